@@ -1,0 +1,41 @@
+"""Starts the server as often as the checks need, and keeps every transcript."""
+
+from collections.abc import Sequence
+
+from conformance.harness.connection import Connection
+from conformance.harness.process import ServerProcess
+from conformance.harness.transcript import Transcript
+
+# The first start may download the server or compile it, so it gets this many timeouts.
+_FIRST_START_TIMEOUTS = 6
+
+
+class Launcher:
+    """Runs one process at a time, since a server may hold a lock or a port."""
+
+    def __init__(self, command: Sequence[str], timeout: float) -> None:
+        self.timeout = timeout
+        self.transcripts: list[Transcript] = []
+        self._command = command
+        self._slowest_start = 0.0
+        self._current: Connection | None = None
+
+    @property
+    def start_timeout(self) -> float:
+        """How long a new process may take over its first reply."""
+        if not self.transcripts:
+            return self.timeout * _FIRST_START_TIMEOUTS
+        return self.timeout + 2 * self._slowest_start
+
+    def launch(self, revision: str) -> Connection:
+        self.close()
+        process = ServerProcess(self._command)
+        self._current = Connection(process, revision, self.timeout, self.start_timeout)
+        self.transcripts.append(self._current.transcript)
+        return self._current
+
+    def close(self) -> None:
+        if self._current is not None:
+            self._slowest_start = max(self._slowest_start, self._current.start_up_seconds or 0.0)
+            self._current.close()
+            self._current = None

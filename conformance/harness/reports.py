@@ -1,0 +1,123 @@
+"""A report as text, as JSON and as JUnit XML."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from conformance.harness.outcome import Finding, Outcome, Report, Status
+from conformance.harness.protocol import JsonObject
+from conformance.harness.registry import Level
+
+_MOST_CHARACTERS = 800
+_LABELS = {Status.PASSED: "pass", Status.SKIPPED: "skip", Status.EXPECTED_FAILURE: "xfail"}
+
+
+def printable(text: str) -> str:
+    """Escape what could drive a terminal, forge a line of the report or break XML."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def as_text(report: Report) -> str:
+    survey = report.survey
+    lines = [
+        f"server:       {printable(shlex.join(report.command))}",
+        f"revisions:    {', '.join(survey.revisions) or 'none'}",
+        f"framings:     {', '.join(survey.framings) or 'none'}",
+        f"capabilities: {_excerpt(', '.join(survey.capabilities)) or 'none'}",
+        "",
+    ]
+    width = max(len(outcome.check.id) for outcome in report.outcomes)
+    for outcome in report.outcomes:
+        check = outcome.check
+        label = _LABELS.get(outcome.status, "FAIL" if outcome.fails_the_run else "warn")
+        lines.append(f"{label:5} {check.level.value:6} {check.id:{width}}  {_remark(outcome)}")
+        lines += (f"      {line}" for line in _evidence(outcome))
+    lines.append("")
+    for level in Level:
+        counts = (f"{n} {status.value}" for status in Status if (n := report.count(level, status)))
+        lines.append(f"{level.value + ':':7} {', '.join(counts) or 'none'}")
+    verdict = "Passed" if report.conforms else "Failed"
+    return "\n".join([*lines, f"{verdict} in {report.seconds:.1f} s"])
+
+
+def as_json(report: Report) -> str:
+    document = {
+        "command": report.command,
+        "revisions": report.survey.revisions,
+        "framings": report.survey.framings,
+        "capabilities": report.survey.capabilities,
+        "conforms": report.conforms,
+        "seconds": round(report.seconds, 2),
+        "checks": [_outcome_as_object(outcome) for outcome in report.outcomes],
+    }
+    return json.dumps(document, indent=2)
+
+
+def as_junit(report: Report) -> bytes:
+    """Only what fails the run is a `failure`, so that CI's view agrees with the exit status."""
+    suite = ElementTree.Element("testsuite", name="conformance", time=f"{report.seconds:.2f}")
+    for outcome in report.outcomes:
+        check = outcome.check
+        case = ElementTree.SubElement(suite, "testcase", classname=check.topic, name=check.id)
+        if outcome.status is Status.PASSED:
+            continue
+        tag = "failure" if outcome.fails_the_run else "skipped"
+        message = f"{check.level.value} {outcome.status.value}: {_remark(outcome)}"
+        ElementTree.SubElement(case, tag, message=message).text = "\n".join(_evidence(outcome))
+    suite.set("tests", str(len(suite)))
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("skipped", str(len(suite.findall("*/skipped"))))
+    suites = ElementTree.Element("testsuites")
+    suites.append(suite)
+    ElementTree.indent(suites)
+    document: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
+    return document
+
+
+def _remark(outcome: Outcome) -> str:
+    if outcome.status is Status.SKIPPED:
+        return printable(outcome.skip_reason)
+    stale = " (listed as an expected failure)" if outcome.passed_unexpectedly else ""
+    return outcome.check.title + stale
+
+
+def _evidence(outcome: Outcome) -> Iterator[str]:
+    for finding in outcome.findings:
+        for name, text in _exchange(finding).items():
+            if text:
+                yield f"{name + ':':10}{_excerpt(text)}"
+        if finding.revisions:
+            yield f"under:    {', '.join(finding.revisions)}"
+    if outcome.findings:
+        yield f"see:      {outcome.check.section}"
+
+
+def _exchange(finding: Finding) -> dict[str, str]:
+    violation = finding.violation
+    return {"sent": violation.sent, "received": violation.received, "expected": violation.expected}
+
+
+def _clip(text: str) -> str:
+    rest = len(text) - _MOST_CHARACTERS
+    return text if rest <= 0 else f"{text[:_MOST_CHARACTERS]}... ({rest:,} more characters)"
+
+
+def _excerpt(text: str) -> str:
+    return printable(_clip(text))
+
+
+def _outcome_as_object(outcome: Outcome) -> JsonObject:
+    return {
+        "id": outcome.check.id,
+        "level": outcome.check.level.value,
+        "section": outcome.check.section,
+        "title": outcome.check.title,
+        "status": outcome.status.value,
+        "reason": outcome.skip_reason if outcome.status is Status.SKIPPED else None,
+        "findings": [
+            {name: _clip(text) for name, text in _exchange(finding).items()}
+            | {"revisions": finding.revisions}
+            for finding in outcome.findings
+        ],
+    }
