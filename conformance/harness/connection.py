@@ -18,7 +18,6 @@ from conformance.harness.protocol import (
 from conformance.harness.transcript import Kind, Received, Sent, Transcript
 
 LINE_LIMIT = 10_000
-_EXIT_SECONDS = 1.0
 
 
 def to_json(value: object) -> str:
@@ -41,13 +40,13 @@ class Connection:
         self._partial_line = bytearray()
         self._lines_read = 0
         self._input_ended = False
-        self._unresponsive = False
+        self._abandoned = False
         # With gaps between ids, one that is off by one cannot pass for the next.
         self._ids = itertools.count(100, 10)
 
     @property
     def usable(self) -> bool:
-        return not (self._input_ended or self._unresponsive)
+        return not (self._input_ended or self._abandoned)
 
     def build(
         self, method: str, params: JsonObject | None = None, meta: JsonObject | None = None
@@ -117,7 +116,7 @@ class Connection:
             while not condition():
                 self._read(deadline)
         except OutputStoppedError as error:
-            self._unresponsive = True
+            self.abandon()
             raise NoReplyError(expected, sent=sent.text, received=str(error)) from None
         if self.start_up_seconds is None:
             self.start_up_seconds = time.monotonic() - self._launched_at
@@ -133,12 +132,16 @@ class Connection:
         self.process.close_input()
         self._input_ended = True
 
-    def close(self) -> None:
+    def abandon(self) -> None:
+        """Leave whatever else the server writes unread."""
+        self._abandoned = True
+
+    def close(self, exit_seconds: float) -> None:
         """Stop the server, keeping its last words: late replies and noise at exit count too."""
         try:
             self.end_input()
-            if not self._unresponsive:
-                self.listen(_EXIT_SECONDS)
+            if not self._abandoned:
+                self.listen(exit_seconds)
             # A line that the harness cut short is not the server's fault.
             if self._partial_line and self.process.output_ended:
                 self.transcript.record_noise(bytes(self._partial_line), "a newline after each line")

@@ -36,14 +36,15 @@ def try_header_framing(launcher: Launcher) -> FramedExchange | None:
     # The newline makes a server that reads lines answer at once, instead of waiting for more.
     body = to_json({"jsonrpc": "2.0", "id": FRAMED_ID, "method": UNKNOWN_METHOD}).encode() + b"\n"
     frame = b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
-    process = launcher.launch(UNSETTLED).process
+    connection = launcher.launch(UNSETTLED)
+    process = connection.process
     process.write(frame)
     deadline = time.monotonic() + launcher.start_timeout
     output = b""
     with contextlib.suppress(OutputStoppedError):
         while not _is_conclusive(output):
             output += process.read(deadline)
-    process.kill()
+    connection.abandon()
     return _parse(frame, output)
 
 

@@ -8,6 +8,8 @@ from conformance.harness.transcript import Transcript
 
 # The first start may download the server or compile it, so it gets this many timeouts.
 _FIRST_START_TIMEOUTS = 6
+_EXIT_SECONDS = 1.0
+_BRIEF_EXIT_SECONDS = 0.1
 
 
 class Launcher:
@@ -18,6 +20,7 @@ class Launcher:
         self.transcripts: list[Transcript] = []
         self._command = command
         self._slowest_start = 0.0
+        self._exit_seconds = _EXIT_SECONDS
         self._current: Connection | None = None
 
     @property
@@ -35,7 +38,13 @@ class Launcher:
         return self._current
 
     def close(self) -> None:
-        if self._current is not None:
-            self._slowest_start = max(self._slowest_start, self._current.start_up_seconds or 0.0)
-            self._current.close()
-            self._current = None
+        connection, self._current = self._current, None
+        if connection is None:
+            return
+        self._slowest_start = max(self._slowest_start, connection.start_up_seconds or 0.0)
+        was_usable = connection.usable
+        connection.close(self._exit_seconds)
+        if was_usable:
+            # A server that ignores the end of its input would cost the full wait at every stop.
+            exited = connection.process.output_ended
+            self._exit_seconds = _EXIT_SECONDS if exited else _BRIEF_EXIT_SECONDS

@@ -16,6 +16,7 @@ from conformance.harness.shapes import (
     array,
     every,
     is_number,
+    mapping,
     one_of,
     record,
     satisfying,
@@ -36,6 +37,7 @@ def _is_base64(value: object) -> bool:
 
 
 _BASE64 = satisfying("base64 text", _is_base64)
+_ANY_SCHEMA = satisfying("a schema", lambda value: isinstance(value, dict | bool))
 _ROLE = one_of("user", "assistant")
 _PRIORITY = satisfying("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 _ANNOTATED = {"annotations": record({}, {"audience": array(_ROLE), "priority": _PRIORITY})}
@@ -133,8 +135,9 @@ class _Revision:
         )
 
     def _tool(self) -> Shape:
+        properties = mapping(_ANY_SCHEMA if self._revision in MODERN else OBJECT)
         object_schema = record(
-            {"type": one_of("object")}, {"properties": OBJECT, "required": array(STRING)}
+            {"type": one_of("object")}, {"properties": properties, "required": array(STRING)}
         )
         annotations = record({}, {"title": STRING} | dict.fromkeys(TOOL_HINTS, BOOLEAN))
         output = OBJECT if self._revision in MODERN else object_schema

@@ -16,6 +16,7 @@ from conformance.harness.errors import SetupError
 OUTPUT_LIMIT = 64 * 1024 * 1024
 _CHUNK_SIZE = 64 * 1024
 _STDERR_TAIL = 600
+_STDERR_SECONDS = 0.2
 _GRACE_SECONDS = 1.0
 
 
@@ -97,7 +98,8 @@ class ServerProcess:
         status = self.wait(_GRACE_SECONDS)
         if status is None:
             return "the server closed stdout"
-        self._stderr_ended.wait(_GRACE_SECONDS)
+        # Brief, because a child of the server may hold stderr open for ever.
+        self._stderr_ended.wait(_STDERR_SECONDS)
         tail = self._stderr_tail.decode(errors="replace").strip()
         return f"the server exited with status {status}" + (f"; stderr: {tail}" if tail else "")
 

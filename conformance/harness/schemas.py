@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -38,28 +39,35 @@ class Schemas:
         return self.value_problem(document | {"$ref": reference}, value)
 
     def value_problem(self, schema: JsonObject, value: object) -> str | None:
+        """Why a value does not fit a schema. None also where this validator cannot tell."""
         from jsonschema.exceptions import best_match
         from referencing import Registry
         from referencing.exceptions import Unresolvable
 
+        dialect = _dialect(schema)
+        if dialect is None:
+            return None
         # The default registry would fetch whatever address a server put in a `$ref`.
-        validator = _validator_class(schema)(schema, registry=Registry())
+        validator = dialect(schema, registry=Registry())
         try:
             error = best_match(validator.iter_errors(value))
-        except (Unresolvable, RecursionError):
+        except (Unresolvable, RecursionError, re.error):
             return None
         return None if error is None else f"{error.json_path}: {error.message}"
 
     def schema_problem(self, schema: JsonObject) -> str | None:
         """Why a schema is not valid in its own dialect."""
-        return self.value_problem(_validator_class(schema).META_SCHEMA, schema)
+        dialect = _dialect(schema)
+        return None if dialect is None else self.value_problem(dialect.META_SCHEMA, schema)
 
 
-def _validator_class(schema: JsonObject) -> Any:
+def _dialect(schema: JsonObject) -> Any:
+    """The validator class for a schema, or None if it declares a dialect that is unknown."""
     from jsonschema.validators import Draft202012Validator, validator_for
 
-    declared = isinstance(schema.get("$schema"), str)
-    return validator_for(schema if declared else {}, default=Draft202012Validator)
+    if not isinstance(schema.get("$schema"), str):
+        return Draft202012Validator
+    return validator_for(schema, default=None)  # type: ignore[arg-type]  # Returned as given.
 
 
 def _definitions_key(document: JsonObject) -> str:

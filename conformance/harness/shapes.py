@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from conformance.harness.protocol import as_object
+
 # Given a value and its path, a shape yields a phrase for each expectation that is not met.
 Shape = Callable[[Any, str], Iterator[str]]
 
@@ -47,6 +49,11 @@ def array(item: Shape) -> Shape:
             yield from item(element, f"{path}[{index}]")
 
     return check
+
+
+def mapping(item: Shape) -> Shape:
+    """An object with any keys, whose values all have one shape."""
+    return lambda value, path: record({}, dict.fromkeys(as_object(value), item))(value, path)
 
 
 def record(required: Mapping[str, Shape], optional: Mapping[str, Shape] | None = None) -> Shape:

@@ -97,7 +97,9 @@ def json_schema(transcript: Transcript, server: Server) -> Iterator[ViolationErr
     definitions = server.schemas.definitions(transcript.revision)
     if not definitions:
         raise NotApplicableError(f"--schemas has nothing for {transcript.revision}")
-    for received in transcript.received:
+    # A flood repeats itself, and validation is slow.
+    distinct = {(received.text, received.cause): received for received in transcript.received}
+    for received in distinct.values():
         for name, value in _typed_parts(received, definitions):
             if problem := server.schemas.definition_problem(transcript.revision, name, value):
                 yield received.violation(f"a valid {name} ({problem})")
