@@ -1,0 +1,94 @@
+"""The command's options, reports and exit status."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from conformance.harness.checks import CHECKS
+from tests.harness.support import sample_server
+
+WRONG_CODE = ["--only", "jsonrpc.unknown-method", "--", *sample_server("jsonrpc.unknown-method")]
+
+
+def test_a_failed_must_exits_1_and_shows_the_exchange(conformance):
+    run = conformance(*WRONG_CODE)
+    assert run.returncode == 1
+    assert re.search(r"FAIL +MUST +jsonrpc.unknown-method", run.stdout)
+    assert re.search(r"sent: .*no-such-method.*\n.*received: .*-32603", run.stdout)
+    assert "expected: error -32601" in run.stdout
+    assert "JSON-RPC 2.0, section 5.1" in run.stdout
+
+
+def test_a_failed_should_exits_0(conformance):
+    server = sample_server("tools.unknown-is-error")
+    run = conformance(
+        "--json", "--only", "tools", "--call", "add", '{"numbers":[1]}', "--", *server
+    )
+    checks = {check["id"]: check for check in json.loads(run.stdout)["checks"]}
+    assert run.returncode == 0
+    assert checks.keys() == {check.id for check in CHECKS if check.topic == "tools"}
+    assert checks["tools.call-succeeds"]["status"] == "passed"
+    failed = checks["tools.unknown-is-error"]
+    assert (failed["level"], failed["status"]) == ("SHOULD", "failed")
+    assert failed["findings"][0]["revisions"] == ["2025-11-25"]
+
+
+def test_an_expected_failure_exits_0_and_a_stale_one_is_pointed_out(conformance, tmp_path):
+    listing = tmp_path / "expected.txt"
+    listing.write_text("# Known\njsonrpc.unknown-method  # to be fixed\n\ntools.list\n")
+    run = conformance("--expected-failures", listing, "--only", "tools.list", *WRONG_CODE)
+    assert run.returncode == 0
+    assert re.search(r"xfail +MUST +jsonrpc.unknown-method", run.stdout)
+    assert re.search(r"pass .*tools.list .*listed as an expected failure", run.stdout)
+
+
+def test_server_output_is_escaped_in_text_and_in_junit(conformance, tmp_path):
+    path = tmp_path / "reports" / "junit.xml"
+    run = conformance("--junit", path, "--", *sample_server("stdio.pure-stdout"))
+    escaped = r"\x1b[2Jready \x00<&>"
+    assert escaped in run.stdout
+    assert "\x1b" not in run.stdout
+    suite = ElementTree.parse(path).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == (str(len(CHECKS)), "1")
+    assert escaped in suite.find("testcase[@name='stdio.pure-stdout']/failure").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--", "no-such-server-command"], "cannot start no-such-server-command"),
+        (["--", sys.executable, "-c", "import no_such_module"], "No module named"),
+        (["--only", "tool", "--", "server"], "--only tool: not a check's id"),
+        (["--call", "add", "{", "--", "server"], "not JSON"),
+        (["--call", "add", "[]", "--", "server"], "must be a JSON object"),
+        (["--expected-failures", "no-such-file", "--", "server"], "cannot read no-such-file"),
+        (["--expected-failures", __file__, "--", "server"], "no check has the id"),
+        (["--schemas", "no-such-folder", "--", "server"], "holds no schema"),
+        (["--timeout", "nan", "--", "server"], "more than 0"),
+    ],
+)
+def test_a_run_that_cannot_take_place_exits_2(conformance, arguments, message):
+    run = conformance(*arguments)
+    assert (run.returncode, run.stdout) == (2, "")
+    assert message in run.stderr
+
+
+def test_only_schemas_needs_more_than_the_standard_library(schema_folder):
+    bare = [sys.executable, "-S", "-m", "conformance"]
+    plain = subprocess.run([*bare, "--", *sample_server()], capture_output=True, check=False)
+    assert plain.returncode == 0
+    command = [*bare, "--schemas", schema_folder, "--", *sample_server()]
+    validating = subprocess.run(command, capture_output=True, check=False)
+    assert validating.returncode == 2
+    assert b"needs the jsonschema package" in validating.stderr
+
+
+def test_the_manual_lists_every_check_at_its_level():
+    manual = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `(\S+)` \| (MUST|SHOULD|advice) \|", manual, re.MULTILINE)
+    assert listed == [(check.id, check.level.value) for check in CHECKS]
