@@ -1,0 +1,187 @@
+"""Turn a value as it was sent into the plain form of its type, where that is unambiguous.
+
+Coercion never rejects a value: what it cannot read it passes on for msgspec to refuse.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import inspect as types
+
+from thinkserver.lenient import json_text
+
+Coercer = Callable[[Any], Any]
+
+ZERO_IS_ABSENT = msgspec.Meta(extra={"zero_is_absent": True})
+"""Marks an optional number that models fill with 0 when they mean none."""
+
+_NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,3})?", re.ASCII)
+_BOOLEANS = {"true": True, "false": False}
+
+
+class SpellingConflictError(ValueError):
+    """One field arrived under two spellings, with different values."""
+
+
+def members(info: types.Type) -> list[types.Type]:
+    """The types that `info` stands for, without annotations and without None."""
+    if isinstance(info, types.Metadata):
+        return members(info.type)
+    if isinstance(info, types.UnionType):
+        return [member for option in info.types for member in members(option)]
+    return [] if isinstance(info, types.NoneType) else [info]
+
+
+def coercer_for(info: types.Type, known: dict[type, Coercer] | None = None) -> Coercer:
+    known = {} if known is None else known
+    options = members(info)
+    if len(options) != 1:
+        return _union(options, known)
+    match options[0]:
+        case types.IntType() | types.FloatType():
+            return _number
+        case types.BoolType():
+            return _boolean
+        case types.LiteralType(values=values):
+            return _choice(values)
+        case types.EnumType(cls=enum):
+            return _choice(tuple(member.value for member in enum))
+        case types.CollectionType(item_type=item):
+            return _collection(item, known)
+        case types.DictType(value_type=value):
+            return _mapping(coercer_for(value, known))
+        case types.StructType() as struct if not struct.array_like:
+            return known.get(struct.cls) or _StructCoercer(struct, known)
+    return _unchanged
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str) and (number := _NUMBER.fullmatch(value.strip())):
+        value = float(number[0]) if number.lastindex else int(number[0])
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
+    return value
+
+
+def _boolean(value: Any) -> Any:
+    return _BOOLEANS.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def _choice(choices: tuple[Any, ...]) -> Coercer:
+    if not all(isinstance(choice, str) for choice in choices):
+        return lambda value: value if value in choices else _number(value)
+    folded = {choice.casefold(): choice for choice in choices}
+
+    def coerce(value: Any) -> Any:
+        if isinstance(value, str) and value not in choices:
+            return folded.get(value.strip().casefold(), value)
+        return value
+
+    return coerce
+
+
+def _unquoted(value: Any, opener: str) -> Any:
+    """Decode a list or an object that was sent as a JSON string."""
+    if isinstance(value, str) and value.lstrip().startswith(opener):
+        try:
+            return json_text.decode(value.encode(errors="replace"))
+        except msgspec.DecodeError:
+            return value
+    return value
+
+
+def _collection(item: types.Type, known: dict[type, Coercer]) -> Coercer:
+    coerce_item = coercer_for(item, known)
+    holds_text = any(isinstance(option, types.StrType) for option in members(item))
+
+    def coerce(value: Any) -> Any:
+        value = _unquoted(value, "[")
+        if isinstance(value, list | tuple):
+            return [coerce_item(element) for element in value]
+        return [value] if holds_text and isinstance(value, str) else value
+
+    return coerce
+
+
+def _mapping(coerce_value: Coercer) -> Coercer:
+    def coerce(value: Any) -> Any:
+        value = _unquoted(value, "{")
+        if isinstance(value, dict):
+            return {key: coerce_value(element) for key, element in value.items()}
+        return value
+
+    return coerce
+
+
+def _union(options: list[types.Type], known: dict[type, Coercer]) -> Coercer:
+    takes_text = any(isinstance(option, types.StrType) for option in options)
+    structs = [option for option in options if isinstance(option, types.StructType)]
+    if len(structs) > 1:
+        return _unchanged  # only msgspec can tell tagged Structs apart
+    coercers = [coercer_for(option, known) for option in options]
+
+    def coerce(value: Any) -> Any:
+        if not (takes_text and isinstance(value, str)):
+            for coerce_option in coercers:
+                value = coerce_option(value)
+        return value
+
+    return coerce
+
+
+def _marks_zero_absent(info: types.Type) -> bool:
+    if isinstance(info, types.Metadata):
+        return "zero_is_absent" in (info.extra or {}) or _marks_zero_absent(info.type)
+    return isinstance(info, types.UnionType) and any(map(_marks_zero_absent, info.types))
+
+
+def _other_spellings(name: str) -> tuple[str, str]:
+    snake = "".join(f"_{char.lower()}" if char.isupper() else char for char in name)
+    first, *rest = snake.split("_")
+    return snake, first + "".join(word.capitalize() for word in rest)
+
+
+class _StructCoercer:
+    """Gives each key its declared spelling, and drops unknown keys and placeholders."""
+
+    def __init__(self, struct: types.StructType, known: dict[type, Coercer]) -> None:
+        known[struct.cls] = self  # first, so that a Struct may contain itself
+        self._keeps_unknown = struct.forbid_unknown_fields or struct.tag_field is not None
+        declared = {
+            field.encode_name: (
+                field.encode_name,
+                coercer_for(field.type, known),
+                field.required,
+                _marks_zero_absent(field.type),
+            )
+            for field in struct.fields
+        }
+        respelt = {other: declared[name] for name in declared for other in _other_spellings(name)}
+        self._fields = respelt | declared
+
+    def __call__(self, sent: Any) -> Any:
+        if not isinstance(sent, dict) and not isinstance(sent := _unquoted(sent, "{"), dict):
+            return sent
+        clean: dict[str, Any] = {}
+        for key, value in sent.items():
+            if (field := self._fields.get(key)) is None:
+                if self._keeps_unknown:
+                    clean[key] = value
+                continue
+            name, coerce, required, zero_is_absent = field
+            if not required and (value is None or value in ("", "null")):
+                continue
+            value = coerce(value)
+            if zero_is_absent and value == 0 and value is not False:
+                continue
+            if clean.get(name) is None:
+                clean[name] = value
+            elif value is not None and value != clean[name]:
+                raise SpellingConflictError(f"{name} was sent in two spellings that disagree")
+        return clean

@@ -1,0 +1,67 @@
+"""Decode JSON that is nearly right, and refuse JSON that nests without end."""
+
+import codecs
+import re
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+MAX_NESTING = 128
+
+# An escaped backslash and a whole pair are matched so that they are stepped over.
+_ESCAPES = rb"(?i)(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}"
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
+
+# With the hook, 1e999 becomes infinity and fails as a field, not as the whole document.
+_decoder = msgspec.json.Decoder(float_hook=float)
+
+
+def repair(data: bytes) -> bytes:
+    """Put U+FFFD in place of lone surrogate escapes and of bytes that are not UTF-8."""
+    text = data.decode("utf-8-sig", "replace").encode()
+    return re.sub(_ESCAPES, lambda escape: escape[1] or b"\\ufffd", text)
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def nests_too_deep(data: bytes) -> bool:
+    if data.count(b"[") + data.count(b"{") <= MAX_NESTING:
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    pieces = unescaped.translate(_DEPTH_STEPS, _NOT_STRUCTURE).split(b'"')
+    steps = memoryview(b"".join(pieces[::2])).cast("b")  # odd pieces lie inside strings
+    return max(accumulate(steps), default=0) > MAX_NESTING
+
+
+def decode_checked(data: bytes | msgspec.Raw) -> Any:
+    """Decode JSON whose encoding and depth have been seen to already."""
+    return _decoder.decode(data)
+
+
+def decode(data: bytes) -> Any:
+    """Decode JSON from anywhere. Raises `msgspec.DecodeError`."""
+    if nests_too_deep(data):
+        raise msgspec.DecodeError(f"JSON nests deeper than {MAX_NESTING} levels")
+    return _decoder.decode(repair(data))
+
+
+def decode_file(data: bytes) -> Any:
+    """Decode a JSON file in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    from json import detect_encoding
+
+    try:
+        text = codecs.decode(data, detect_encoding(data))
+    except UnicodeDecodeError as error:
+        # Guessing a code page would silently store the wrong letters.
+        raise msgspec.DecodeError(
+            f"byte {error.start} is not valid {error.encoding.upper()}; save the file as UTF-8"
+        ) from None
+    return decode(text.encode())

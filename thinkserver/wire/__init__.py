@@ -1,0 +1,1 @@
+"""Bytes to frames to JSON-RPC messages, and back. No I/O and no MCP."""

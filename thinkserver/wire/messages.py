@@ -1,0 +1,172 @@
+"""JSON-RPC 2.0 envelopes. Ids and params stay raw: one is echoed, the other decoded later."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from thinkserver.lenient import json_text
+from thinkserver.wire.framing import Flaw
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+
+NULL_ID = Raw(b"null")
+
+_ABSENT = Raw()
+_NO_PARAMS = Raw(b"{}")
+_TOO_DEEP = f"JSON nests deeper than the limit of {json_text.MAX_NESTING} levels"
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, message: str, data: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.data = data
+
+
+class Request(msgspec.Struct):
+    id: Raw
+    method: str
+    params: Raw
+
+
+class Notification(msgspec.Struct):
+    method: str
+    params: Raw
+
+
+class Response(msgspec.Struct):
+    """The peer's answer to a request of ours."""
+
+    id: Raw
+    result: Raw
+    error: Raw
+
+
+class Malformed(msgspec.Struct):
+    error: RpcError
+    id: Raw | None = None
+
+
+Message = Request | Notification | Response | Malformed
+
+
+class ErrorObject(msgspec.Struct, omit_defaults=True):
+    code: int
+    message: str
+    data: Any = None
+
+
+class Reply(msgspec.Struct, omit_defaults=True):
+    jsonrpc: str
+    id: Raw | None = None
+    result: Any = None
+    error: ErrorObject | None = None
+
+    @classmethod
+    def success(cls, request_id: Raw, result: object) -> "Reply":
+        return cls("2.0", request_id, result)
+
+    @classmethod
+    def failure(cls, request_id: Raw | None, error: RpcError) -> "Reply":
+        return cls("2.0", request_id, error=ErrorObject(error.code, error.message, error.data))
+
+
+class _Envelope(msgspec.Struct):
+    jsonrpc: Any = None
+    method: Any = msgspec.UNSET
+    id: Raw = _ABSENT
+    params: Raw = _ABSENT
+    result: Raw = _ABSENT
+    error: Raw = _ABSENT
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_batch = msgspec.json.Decoder(list[Raw]).decode
+encode = msgspec.json.Encoder().encode
+
+
+def encode_call(method: str, params: object, request_id: str | None = None) -> bytes:
+    """Encode a request, or without an id a notification."""
+    identity = {} if request_id is None else {"id": request_id}
+    return encode({"jsonrpc": "2.0", **identity, "method": method, "params": params})
+
+
+def parse(body: bytes | Flaw) -> Message | list[Message]:
+    """Read one frame's body. Never raises: what is wrong comes back as `Malformed`."""
+    if isinstance(body, Flaw):
+        return _malformed(INVALID_REQUEST if body is Flaw.TOO_LARGE else PARSE_ERROR, body.value)
+    try:
+        if body.isascii() or json_text.is_utf8(body):  # msgspec does not check inside Raw
+            try:
+                return _parse_json(body)
+            except msgspec.DecodeError:
+                pass
+        return _parse_json(json_text.repair(body))
+    except msgspec.DecodeError as error:
+        return _malformed(PARSE_ERROR, f"Parse error: {error}")
+    except RecursionError:
+        return _malformed(INVALID_REQUEST, _TOO_DEEP)
+
+
+def id_key(request_id: Raw) -> object:
+    """An id's value, to match two spellings of it."""
+    try:
+        return json_text.decode_checked(request_id)
+    except msgspec.DecodeError:  # an integer too long for Python to read
+        return bytes(request_id)
+
+
+def _parse_json(body: bytes) -> Message | list[Message]:
+    if not body.lstrip().startswith(b"["):
+        return _parse_message(body)
+    members = [_parse_message(bytes(member)) for member in _decode_batch(body)]
+    return members or _malformed(INVALID_REQUEST, "A batch must not be empty")
+
+
+def _parse_message(body: bytes) -> Message:
+    try:
+        envelope = _decode_envelope(body)
+    except msgspec.ValidationError:
+        msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
+        return _malformed(INVALID_REQUEST, "A message must be a JSON object")
+    if envelope.method is msgspec.UNSET and (envelope.result or envelope.error):
+        return Response(envelope.id, envelope.result, envelope.error)
+    if problem := _envelope_problem(envelope):
+        readable = envelope.id and bytes(envelope.id)[0] in b'"-0123456789'
+        return _malformed(INVALID_REQUEST, problem, envelope.id if readable else None)
+    params = envelope.params if envelope.params and envelope.params != NULL_ID else _NO_PARAMS
+    if not envelope.id:
+        return Notification(envelope.method, params)
+    if json_text.nests_too_deep(body):
+        return _malformed(INVALID_REQUEST, _TOO_DEEP, envelope.id)
+    return Request(envelope.id, envelope.method, params)
+
+
+def _envelope_problem(envelope: _Envelope) -> str | None:
+    if envelope.jsonrpc != "2.0":
+        return 'jsonrpc must be "2.0"'
+    if not isinstance(envelope.method, str):
+        return "method must be a string"
+    if not envelope.id:
+        return None  # a notification is never answered, whatever its params
+    if not _is_string_or_integer(bytes(envelope.id)):
+        return "id must be a string or an integer"
+    if envelope.params and memoryview(envelope.params)[0] not in b"{[n":
+        return "params must be an object"
+    return None
+
+
+def _is_string_or_integer(token: bytes) -> bool:
+    if token[0] in b"-0123456789":
+        return token.lstrip(b"-").isdigit() or float(token).is_integer()
+    return token.startswith(b'"')
+
+
+def _malformed(code: int, message: str, request_id: Raw | None = None) -> Malformed:
+    return Malformed(RpcError(code, message), request_id)
