@@ -1,0 +1,1 @@
+"""The Model Context Protocol as functions of messages. No I/O and no event loop."""

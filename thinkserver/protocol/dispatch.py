@@ -1,0 +1,169 @@
+"""The one dispatcher: from a message to its reply, for every transport.
+
+Its coroutines suspend only where the `Channel` does. A channel that calls handlers directly
+therefore needs no event loop, which is how the stdio command starts without asyncio.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+import msgspec
+
+from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, read_meta
+from thinkserver.protocol.catalog import Catalog, ToolError
+from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.methods import (
+    completion,
+    lifecycle,
+    prompts,
+    resources,
+    subscriptions,
+    tools,
+)
+from thinkserver.protocol.peer import Channel, Peer
+from thinkserver.protocol.revisions import (
+    CAPABILITIES_KEY,
+    MODERN,
+    NEWEST_HANDSHAKE,
+    SERVER_INFO_KEY,
+    VERSION_KEY,
+    Revision,
+    revision_named,
+)
+from thinkserver.wire import messages
+from thinkserver.wire.messages import Malformed, Message, Notification, Reply, Request, RpcError
+
+
+class _Method(NamedTuple):
+    serve: Callable[[Call], Awaitable[JsonObject]]
+    cache_ms: int | None = None
+    """How long a 2026-07-28 client may keep the result, for the methods that must say."""
+
+
+_LIST_CACHE_MS = 60_000
+_SHARED_METHODS = {
+    "tools/list": _Method(tools.list_tools, _LIST_CACHE_MS),
+    "tools/call": _Method(tools.call_tool),
+    "prompts/list": _Method(prompts.list_prompts, _LIST_CACHE_MS),
+    "prompts/get": _Method(prompts.get_prompt),
+    "resources/list": _Method(resources.list_resources, 0),
+    "resources/templates/list": _Method(resources.list_templates, _LIST_CACHE_MS),
+    "resources/read": _Method(resources.read_resource, 0),
+    "completion/complete": _Method(completion.complete),
+}
+_MODERN_METHODS = _SHARED_METHODS | {
+    "server/discover": _Method(lifecycle.discover, _LIST_CACHE_MS),
+    "subscriptions/listen": _Method(subscriptions.listen),
+}
+_HANDSHAKE_METHODS = _SHARED_METHODS | {
+    "initialize": _Method(lifecycle.initialize),
+    "ping": _Method(lifecycle.ping),
+    "logging/setLevel": _Method(lifecycle.set_log_level),
+    "resources/subscribe": _Method(subscriptions.subscribe),
+    "resources/unsubscribe": _Method(subscriptions.unsubscribe),
+}
+
+
+class _Cancelled(msgspec.Struct, rename="camel"):
+    request_id: str | int | float
+
+
+class Dispatcher:
+    """Answers the messages of one peer."""
+
+    def __init__(self, catalog: Catalog, peer: Peer) -> None:
+        self.catalog = catalog
+        self.peer = peer
+
+    async def answer(
+        self, message: Message | list[Message], channel: Channel
+    ) -> Reply | list[Reply] | None:
+        if not isinstance(message, list):
+            return await self._answer_one(message, channel)
+        if not (self.peer.negotiated and self.peer.negotiated.batches):
+            refusal = RpcError(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
+            return self._refuse(Malformed(refusal))
+        replies = [await self._answer_one(_as_batch_member(each), channel) for each in message]
+        return [reply for reply in replies if reply is not None] or None
+
+    def close(self) -> None:
+        subscriptions.stop_watching(self.catalog, self.peer)
+
+    async def _answer_one(self, message: Message, channel: Channel) -> Reply | None:
+        if not isinstance(message, Request):
+            return self._refuse(message) if isinstance(message, Malformed) else None
+        self.catalog.log.debug("request", method=message.method)
+        try:
+            return Reply.success(message.id, await self._serve(message, channel))
+        except RpcError as error:
+            failure = error
+        except ToolError as error:
+            failure = RpcError(messages.INTERNAL_ERROR, str(error))
+        except Exception:
+            self.catalog.log.exception("handler crashed", method=message.method)
+            failure = RpcError(messages.INTERNAL_ERROR, "Internal error")
+        return Reply.failure(message.id, failure)
+
+    async def _serve(self, request: Request, channel: Channel) -> JsonObject:
+        meta = read_meta(request)
+        revision = self.peer.latest = self._revision_of(request, meta)
+        method = (_MODERN_METHODS if revision.modern else _HANDSHAKE_METHODS).get(request.method)
+        if method is None:
+            raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {request.method}")
+        call = Call(request, meta, revision, self.catalog, self.peer, channel)
+        if not revision.modern:
+            return await method.serve(call)
+        try:
+            result = await method.serve(call)
+        except InputRequired as need:
+            result = {"inputRequests": need.requests, "requestState": need.state}
+            result["resultType"] = "input_required"
+        else:
+            result["resultType"] = "complete"
+            if method.cache_ms is not None:
+                result.update(ttlMs=method.cache_ms, cacheScope="private")
+        result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.identity}
+        return result
+
+    def _revision_of(self, request: Request, meta: Meta) -> Revision:
+        """Each request is classified on its own, so one connection can use both eras."""
+        if meta.version is not None:
+            revision = revision_named(meta.version)
+            if revision.modern and meta.capabilities is None:
+                raise RpcError(messages.INVALID_PARAMS, f'_meta lacks "{CAPABILITIES_KEY}"')
+            if meta.log_level is not None:
+                check_log_level(meta.log_level)
+            return revision
+        if self.peer.negotiated and request.method != "server/discover":
+            return self.peer.negotiated
+        if self.peer.connected and request.method in ("initialize", "ping"):
+            return NEWEST_HANDSHAKE
+        raise RpcError(
+            messages.INVALID_PARAMS,
+            f'No protocol version: send initialize first, or put "{VERSION_KEY}": '
+            f'"{MODERN.version}" and "{CAPABILITIES_KEY}" in params._meta',
+        )
+
+    def _refuse(self, message: Malformed) -> Reply:
+        self.catalog.log.info("malformed message", cause=message.error.message)
+        latest = self.peer.latest
+        unknown_id = None if latest and latest.errors_without_id else messages.NULL_ID
+        return Reply.failure(message.id or unknown_id, message.error)
+
+
+def cancelled_id(message: object) -> object:
+    """The id that `message` cancels, or None if it is no valid cancellation."""
+    if isinstance(message, Notification) and message.method == "notifications/cancelled":
+        try:
+            return msgspec.json.decode(message.params, type=_Cancelled).request_id
+        except (msgspec.DecodeError, RecursionError):
+            return None
+    return None
+
+
+def _as_batch_member(message: Message) -> Message:
+    # The first is ruled out by the 2025-03-26 lifecycle; the second would never end.
+    if isinstance(message, Request) and message.method in ("initialize", "subscriptions/listen"):
+        refusal = RpcError(messages.INVALID_REQUEST, f"{message.method} cannot be in a batch")
+        return Malformed(refusal, message.id)
+    return message

@@ -1,0 +1,1 @@
+"""One coroutine for each MCP method, from a `Call` to its result."""

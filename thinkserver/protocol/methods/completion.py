@@ -1,0 +1,43 @@
+"""`completion/complete`, for the arguments of prompts and resource templates."""
+
+import msgspec
+
+from thinkserver.protocol.call import Call
+from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.methods.prompts import prompt_named
+from thinkserver.wire.messages import INVALID_PARAMS, RpcError
+
+_MAX_VALUES = 100  # set by the specification
+
+
+class _PromptReference(msgspec.Struct, tag="ref/prompt"):
+    name: str
+
+
+class _ResourceReference(msgspec.Struct, tag="ref/resource"):
+    uri: str
+
+
+class _Argument(msgspec.Struct):
+    name: str
+    value: str
+
+
+class _Complete(msgspec.Struct):
+    ref: _PromptReference | _ResourceReference
+    argument: _Argument
+
+
+async def complete(call: Call) -> JsonObject:
+    params = call.params(_Complete)
+    if isinstance(params.ref, _PromptReference):
+        completers = prompt_named(call, params.ref.name).completers
+    elif params.ref.uri in call.catalog.resources:
+        completers = call.catalog.resources[params.ref.uri].completers
+    else:
+        raise RpcError(INVALID_PARAMS, "Resource template not found", {"uri": params.ref.uri})
+    values: list[str] = []
+    if completer := completers.get(params.argument.name):
+        values = await call.run_blocking(lambda: list(completer(params.argument.value)))
+    page = values[:_MAX_VALUES]
+    return {"completion": {"values": page, "total": len(values), "hasMore": page != values}}

@@ -1,0 +1,84 @@
+"""`tools/list` and `tools/call`."""
+
+import msgspec
+from msgspec import Raw
+
+from thinkserver.lenient import json_text
+from thinkserver.lenient.shape import ShapeError
+from thinkserver.protocol.call import Call
+from thinkserver.protocol.catalog import Tool, ToolError
+from thinkserver.protocol.content import Content, JsonObject, content_block, present
+from thinkserver.protocol.context import invoke
+from thinkserver.protocol.methods.paging import refuse_cursor
+from thinkserver.protocol.revisions import Revision
+from thinkserver.protocol.schema import input_schema, output_schema
+from thinkserver.wire.messages import RpcError, encode
+
+_HINT_KEYS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+
+
+class _CallTool(msgspec.Struct):
+    name: str
+    arguments: Raw = Raw(b"{}")
+
+
+async def list_tools(call: Call) -> JsonObject:
+    refuse_cursor(call)
+    return {"tools": [_definition(tool, call) for tool in call.catalog.tools.values()]}
+
+
+async def call_tool(call: Call) -> JsonObject:
+    params = call.params(_CallTool)
+    tool = call.catalog.tools.get(params.name)
+    if tool is None:
+        # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
+        advice = call.catalog.absent_tool_advice.get(params.name)
+        return _failure(f"Tool {params.name} not found" + (f". {advice}" if advice else ""))
+    try:
+        sent = json_text.decode_checked(params.arguments)
+        arguments = tool.handler.shape.read({} if sent in (None, "", "null") else sent)
+    except (ShapeError, msgspec.DecodeError) as error:
+        return _failure(f"Invalid arguments: {error}")
+    try:
+        return _result(await invoke(call, tool.handler, arguments), call.revision)
+    except ToolError as error:
+        return _failure(str(error))
+    except RpcError:
+        raise
+    except Exception as error:
+        call.catalog.log.exception("tool crashed", tool=tool.name)
+        return _failure(f"Tool {tool.name} failed with an internal {type(error).__name__}")
+
+
+def _definition(tool: Tool, call: Call) -> JsonObject:
+    revision = call.revision
+    alternative = None if call.peer.connected else tool.connectionless_description
+    hints = dict(zip(_HINT_KEYS, tool.hints, strict=True))
+    output = tool.output if revision.structured_output else None
+    return present(
+        name=tool.name,
+        title=tool.title if revision.titles else None,
+        description=alternative or tool.description,
+        inputSchema=input_schema(tool.handler.arguments),
+        outputSchema=output and output_schema(output),
+        annotations=hints if revision.tool_annotations else None,
+    )
+
+
+def _result(value: object, revision: Revision) -> JsonObject:
+    if value is None:
+        value = []
+    elif isinstance(value, Content):
+        value = [value]
+    if isinstance(value, list | tuple) and all(isinstance(item, Content) for item in value):
+        return {"content": [content_block(item, revision) for item in value], "isError": False}
+    # Some hosts show the model only the text and others only the structure, so both say it all.
+    json = encode(value)
+    result: JsonObject = {"content": [{"type": "text", "text": json.decode()}], "isError": False}
+    if revision.structured_output and json.startswith(b"{"):
+        result["structuredContent"] = Raw(json)
+    return result
+
+
+def _failure(text: str) -> JsonObject:
+    return {"content": [{"type": "text", "text": text}], "isError": True}

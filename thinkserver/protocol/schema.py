@@ -1,0 +1,80 @@
+"""JSON Schemas from Structs, flattened to the subset that hosts and model providers accept."""
+
+from typing import Any, Literal
+
+import msgspec
+
+Schema = dict[str, Any]
+
+_NOISE = {"title", "examples", "uniqueItems", "discriminator", "$defs"}
+_NULL = {"type": "null"}
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
+
+
+def input_schema(struct: type) -> Schema:
+    """What to send. Null is left out, since it only ever means that a field is absent."""
+    return _Flattener(struct, "input").root()
+
+
+def form_schema(struct: type) -> Schema:
+    """What a person fills in. Unlike a model, a form makes good use of defaults and bounds."""
+    return _Flattener(struct, "form").root()
+
+
+def output_schema(struct: type) -> Schema:
+    """What comes back. Null stays in, since clients validate results against this."""
+    return _Flattener(struct, "output").root()
+
+
+class _Flattener:
+    def __init__(self, struct: type, purpose: Literal["input", "form", "output"]) -> None:
+        self._schema = msgspec.json.schema(struct)
+        self._purpose = purpose
+
+    def root(self) -> Schema:
+        flat = self._flatten(self._schema, ())
+        flat.pop("description", None)  # the Struct's docstring; a tool has its own
+        return flat
+
+    def _flatten(self, schema: Schema, enclosing: tuple[str, ...]) -> Schema:
+        node = {key: value for key, value in schema.items() if key not in _NOISE}
+        if self._purpose != "form" or node.get("default") is None:
+            node.pop("default", None)
+        if "$ref" in node:
+            name = node.pop("$ref").rpartition("/")[2]
+            if name in enclosing:  # a type that contains itself has no flat form
+                return {"type": "object", **node}
+            return self._flatten(self._schema["$defs"][name] | node, (*enclosing, name))
+        if "anyOf" in node:
+            return self._flatten_union(node, enclosing)
+        if node.pop("x-no-ceiling", False):
+            node = {key: node[key] for key in node if key not in ("maximum", "maxLength")}
+        if "enum" in node and len(kinds := {type(value) for value in node["enum"]}) == 1:
+            node["type"] = _JSON_TYPES.get(kinds.pop(), "null")
+        if node.get("type") == "array":
+            node.setdefault("items", {})
+        for key in ("items", "additionalProperties"):
+            if isinstance(node.get(key), dict):
+                node[key] = self._flatten(node[key], enclosing)
+        if "prefixItems" in node:
+            node["prefixItems"] = [self._flatten(item, enclosing) for item in node["prefixItems"]]
+        return self._flatten_object(node, enclosing) if "properties" in node else node
+
+    def _flatten_union(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
+        options = [
+            option for option in node.pop("anyOf") if option != _NULL or self._purpose == "output"
+        ]
+        if node.pop("x-first-type", False) or len(options) == 1:
+            return self._flatten(options[0] | node, enclosing)
+        return node | {"anyOf": [self._flatten(option, enclosing) for option in options]}
+
+    def _flatten_object(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
+        declared = node.pop("required", ())
+        fields = {name: self._flatten(of, enclosing) for name, of in node["properties"].items()}
+        required = [
+            name for name, field in fields.items() if field.pop("x-required", name in declared)
+        ]
+        for name in fields.keys() - required if self._purpose == "input" else ():
+            # Some models fill optional numbers with 0, and their host then refuses the call.
+            fields[name].pop("minimum", None)
+        return node | {"properties": fields} | ({"required": required} if required else {})
