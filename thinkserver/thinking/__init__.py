@@ -1,0 +1,1 @@
+"""Thoughts, sessions and their store. Nothing here knows of MCP."""

@@ -1,0 +1,1 @@
+"""Sessions as files: export, import, and the rules on where such files may be."""

@@ -1,0 +1,53 @@
+"""A session as a JSON document that loses nothing."""
+
+from typing import Any
+
+import msgspec
+
+from thinkserver.thinking import clock
+from thinkserver.thinking.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.stage_analysis import count_stages
+from thinkserver.thinking.store import Store
+from thinkserver.thinking.thought import Thought
+
+SCHEMA_VERSION = 1
+
+
+def session_labels(name: str) -> dict[str, str | None]:
+    return {"sessionId": None if name == DEFAULT_SESSION else name, "sessionLabel": name}
+
+
+def record(thought: Thought) -> dict[str, Any]:
+    """The keys that every record has, then whatever else this thought carries."""
+    always = {
+        "id": thought.id,
+        "thought": thought.text,
+        "thoughtNumber": thought.number,
+        "totalThoughts": thought.total,
+        "nextThoughtNeeded": thought.next_needed,
+        "stage": None,
+        "tags": (),
+        "axiomsUsed": (),
+        "assumptionsChallenged": (),
+    }
+    fields: dict[str, Any] = msgspec.to_builtins(thought)
+    return always | fields
+
+
+def redacted_record(thought: Thought) -> dict[str, Any]:
+    """For tools and views: only an export carries what the guard took out."""
+    return {key: value for key, value in record(thought).items() if key != "original"}
+
+
+def export(store: Store, name: str, session: Session | None, exported_at: str = "") -> bytes:
+    thoughts = [entry.thought for entry in store.entries(session)] if session else []
+    exported_at = exported_at or clock.now()
+    document = {
+        "schemaVersion": SCHEMA_VERSION,
+        **session_labels(name),
+        "thoughts": [record(thought) for thought in thoughts],
+        "lastUpdated": session.updated_at if session else exported_at,
+        "exportedAt": exported_at,
+        "metadata": {"totalThoughts": len(thoughts), "stages": count_stages(thoughts)},
+    }
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"

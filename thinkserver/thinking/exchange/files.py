@@ -1,0 +1,109 @@
+"""Read and write session files, and keep both away from what they must not touch."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.store import FILE_NAME
+
+MAX_IMPORT_BYTES = 10 * 1024 * 1024
+EXPORTS_FOLDER = "exports"
+
+_STORE_FILES = tuple(FILE_NAME + suffix for suffix in ("", "-wal", "-shm", "-journal"))
+_EXPORT_OPENING = b'{\n  "schemaVersion":'
+
+
+def shown(path: Path) -> str:
+    """A path for a message, with `~` for the home folder."""
+    with suppress(ValueError, RuntimeError):
+        if Path.home() != Path.home().parent:
+            path = "~" / path.relative_to(Path.home())
+    return os.fsencode(path).decode(errors="replace")
+
+
+class SessionFiles:
+    def __init__(self, storage: Path | None, root: Path | None = None) -> None:
+        """With a `root`, relative paths start there and no path may leave it."""
+        self._storage = storage and storage.resolve()
+        self._root = root and root.resolve()
+
+    def read(self, given: str, limit: int | None = MAX_IMPORT_BYTES) -> tuple[Path, bytes]:
+        with _explained("read"):
+            path = self._locate(given)
+            with path.open("rb") as file:
+                data = file.read(-1 if limit is None else limit + 1)
+        if limit is not None and len(data) > limit:
+            raise InvalidInputError(f"The file is larger than the limit of {limit // 2**20} MiB")
+        return path, data
+
+    def write(self, given: str, data: bytes) -> tuple[Path, bool]:
+        """Replace the file in one step. Returns it, and whether it was there before."""
+        with _explained("written"):
+            path = self._locate(given)
+            existed = path.exists()
+            self._protect_neighbours(path, existed=existed)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".thinkserver-")
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(descriptor)
+                Path(draft).replace(path)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+        return path, existed
+
+    def _locate(self, given: str) -> Path:
+        if not given.strip() or "\0" in given:
+            raise InvalidInputError("file_path must be the path of a file")
+        named = (self._root or Path.cwd()) / Path(given.strip()).expanduser()
+        path = named.resolve()
+        if self._root and not path.is_relative_to(self._root):
+            raise InvalidInputError(f"file_path must lie inside {shown(self._root)}")
+        if named.is_symlink():
+            raise InvalidInputError("The path is a symbolic link; give the file itself")
+        if path.is_dir() or given.endswith(("/", os.sep)):
+            raise InvalidInputError("The path is a directory; give a file")
+        if path.exists() and not stat.S_ISREG(path.stat().st_mode):
+            raise InvalidInputError("The path is not a regular file")
+        if any(_same_file(path, own) for own in self._store_files()):
+            raise InvalidInputError("The path is one of the store's own files")
+        return path
+
+    def _store_files(self) -> list[Path]:
+        return [self._storage / name for name in _STORE_FILES] if self._storage else []
+
+    def _protect_neighbours(self, path: Path, *, existed: bool) -> None:
+        """Other programs keep files in the storage folder."""
+        storage = self._storage
+        if not storage or not path.is_relative_to(storage):
+            return
+        inner = path.relative_to(storage)
+        reserved = inner.parts[0] in ("sessions", "current_session.json")
+        if reserved or (existed and inner.parts[0] != EXPORTS_FOLDER and not _is_export(path)):
+            raise InvalidInputError("The path belongs to another program in the storage folder")
+
+
+def _same_file(path: Path, other: Path) -> bool:
+    # By name without case for files yet to be made, and by identity for hard links.
+    same_name = str(path).casefold() == str(other).casefold()
+    return same_name or (path.exists() and other.exists() and path.samefile(other))
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_EXPORT_OPENING)) == _EXPORT_OPENING
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the second for a symlink loop or an unknown ~user
+        cause = getattr(error, "strerror", None) or error
+        raise InvalidInputError(f"The file could not be {action}: {cause}") from None
