@@ -1,0 +1,65 @@
+"""The choices that shape the toolsets."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, get_args
+
+import msgspec
+
+from thinkserver.thinking.journal import DEFAULT_WINDOW
+
+TOOL_NAMES = {
+    "core": ("sequentialthinking", "resume_thinking", "search_thoughts"),
+    "reference": ("sequentialthinking",),
+    "planning": ("sequentialthinking_tools", "get_thinking_history", "clear_thinking_history"),
+    "stages": (
+        "process_thought",
+        "get_thinking_history",
+        "get_thinking_status",
+        "generate_summary",
+        "clear_history",
+        "export_session",
+        "import_session",
+        "sequential_think",
+    ),
+}
+"""In order of precedence: of two tools with one name, the earlier set's is served."""
+
+GuardMode = Literal["redact", "warn", "off"]
+GUARD_MODES = get_args(GuardMode)
+DEFAULT_MAX_BYTES = 51_200
+DEFAULT_MAX_LINES = 2000
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    toolsets: tuple[str, ...]
+    project: str
+    storage_dir: Path | None = None
+    window: int = DEFAULT_WINDOW
+    guard: GuardMode = "redact"
+    files_root: Path | None = None
+    max_bytes: int = DEFAULT_MAX_BYTES
+    max_lines: int = DEFAULT_MAX_LINES
+    sources: dict[str, str] = {}
+    """Where each setting came from, by the names of these fields."""
+
+    def __post_init__(self) -> None:
+        check_guard(self.guard)
+        if self.window < 1:
+            raise ValueError("max_history_size must be at least 1")
+
+
+def check_guard(mode: GuardMode) -> GuardMode:
+    if mode not in GUARD_MODES:
+        raise ValueError(f"guard must be one of {', '.join(GUARD_MODES)}")
+    return mode
+
+
+def choose_toolsets(names: str | Iterable[str]) -> tuple[str, ...]:
+    """From a list of names or a comma-separated one, either of which may say `all`."""
+    listed = names.split(",") if isinstance(names, str) else names
+    wanted = {name.strip().lower() for name in listed} - {""}
+    if unknown := wanted - {*TOOL_NAMES, "all"}:
+        choices = ", ".join(TOOL_NAMES)
+        raise ValueError(f"unknown toolset {min(unknown)!r}; choose from {choices} or all")
+    return tuple(name for name in TOOL_NAMES if wanted & {name, "all"})

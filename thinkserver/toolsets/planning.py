@@ -1,0 +1,289 @@
+"""`planning`: the tools of mcp-sequentialthinking-tools, which check a model's own tool plan."""
+
+from functools import partial
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from thinkserver.lenient.advertising import WITHOUT_CEILING
+from thinkserver.protocol.catalog import Tool, ToolError
+from thinkserver.thinking.guard import SecurityWarning, sanitize_record, scan_record
+from thinkserver.thinking.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.thinker import Thinker
+from thinkserver.thinking.thought import (
+    MAX_NUMBER,
+    AvailableTool,
+    Name,
+    Recommendation,
+    Thought,
+    Unredacted,
+)
+from thinkserver.thinking.wording import SNIPPET_LENGTH, clip
+from thinkserver.toolsets.options import GuardMode
+from thinkserver.toolsets.step_arguments import ChainArguments
+from thinkserver.toolsets.workspace import (
+    CLEARS,
+    READS,
+    RECORDS,
+    Workspace,
+    pretty_json,
+    session_name,
+)
+
+_SessionId = Annotated[
+    Name | None, Meta(description='Session name; "default", or none, is the current one')
+]
+
+
+class PlanStep(ChainArguments):
+    session_id: _SessionId = None
+    available_tools: Annotated[
+        list[AvailableTool] | None, Meta(description="Names of the tools that you can call")
+    ] = None
+    recommended_tools: Annotated[
+        list[Recommendation] | None, Meta(description="The tools that you plan to call next")
+    ] = None
+    remaining_steps: Annotated[list[str] | None, Meta(description="What is left to do")] = None
+
+
+class HistoryQuery(msgspec.Struct):
+    session_id: _SessionId = None
+    branch_id: Annotated[Name | None, Meta(description="Only this branch's thoughts")] = None
+    limit: Annotated[int, Meta(ge=1, le=500, description="Default 50")] = 50
+
+
+class _PagedHistoryQuery(HistoryQuery):
+    offset: Annotated[
+        Annotated[int, Meta(ge=0, le=MAX_NUMBER), WITHOUT_CEILING] | None,
+        Meta(description="Page from the oldest, skipping this many. Default: the newest"),
+    ] = None
+    include_full_thoughts: Annotated[bool, Meta(description="false gives snippets")] = True
+
+
+class Clearing(msgspec.Struct):
+    session_id: _SessionId = None
+    all_sessions: Annotated[
+        bool, Meta(description="Clear the current session and every named one")
+    ] = False
+
+
+class InvalidRecommendation(msgspec.Struct):
+    field: str
+    message: str
+
+
+class StepResult(msgspec.Struct, omit_defaults=True, kw_only=True):
+    session_id: str
+    thought_number: int
+    total_thoughts: int
+    next_thought_needed: bool
+    needs_more_thoughts: bool | None = None
+    branches: list[str]
+    history_length: int
+    invalid_recommendations: list[InvalidRecommendation] | None = None
+    security_warnings: list[SecurityWarning] | None = None
+    recommended_tools: list[Recommendation] | None = None
+    remaining_steps: list[str] | None = None
+
+
+class ThoughtRecord(msgspec.Struct, omit_defaults=True, kw_only=True):
+    session_id: str
+    thought: str | None = None
+    snippet: str | None = None
+    thought_number: int
+    total_thoughts: int
+    next_thought_needed: bool
+    is_revision: bool | None = None
+    revises_thought: int | None = None
+    branch_from_thought: int | None = None
+    branch_id: str | None = None
+    branch_status: str | None = None
+    needs_more_thoughts: bool | None = None
+    available_tools: list[AvailableTool] | None = None
+    recommended_tools: list[Recommendation] | None = None
+    remaining_steps: list[str] | None = None
+    stage: str | None = None
+    tags: tuple[str, ...] = ()
+    axioms_used: tuple[str, ...] = ()
+    assumptions_challenged: tuple[str, ...] = ()
+    created_at: str
+
+
+class History(msgspec.Struct):
+    session_id: str
+    branches: list[str]
+    history_length: int
+    thoughts: list[ThoughtRecord]
+
+
+class Cleared(msgspec.Struct, omit_defaults=True, kw_only=True):
+    session_id: str | None = None
+    cleared_sessions: int
+    cleared_thoughts: int
+
+
+def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
+    """A step with an invalid recommendation is not stored."""
+    label, target = _address(step.session_id, thinker)
+    thought = _as_thought(step)  # first, so that a text past the limit is never scanned
+    warnings = [] if guard == "off" else scan_record(step)
+    if warnings and guard == "redact":
+        sent = step.thought, step.available_tools, step.recommended_tools, step.remaining_steps
+        thought = _as_thought(sanitize_record(step), Unredacted(*sent))
+    if invalid := _invalid_recommendations(step):
+        length, branches = _tally(thinker, thinker.journal.session(target))
+    else:
+        with thinker.recording():
+            appended = thinker.add(thought, target)
+            length, branches = thinker.journal.tally(
+                appended.session_key, appended.position, forked_only=False
+            )
+    return StepResult(
+        session_id=label,
+        thought_number=thought.number,
+        total_thoughts=thought.total,
+        next_thought_needed=not thought.concludes,
+        needs_more_thoughts=thought.needs_more,
+        branches=branches,
+        history_length=length,
+        invalid_recommendations=invalid or None,
+        security_warnings=warnings or None,
+        recommended_tools=thought.recommended_tools,
+        remaining_steps=thought.remaining_steps,
+    )
+
+
+def history(query: HistoryQuery, thinker: Thinker) -> History:
+    label, target = _address(query.session_id, thinker)
+    paging = query if isinstance(query, _PagedHistoryQuery) else _PagedHistoryQuery()
+    journal = thinker.journal
+    with journal.store.transaction("read"):
+        session = journal.session(target)
+        length, branches = _tally(thinker, session)
+        page = journal.page(session, query.branch_id, paging.offset, query.limit) if session else []
+    records = [_as_record(thought, label, whole=paging.include_full_thoughts) for thought in page]
+    return History(label, branches, length, records)
+
+
+def clear(clearing: Clearing, thinker: Thinker) -> Cleared:
+    label, target = _address(clearing.session_id, thinker)
+    journal = thinker.journal
+    if clearing.all_sessions:
+        # Another window's unnamed thoughts are not this caller's to clear.
+        sessions = journal.store.sessions(journal.project, visible_to=thinker.owner)
+    else:
+        sessions = list(filter(None, [journal.session(target)]))
+    thinker.clear(sessions)
+    return Cleared(
+        session_id=None if clearing.all_sessions else label,
+        cleared_sessions=len(sessions) if clearing.all_sessions else 1,
+        cleared_thoughts=sum(min(session.count, journal.window) for session in sessions),
+    )
+
+
+def _address(session_id: str | None, thinker: Thinker) -> tuple[str, str | None]:
+    """The name that results use, and the stored one."""
+    label = session_name(session_id) or DEFAULT_SESSION
+    return label, thinker.resolve(None if label == DEFAULT_SESSION else label)
+
+
+def _tally(thinker: Thinker, session: Session | None) -> tuple[int, list[str]]:
+    return (
+        thinker.journal.tally(session.key, session.last, forked_only=False) if session else (0, [])
+    )
+
+
+def _invalid_recommendations(step: PlanStep) -> list[InvalidRecommendation]:
+    available = {
+        tool if isinstance(tool, str) else tool.name for tool in step.available_tools or ()
+    }
+    if not available:
+        return []
+    invalid = []
+    for index, recommended in enumerate(step.recommended_tools or ()):
+        field = f"recommended_tools.{index}"
+        if recommended.tool_name not in available:
+            message = (
+                f'Unknown tool "{recommended.tool_name}".'
+                " Supply it in available_tools or remove the recommendation."
+            )
+            invalid.append(InvalidRecommendation(f"{field}.tool_name", message))
+        invalid += [
+            InvalidRecommendation(
+                f"{field}.alternatives.{at}", f'Unknown alternative tool "{name}".'
+            )
+            for at, name in enumerate(recommended.alternatives or ())
+            if name not in available
+        ]
+    return invalid
+
+
+def _as_thought(step: PlanStep, original: Unredacted | None = None) -> Thought:
+    return step.as_thought(
+        available_tools=step.available_tools,
+        recommended_tools=step.recommended_tools,
+        remaining_steps=step.remaining_steps,
+        original=original,
+    )
+
+
+def _as_record(thought: Thought, label: str, *, whole: bool) -> ThoughtRecord:
+    return ThoughtRecord(
+        session_id=label,
+        thought=thought.text if whole else None,
+        snippet=None if whole else clip(thought.text, SNIPPET_LENGTH),
+        thought_number=thought.number,
+        total_thoughts=thought.total,
+        next_thought_needed=not thought.concludes,
+        is_revision=thought.is_revision,
+        revises_thought=thought.revises,
+        branch_from_thought=thought.branch_from,
+        branch_id=thought.branch,
+        branch_status=thought.branch_status,
+        needs_more_thoughts=thought.needs_more,
+        available_tools=thought.available_tools,
+        recommended_tools=thought.recommended_tools,
+        remaining_steps=thought.remaining_steps,
+        stage=thought.stage,
+        tags=thought.tags,
+        axioms_used=thought.axioms,
+        assumptions_challenged=thought.assumptions,
+        created_at=thought.timestamp,
+    )
+
+
+def _add_as_tool(step: PlanStep, thinker: Thinker, guard: GuardMode) -> str:
+    result = add(step, thinker, guard)
+    if result.invalid_recommendations:
+        raise ToolError(pretty_json(result))
+    return pretty_json(result)
+
+
+def tools(workspace: Workspace) -> list[Tool]:
+    options = workspace.options
+    query = _PagedHistoryQuery if "stages" in options.toolsets else HistoryQuery
+    return [
+        Tool(
+            "sequentialthinking_tools",
+            "Record one step of reasoning on a problem that takes several, with the tools that you"
+            " plan to call next. You write the plan. Given available_tools too, the server checks"
+            " the names in it, and refuses a step that recommends an unknown tool. Revise or branch"
+            " when evidence changes the plan, and end with next_thought_needed false.",
+            workspace.handler(partial(_add_as_tool, guard=options.guard), PlanStep),
+            RECORDS,
+        ),
+        Tool(
+            "get_thinking_history",
+            "Read a session's newest thoughts, oldest first, with its branches and its length.",
+            workspace.handler(lambda sent, thinker: pretty_json(history(sent, thinker)), query),
+            READS,
+        ),
+        Tool(
+            "clear_thinking_history",
+            "Empty a session, or all of them. On disk they go to a trash that the user can restore"
+            " from.",
+            workspace.handler(lambda sent, thinker: pretty_json(clear(sent, thinker)), Clearing),
+            CLEARS,
+        ),
+    ]

@@ -1,0 +1,94 @@
+"""`stages`: the eight tools of pi-sequential-thinking."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from thinkserver.protocol.catalog import Hints, Tool
+from thinkserver.thinking.thinker import Thinker
+from thinkserver.toolsets.stages import arguments
+from thinkserver.toolsets.stages.operations import Operations
+from thinkserver.toolsets.stages.truncation import truncate
+from thinkserver.toolsets.workspace import CLEARS, READS, RECORDS, Workspace, pretty_json
+
+Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
+
+
+def tools(workspace: Workspace) -> list[Tool]:
+    operations, options = Operations(workspace), workspace.options
+
+    def tool(
+        name: str,
+        operation: Callable[[Arguments, Thinker], object],
+        takes: type[Arguments],
+        hints: Hints,
+        description: str,
+    ) -> Tool:
+        def run(sent: Arguments, thinker: Thinker) -> str:
+            max_bytes = min(options.max_bytes, sent.pi_max_bytes or options.max_bytes)
+            max_lines = min(options.max_lines, sent.pi_max_lines or options.max_lines)
+            return truncate(pretty_json(operation(sent, thinker)), max_bytes, max_lines)
+
+        return Tool(name, description, workspace.handler(run, takes), hints)
+
+    return [
+        tool(
+            "process_thought",
+            operations.process,
+            arguments.StagedStep,
+            RECORDS,
+            "Record one thought under the stage of reasoning that it belongs to. Returns your"
+            " progress and the earlier thoughts that share its stage or tags.",
+        ),
+        tool(
+            "get_thinking_history",
+            operations.history,
+            arguments.HistoryPage,
+            READS,
+            "Read a session's thoughts from the oldest on, a page at a time.",
+        ),
+        tool(
+            "get_thinking_status",
+            operations.status,
+            arguments.OutputLimits,
+            READS,
+            "List the sessions with their sizes and fingerprints, and the storage settings in"
+            " force. Shows no thought's content.",
+        ),
+        tool(
+            "generate_summary",
+            operations.summary,
+            arguments.InSession,
+            READS,
+            "Count a session's thoughts by stage and tag, and say how complete it is.",
+        ),
+        tool(
+            "clear_history",
+            operations.clear,
+            arguments.InSession,
+            CLEARS,
+            "Empty a session. On disk it goes to a trash that the user can restore from.",
+        ),
+        tool(
+            "export_session",
+            operations.export,
+            arguments.SessionFile,
+            CLEARS,
+            "Write a session to a JSON file, replacing the file if it exists.",
+        ),
+        tool(
+            "import_session",
+            operations.import_,
+            arguments.SessionFile,
+            CLEARS,
+            "Replace a session with the thoughts in a JSON file of up to 10 MiB. The target is"
+            " session_id, else the file's own session, else the default one.",
+        ),
+        tool(
+            "sequential_think",
+            operations.scaffold,
+            arguments.Topic,
+            RECORDS,
+            "Append a scaffold to a session: fixed questions about your topic, staged from Problem"
+            " Definition to Conclusion. It does no thinking; answer them with process_thought.",
+        ),
+    ]

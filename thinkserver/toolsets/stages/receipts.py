@@ -1,0 +1,28 @@
+"""Evidence of a change that holds none of a thought's content."""
+
+from hashlib import sha256
+from typing import Any
+
+from thinkserver.thinking import clock
+from thinkserver.thinking.exchange.exporting import session_labels
+from thinkserver.thinking.session import Session
+
+
+def fingerprint(session: Session | None) -> str:
+    """A session only grows until its name starts over, so its token and length are its state."""
+    return sha256(f"{session.token}:{session.last}".encode() if session else b"").hexdigest()
+
+
+def receipt(
+    operation: str, name: str, before: Session | None, after: Session | None, **more: object
+) -> dict[str, Any]:
+    return {
+        "operation": operation,
+        **session_labels(name),
+        "preCount": before.count if before else 0,
+        "postCount": after.count if after else 0,
+        "changed": fingerprint(before) != fingerprint(after),
+        "savedAt": clock.now(),
+        "stateFingerprint": fingerprint(after),
+        **more,
+    }
