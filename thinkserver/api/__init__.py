@@ -1,0 +1,1 @@
+"""What an embedding application uses. `thinkserver` exports it."""

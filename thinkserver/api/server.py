@@ -1,0 +1,200 @@
+"""`create_server`, and the server that it returns."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import msgspec
+
+from thinkserver.api.signatures import description_of, handler_for, output_of
+from thinkserver.app import App, assemble
+from thinkserver.log import Log
+from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
+from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking.project import find_project
+from thinkserver.toolsets.options import GuardMode, Options, choose_toolsets
+from thinkserver.transports.in_process import Connection
+from thinkserver.version import __version__
+
+F = TypeVar("F", bound=Callable[..., object])
+PathLike = str | os.PathLike[str]
+
+
+class Server:
+    """Made by `create_server`. Register handlers before serving: clients may cache the lists.
+
+    A handler is a function, sync or async, that takes a `msgspec.Struct` of its arguments, a
+    `Context`, both or neither. A sync one runs on a thread.
+    """
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    @overload
+    def tool(self, function: F, /) -> F: ...
+
+    @overload
+    def tool(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        read_only: bool = False,
+        destructive: bool = True,
+        idempotent: bool = False,
+        open_world: bool = True,
+    ) -> Callable[[F], F]: ...
+
+    def tool(
+        self,
+        function: F | None = None,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        read_only: bool = False,
+        destructive: bool = True,
+        idempotent: bool = False,
+        open_world: bool = True,
+    ) -> F | Callable[[F], F]:
+        """Offer a function as a tool. It returns text, content, a Struct or any JSON value."""
+
+        def register(function: F) -> F:
+            hints = Hints(read_only, destructive and not read_only, idempotent, open_world)
+            about = name or function.__name__, description or description_of(function)
+            tool = Tool(*about, handler_for(function), hints, title, output_of(function))
+            self._app.catalog.add(tool)
+            return function
+
+        return register if function is None else register(function)
+
+    @overload
+    def prompt(self, function: F, /) -> F: ...
+
+    @overload
+    def prompt(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        complete: Mapping[str, Completer] | None = None,
+    ) -> Callable[[F], F]: ...
+
+    def prompt(
+        self,
+        function: F | None = None,
+        /,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        complete: Mapping[str, Completer] | None = None,
+    ) -> F | Callable[[F], F]:
+        """Offer a function as a prompt. It returns content or `PromptMessage`s, one or a list.
+
+        `complete` maps an argument's name to a sync function from a prefix to its values.
+        """
+
+        def register(function: F) -> F:
+            handler = handler_for(function)
+            about = name or function.__name__, description or description_of(function)
+            self._app.catalog.add(Prompt(*about, handler, _completers(complete, handler)))
+            return function
+
+        return register if function is None else register(function)
+
+    def resource(
+        self,
+        uri: str,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        mime_type: str | None = None,
+        complete: Mapping[str, Completer] | None = None,
+    ) -> Callable[[F], F]:
+        """Offer a function as a resource. It returns text, bytes or JSON, or None if not found.
+
+        Each `{variable}` in `uri` is a field of the function's Struct.
+        """
+        if not isinstance(uri, str):
+            raise TypeError('Give the URI: @server.resource("scheme://path")')
+
+        def register(function: F) -> F:
+            handler = handler_for(function)
+            about = name or function.__name__, description or description_of(function)
+            resource = Resource(uri, *about, handler, mime_type, _completers(complete, handler))
+            _check_fields(resource.variables, handler, f"{uri} names")
+            self._app.catalog.add(resource)
+            return function
+
+        return register
+
+    def resource_updated(self, uri: str) -> None:
+        """Tell the clients that subscribed to `uri` that it changed. Any thread may call it."""
+        self._app.catalog.resource_updated(uri)
+
+    def connect(self, on_message: Callable[[dict[str, Any]], object] | None = None) -> Connection:
+        """Open a connection in this process: `async with server.connect() as connection`.
+
+        `on_message` gets what the server sends besides replies: notifications, and in the
+        handshake era requests, whose responses go to `connection.receive`.
+        """
+        return Connection(self._app.catalog, on_message)
+
+    def close(self) -> None:
+        """Release the store's file now, rather than when the server is collected."""
+        self._app.journal.store.close()
+
+
+def create_server(
+    toolsets: str | Iterable[str] = ("core",),
+    *,
+    storage_dir: PathLike | None = None,
+    project: PathLike | None = None,
+    max_history_size: int = DEFAULT_WINDOW,
+    guard: GuardMode = "redact",
+    files_root: PathLike | None = None,
+    name: str = "thinkserver",
+    version: str = __version__,
+    instructions: str | None = None,
+    state_key: bytes | None = None,
+) -> Server:
+    """Make a server. It reads no environment variable, and starts and prints nothing.
+
+    With no `storage_dir` thoughts are kept in memory, and with no `toolsets` there are none.
+    Processes that serve one HTTP endpoint must share a secret `state_key` to ask for input.
+    """
+    if state_key is not None and not (isinstance(state_key, bytes) and len(state_key) >= 16):
+        raise ValueError("state_key must be at least 16 random bytes")
+    options = Options(
+        toolsets=choose_toolsets(toolsets),
+        project=find_project(project),
+        storage_dir=absolute(storage_dir),
+        window=max_history_size,
+        guard=guard,
+        files_root=absolute(files_root),
+    )
+    app = assemble(
+        options, Log(), name=name, version=version, instructions=instructions, state_key=state_key
+    )
+    return Server(app)
+
+
+def absolute(path: PathLike | None) -> Path | None:
+    """Fixed now, so that a later change of directory does not move it."""
+    return None if path is None else Path(path).expanduser().absolute()
+
+
+def _completers(complete: Mapping[str, Completer] | None, handler: Handler) -> dict[str, Completer]:
+    _check_fields(complete or (), handler, "complete names")
+    return dict(complete or {})
+
+
+def _check_fields(names: Iterable[str], handler: Handler, culprit: str) -> None:
+    fields = {field.encode_name for field in msgspec.structs.fields(handler.arguments)}
+    if unknown := set(names) - fields:
+        raise TypeError(f"{culprit} {min(unknown)!r}, which is no field of the function's Struct")

@@ -1,0 +1,48 @@
+"""Put a server on a transport."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+
+from thinkserver.api.server import Server
+from thinkserver.transports import stdio, streams
+from thinkserver.transports.http.access import Access
+from thinkserver.transports.http.app import HttpApp
+from thinkserver.transports.http.exchange import Event, Receive, Send
+from thinkserver.transports.http.sessions import IDLE_SECONDS, MAX_SESSIONS, Sessions
+
+
+async def serve_stream(
+    server: Server, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """Serve one client until its input ends or it goes away, then close `writer`."""
+    try:
+        await streams.serve(server._app.catalog, reader, writer)
+    finally:
+        writer.close()
+    # A writer made by hand over a pipe has no way to wait.
+    with suppress(ConnectionError, NotImplementedError):
+        await writer.wait_closed()
+
+
+async def serve_stdio(server: Server) -> None:
+    """Serve on stdin and stdout until input ends. Meanwhile `print` goes to stderr."""
+    await stdio.serve(server._app.catalog)
+
+
+def asgi_app(
+    server: Server,
+    *,
+    token: str | None = None,
+    allowed_hosts: Iterable[str] = (),
+    allowed_origins: Iterable[str] = (),
+    max_sessions: int = MAX_SESSIONS,
+    session_idle_seconds: float = IDLE_SECONDS,
+) -> Callable[[Event, Receive, Send], Awaitable[None]]:
+    """Streamable HTTP as an ASGI application, which answers at any path it is given.
+
+    Loopback names are always allowed in Host and Origin, and the host "*" allows any.
+    With a `token`, every request must carry it as `Authorization: Bearer`.
+    """
+    access = Access(token, allowed_hosts, allowed_origins)
+    return HttpApp(server._app.catalog, access, Sessions(max_sessions, session_idle_seconds))

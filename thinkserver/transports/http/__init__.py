@@ -1,0 +1,1 @@
+"""Streamable HTTP for both eras, as a plain ASGI application."""

@@ -1,0 +1,85 @@
+"""One HTTP request and its response, in ASGI's terms."""
+
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import Any
+
+from thinkserver.wire import messages
+from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
+from thinkserver.wire.messages import Reply, RpcError
+
+Event = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Event]]
+Send = Callable[[Event], Awaitable[None]]
+
+
+class HttpError(Exception):
+    """A refusal of the HTTP request as a whole."""
+
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers or {}
+        self.reply = Reply.failure(None, RpcError(messages.INVALID_REQUEST, message))
+
+
+class Exchange:
+    def __init__(self, scope: Event, receive: Receive, send: Send) -> None:
+        self.method: str = scope["method"]
+        self.headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1").strip()
+            self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
+        self.response_headers: dict[str, str] = {}
+        self.streaming = False
+        self._receive = receive
+        self._send = send
+
+    def accepts(self, media_type: str) -> bool:
+        listed = self.headers.get("accept", "*/*").lower().split(",")
+        ranges = {each.partition(";")[0].strip() for each in listed}
+        return bool(ranges & {media_type, f"{media_type.partition('/')[0]}/*", "*/*"})
+
+    async def body(self) -> bytes:
+        declared = self.headers.get("content-length", "0")
+        if declared.isdecimal() and (len(declared) > 20 or int(declared) > MAX_FRAME_BYTES):
+            raise HttpError(413, Flaw.TOO_LARGE.value)
+        body = bytearray()
+        while True:
+            event = await self._receive()
+            if event["type"] == "http.disconnect":
+                raise ConnectionResetError
+            body += event.get("body", b"")
+            if len(body) > MAX_FRAME_BYTES:
+                raise HttpError(413, Flaw.TOO_LARGE.value)
+            if not event.get("more_body"):
+                return bytes(body)
+
+    async def disconnected(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    async def respond(self, status: int, content: object = None) -> None:
+        body = b"" if content is None else messages.encode(content)
+        media = {"content-type": "application/json"} if body else {}
+        await self._start(
+            status, media | ({} if status == 204 else {"content-length": str(len(body))})
+        )
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def send_event(self, message: bytes | None) -> None:
+        """Send a server-sent event, or for None a comment that keeps the stream alive."""
+        if not self.streaming:
+            self.streaming = True
+            unbuffered = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+            await self._start(200, {"content-type": "text/event-stream", **unbuffered})
+        event = b":\n\n" if message is None else b"event: message\ndata: %b\n\n" % message
+        await self._send({"type": "http.response.body", "body": event, "more_body": True})
+
+    async def end_events(self) -> None:
+        if not self.streaming:
+            await self.send_event(None)
+        await self._send({"type": "http.response.body", "body": b""})
+
+    async def _start(self, status: int, headers: dict[str, str]) -> None:
+        pairs = [(k.encode(), v.encode()) for k, v in (headers | self.response_headers).items()]
+        await self._send({"type": "http.response.start", "status": status, "headers": pairs})

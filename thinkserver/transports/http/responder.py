@@ -1,0 +1,77 @@
+"""Carry what the server says during one request into that request's response."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any
+
+from thinkserver.transports.http.exchange import Exchange
+from thinkserver.transports.http.headers import status_of
+from thinkserver.transports.streams import MAX_UNSENT_BYTES
+from thinkserver.transports.threads import outlast_cancellation
+from thinkserver.wire import messages
+from thinkserver.wire.messages import Reply
+
+KEEP_ALIVE_SECONDS = 15
+
+
+class Responder:
+    """The response is plain JSON unless something is sent before the reply; then it streams."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self.send = self._send if exchange.accepts("text/event-stream") else None
+        self.reply: Reply | list[Reply] | None = None
+        self._exchange = exchange
+        self._events: list[bytes] = []
+        self._unsent_bytes = 0
+        self._news = asyncio.Event()
+
+    async def deliver(self, reply: Reply | list[Reply]) -> None:
+        self.reply = reply
+
+    async def relay(self, work: "asyncio.Task[Any]") -> bool:
+        """Stream events until `work` is done. False if the client left first."""
+        gone = asyncio.create_task(self._exchange.disconnected())
+        for ending in (work, gone):
+            ending.add_done_callback(lambda _: self._news.set())
+        try:
+            while self._events or not (work.done() or gone.done()):
+                await self._next_event()
+            return work.done() or not gone.done()
+        except OSError:
+            return False
+        finally:
+            gone.cancel()
+            await outlast_cancellation(gone)
+
+    def finish(self, *, modern: bool) -> Awaitable[None]:
+        if self.reply is None:
+            return self._exchange.end_events()
+        if self._exchange.streaming or not self._exchange.accepts("application/json"):
+            return self._finish_stream()
+        return self._exchange.respond(status_of(self.reply, modern=modern), self.reply)
+
+    async def _finish_stream(self) -> None:
+        await self._exchange.send_event(messages.encode(self.reply))
+        await self._exchange.end_events()
+
+    async def _next_event(self) -> None:
+        if self._events:
+            events, self._events = self._events, []
+            for event in events:
+                await self._exchange.send_event(event)
+                self._unsent_bytes -= len(event)
+            return
+        self._news.clear()
+        timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._news.set)
+        try:
+            await self._news.wait()
+        finally:
+            timer.cancel()
+        if self._exchange.streaming and not self._events and self.reply is None:
+            await self._exchange.send_event(None)
+
+    def _send(self, message: bytes, droppable: bool) -> None:
+        if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
+            self._events.append(message)
+            self._unsent_bytes += len(message)
+            self._news.set()

@@ -1,0 +1,155 @@
+"""One connection under asyncio: its requests as tasks, their order, and their cancellation."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from itertools import count
+from typing import TypeVar
+
+from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
+from thinkserver.protocol.peer import Peer
+from thinkserver.transports.threads import outlast_cancellation, run_in_thread
+from thinkserver.wire.messages import (
+    Malformed,
+    Message,
+    Reply,
+    Request,
+    Response,
+    encode_call,
+    id_key,
+)
+
+T = TypeVar("T")
+
+MAX_RUNNING = 64
+ASK_TIMEOUT_SECONDS = 600
+
+Send = Callable[[bytes, bool], None]
+"""Takes a message for the client, and whether it may be dropped. Called on the event loop."""
+Deliver = Callable[[Reply | list[Reply]], Awaitable[None]]
+
+
+class Link:
+    def __init__(self, catalog: Catalog, peer: Peer) -> None:
+        self.peer = peer
+        self.loop = asyncio.get_running_loop()
+        self.tasks: dict[asyncio.Task[None], _Channel] = {}
+        self.in_order = asyncio.Lock()  # first come, first served
+        self.input_ended = asyncio.Event()
+        self._dispatcher = Dispatcher(catalog, peer)
+        self._running = asyncio.Semaphore(MAX_RUNNING)
+        self._asked: dict[object, asyncio.Future[Response | None]] = {}
+        self._ask_ids = count(1)
+
+    def receive(
+        self, message: Message | list[Message], send: Send | None, deliver: Deliver
+    ) -> asyncio.Task[None] | None:
+        """Start on `message`. Returns the task that will `deliver` its reply, if one may."""
+        for each in message if isinstance(message, list) else [message]:
+            self._heed(each)
+        if not isinstance(message, list) and not expects_reply(message):
+            return None
+        channel = _Channel(self, send, id_key(message.id) if isinstance(message, Request) else None)
+        task = self.loop.create_task(self._answer(message, channel, deliver))
+        self.tasks[task] = channel
+        task.add_done_callback(self.tasks.pop)
+        return task
+
+    def send_unsolicited(self, send: Send | None) -> None:
+        """Choose where notifications go that belong to no request."""
+        self.peer.notify = _Channel(self, send, None).notify
+
+    def cancel(self, task: asyncio.Task[None]) -> None:
+        if channel := self.tasks.get(task):
+            channel.cancelled = True
+            task.cancel()
+
+    def end_input(self) -> None:
+        """The client will send no more, so nothing may wait for it."""
+        self.input_ended.set()
+        for asked in self._asked.values():
+            if not asked.done():
+                asked.set_result(None)
+
+    async def close(self) -> None:
+        """Cancel what is running, and wait until no task or thread of it is left."""
+        self.end_input()
+        tasks = list(self.tasks)
+        for task in tasks:
+            self.cancel(task)
+        try:
+            await outlast_cancellation(*tasks)
+        finally:
+            self._dispatcher.close()
+
+    async def ask(self, send: Send, method: str, params: object) -> Response:
+        request_id = f"server-{next(self._ask_ids)}"
+        asked: asyncio.Future[Response | None] = self.loop.create_future()
+        self._asked[request_id] = asked
+        try:
+            if not self.input_ended.is_set():
+                send(encode_call(method, params, request_id), False)
+                await asyncio.wait([asked], timeout=ASK_TIMEOUT_SECONDS)
+        finally:
+            del self._asked[request_id]
+        response = asked.result() if asked.done() else None
+        if response is None:
+            raise ConnectionError("the client did not answer")
+        return response
+
+    def _heed(self, message: Message) -> None:
+        """Responses and cancellations act at once, ahead of the requests that wait."""
+        if isinstance(message, Response):
+            asked = self._asked.get(id_key(message.id))
+            if asked and not asked.done():
+                asked.set_result(message)
+        elif (request_id := cancelled_id(message)) is not None:
+            for task, channel in self.tasks.items():
+                if channel.request_id == request_id:
+                    self.cancel(task)
+
+    async def _answer(
+        self, message: Message | list[Message], channel: "_Channel", deliver: Deliver
+    ) -> None:
+        async with self._running:
+            reply = await self._dispatcher.answer(message, channel)
+            if reply is not None and not channel.cancelled:
+                await deliver(reply)
+
+
+def expects_reply(message: Message) -> bool:
+    return isinstance(message, Request | Malformed)
+
+
+class _Channel:
+    def __init__(self, link: Link, send: Send | None, request_id: object) -> None:
+        self.request_id = request_id
+        self.cancelled = False
+        self._link = link
+        self._send = send
+
+    def notify(self, message: bytes) -> None:
+        try:
+            on_loop = asyncio.get_running_loop() is self._link.loop
+        except RuntimeError:
+            on_loop = False
+        if not on_loop:
+            with suppress(RuntimeError):  # the loop has closed
+                self._link.loop.call_soon_threadsafe(self.notify, message)
+        elif self._send and not self.cancelled:
+            self._send(message, True)
+
+    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+        if not ordered:
+            return await run_in_thread(function)
+        async with self._link.in_order:
+            return await run_in_thread(function)
+
+    async def request(self, method: str, params: object) -> Response:
+        if self._send is None:
+            raise ConnectionError("this connection has no way to send the client a request")
+        return await self._link.ask(self._send, method, params)
+
+    async def until_input_ends(self) -> None:
+        await self._link.input_ended.wait()
