@@ -1,0 +1,3 @@
+from thinkserver.cli.main import main
+
+raise SystemExit(main())

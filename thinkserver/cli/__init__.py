@@ -1,0 +1,1 @@
+"""The `thinkserver` command. Only this package configures logging and signals."""

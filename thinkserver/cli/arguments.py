@@ -1,0 +1,171 @@
+"""The command line's grammar."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from thinkserver.log import LEVELS
+from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
+from thinkserver.version import __version__
+
+HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini", "pi")
+FORMATS = ("text", "markdown", "mermaid", "html")
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class UsageError(Exception):
+    """A bad flag or setting. The message is one line, and the exit code 2."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A flag that was not given leaves no attribute, so it may stand on either side of the
+        # subcommand. Abbreviations are off because a later flag would break them.
+        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="thinkserver",
+        usage="%(prog)s [options]\n       %(prog)s COMMAND [options]",
+        description="An MCP server where an agent thinks step by step and gets its reasoning back"
+        " later. With no command, it serves an MCP host on stdin and stdout.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    _add_server_flags(parser)
+    parser.add_argument(
+        "--http",
+        type=_address,
+        metavar="[HOST:]PORT",
+        help="serve HTTP at /mcp instead; any HOST but loopback needs THINKSERVER_TOKEN",
+    )
+    commands = parser.add_subparsers(
+        dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
+    )
+    _add_reading_commands(commands)
+    _add_changing_commands(commands)
+    config = _command(commands, "config", "print the entry to paste into a host's configuration")
+    config.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
+    _add_server_flags(config)
+    _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
+    return parser.parse_args(argv, argparse.Namespace(command=None))
+
+
+def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=description
+    )
+    return parser
+
+
+def _store_command(
+    commands: Any, name: str, summary: str, *, lists: bool = False
+) -> argparse.ArgumentParser:
+    parser = _command(commands, name, summary)
+    _add_store_flags(parser)
+    if lists:
+        _switch(parser, "--all-projects", "not only this project")
+        _switch(parser, "--json", "print JSON")
+    return parser
+
+
+def _switch(parser: argparse.ArgumentParser, flag: str, explanation: str) -> None:
+    parser.add_argument(flag, action="store_true", default=False, help=explanation)
+
+
+def _add_reading_commands(commands: Any) -> None:
+    sessions = _store_command(commands, "sessions", "list sessions, latest first", lists=True)
+    _switch(sessions, "--trash", "list the cleared and replaced ones")
+    search = _store_command(commands, "search", "find thoughts, best first", lists=True)
+    search.add_argument("words", nargs="+", metavar="WORDS")
+    search.add_argument("--limit", type=positive, default=10, metavar="N", help="default: 10")
+    show = _store_command(commands, "show", "print a session")
+    show.add_argument(
+        "session", nargs="?", default=None, metavar="SESSION", help="default: the latest"
+    )
+    show.add_argument("--format", choices=FORMATS, default="text", help="default: text")
+    _switch(show, "--original", "show what the guard redacted")
+    _store_command(commands, "watch", "follow thoughts as they are recorded", lists=True)
+    export = _store_command(commands, "export", "write a session as JSON")
+    export.add_argument("session", metavar="SESSION")
+    export.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
+
+
+def _add_changing_commands(commands: Any) -> None:
+    load = _store_command(commands, "import", "replace a session with a JSON file's thoughts")
+    load.add_argument("file", metavar="FILE", help="- for stdin")
+    load.add_argument(
+        "--session", default=None, metavar="NAME", help='default: the file\'s own, else "default"'
+    )
+    restore = _store_command(commands, "restore", "bring a session back from the trash")
+    restore.add_argument("session", metavar="SESSION")
+    delete = _store_command(commands, "delete", "erase a session, and its copies in the trash")
+    delete.add_argument("session", metavar="SESSION")
+    _switch(delete, "--trash", "erase only the copies in the trash")
+    prune = _store_command(commands, "prune", "erase old sessions, trashed ones too")
+    prune.add_argument(
+        "--older-than", type=_age, required=True, metavar="AGE", help="such as 12h, 30d or 8w"
+    )
+    _switch(prune, "--all-projects", "not only this project")
+    for erasing in (delete, prune):
+        _switch(erasing, "--yes", "do not ask first")
+
+
+def _add_store_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--storage-dir",
+        metavar="DIR",
+        help="where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
+    )
+    parser.add_argument(
+        "--project",
+        help="a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
+    )
+
+
+def _add_server_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--toolsets",
+        metavar="LIST",
+        help=f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
+    )
+    _add_store_flags(parser)
+    add("--memory", action="store_true", help="keep nothing on disk (THINKSERVER_MEMORY)")
+    add(
+        "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
+    )
+    add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")
+    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning")
+    add("--log-format", choices=("console", "json"), help="default: console")
+    add = parser.add_argument_group("with the stages toolset").add_argument
+    add("--seq-think-storage-dir", metavar="DIR", help="as --storage-dir")
+    add("--seq-think-max-bytes", type=positive, metavar="N", help="of a result (default: 51200)")
+    add("--seq-think-max-lines", type=positive, metavar="N", help="of a result (default: 2000)")
+    add("--seq-think-config-file", metavar="FILE", help="read instead of pi's settings files")
+    add("--seq-think-config", metavar="FILE", help="deprecated name of --seq-think-config-file")
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch(r"\s*0*[1-9][0-9]{0,14}\s*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _age(text: str) -> int:
+    age = re.fullmatch(r"([0-9]{1,9}) ?([smhdw])", text.strip().lower())
+    if age is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number and a unit: s, m, h, d or w")
+    return int(age[1]) * _SECONDS[age[2]]
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65_535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not PORT or HOST:PORT")
+    return host.strip("[]") or "127.0.0.1", int(port)

@@ -1,0 +1,1 @@
+"""The subcommands: each is `run_<name>(arguments, settings)` that returns the exit code."""

@@ -1,0 +1,48 @@
+"""Output for the person at the command line: results on stdout, remarks on stderr."""
+
+import os
+import sys
+from contextlib import suppress
+
+from thinkserver.views import terminal
+
+
+def uses_colour(descriptor: int) -> bool:
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    # Windows' old console would print the escapes; its successor announces itself.
+    able = sys.platform != "win32" or "WT_SESSION" in os.environ
+    return wanted and able and os.isatty(descriptor)
+
+
+def columns() -> int | None:
+    """The width of stdout, if it is a terminal."""
+    try:
+        return max(30, os.get_terminal_size(1).columns or 80)
+    except OSError:
+        return None
+
+
+def say(remark: str, end: str = "\n") -> None:
+    with suppress(OSError):
+        print(terminal.escape(remark), end=end, file=sys.stderr, flush=True)
+
+
+def emit(text: str) -> None:
+    """UTF-8 with LF, whatever the locale. `text` must be safe for a terminal already."""
+    try:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again at exit
+        raise
+
+
+def report(line: str) -> None:
+    emit(terminal.escape(line) + "\n")
+
+
+def emit_json(document: bytes) -> None:
+    """JSON may hold C1 controls as they are, and a terminal would act on them."""
+    lines = document.decode().rstrip("\n").split("\n")
+    escaped = (terminal.UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line) for line in lines)
+    emit("\n".join(escaped) + "\n")

@@ -1,0 +1,74 @@
+"""The entry point: parse, run, and turn whatever ends the run into an exit code."""
+
+import os
+import signal
+import sys
+from argparse import Namespace
+from importlib import import_module
+from typing import NoReturn
+
+from thinkserver.cli import arguments, settings
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.console import say
+from thinkserver.thinking.errors import ThinkingError
+
+_MODULES = {
+    "sessions": "listing",
+    "search": "listing",
+    "export": "exchange",
+    "import": "exchange",
+    "restore": "removal",
+    "delete": "removal",
+    "prune": "removal",
+}
+_KILLED_BY_SIGPIPE = 141
+
+
+def main(argv: list[str] | None = None) -> int:
+    _open_missing_streams()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _exit_on_signal)
+    try:
+        return _run(arguments.parse(argv))
+    except UsageError as error:
+        say(f"thinkserver: {error}")
+        return 2
+    except BrokenPipeError:
+        return _KILLED_BY_SIGPIPE
+    except (ThinkingError, OSError) as error:
+        say(f"thinkserver: {error}")
+        return 1
+
+
+def _run(parsed: Namespace) -> int:
+    if getattr(parsed, "host", None) == "pi" and not hasattr(parsed, "toolsets"):
+        parsed.toolsets = "stages"  # the tools that pi's own extension has
+    resolved = settings.resolve(parsed)
+    if parsed.command is None:
+        from thinkserver.cli.serve import serve
+
+        return serve(resolved, getattr(parsed, "http", None))
+    if hasattr(parsed, "http"):
+        raise UsageError(f"--http does not go with {parsed.command}")
+    for warning in resolved.warnings:
+        say(f"thinkserver: {warning}")
+    module = import_module(
+        f"thinkserver.cli.commands.{_MODULES.get(parsed.command, parsed.command)}"
+    )
+    code: int = getattr(module, f"run_{parsed.command}")(parsed, resolved)
+    return code
+
+
+def _exit_on_signal(number: int, _: object) -> NoReturn:
+    """Unwinding rolls back an open transaction, whose thought was not acknowledged."""
+    raise SystemExit(128 + number)
+
+
+def _open_missing_streams() -> None:
+    """Otherwise the next file opened would take a closed stream's number, and get its output."""
+    for descriptor in (0, 1, 2):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.open(os.devnull, os.O_RDWR)
+    sys.stderr = sys.stderr or os.fdopen(2, "w", closefd=False)

@@ -1,0 +1,186 @@
+"""Settle each setting from flags, the environment and files, and remember which it was."""
+
+import os
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from thinkserver.cli.arguments import UsageError, positive
+from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking.project import find_project
+from thinkserver.toolsets.options import (
+    DEFAULT_MAX_BYTES,
+    DEFAULT_MAX_LINES,
+    Options,
+    choose_toolsets,
+)
+
+T = TypeVar("T")
+
+DEFAULT_STORAGE_DIR = "~/.mcp_sequential_thinking"
+
+_SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "off"), False
+)
+
+
+class Offer(NamedTuple):
+    """A value that one source has for a setting."""
+
+    value: Any
+    source: str
+    """flag, env, project_settings, global_settings, config_file or default."""
+    name: str
+    """What the source calls it."""
+
+
+class Settings(NamedTuple):
+    options: Options
+    storage_dir: Path
+    """Where the store is, even if this server is to run in memory."""
+    show_thoughts: bool
+    log_level: str
+    log_format: str
+    chosen: dict[str, Offer]
+    warnings: list[str]
+
+
+def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:
+    """Raises `UsageError`."""
+    sources = _Sources(arguments, environment)
+    flag, env, choose = sources.flag, sources.env, sources.choose
+    toolsets = choose("toolsets", _toolsets, "core", flag("toolsets"), env("THINKSERVER_TOOLSETS"))
+    project = choose("project", _project, None, flag("project"), env("THINKSERVER_PROJECT"))
+    staged = sources.of_stages(project) if "stages" in toolsets else sources.without_stages()
+    storage_dir = choose(
+        "storage_dir",
+        _path,
+        DEFAULT_STORAGE_DIR,
+        flag("storage_dir"),
+        *staged.get("storage_dir", [env("MCP_STORAGE_DIR")]),
+    )
+    memory = choose("memory", _switch, False, flag("memory"), env("THINKSERVER_MEMORY"))
+    windows = env("MAX_THOUGHT_HISTORY"), env("MAX_HISTORY_SIZE")
+    log_format = choose("log_format", str, "console", flag("log_format"))
+    quiet = choose(
+        "disable_thought_logging", _switch, False, env("DISABLE_THOUGHT_LOGGING"), lax=True
+    )
+    options = Options(
+        toolsets=toolsets,
+        project=project,
+        storage_dir=None if memory else storage_dir,
+        window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
+        guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
+        files_root=choose("files_root", lambda it: it and _path(it), None, flag("files_root")),
+        max_bytes=choose(
+            "max_bytes", _count, DEFAULT_MAX_BYTES, *staged.get("max_bytes", ()), lax=True
+        ),
+        max_lines=choose(
+            "max_lines", _count, DEFAULT_MAX_LINES, *staged.get("max_lines", ()), lax=True
+        ),
+        sources={name: offer.source for name, offer in sources.chosen.items()},
+    )
+    return Settings(
+        options,
+        storage_dir,
+        not quiet and log_format != "json",  # a box would break a stream of JSON lines
+        choose("log_level", str, "warning", flag("log_level")),
+        log_format,
+        sources.chosen,
+        sources.warnings,
+    )
+
+
+class _Sources:
+    def __init__(self, arguments: Namespace, environment: Mapping[str, str]) -> None:
+        self._arguments = arguments
+        self._environment = environment
+        self.chosen: dict[str, Offer] = {}
+        self.warnings: list[str] = []
+
+    def flag(self, name: str) -> Offer:
+        return Offer(getattr(self._arguments, name, None), "flag", f"--{name.replace('_', '-')}")
+
+    def env(self, name: str) -> Offer:
+        """Hosts often pass a variable that was left blank in their settings."""
+        return Offer(self._environment.get(name, "").strip() or None, "env", name)
+
+    def choose(
+        self,
+        setting: str,
+        read: Callable[[Any], T],
+        default: object,
+        *offers: Offer,
+        lax: bool = False,
+    ) -> T:
+        """The first offer that has a value. If `lax`, a bad one is passed over with a warning."""
+        for offer in [
+            *(o for o in offers if o.value is not None),
+            Offer(default, "default", setting),
+        ]:
+            try:
+                value = read(offer.value)
+            except (ValueError, ArgumentTypeError, OSError, RuntimeError) as error:
+                if not lax:
+                    raise UsageError(f"{offer.name}: {error}") from None
+                self.warnings.append(f"{offer.name} is ignored: {error}")
+            else:
+                self.chosen[setting] = offer._replace(value=value)
+                break
+        return value
+
+    def of_stages(self, project: str) -> dict[str, list[Offer]]:
+        from thinkserver.cli import pi_settings
+
+        custom = [self.flag("seq_think_config_file"), self.flag("seq_think_config")]
+        custom += [self.env("SEQ_THINK_CONFIG_FILE"), self.env("SEQ_THINK_CONFIG")]
+        given = next((offer for offer in custom if offer.value), None)
+        if given and not given.name.lower().endswith("file"):
+            current = custom[0 if given.source == "flag" else 2].name
+            self.warnings.append(f"{given.name} is deprecated; use {current}")
+        files = pi_settings.read(given and given.value, project, self.warnings)
+
+        def offers(setting: str, variable: str, key: str) -> list[Offer]:
+            in_files = [Offer(f.values.get(key), f.source, f"{key} in {f.path}") for f in files]
+            return [self.flag(f"seq_think_{setting}"), self.env(variable), *in_files]
+
+        return {
+            "storage_dir": offers("storage_dir", "MCP_STORAGE_DIR", "storageDir"),
+            "max_bytes": offers("max_bytes", "SEQ_THINK_MAX_BYTES", "maxBytes"),
+            "max_lines": offers("max_lines", "SEQ_THINK_MAX_LINES", "maxLines"),
+        }
+
+    def without_stages(self) -> dict[str, list[Offer]]:
+        for name in vars(self._arguments):
+            if name.startswith("seq_think_"):
+                self.warnings.append(f"{self.flag(name).name} is ignored without --toolsets stages")
+        return {}
+
+
+def _toolsets(text: str) -> tuple[str, ...]:
+    if not (toolsets := choose_toolsets(text)):
+        raise ValueError("name at least one toolset")
+    return toolsets
+
+
+def _project(given: str | None) -> str:
+    if given is not None and not given.strip():
+        raise ValueError("it must not be empty")
+    return find_project(given)
+
+
+def _path(text: object) -> Path:
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise ValueError("it must be a path")
+    return Path(text).expanduser().absolute()
+
+
+def _count(value: object) -> int:
+    return positive(str(value).removesuffix(".0"))
+
+
+def _switch(value: object) -> bool:
+    if str(value).lower() not in _SWITCHES:
+        raise ValueError(f"{value!r} is neither true nor false")
+    return _SWITCHES[str(value).lower()]
