@@ -4,13 +4,13 @@ import argparse
 import io
 import json
 import math
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.harness.checks import CHECKS
 from conformance.harness.errors import SetupError
+from conformance.harness.interrupts import INTERRUPTS
 from conformance.harness.registry import Check
 from conformance.harness.reports import as_json, as_junit, as_text, printable
 from conformance.harness.runner import Plan, run
@@ -22,7 +22,7 @@ _MOST_SECONDS = 3600
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    _unwind_on_signals()
+    INTERRUPTS.install()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -127,10 +127,3 @@ def _write(path: Path, content: bytes) -> None:
         path.write_bytes(content)
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _unwind_on_signals() -> None:
-    """The server has its own process group, so a signal reaches it only through our clean-up."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from conformance.harness.connection import Connection
+from conformance.harness.interrupts import INTERRUPTS
 from conformance.harness.process import ServerProcess
 from conformance.harness.transcript import Transcript
 
@@ -32,11 +33,13 @@ class Launcher:
 
     def launch(self, revision: str) -> Connection:
         self.close()
-        process = ServerProcess(self._command)
-        self._current = Connection(process, revision, self.timeout, self.start_timeout)
+        with INTERRUPTS.held():
+            process = ServerProcess(self._command)
+            self._current = Connection(process, revision, self.timeout, self.start_timeout)
         self.transcripts.append(self._current.transcript)
         return self._current
 
+    @INTERRUPTS.held()
     def close(self) -> None:
         connection, self._current = self._current, None
         if connection is None:
