@@ -31,6 +31,7 @@ class Log:
     def __init__(self, level: str = "warning", open_logger: Callable[[], Any] = host_logger):
         self._levels = LEVELS[LEVELS.index(level) :]
         self._open_logger = open_logger
+        self.verbose = "debug" in self._levels
 
     def debug(self, event: str, **fields: object) -> None:
         self._emit("debug", event, fields)

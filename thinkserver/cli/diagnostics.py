@@ -9,7 +9,7 @@ from thinkserver.log import Log
 from thinkserver.transports.standard_streams import write_all
 from thinkserver.views import terminal
 
-_MAX_QUEUED_CHARACTERS = 2_000_000
+_MAX_QUEUED_BYTES = 4 * 1024 * 1024
 _GATHER_SECONDS = 0.02
 _EXIT_WAIT_SECONDS = 0.3
 
@@ -18,7 +18,7 @@ class Stderr:
     """Writes go to a bounded queue, and are dropped when it is full."""
 
     def __init__(self) -> None:
-        self._queue: list[str] = []
+        self._queue: list[bytes] = []
         self._queued = 0
         self._lock = threading.Lock()
         self._has_work = threading.Event()
@@ -27,12 +27,15 @@ class Stderr:
         self._thread.start()
 
     def write(self, text: str) -> None:
+        self.write_bytes(text.encode(errors="replace"))
+
+    def write_bytes(self, data: bytes) -> None:
         with self._lock:
-            if self._queued < _MAX_QUEUED_CHARACTERS:
+            if self._queued < _MAX_QUEUED_BYTES:
                 if not self._queue:
                     self._has_work.set()
-                self._queue.append(text)
-                self._queued += len(text)
+                self._queue.append(data)
+                self._queued += len(data)
 
     def flush(self) -> None:
         """Part of the file interface; the queue empties by itself."""
@@ -54,7 +57,7 @@ class Stderr:
             if self._closing.is_set():  # the clear may have undone close's wake-up
                 self._has_work.set()
             with suppress(OSError):
-                write_all(2, "".join(queued).encode(errors="replace"))
+                write_all(2, b"".join(queued))
 
 
 def open_log(stderr: Stderr, level: str, log_format: str) -> Log:

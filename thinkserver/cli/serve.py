@@ -1,5 +1,6 @@
 """Run the server."""
 
+import gc
 import os
 from contextlib import closing, redirect_stderr, suppress
 from functools import partial
@@ -26,14 +27,16 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
         for warning in settings.warnings:
             log.warning("setting not used as given", cause=warning)
         app = assemble(options, log)
+        boxes = _Boxes(stderr, at_once=http_address is not None)
         if settings.show_thoughts:
-            app.journal.listeners.append(partial(_show, stderr, uses_colour(2)))
+            app.journal.listeners.append(boxes.add)
+        gc.freeze()  # what is loaded by now stays, so collections need not walk it
         with closing(app.journal.store) as store:
             store.open_if_present()
             where = str(options.storage_dir) if store.on_disk else "memory"
             log.info("serving", toolsets=options.toolsets, project=options.project, store=where)
             if http_address is None:
-                _serve_stdio(app, stderr)
+                _serve_stdio(app, stderr, boxes)
             else:
                 from thinkserver.cli.http import serve_http
 
@@ -41,14 +44,36 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
     return 0
 
 
-def _serve_stdio(app: App, stderr: Stderr) -> None:
+class _Boxes:
+    """On stdio a box is drawn after its reply, in the time that the host takes to read that."""
+
+    def __init__(self, stderr: Stderr, *, at_once: bool) -> None:
+        self._stderr = stderr
+        self._at_once = at_once
+        self._colour = uses_colour(2)
+        self._waiting: list[Thought] = []
+
+    def add(self, _session: str, thought: Thought | None) -> None:
+        if thought is not None:
+            self._waiting.append(thought)
+            if self._at_once:
+                self.draw()
+
+    def draw(self) -> None:
+        if self._waiting:
+            drawn = [box.render(thought, colour=self._colour) for thought in self._waiting]
+            self._waiting.clear()
+            self._stderr.write_bytes(b"".join(drawn))
+
+
+def _serve_stdio(app: App, stderr: Stderr, boxes: _Boxes) -> None:
     if os.isatty(0):
         stderr.write(_WAITING)
     with protocol_descriptors() as (source, sink), suppress(BrokenPipeError):
-        server = BlockingServer(app.catalog, partial(write_all, sink), app.journal.store.batch)
-        server.serve(partial(read_some, source))
 
+        def read() -> bytes:
+            boxes.draw()
+            return read_some(source)
 
-def _show(stderr: Stderr, colour: bool, _session: str, thought: Thought | None) -> None:
-    if thought:
-        stderr.write(box.render(thought, colour=colour))
+        BlockingServer(app.catalog, partial(write_all, sink), app.journal.store.batch).serve(read)
+    boxes.draw()

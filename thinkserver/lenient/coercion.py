@@ -141,6 +141,12 @@ def _marks_zero_absent(info: types.Type) -> bool:
     return isinstance(info, types.UnionType) and any(map(_marks_zero_absent, info.types))
 
 
+def _plain_type(info: types.Type) -> type | None:
+    """A value of this type needs no coercion."""
+    plain = {types.StrType: str, types.IntType: int, types.BoolType: bool}
+    return next((plain.get(type(option)) for option in members(info)), None)
+
+
 def _other_spellings(name: str) -> tuple[str, str]:
     snake = "".join(f"_{char.lower()}" if char.isupper() else char for char in name)
     first, *rest = snake.split("_")
@@ -156,6 +162,7 @@ class _StructCoercer:
         declared = {
             field.encode_name: (
                 field.encode_name,
+                _plain_type(field.type),
                 coercer_for(field.type, known),
                 field.required,
                 _marks_zero_absent(field.type),
@@ -174,10 +181,11 @@ class _StructCoercer:
                 if self._keeps_unknown:
                     clean[key] = value
                 continue
-            name, coerce, required, zero_is_absent = field
+            name, plain_type, coerce, required, zero_is_absent = field
             if not required and (value is None or value in ("", "null")):
                 continue
-            value = coerce(value)
+            if type(value) is not plain_type:
+                value = coerce(value)
             if zero_is_absent and value == 0 and value is not False:
                 continue
             if clean.get(name) is None:

@@ -33,17 +33,13 @@ def is_utf8(data: bytes) -> bool:
 
 
 def nests_too_deep(data: bytes) -> bool:
-    if data.count(b"[") + data.count(b"{") <= MAX_NESTING:
+    # This counts the opening brackets at the speed of memchr, which bytes.count does not.
+    if len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) <= MAX_NESTING:
         return False
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     pieces = unescaped.translate(_DEPTH_STEPS, _NOT_STRUCTURE).split(b'"')
     steps = memoryview(b"".join(pieces[::2])).cast("b")  # odd pieces lie inside strings
     return max(accumulate(steps), default=0) > MAX_NESTING
-
-
-def decode_checked(data: bytes | msgspec.Raw) -> Any:
-    """Decode JSON whose encoding and depth have been seen to already."""
-    return _decoder.decode(data)
 
 
 def decode(data: bytes) -> Any:

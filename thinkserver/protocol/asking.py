@@ -47,7 +47,7 @@ async def ask(call: Call, questions: Mapping[str, Question], used: JsonObject) -
 def _answers_from_retry(
     call: Call, questions: Mapping[str, Question], used: JsonObject
 ) -> JsonObject:
-    retry = call.params(_Retry)
+    retry = call.read(_Retry)
     sealed = request_state.unseal(call, retry.request_state) if retry.request_state else {}
     given = retry.input_responses | sealed  # an answer once given cannot be changed
     for name in questions.keys() & given.keys():

@@ -14,16 +14,15 @@ T = TypeVar("T")
 
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
+# With the hook, 1e999 becomes infinity and fails as an argument, not as the whole request.
+_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
+
 
 class Meta(msgspec.Struct, frozen=True):
     version: str | None = msgspec.field(default=None, name=VERSION_KEY)
     capabilities: dict[str, Any] | None = msgspec.field(default=None, name=CAPABILITIES_KEY)
     log_level: str | None = msgspec.field(default=None, name=LOG_LEVEL_KEY)
     progress_token: str | int | float | None = msgspec.field(default=None, name="progressToken")
-
-
-class _WithMeta(msgspec.Struct):
-    meta: Meta | None = msgspec.field(default=None, name="_meta")
 
 
 _NO_META = Meta()
@@ -43,6 +42,7 @@ class InputRequired(BaseException):
 
 class Call(msgspec.Struct):
     request: Request
+    params: dict[str, Any]
     meta: Meta
     revision: Revision
     catalog: Catalog
@@ -53,22 +53,27 @@ class Call(msgspec.Struct):
     def client_capabilities(self) -> dict[str, Any]:
         return (self.meta.capabilities or {}) if self.revision.modern else self.peer.capabilities
 
-    def params(self, shape: type[T]) -> T:
-        return read_params(self.request, shape)
+    def read(self, shape: type[T]) -> T:
+        return _convert(self.params, shape)
 
     async def run_blocking(self, function: Any, *arguments: object) -> Any:
         return await self.channel.run(partial(function, *arguments), ordered=False)
 
 
-def read_params(request: Request, shape: type[T]) -> T:
+def decode_params(request: Request) -> tuple[dict[str, Any], Meta]:
     try:
-        return msgspec.json.decode(request.params, type=shape)
+        params = _decode_object(request.params)
     except msgspec.DecodeError as error:
         raise RpcError(INVALID_PARAMS, f"Invalid params: {error}") from None
+    meta = params.get("_meta")
+    return params, _NO_META if meta is None else _convert(meta, Meta, "_meta")
 
 
-def read_meta(request: Request) -> Meta:
-    return read_params(request, _WithMeta).meta or _NO_META
+def _convert(value: object, shape: type[T], name: str = "params") -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise RpcError(INVALID_PARAMS, f"Invalid {name}: {error}") from None
 
 
 def check_log_level(level: str) -> str:

@@ -1,15 +1,15 @@
 """The one dispatcher: from a message to its reply, for every transport.
 
-Its coroutines suspend only where the `Channel` does. A channel that calls handlers directly
-therefore needs no event loop, which is how the stdio command starts without asyncio.
+Its coroutines suspend only where the `Channel` does, so a transport may step them by hand.
+That is how the stdio command does without asyncio.
 """
 
-from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, NamedTuple
 
 import msgspec
 
-from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, read_meta
+from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, decode_params
 from thinkserver.protocol.catalog import Catalog, ToolError
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.methods import (
@@ -75,26 +75,32 @@ class Dispatcher:
         self.catalog = catalog
         self.peer = peer
 
-    async def answer(
+    def answer(
         self, message: Message | list[Message], channel: Channel
-    ) -> Reply | list[Reply] | None:
-        if not isinstance(message, list):
-            return await self._answer_one(message, channel)
-        if not (self.peer.negotiated and self.peer.negotiated.batches):
-            refusal = RpcError(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
-            return self._refuse(Malformed(refusal))
-        replies = [await self._answer_one(_as_batch_member(each), channel) for each in message]
-        return [reply for reply in replies if reply is not None] or None
+    ) -> Coroutine[Any, Any, Reply | list[Reply] | None]:
+        if isinstance(message, list):
+            return self._answer_batch(message, channel)
+        return self._answer_one(message, channel)
 
     def close(self) -> None:
         subscriptions.stop_watching(self.catalog, self.peer)
 
+    async def _answer_batch(
+        self, batch: list[Message], channel: Channel
+    ) -> Reply | list[Reply] | None:
+        if not (self.peer.negotiated and self.peer.negotiated.batches):
+            refusal = RpcError(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
+            return self._refuse(Malformed(refusal))
+        replies = [await self._answer_one(_as_batch_member(each), channel) for each in batch]
+        return [reply for reply in replies if reply is not None] or None
+
     async def _answer_one(self, message: Message, channel: Channel) -> Reply | None:
         if not isinstance(message, Request):
             return self._refuse(message) if isinstance(message, Malformed) else None
-        self.catalog.log.debug("request", method=message.method)
+        if self.catalog.log.verbose:
+            self.catalog.log.debug("request", method=message.method)
         try:
-            return Reply.success(message.id, await self._serve(message, channel))
+            return Reply("2.0", message.id, await self._serve(message, channel))
         except RpcError as error:
             failure = error
         except ToolError as error:
@@ -105,12 +111,12 @@ class Dispatcher:
         return Reply.failure(message.id, failure)
 
     async def _serve(self, request: Request, channel: Channel) -> JsonObject:
-        meta = read_meta(request)
+        params, meta = decode_params(request)
         revision = self.peer.latest = self._revision_of(request, meta)
         method = (_MODERN_METHODS if revision.modern else _HANDSHAKE_METHODS).get(request.method)
         if method is None:
             raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {request.method}")
-        call = Call(request, meta, revision, self.catalog, self.peer, channel)
+        call = Call(request, params, meta, revision, self.catalog, self.peer, channel)
         if not revision.modern:
             return await method.serve(call)
         try:

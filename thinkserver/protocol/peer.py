@@ -1,6 +1,6 @@
 """What the protocol remembers of a client, and what it needs from a transport."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
 from thinkserver.protocol.revisions import Revision
@@ -17,13 +17,13 @@ class Channel(Protocol):
     def notify(self, message: bytes) -> None:
         """Send without waiting, from any thread. May drop it if the client is far behind."""
 
-    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+    def run(self, function: Callable[[], T], *, ordered: bool) -> Awaitable[T]:
         """Call a function that may block."""
 
-    async def request(self, method: str, params: object) -> Response:
+    def request(self, method: str, params: object) -> Awaitable[Response]:
         """Send the client a request and wait for its response."""
 
-    async def until_input_ends(self) -> None:
+    def until_input_ends(self) -> Awaitable[None]:
         """Keep the request open for as long as the connection is."""
 
 

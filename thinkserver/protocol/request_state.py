@@ -7,7 +7,6 @@ specification's "Multi Round-Trip Requests", server requirements 4 and 5.
 import base64
 import hmac
 import time
-from typing import Any
 
 import msgspec
 
@@ -21,14 +20,6 @@ LIFETIME_SECONDS = 3600
 class _State(msgspec.Struct):
     expires: int
     answers: JsonObject
-
-
-class _Subject(msgspec.Struct):
-    """The params that make a retry the same request."""
-
-    name: Any = None
-    uri: Any = None
-    arguments: Any = None
 
 
 def seal(call: Call, answers: JsonObject) -> str:
@@ -48,7 +39,7 @@ def unseal(call: Call, sealed: str) -> JsonObject:
 
 
 def _signature(call: Call, payload: bytes) -> bytes:
-    subject = call.params(_Subject)
-    request = [call.request.method, subject.name, subject.uri, subject.arguments or {}]
+    subject = [call.params.get(key) or None for key in ("name", "uri", "arguments")]
+    request = [call.request.method, *subject]
     signed = msgspec.json.encode(request, order="sorted") + payload
     return hmac.new(call.catalog.state_key, signed, "sha256").hexdigest().encode()

@@ -8,8 +8,7 @@ import msgspec
 
 
 def now() -> str:
-    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{_to_the_second(seconds)}.{milliseconds:03}Z"
+    return _format(time.time_ns() // 1_000_000)
 
 
 def parse(timestamp: str) -> datetime:
@@ -22,5 +21,6 @@ def parse(timestamp: str) -> datetime:
 
 
 @lru_cache(maxsize=1)
-def _to_the_second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+def _format(milliseconds: int) -> str:
+    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000))
+    return f"{seconds}.{milliseconds % 1000:03}Z"

@@ -40,9 +40,9 @@ class Journal:
     def append(self, name: str | None, thought: Thought, owner: str | None = None) -> Appended:
         """Call it inside a transaction."""
         appended = self.store.append(self.project, name, thought, owner)
-        if not self.store.on_disk and appended.position > self.window:
+        if appended.position > self.window and not self.store.on_disk:
             self.store.drop_through(appended.session_key, appended.position - self.window)
-        self._announce(appended.session, thought)
+        self.store.on_commit(partial(self._tell_listeners, appended.session, thought))
         return appended
 
     def tally(self, session_key: int, last: int, *, forked_only: bool) -> tuple[int, list[str]]:
@@ -67,7 +67,7 @@ class Journal:
             with self.store.transaction("write"):
                 self.store.trash(sessions)
                 for session in sessions:
-                    self._announce(session.name, None)
+                    self.store.on_commit(partial(self._tell_listeners, session.name, None))
 
     def replace(self, name: str, thoughts: Sequence[Thought]) -> None:
         """All or nothing. What the session held goes to the trash."""
@@ -78,12 +78,12 @@ class Journal:
                 self.store.trash([old])
             for thought in thoughts:
                 self.store.append(self.project, name, thought)
-            self._announce(name, None)
+            self.store.on_commit(partial(self._tell_listeners, name, None))
 
     def _holds(self, session: Session, thoughts: Sequence[Thought]) -> bool:
         pairs = zip(self.store.entries(session), thoughts, strict=True)
         return all(entry.thought == thought for entry, thought in pairs)
 
-    def _announce(self, name: str, thought: Thought | None) -> None:
+    def _tell_listeners(self, name: str, thought: Thought | None) -> None:
         for listener in self.listeners:
-            self.store.on_commit(partial(listener, name, thought))
+            listener(name, thought)

@@ -1,13 +1,11 @@
 """One connection's place in the journal: its current session, and what it has recorded."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 
 import msgspec
 
-from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.session import DEFAULT_SESSION, Session
 from thinkserver.thinking.store import Appended
@@ -22,7 +20,7 @@ class _Trail(msgspec.Struct, frozen=True):
     steps: int = 0
     forks: tuple[tuple[int, str], ...] = ()
     """The step and the branch of each forking thought that is still in the window."""
-    last_texts: tuple[str, ...] = ()
+    last_texts: tuple[str | None, str | None] = (None, None)
 
 
 class Step(msgspec.Struct):
@@ -78,9 +76,9 @@ class Thinker:
 
         Without a name, the counts run over the connection; with one, over that session.
         """
-        moves_on = not self._connected or (thought.opens_a_problem and not self._uses_default)
+        moves_on = not self._connected or (not self._uses_default and thought.opens_a_problem)
         target = None if name is None and moves_on else self.resolve(name)
-        with self.recording():
+        with self.journal.store.transaction("append"):
             appended = self.journal.append(target, thought, self.owner)
             appended.repeats |= self._trail.last_texts == (thought.text, thought.text)
             trail = self._advance(appended.session, thought, started=target is None)
@@ -89,15 +87,15 @@ class Thinker:
                     appended.session_key, appended.position, forked_only=True
                 )
                 return Step(appended, *tally)
-        branches = list(dict.fromkeys([branch for _, branch in trail.forks]))
+        branches = list(dict.fromkeys(map(itemgetter(1), trail.forks))) if trail.forks else []
         return Step(appended, min(trail.steps, self.journal.window), branches)
 
     def add(self, thought: Thought, target: str | None) -> Appended:
-        """Record in the session that `resolve` gave. Call it inside `recording`."""
+        """Record in the session that `resolve` gave. Call it inside a transaction."""
         appended = self.journal.append(target, thought, self.owner)
         current = self._trail.current if target else appended.session
-        self._trail = msgspec.structs.replace(
-            self._trail, current=current, last_written=appended.session
+        self._move_to(
+            msgspec.structs.replace(self._trail, current=current, last_written=appended.session)
         )
         return appended
 
@@ -107,15 +105,9 @@ class Thinker:
             # The next one gets a new name, which leaves this one free for a restore.
             self._trail = msgspec.structs.replace(self._trail, current=None)
 
-    @contextmanager
-    def recording(self) -> Iterator[None]:
-        store = self.journal.store
-        try:
-            with store.transaction("append"):
-                store.on_rollback(partial(setattr, self, "_trail", self._trail))
-                yield
-        except StoreError as error:
-            raise StoreError(f"The thought was not recorded: {error}. Try again.") from error
+    def _move_to(self, trail: _Trail) -> None:
+        self.journal.store.on_rollback(partial(setattr, self, "_trail", self._trail))
+        self._trail = trail
 
     def _advance(self, session: str, thought: Thought, *, started: bool) -> _Trail:
         old = self._trail
@@ -125,7 +117,7 @@ class Thinker:
         if thought.branch and thought.branch_from:
             forks += ((steps, thought.branch),)
         current = session if started else old.current
-        self._trail = _Trail(current, session, steps, forks, (*old.last_texts[-1:], thought.text))
+        self._move_to(_Trail(current, session, steps, forks, (old.last_texts[1], thought.text)))
         if not self.journal.store.on_disk:
             self._drop_sessions_past_window(session, started=started)
         return self._trail

@@ -87,7 +87,8 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
             )
         if self.next_needed is None:
             self.next_needed = self.number < self.total
-        self.total = max(self.total, self.number)
+        if self.total < self.number:
+            self.total = self.number
 
     @property
     def concludes(self) -> bool:

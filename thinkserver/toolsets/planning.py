@@ -134,7 +134,7 @@ def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
     if invalid := _invalid_recommendations(step):
         length, branches = _tally(thinker, thinker.journal.session(target))
     else:
-        with thinker.recording():
+        with thinker.journal.store.transaction("append"):
             appended = thinker.add(thought, target)
             length, branches = thinker.journal.tally(
                 appended.session_key, appended.position, forked_only=False

@@ -39,7 +39,13 @@ class Progress(msgspec.Struct, rename="camel", omit_defaults=True):
 
 
 def progress_fields(thought: Thought, step: Step) -> tuple[int, int, bool, list[str], int]:
-    return thought.number, thought.total, not thought.concludes, step.branches, step.history_length
+    return (
+        thought.number,
+        thought.total,
+        bool(thought.next_needed),
+        step.branches,
+        step.history_length,
+    )
 
 
 def _record(arguments: ChainArguments, thinker: Thinker) -> Progress:

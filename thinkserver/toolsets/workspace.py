@@ -8,6 +8,7 @@ import msgspec
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Handler, Hints, ToolError
 from thinkserver.protocol.context import Context, peer_of
+from thinkserver.protocol.peer import Peer
 from thinkserver.thinking.errors import ThinkingError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.thinker import Thinker
@@ -32,23 +33,21 @@ class Workspace:
         self, function: Callable[[Arguments, Thinker], object], arguments: type[Arguments]
     ) -> Handler:
         def handle(parsed: Arguments, context: Context) -> object:
+            peer = peer_of(context)
             try:
-                return function(parsed, self._thinker(context))
+                return function(parsed, peer.state.get(self) or self._new_thinker(peer))
             except ThinkingError as error:
                 raise ToolError(str(error)) from error
 
         return Handler(handle, arguments, ordered=True)
 
-    def _thinker(self, context: Context) -> Thinker:
-        peer = peer_of(context)
-        thinker: Thinker | None = peer.state.get(self)
-        if thinker is None:
-            thinker = peer.state[self] = Thinker(
-                self.journal,
-                connected=peer.connected,
-                remote=peer.remote,
-                lasting_default="stages" in self.options.toolsets,
-            )
+    def _new_thinker(self, peer: Peer) -> Thinker:
+        thinker = peer.state[self] = Thinker(
+            self.journal,
+            connected=peer.connected,
+            remote=peer.remote,
+            lasting_default="stages" in self.options.toolsets,
+        )
         return thinker
 
 

@@ -1,6 +1,9 @@
-"""One thought in a box, as it is recorded."""
+"""One thought in a box, as it is recorded.
 
-from itertools import islice
+The box is put together as UTF-8: one emoji in a str would quadruple all of it, for every thought.
+"""
+
+from functools import cache
 
 from thinkserver.thinking.thought import Thought
 from thinkserver.views import terminal
@@ -9,42 +12,54 @@ MAX_COLUMNS = 100
 MAX_ROWS = 1000
 
 _FRAME_COLUMNS = len("│  │")
+_ICON_COLUMNS = 3
+_BETWEEN_ROWS = " │\n│ ".encode()
+_THOUGHT = "💭 ".encode(), terminal.BLUE
+_REVISION = "🔄 ".encode(), terminal.YELLOW
+_BRANCH = "🌿 ".encode(), terminal.GREEN
 
 
-def render(thought: Thought, *, colour: bool, note: str = "", columns: int = MAX_COLUMNS) -> str:
-    room = columns - _FRAME_COLUMNS
-    title, style = _title(thought)
-    head = list(terminal.wrap(terminal.escape(title + note), room))
-    body = _body(thought.text, room)
-    inner = max(map(terminal.width, head + body))
+def render(thought: Thought, *, colour: bool, note: str = "", columns: int = MAX_COLUMNS) -> bytes:
+    inner = columns - _FRAME_COLUMNS
+    (icon, style), title = _title(thought)
+    head = terminal.wrap(terminal.escape(title + note), inner - _ICON_COLUMNS)
+    body = _body(thought.text, inner)
+    if len(head) == len(body) == 1:
+        inner = max(terminal.width(head[0]) + _ICON_COLUMNS, terminal.width(body[0]))
+    heading = terminal.block(head, inner - _ICON_COLUMNS)
+    if colour:
+        heading = "\n".join(terminal.paint(row, style, colour=True) for row in heading.split("\n"))
+    top, middle, bottom = _rules(inner)
+    framed_head = heading.encode().replace(b"\n", _BETWEEN_ROWS + b" " * _ICON_COLUMNS)
+    framed_body = terminal.block(body, inner).encode().replace(b"\n", _BETWEEN_ROWS)
+    return b"".join((top, icon, framed_head, middle, framed_body, bottom))
+
+
+@cache
+def _rules(inner: int) -> list[bytes]:
     rule = "─" * (inner + 2)
-    top = [terminal.paint(terminal.pad(row, inner), style, colour=colour) for row in head]
-    rest = [terminal.pad(row, inner) for row in body]
-    between = " │\n│ "
-    return f"┌{rule}┐\n│ {between.join(top)} │\n├{rule}┤\n│ {between.join(rest)} │\n└{rule}┘\n"
+    return [part.encode() for part in (f"┌{rule}┐\n│ ", f" │\n├{rule}┤\n│ ", f" │\n└{rule}┘\n")]
 
 
-def _title(thought: Thought) -> tuple[str, int]:
+def _title(thought: Thought) -> tuple[tuple[bytes, int], str]:
     count = f"{thought.number}/{thought.total}"
-    branch = [f"ID: {thought.branch}"] if thought.branch else []
-    if thought.is_revision or thought.revised_number:
-        target = [f"revising thought {thought.revises}"] if thought.revises else []
-        return _with_details(f"🔄 Revision {count}", target + branch), terminal.YELLOW
+    if thought.is_revision or (thought.revises and thought.revised_number):
+        return _REVISION, f"Revision {count}{_details('revising', thought.revises, thought.branch)}"
     if thought.branch or thought.branch_from:
-        origin = [f"from thought {thought.branch_from}"] if thought.branch_from else []
-        return _with_details(f"🌿 Branch {count}", origin + branch), terminal.GREEN
-    return f"💭 Thought {count}", terminal.BLUE
+        return _BRANCH, f"Branch {count}{_details('from', thought.branch_from, thought.branch)}"
+    return _THOUGHT, f"Thought {count}"
 
 
-def _with_details(title: str, details: list[str]) -> str:
-    return f"{title} ({', '.join(details)})" if details else title
+def _details(relation: str, number: int | None, branch: str | None) -> str:
+    details = [f"{relation} thought {number}"] * bool(number) + [f"ID: {branch}"] * bool(branch)
+    return f" ({', '.join(details)})" if details else ""
 
 
 def _body(text: str, room: int) -> list[str]:
     lines = terminal.escaped_lines(text)
     rows: list[str] = []
     for index, line in enumerate(lines):
-        rows += islice(terminal.wrap(line, room), MAX_ROWS + 1 - len(rows))
+        rows += terminal.wrap(line, room)
         if len(rows) > MAX_ROWS:
             left = len(lines) - index
             rows[MAX_ROWS:] = [f"… {left} more line{'s' * (left > 1)} left out"]

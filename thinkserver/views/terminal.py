@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 BOLD, DIM, GREEN, YELLOW, BLUE = 1, 2, 32, 33, 34
 
 # Controls, and the marks that break a line or reverse the text around them.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_PRINTABLE_ASCII = bytes(range(32, 127))
 
 
 def escape(line: str) -> str:
@@ -19,46 +19,63 @@ def escape(line: str) -> str:
 
 
 def escaped_lines(text: str) -> list[str]:
-    if text.isprintable():
+    if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):
         return [text]
     return [escape(line.expandtabs(4)) for line in text.replace("\r\n", "\n").split("\n")]
 
 
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_columns, text))
+    return len(text) if text.isascii() else len(text.translate(_COLUMNS))
 
 
 def pad(text: str, columns: int) -> str:
     return text + " " * (columns - width(text))
 
 
-def wrap(line: str, columns: int) -> Iterator[str]:
+def block(rows: list[str], columns: int) -> str:
+    """The rows as lines of one width."""
+    return "\n".join([row.ljust(columns) if row.isascii() else pad(row, columns) for row in rows])
+
+
+def wrap(line: str, columns: int) -> list[str]:
     """Rows of at most `columns`, broken at a space where one is near."""
-    start = 0
+    if len(line) * 2 <= columns:
+        return [line]
+    if line.isascii():
+        return _ascii_rows(columns).findall(line)
+    rows, start = [], 0
     while (end := _end_of_row(line, start, columns)) < len(line):
         space = line.rfind(" ", (start + end) // 2, end + 1)
-        yield line[start : space if space > start else end]
+        rows.append(line[start : space if space > start else end])
         start = space + 1 if space > start else end
-    if start < len(line) or not line:
-        yield line[start:]
+    return [*rows, line[start:]] if start < len(line) else rows
 
 
 def paint(text: str, style: int, *, colour: bool) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if colour else text
 
 
+@cache
+def _ascii_rows(columns: int) -> re.Pattern[str]:
+    return re.compile(f"(.{{{columns // 2},{columns}}}(?![^ ])|.{{1,{columns}}}) ?", re.DOTALL)
+
+
 def _end_of_row(line: str, start: int, columns: int) -> int:
-    if line.isascii():
-        return start + columns
     for index in range(start, len(line)):
-        columns -= _columns(line[index])
+        columns -= len(_COLUMNS[ord(line[index])])
         if columns < 0:
             return index
     return len(line)
 
 
-@lru_cache(maxsize=4096)
-def _columns(character: str) -> int:
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+class _Columns(dict[int, str]):
+    """For `str.translate`: from a code point to a dot for each column that it takes."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        dots = ".." if unicodedata.east_asian_width(character) in "WF" else "."
+        self[code] = "" if unicodedata.category(character) in ("Mn", "Me", "Cf") else dots
+        return self[code]
+
+
+_COLUMNS = _Columns()

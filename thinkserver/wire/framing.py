@@ -2,23 +2,26 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from enum import Enum
+from typing import NamedTuple
 
 import msgspec
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 
+_OPENING_BRACE = ord("{")
 _HEADER = re.compile(rb"([A-Za-z][\w-]*)[ \t]*:(.*)", re.DOTALL)
 
 
-class Framing(Enum):
-    LINE = "line"
-    CONTENT_LENGTH = "content-length"
+class Framing(NamedTuple):
+    """How a frame came, and so how its reply goes."""
 
-    def wrap(self, body: bytes) -> bytes:
-        if self is Framing.LINE:
-            return body + b"\n"
-        return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    wrap: Callable[[bytes], bytes]
+
+
+LINE = Framing(lambda body: body + b"\n")
+CONTENT_LENGTH = Framing(lambda body: b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
 
 class Flaw(Enum):
@@ -41,8 +44,8 @@ class _Headers(msgspec.Struct):
     def flawed(self, flaw: Flaw) -> Frame:
         # "Warning: x" looks like a header too, and its sender can only read lines.
         if self.content_length is None:
-            return Frame(Framing.LINE, Flaw.STRAY_TEXT)
-        return Frame(Framing.CONTENT_LENGTH, flaw)
+            return Frame(LINE, Flaw.STRAY_TEXT)
+        return Frame(CONTENT_LENGTH, flaw)
 
 
 class FrameReader:
@@ -67,7 +70,7 @@ class FrameReader:
         while self._buffer and self._advance(frames):
             pass
         if not data and self._body_length is not None:
-            frames.append(Frame(Framing.CONTENT_LENGTH, Flaw.TRUNCATED))
+            frames.append(Frame(CONTENT_LENGTH, Flaw.TRUNCATED))
         elif not data:
             self._abandon_headers(frames, Flaw.TRUNCATED)
         return frames
@@ -82,7 +85,7 @@ class FrameReader:
         elif self._body_length is not None:
             if len(buffer) < self._body_length:
                 return False
-            frames.append(Frame(Framing.CONTENT_LENGTH, self._take(self._body_length)))
+            frames.append(Frame(CONTENT_LENGTH, self._take(self._body_length)))
             self._body_length = None
         elif (end := buffer.find(b"\n", self._scanned)) >= 0:
             line = self._take(end + 1)
@@ -111,20 +114,21 @@ class FrameReader:
 
     def _refuse_line(self, frames: list[Frame]) -> None:
         self._abandon_headers(frames, Flaw.STRAY_TEXT)
-        frames.append(Frame(Framing.LINE, Flaw.TOO_LARGE))
+        frames.append(Frame(LINE, Flaw.TOO_LARGE))
 
     def _read_line(self, line: bytes, frames: list[Frame]) -> None:
-        if len(line) - (2 if line.endswith(b"\r\n") else 1) > self._max_bytes:
+        if len(line) > self._max_bytes and len(line[:-1].removesuffix(b"\r")) > self._max_bytes:
             self._refuse_line(frames)
         elif not (line := line.removeprefix(BOM_UTF8).strip()):
             self._end_headers(frames)
-        elif header := _HEADER.fullmatch(line):
+        elif line[0] != _OPENING_BRACE and (header := _HEADER.fullmatch(line)):
             self._headers = self._headers or _Headers()
             if header[1].lower() == b"content-length":
                 self._headers.content_length = header[2].strip()
         else:
-            self._abandon_headers(frames, Flaw.STRAY_TEXT)
-            frames.append(Frame(Framing.LINE, line))
+            if self._headers:
+                self._abandon_headers(frames, Flaw.STRAY_TEXT)
+            frames.append(Frame(LINE, line))
 
     def _end_headers(self, frames: list[Frame]) -> None:
         declared = self._headers and self._headers.content_length
@@ -134,10 +138,10 @@ class FrameReader:
         self._headers = None
         length = int(declared)
         if length > self._max_bytes:
-            frames.append(Frame(Framing.CONTENT_LENGTH, Flaw.TOO_LARGE))
+            frames.append(Frame(CONTENT_LENGTH, Flaw.TOO_LARGE))
             self._bytes_to_skip = length
         elif length == 0:
-            frames.append(Frame(Framing.CONTENT_LENGTH, b""))
+            frames.append(Frame(CONTENT_LENGTH, b""))
         else:
             self._body_length = length
 

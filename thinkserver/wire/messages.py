@@ -1,6 +1,6 @@
 """JSON-RPC 2.0 envelopes. Ids and params stay raw: one is echoed, the other decoded later."""
 
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import Raw
@@ -69,10 +69,6 @@ class Reply(msgspec.Struct, omit_defaults=True):
     error: ErrorObject | None = None
 
     @classmethod
-    def success(cls, request_id: Raw, result: object) -> "Reply":
-        return cls("2.0", request_id, result)
-
-    @classmethod
     def failure(cls, request_id: Raw | None, error: RpcError) -> "Reply":
         return cls("2.0", request_id, error=ErrorObject(error.code, error.message, error.data))
 
@@ -117,55 +113,54 @@ def parse(body: bytes | Flaw) -> Message | list[Message]:
 def id_key(request_id: Raw) -> object:
     """An id's value, to match two spellings of it."""
     try:
-        return json_text.decode_checked(request_id)
+        return json_text.decode(bytes(request_id))
     except msgspec.DecodeError:  # an integer too long for Python to read
         return bytes(request_id)
 
 
-def _parse_json(body: bytes) -> Message | list[Message]:
-    if not body.lstrip().startswith(b"["):
-        return _parse_message(body)
-    members = [_parse_message(bytes(member)) for member in _decode_batch(body)]
-    return members or _malformed(INVALID_REQUEST, "A batch must not be empty")
-
-
-def _parse_message(body: bytes) -> Message:
+def _parse_json(body: bytes, *, may_be_batch: bool = True) -> Message | list[Message]:
     try:
         envelope = _decode_envelope(body)
     except msgspec.ValidationError:
-        msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
-        return _malformed(INVALID_REQUEST, "A message must be a JSON object")
+        return _parse_non_object(body, may_be_batch=may_be_batch)
     if envelope.method is msgspec.UNSET and (envelope.result or envelope.error):
         return Response(envelope.id, envelope.result, envelope.error)
-    if problem := _envelope_problem(envelope):
+    if problem := _envelope_problem(envelope, body):
         readable = envelope.id and bytes(envelope.id)[0] in b'"-0123456789'
         return _malformed(INVALID_REQUEST, problem, envelope.id if readable else None)
     params = envelope.params if envelope.params and envelope.params != NULL_ID else _NO_PARAMS
-    if not envelope.id:
-        return Notification(envelope.method, params)
-    if json_text.nests_too_deep(body):
-        return _malformed(INVALID_REQUEST, _TOO_DEEP, envelope.id)
-    return Request(envelope.id, envelope.method, params)
+    if envelope.id:
+        return Request(envelope.id, envelope.method, params)
+    return Notification(envelope.method, params)
 
 
-def _envelope_problem(envelope: _Envelope) -> str | None:
+def _parse_non_object(body: bytes, *, may_be_batch: bool) -> Message | list[Message]:
+    if may_be_batch and body.lstrip().startswith(b"["):
+        members = [_parse_json(bytes(each), may_be_batch=False) for each in _decode_batch(body)]
+        return cast("list[Message]", members) or _malformed(
+            INVALID_REQUEST, "A batch must not be empty"
+        )
+    msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
+    return _malformed(INVALID_REQUEST, "A message must be a JSON object")
+
+
+def _envelope_problem(envelope: _Envelope, body: bytes) -> str | None:
     if envelope.jsonrpc != "2.0":
         return 'jsonrpc must be "2.0"'
     if not isinstance(envelope.method, str):
         return "method must be a string"
-    if not envelope.id:
+    if not (token := bytes(envelope.id)):
         return None  # a notification is never answered, whatever its params
-    if not _is_string_or_integer(bytes(envelope.id)):
+    if not (token.isdigit() or token.startswith(b'"') or _is_whole_number(token)):
         return "id must be a string or an integer"
-    if envelope.params and memoryview(envelope.params)[0] not in b"{[n":
+    if envelope.params and bytes(envelope.params)[0] not in b"{[n":
         return "params must be an object"
-    return None
+    return _TOO_DEEP if json_text.nests_too_deep(body) else None
 
 
-def _is_string_or_integer(token: bytes) -> bool:
-    if token[0] in b"-0123456789":
-        return token.lstrip(b"-").isdigit() or float(token).is_integer()
-    return token.startswith(b'"')
+def _is_whole_number(token: bytes) -> bool:
+    is_number = token[0] in b"-0123456789"
+    return is_number and (token[1:].isdigit() or float(token).is_integer())
 
 
 def _malformed(code: int, message: str, request_id: Raw | None = None) -> Malformed:

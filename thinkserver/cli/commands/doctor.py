@@ -135,7 +135,8 @@ def _remedy(cause: str) -> str:
 def _check_search() -> str:
     with closing(Store(None)) as store:
         try:
-            store.append("doctor", "doctor", Thought("checked", 1, 1))
+            with store.transaction("append"):
+                store.append("doctor", "doctor", Thought("checked", 1, 1))
             hits = store.search(["checks"], None, None, 1)
         except StoreError as error:
             raise _CheckError(f"{error}. Use a Python whose SQLite has FTS5.") from None

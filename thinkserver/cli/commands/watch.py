@@ -40,5 +40,7 @@ def _emit(session: Session, entry: Entry, arguments: Namespace) -> None:
     note += f" · {session.project}" if arguments.all_projects else ""
     columns = min(console.columns() or box.MAX_COLUMNS, box.MAX_COLUMNS)
     console.emit(
-        box.render(entry.thought, colour=console.uses_colour(1), note=note, columns=columns)
+        box.render(
+            entry.thought, colour=console.uses_colour(1), note=note, columns=columns
+        ).decode()
     )

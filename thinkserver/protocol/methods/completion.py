@@ -29,7 +29,7 @@ class _Complete(msgspec.Struct):
 
 
 async def complete(call: Call) -> JsonObject:
-    params = call.params(_Complete)
+    params = call.read(_Complete)
     if isinstance(params.ref, _PromptReference):
         completers = prompt_named(call, params.ref.name).completers
     elif params.ref.uri in call.catalog.resources:

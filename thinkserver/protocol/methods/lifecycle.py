@@ -19,7 +19,7 @@ class _SetLevel(msgspec.Struct):
 
 
 async def initialize(call: Call) -> JsonObject:
-    params = call.params(_Initialize)
+    params = call.read(_Initialize)
     revision = call.peer.negotiated = call.peer.latest = negotiate(params.protocol_version)
     call.peer.capabilities = params.capabilities or {}
     return present(
@@ -43,7 +43,7 @@ async def ping(call: Call) -> JsonObject:
 
 
 async def set_log_level(call: Call) -> JsonObject:
-    call.peer.log_level = check_log_level(call.params(_SetLevel).level)
+    call.peer.log_level = check_log_level(call.read(_SetLevel).level)
     return {}
 
 

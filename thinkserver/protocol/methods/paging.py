@@ -11,7 +11,7 @@ class _Paged(msgspec.Struct):
 
 
 def cursor_of(call: Call) -> str | None:
-    return call.params(_Paged).cursor or None
+    return call.read(_Paged).cursor or None
 
 
 def invalid_cursor() -> RpcError:

@@ -25,7 +25,7 @@ async def list_prompts(call: Call) -> JsonObject:
 
 
 async def get_prompt(call: Call) -> JsonObject:
-    params = call.params(_GetPrompt)
+    params = call.read(_GetPrompt)
     prompt = prompt_named(call, params.name)
     try:
         arguments = prompt.handler.shape.read(params.arguments or {})

@@ -40,7 +40,7 @@ async def list_templates(call: Call) -> JsonObject:
 
 
 async def read_resource(call: Call) -> JsonObject:
-    uri = call.params(UriParams).uri
+    uri = call.read(UriParams).uri
     # A fixed resource goes before a template that would match its URI too.
     for resource in sorted(call.catalog.resources.values(), key=lambda r: bool(r.variables)):
         if (variables := resource.match(uri)) is None:

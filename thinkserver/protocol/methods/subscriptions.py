@@ -23,7 +23,7 @@ class _Listen(msgspec.Struct):
 
 
 async def listen(call: Call) -> JsonObject:
-    uris = call.params(_Listen).notifications.resource_subscriptions
+    uris = call.read(_Listen).notifications.resource_subscriptions
     meta = {SUBSCRIPTION_KEY: call.request.id}
 
     def watcher(uri: str) -> None:
@@ -44,7 +44,7 @@ async def subscribe(call: Call) -> JsonObject:
     peer = call.peer
     if len(peer.subscriptions) >= MAX_SUBSCRIPTIONS:
         raise RpcError(INVALID_PARAMS, f"The limit is {MAX_SUBSCRIPTIONS} subscriptions")
-    peer.subscriptions.add(call.params(UriParams).uri)
+    peer.subscriptions.add(call.read(UriParams).uri)
 
     def watcher(uri: str) -> None:
         if uri in peer.subscriptions and peer.notify:
@@ -57,7 +57,7 @@ async def subscribe(call: Call) -> JsonObject:
 
 
 async def unsubscribe(call: Call) -> JsonObject:
-    call.peer.subscriptions.discard(call.params(UriParams).uri)
+    call.peer.subscriptions.discard(call.read(UriParams).uri)
     if not call.peer.subscriptions:
         stop_watching(call.catalog, call.peer)
     return {}

@@ -1,9 +1,9 @@
 """`tools/list` and `tools/call`."""
 
-import msgspec
+from typing import get_args
+
 from msgspec import Raw
 
-from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call
 from thinkserver.protocol.catalog import Tool, ToolError
@@ -12,14 +12,11 @@ from thinkserver.protocol.context import invoke
 from thinkserver.protocol.methods.paging import refuse_cursor
 from thinkserver.protocol.revisions import Revision
 from thinkserver.protocol.schema import input_schema, output_schema
-from thinkserver.wire.messages import RpcError, encode
+from thinkserver.wire.messages import INVALID_PARAMS, RpcError, encode
 
+_CONTENT_TYPES = get_args(Content)
+_SEQUENCES = (list, tuple)
 _HINT_KEYS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
-
-
-class _CallTool(msgspec.Struct):
-    name: str
-    arguments: Raw = Raw(b"{}")
 
 
 async def list_tools(call: Call) -> JsonObject:
@@ -28,16 +25,17 @@ async def list_tools(call: Call) -> JsonObject:
 
 
 async def call_tool(call: Call) -> JsonObject:
-    params = call.params(_CallTool)
-    tool = call.catalog.tools.get(params.name)
+    name, sent = call.params.get("name"), call.params.get("arguments")
+    if not isinstance(name, str):
+        raise RpcError(INVALID_PARAMS, "Invalid params: name must be a string, the tool's name")
+    tool = call.catalog.tools.get(name)
     if tool is None:
         # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
-        advice = call.catalog.absent_tool_advice.get(params.name)
-        return _failure(f"Tool {params.name} not found" + (f". {advice}" if advice else ""))
+        advice = call.catalog.absent_tool_advice.get(name)
+        return _failure(f"Tool {name} not found" + (f". {advice}" if advice else ""))
     try:
-        sent = json_text.decode_checked(params.arguments)
         arguments = tool.handler.shape.read({} if sent in (None, "", "null") else sent)
-    except (ShapeError, msgspec.DecodeError) as error:
+    except ShapeError as error:
         return _failure(f"Invalid arguments: {error}")
     try:
         return _result(await invoke(call, tool.handler, arguments), call.revision)
@@ -66,11 +64,9 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
 
 
 def _result(value: object, revision: Revision) -> JsonObject:
-    if value is None:
-        value = []
-    elif isinstance(value, Content):
-        value = [value]
-    if isinstance(value, list | tuple) and all(isinstance(item, Content) for item in value):
+    if value is None or isinstance(value, _CONTENT_TYPES):
+        value = [] if value is None else [value]
+    if isinstance(value, _SEQUENCES) and all(isinstance(item, _CONTENT_TYPES) for item in value):
         return {"content": [content_block(item, revision) for item in value], "isError": False}
     # Some hosts show the model only the text and others only the structure, so both say it all.
     json = encode(value)

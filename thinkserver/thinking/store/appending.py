@@ -1,7 +1,7 @@
 """Write a thought, resolving the numbers that it refers to into positions."""
 
 import os
-from sqlite3 import Connection
+from sqlite3 import Connection, DatabaseError
 
 import msgspec
 
@@ -21,66 +21,80 @@ class Appended(msgspec.Struct):
     """Its text is that of both thoughts before it."""
 
 
-def append(
-    db: Connection, project: str, name: str, thought: Thought, owner: str | None = None
-) -> Appended:
-    """Start the session if there is none of that name. Sets `thought.timestamp` if unset."""
-    tail = db.execute(
-        "SELECT s.id, t.id, t.position, t.text = ? FROM sessions s JOIN thoughts t"
+class Tail(msgspec.Struct):
+    """The end of a session: all that appending needs to know of it."""
+
+    name: str
+    session: int
+    position: int = 0
+    thought_id: int | None = None
+    texts: tuple[str | None, str | None] = (None, None)
+
+
+def find_tail(db: Connection, project: str, name: str) -> Tail | None:
+    rows = db.execute(
+        "SELECT s.id, t.position, t.id, t.text FROM sessions s JOIN thoughts t"
         " ON t.session = s.id WHERE s.project = ? AND s.name = ? AND s.trashed_at IS NULL"
         " ORDER BY t.position DESC LIMIT 2",
-        (thought.text, project, name),
+        (project, name),
     ).fetchall()
-    session, previous_id, last, _ = (
-        tail[0] if tail else (_start(db, project, name, owner), -1, 0, 0)
-    )
-    position = last + 1
+    if not rows:
+        return None
+    session, position, thought_id, text = rows[0]
+    return Tail(name, session, position, thought_id, (rows[1][3] if rows[1:] else None, text))
 
-    fork_found = _place_on_branch(db, session, position, thought)
-    revised_number = thought.revised_number
+
+def start_session(db: Connection, project: str, name: str | None, owner: str | None) -> Tail:
+    """With no name, it gets a generated one and belongs to `owner`."""
+    while True:
+        chosen = f"s-{os.urandom(4).hex()}" if name is None else name
+        inserted = db.execute(
+            "INSERT OR IGNORE INTO sessions (project, name, token, owner) VALUES (?, ?, ?, ?)",
+            (project, chosen, os.urandom(10).hex(), owner if name is None else None),
+        )
+        if inserted.rowcount and inserted.lastrowid:
+            return Tail(chosen, inserted.lastrowid)
+        if name is not None:
+            raise DatabaseError("the store is malformed: a session has no thoughts")
+
+
+def append(db: Connection, tail: Tail, thought: Thought) -> Appended:
+    """Moves `tail` on, and sets `thought.timestamp` if it is unset."""
+    session, position, text = tail.session, tail.position + 1, thought.text
+    branched = thought.branch or thought.branch_from
+    fork_found = _place_on_branch(db, session, position, thought) if branched else True
+    revised_number = thought.revises and thought.revised_number
     revises = revised_number and _revised(db, session, revised_number, thought.branch)
-    thought.timestamp = thought.timestamp or clock.now()
     details = _encode(msgspec.structs.replace(thought, text="", timestamp="")).decode()
+    thought.timestamp = thought.timestamp or clock.now()
+    # Binding None or a bool takes sqlite3's slow path for adapters, hence the NULLIFs.
     thought_id = db.execute(
-        "INSERT INTO thoughts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO thoughts VALUES (NULL, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), ?, ?, ?)",
         (
             session,
             position,
             thought.number,
-            thought.branch,
+            thought.branch or 0,
             1 if thought.branch and thought.branch_from else 0,
-            1 if thought.concludes else 0,
-            revises,
+            0 if thought.next_needed else 1,
+            revises or 0,
             thought.timestamp,
             details,
-            thought.text,
+            text,
         ),
     ).lastrowid
-    if thought_id != previous_id + 1:  # otherwise this is the most recent session already
+    if (
+        tail.thought_id is None or thought_id != tail.thought_id + 1
+    ):  # else it is the latest already
         db.execute("UPDATE sessions SET recency = ? WHERE id = ?", (thought_id, session))
-    return Appended(
-        name,
-        session,
-        position,
-        revises_nothing=bool(revised_number and not revises),
-        forks_from_nothing=not fork_found,
-        repeats=len(tail) == 2 and bool(tail[0][3] and tail[1][3]),
-    )
-
-
-def _start(db: Connection, project: str, name: str, owner: str | None) -> int:
-    inserted = db.execute(
-        "INSERT INTO sessions (project, name, token, owner) VALUES (?, ?, ?, ?)",
-        (project, name, os.urandom(10).hex(), owner),
-    )
-    assert inserted.lastrowid is not None
-    return inserted.lastrowid
+    repeats = tail.texts == (text, text)
+    tail.position, tail.thought_id, tail.texts = position, thought_id, (tail.texts[1], text)
+    revises_nothing = revised_number is not None and not revises
+    return Appended(tail.name, session, position, revises_nothing, not fork_found, repeats)
 
 
 def _place_on_branch(db: Connection, session: int, position: int, thought: Thought) -> bool:
     """Bring the thought's branch up to date. False if it forks from no known thought."""
-    if not (thought.branch or thought.branch_from):
-        return True
     origin, parent = _fork_point(db, session, thought) or (None, None)
     if thought.branch:
         db.execute(

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+import msgspec
 
 from thinkserver.log import Log
 from thinkserver.thinking.errors import StoreError
@@ -38,13 +40,19 @@ class Database:
         self.path = path
         """None in memory, also after falling back to it."""
         self.fallback_reason: str | None = None
+        self.current: sqlite3.Connection | None = None
+        """The connection, for the thread that is inside a transaction."""
+        self.known: dict[Any, Any] = {}
+        """What has been read under the write lock. It holds until the commit."""
         self._log = log
         self._memory_fallback = memory_fallback
         self._lock = threading.RLock()
-        self._current: sqlite3.Connection | None = None
+        self._depth = 0
         self._batch: Batch | None = None
         self._on_commit: list[Callable[[], None]] = []
         self._on_rollback: list[Callable[[], None]] = []
+        self.on_commit = self._on_commit.append
+        self.on_rollback = self._on_rollback.append
 
     def __del__(self) -> None:
         self._disconnect()
@@ -54,37 +62,28 @@ class Database:
         with self._lock:
             self._disconnect()
 
-    def on_commit(self, action: Callable[[], None]) -> None:
-        self._on_commit.append(action)
-
-    def on_rollback(self, action: Callable[[], None]) -> None:
-        self._on_rollback.append(action)
-
-    @contextmanager
-    def transaction(
-        self, mode: Mode, wait: float = LOCK_WAIT_SECONDS
-    ) -> Iterator[sqlite3.Connection]:
+    def transaction(self, mode: Mode, wait: float = LOCK_WAIT_SECONDS) -> "Transaction":
         """Inside another transaction this joins it, so the outermost must be the strongest."""
+        return Transaction(self, mode, wait)
+
+    def enter(self, mode: Mode, wait: float) -> sqlite3.Connection:
         deadline = time.monotonic() + wait
-        if not self._lock.acquire(timeout=wait):
-            raise StoreError(_LOCKED)
-        outermost = self._current is None
+        if not self._lock.acquire(True, wait):
+            raise _failure(mode, _LOCKED)
+        self._depth += 1
         try:
-            self._current = self._current or self._begin(mode, deadline)
-            yield self._current
-            if outermost and self._batch and mode == "append":
-                self._batch.pending = True
-            elif outermost:
-                self._commit(self._current)
+            self.current = self.current or self._begin(mode, deadline)
         except BaseException as error:
-            if outermost:
-                self._roll_back()
-                if isinstance(error, _FAILURES):
-                    raise self._explain(error) from error
+            self.leave(mode, error)
             raise
+        return self.current
+
+    def leave(self, mode: Mode, error: BaseException | None) -> None:
+        self._depth -= 1
+        try:
+            if not self._depth:
+                self._end(mode, error)
         finally:
-            if outermost:
-                self._current = None
             self._lock.release()
 
     @contextmanager
@@ -94,11 +93,12 @@ class Database:
             batch = self._batch = Batch()
             try:
                 yield batch
-                if batch.pending and not batch.lost and self._connection:
+                if batch.pending and not batch.lost:
                     with suppress(sqlite3.Error):
-                        self._commit(self._connection)
+                        self._commit()
             finally:
-                self._roll_back()
+                if batch.pending:
+                    self._roll_back()
                 self._batch = None
 
     def compact(self) -> None:
@@ -112,7 +112,7 @@ class Database:
                     if time.monotonic() > deadline:
                         raise StoreError(_LOCKED)
             except _FAILURES as error:
-                raise self._explain(error) from error
+                raise StoreError(self._explain(error)) from error
 
     def _begin(self, mode: Mode, deadline: float) -> sqlite3.Connection:
         if self._batch and self._batch.pending:
@@ -120,13 +120,29 @@ class Database:
                 raise StoreError("an earlier write failed")
             if mode == "append":
                 return self._connection
-            self._commit(self._connection)
+            self._commit()
         if mode != "read":
             return self._patiently(lambda: self._execute("BEGIN IMMEDIATE"), deadline)
         if self._connection is None and self.path and not os.path.lexists(self.path):
             return opening.open_memory()  # reading must not create the file
         # The first read takes the snapshot, and only that can meet a lock.
         return self._patiently(lambda: self._execute("BEGIN", "PRAGMA user_version"), deadline)
+
+    def _end(self, mode: Mode, error: BaseException | None) -> None:
+        connection, self.current = self.current, None
+        if connection is not self._connection and connection is not None:
+            connection.close()  # the empty stand-in for a file that is not there yet
+        elif error is None and self._batch and mode == "append":
+            self._batch.pending = True
+        elif error is None:
+            try:
+                self._commit()
+            except sqlite3.Error as failure:
+                error = failure
+        if error is not None:
+            self._roll_back()
+            if isinstance(error, _FAILURES):
+                raise _failure(mode, self._explain(error)) from error
 
     def _execute(self, *statements: str) -> sqlite3.Connection:
         if self._connection is None:
@@ -148,27 +164,25 @@ class Database:
                 elif not self._fall_back(error):
                     raise
 
-    def _commit(self, connection: sqlite3.Connection) -> None:
-        if connection is self._connection:
-            connection.execute("COMMIT")
-        else:
-            connection.close()
+    def _commit(self) -> None:
+        self._execute("COMMIT")
         if self._batch:
             self._batch.pending = False
-        actions, self._on_commit, self._on_rollback = self._on_commit, [], []
-        for action in actions:
-            action()
+        self._settle(self._on_commit[:])
 
     def _roll_back(self) -> None:
-        if self._current and self._current is not self._connection:
-            self._current.close()
         if self._connection and self._connection.in_transaction:
             with suppress(sqlite3.Error):
                 self._connection.execute("ROLLBACK")
         if self._batch and self._batch.pending:
             self._batch.lost = True
-        actions, self._on_commit, self._on_rollback = self._on_rollback, [], []
-        for action in reversed(actions):
+        self._settle(self._on_rollback[::-1])
+
+    def _settle(self, actions: list[Callable[[], None]]) -> None:
+        self.known.clear()
+        self._on_commit.clear()
+        self._on_rollback.clear()
+        for action in actions:
             action()
 
     def _fall_back(self, error: Exception) -> bool:
@@ -182,17 +196,35 @@ class Database:
         self._disconnect()
         return True
 
-    def _explain(self, error: Exception) -> StoreError:
+    def _explain(self, error: Exception) -> str:
         if opening.is_busy(error):
-            return StoreError(_LOCKED)
+            return _LOCKED
         where = "" if self._memory_fallback else f" {self.path}"
         self._fall_back(error)
-        return StoreError(f"the store{where} cannot be used: {_cause(error)}")
+        return f"the store{where} cannot be used: {_cause(error)}"
 
     def _disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
+
+
+class Transaction(msgspec.Struct):
+    """Not a generator, whose overhead would show in the cost of each thought."""
+
+    database: Database
+    mode: Mode
+    wait: float
+
+    def __enter__(self) -> sqlite3.Connection:
+        return self.database.enter(self.mode, self.wait)
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self.database.leave(self.mode, error)
+
+
+def _failure(mode: Mode, cause: str) -> StoreError:
+    return StoreError(f"The thought was not recorded: {cause}" if mode == "append" else cause)
 
 
 def _cause(error: Exception) -> str:

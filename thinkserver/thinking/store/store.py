@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection, sqlite_version
 
@@ -13,7 +13,7 @@ from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.session import Branch, Entry, Session, Transcript
 from thinkserver.thinking.store import appending, rows, schema
 from thinkserver.thinking.store.appending import Appended
-from thinkserver.thinking.store.database import Database, Mode
+from thinkserver.thinking.store.database import Database
 from thinkserver.thinking.thought import Thought
 
 FILE_NAME = "thinkserver.db"
@@ -41,7 +41,7 @@ class Store:
         self.on_rollback = self._database.on_rollback
         self.compact = self._database.compact
         self.close = self._database.close
-        self._transaction = self._database.transaction
+        self.transaction = self._database.transaction
 
     @property
     def on_disk(self) -> bool:
@@ -64,16 +64,13 @@ class Store:
         needed = [nearest, self.folder / FILE_NAME] if self.exists() else [nearest]
         return self.on_disk and nearest.is_dir() and all(os.access(p, os.W_OK) for p in needed)
 
-    def transaction(self, mode: Mode) -> AbstractContextManager[object]:
-        return self._transaction(mode)
-
     def open_if_present(self) -> None:
         """Find out now, and without waiting for a lock, whether the file is unusable."""
-        with suppress(StoreError), self._transaction("read", wait=0):
+        with suppress(StoreError), self.transaction("read", wait=0):
             pass
 
     def damage(self) -> list[str]:
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return [line for (line,) in db.execute("PRAGMA quick_check(3)") if line != "ok"]
 
     # Recording
@@ -81,27 +78,29 @@ class Store:
     def append(
         self, project: str, name: str | None, thought: Thought, owner: str | None = None
     ) -> Appended:
-        """With no name, start a session under a generated one, on behalf of `owner`."""
-        with self._transaction("append") as db:
-            if name is not None:
-                return appending.append(db, project, name, thought)
-            while rows.sessions(db, _LIVE_NAME, project, fresh := f"s-{os.urandom(4).hex()}"):
-                pass
-            return appending.append(db, project, fresh, thought, owner)
+        """Call it inside a transaction. With no name, it starts a session for `owner`."""
+        db, tails = self._database.current, self._database.known
+        assert db is not None
+        tail = None
+        if name is not None:
+            tail = tails.get((project, name)) or appending.find_tail(db, project, name)
+        tail = tail or appending.start_session(db, project, name, owner)
+        tails[project, tail.name] = tail
+        return appending.append(db, tail, thought)
 
     def mark_inherited(self, project: str, name: str) -> None:
-        with self._transaction("write") as db:
+        with self.transaction("write") as db:
             db.execute("INSERT OR IGNORE INTO inherited VALUES (?, ?)", (project, name))
 
     def was_inherited(self, project: str, name: str) -> bool:
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             query = "SELECT 1 FROM inherited WHERE project = ? AND name = ?"
             return bool(db.execute(query, (project, name)).fetchone())
 
     # Sessions
 
     def session(self, project: str, name: str) -> Session | None:
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return next(iter(rows.sessions(db, _LIVE_NAME, project, name)), None)
 
     def sessions(
@@ -124,12 +123,12 @@ class Store:
         }
         used = {clause: value for clause, value in filters.items() if value is not None}
         clauses = f"WHERE {' AND '.join(used)} ORDER BY s.recency DESC LIMIT ?"
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return rows.sessions(db, clauses, *used.values(), limit)
 
     def projects(self) -> dict[str, int]:
         """How many live sessions each project has, latest first."""
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             query = (
                 "SELECT project, count(*) FROM sessions WHERE trashed_at IS NULL"
                 " GROUP BY project ORDER BY max(recency) DESC"
@@ -153,7 +152,7 @@ class Store:
         where = "WHERE t.session = ? AND t.position BETWEEN ? AND ? ORDER BY t.position"
         size = 4  # small at first: a caller may want one entry, and each may be a megabyte
         while page := positions[:size]:
-            with self._transaction("read") as db:
+            with self.transaction("read") as db:
                 bounds = sorted((page[0], page[-1]))
                 found = rows.entries(db, where, session.key, *bounds, with_text=with_text)
             yield from reversed(found) if newest_first else found
@@ -178,12 +177,12 @@ class Store:
             " WHERE t.session = ? AND t.concludes AND fate.status IS NOT 'rejected'"
             f" AND {rows.SUPERSEDED_BY} IS NULL ORDER BY t.position DESC LIMIT 1"
         )
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return next(iter(rows.entries(db, clauses, session.key)), None)
 
     def branches(self, session: Session) -> list[Branch]:
         query = "SELECT name, status, origin, head FROM branches WHERE session = ? ORDER BY first"
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return [Branch(*row) for row in db.execute(query, (session.key,))]
 
     def branch_names(self, session_key: int, after: int, *, forked_only: bool) -> list[str]:
@@ -192,11 +191,11 @@ class Store:
             "SELECT branch FROM thoughts WHERE session = ? AND position > ?"
             " AND branch IS NOT NULL AND forks >= ? GROUP BY branch ORDER BY min(position)"
         )
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             return [name for (name,) in db.execute(query, (session_key, after, int(forked_only)))]
 
     def transcript(self, session: Session) -> Transcript:
-        with self._transaction("read"):
+        with self.transaction("read"):
             entries, branches = list(self.entries(session)), self.branches(session)
             opening, conclusion = self.opening(session), self.conclusion(session)
         return Transcript(session, entries, branches, opening, conclusion)
@@ -209,16 +208,16 @@ class Store:
         from thinkserver.thinking.store import search_index
 
         while True:
-            with self._transaction("read") as db:
+            with self.transaction("read") as db:
                 current = search_index.is_current(db)
             if not current:
-                with self._transaction("write") as db:
+                with self.transaction("write") as db:
                     search_index.index_slice(db)
                     current = search_index.is_current(db)
             if current:
                 break
             time.sleep(0.005)  # a turn for writers that wait
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             key = session.key if session else None
             best = search_index.best_matches(db, phrases, project, key, limit)
             return [rows.located(db, thought_id) for thought_id in best]
@@ -227,7 +226,7 @@ class Store:
         self, mark: int | None, project: str | None
     ) -> tuple[list[tuple[Session, Entry]], int]:
         """Some of the thoughts since `mark`, and the mark to go on from. None means now."""
-        with self._transaction("read") as db:
+        with self.transaction("read") as db:
             newest = db.execute("SELECT coalesce(max(id), 0) FROM thoughts").fetchone()[0]
             mark = newest if mark is None else min(mark, newest)  # erasing frees ids
             end = min(newest, mark + 256)
@@ -243,7 +242,8 @@ class Store:
 
     def trash(self, sessions: Sequence[Session]) -> None:
         """In memory nobody could restore them, so there they are erased."""
-        with self._transaction("write") as db:
+        with self.transaction("write") as db:
+            self._database.known.clear()
             if self.on_disk:
                 marks = [(clock.now(), session.key) for session in sessions]
                 db.executemany("UPDATE sessions SET trashed_at = ? WHERE id = ?", marks)
@@ -251,13 +251,14 @@ class Store:
                 self.erase(sessions)
 
     def restore(self, session: Session, name: str) -> None:
-        with self._transaction("write") as db:
+        with self.transaction("write") as db:
             query = "UPDATE sessions SET trashed_at = NULL, name = ? WHERE id = ?"
             db.execute(query, (name, session.key))
 
     def erase(self, sessions: Iterable[Session]) -> None:
         """Follow it with `compact` to clear the bytes from the file as well."""
-        with self._transaction("write") as db:
+        with self.transaction("write") as db:
+            self._database.known.clear()
             # By token too: an erased session's key can go to a new one while a user is asked.
             query = "SELECT id FROM sessions WHERE id = ? AND token = ?"
             keys = [key for each in sessions for key in db.execute(query, (each.key, each.token))]
@@ -267,7 +268,7 @@ class Store:
             _drop_search_index(db)
 
     def drop_through(self, session_key: int, position: int) -> None:
-        with self._transaction("append") as db:
+        with self.transaction("append") as db:
             values = (session_key, position)
             db.execute("DELETE FROM thoughts WHERE session = ? AND position <= ?", values)
             db.execute("DELETE FROM branches WHERE session = ? AND head <= ?", values)

@@ -42,7 +42,7 @@ class Operations:
             assumptions=sent.assumptions_challenged,
         )
         thinker.resolve(sent.name)
-        with thinker.recording():
+        with self._store.transaction("append"):
             before = self._journal.session(sent.name)
             analysis = self._analyse(thought, before)
             thinker.add(thought, sent.name)
@@ -88,7 +88,7 @@ class Operations:
     def scaffold(self, sent: arguments.Topic, thinker: Thinker) -> Result:
         questions = stage_analysis.staged_questions(sent.topic.strip(), sent.num_thoughts)
         thinker.resolve(sent.name)
-        with thinker.recording():
+        with self._store.transaction("append"):
             before = self._journal.session(sent.name)
             for question in questions:
                 thinker.add(question, sent.name)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from thinkserver.protocol.call import read_meta
+from thinkserver.protocol.call import decode_params
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.peer import Peer
 from thinkserver.protocol.revisions import REVISIONS
@@ -143,11 +143,11 @@ def _is_initialize(message: Message | list[Message]) -> bool:
 def _is_connectionless(exchange: Exchange, message: Message | list[Message]) -> bool:
     """Raises `RpcError` for a request whose headers and body disagree."""
     in_header = exchange.headers.get(VERSION_HEADER)
-    in_body = read_meta(message).version if isinstance(message, Request) else None
-    if in_body is not None and any(map(headers.needs_no_session, (in_body, in_header))):
-        assert isinstance(message, Request)
-        headers.check_mirrored(exchange.headers, message, in_body)
-        return True
+    if isinstance(message, Request):
+        params, meta = decode_params(message)
+        if meta.version and any(map(headers.needs_no_session, (meta.version, in_header))):
+            headers.check_mirrored(exchange.headers, message.method, params, meta.version)
+            return True
     has_session = SESSION_HEADER in exchange.headers or _is_initialize(message)
     return headers.needs_no_session(in_header) and not has_session
 

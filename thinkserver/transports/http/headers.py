@@ -4,9 +4,6 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
-from thinkserver.protocol.call import read_params
 from thinkserver.protocol.revisions import (
     HEADER_MISMATCH,
     MISSING_CAPABILITY,
@@ -14,7 +11,7 @@ from thinkserver.protocol.revisions import (
     UNSUPPORTED_VERSION,
 )
 from thinkserver.wire import messages
-from thinkserver.wire.messages import Reply, Request, RpcError
+from thinkserver.wire.messages import Reply, RpcError
 
 VERSION_HEADER = "mcp-protocol-version"
 SESSION_HEADER = "mcp-session-id"
@@ -30,23 +27,20 @@ _MODERN_STATUS = _MALFORMED | {
 }
 
 
-class _Named(msgspec.Struct):
-    name: Any = None
-    uri: Any = None
-
-
 def needs_no_session(version: str | None) -> bool:
     """An unknown version counts too: it gets -32022, and no demand for a handshake."""
     return version is not None and (version not in REVISIONS or REVISIONS[version].modern)
 
 
-def check_mirrored(headers: Mapping[str, str], request: Request, version: str) -> None:
+def check_mirrored(
+    headers: Mapping[str, str], method: str, params: dict[str, Any], version: str
+) -> None:
     """A proxy may route on the headers, so they must say what the body says."""
-    expected = {VERSION_HEADER: version}
+    expected: dict[str, object] = {VERSION_HEADER: version}
     if version in REVISIONS:
-        expected["mcp-method"] = request.method
-        if key := _NAMED_BY.get(request.method):
-            expected["mcp-name"] = getattr(read_params(request, _Named), key)
+        expected["mcp-method"] = method
+        if key := _NAMED_BY.get(method):
+            expected["mcp-name"] = params.get(key)
     for name, value in expected.items():
         if name not in headers:
             raise RpcError(HEADER_MISMATCH, f"The {name} header is missing")
