@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SERVER ?= $(BIN)/thinkserver --memory
+
+.PHONY: demo test lint conformance interop bench bench-scale
+
+demo: $(VENV)/.run
+	@$(BIN)/python -m conformance.demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+conformance: $(VENV)/.test
+	$(BIN)/python -m conformance $(OPTIONS) -- $(SERVER)
+
+interop: $(VENV)/.run
+	$(BIN)/python -m conformance.interop
+
+bench: $(VENV)/.run
+	$(BIN)/python -m compileall -q thinkserver
+	$(BIN)/python -m conformance.bench.compare
+
+bench-scale: $(VENV)/.run
+	$(BIN)/python -m compileall -q thinkserver
+	$(BIN)/python -m conformance.bench.scale
+
+# An editable install is not compiled, and a host may start it where it cannot write bytecode.
+$(VENV)/.run: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[http]'
+	$(BIN)/python -m compileall -q thinkserver
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.run
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@

@@ -1,0 +1,1 @@
+"""thinkserver against the official Node tools: `make interop`."""
