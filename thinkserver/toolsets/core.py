@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from thinkserver.lenient.advertising import WITHOUT_CEILING
+from thinkserver.lenient.advertising import AS_FIRST_TYPE, WITHOUT_CEILING
 from thinkserver.protocol.catalog import Tool
 from thinkserver.thinking.store import Appended
 from thinkserver.thinking.thinker import Thinker
@@ -36,7 +36,7 @@ class _Think(ChainArguments):
 
 class _Recorded(reference.Progress):
     session_id: str
-    warning: str | None = None
+    warning: Annotated[str | None, AS_FIRST_TYPE] = None  # left out, and so never null
 
 
 class _Resume(msgspec.Struct, rename="camel"):

@@ -126,7 +126,7 @@ class HttpApp:
         if responder.send is None:
             raise HttpError(406, "Accept must list text/event-stream")
         link.send_unsolicited(responder.send)  # the newest stream takes over from any before it
-        await exchange.send_event(None)
+        await exchange.send_event(b"")
         ended = asyncio.create_task(link.input_ended.wait())
         try:
             if await responder.relay(ended):

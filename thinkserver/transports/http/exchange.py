@@ -66,18 +66,18 @@ class Exchange:
         )
         await self._send({"type": "http.response.body", "body": body})
 
-    async def send_event(self, message: bytes | None) -> None:
-        """Send a server-sent event, or for None a comment that keeps the stream alive."""
+    async def send_event(self, message: bytes) -> None:
+        """Send a server-sent event, or for no message a comment that keeps the stream alive."""
         if not self.streaming:
             self.streaming = True
             unbuffered = {"cache-control": "no-cache", "x-accel-buffering": "no"}
             await self._start(200, {"content-type": "text/event-stream", **unbuffered})
-        event = b":\n\n" if message is None else b"event: message\ndata: %b\n\n" % message
+        event = b"event: message\ndata: %b\n\n" % message if message else b":\n\n"
         await self._send({"type": "http.response.body", "body": event, "more_body": True})
 
     async def end_events(self) -> None:
         if not self.streaming:
-            await self.send_event(None)
+            await self.send_event(b"")
         await self._send({"type": "http.response.body", "body": b""})
 
     async def _start(self, status: int, headers: dict[str, str]) -> None:

@@ -62,13 +62,15 @@ class Responder:
                 self._unsent_bytes -= len(event)
             return
         self._news.clear()
-        timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._news.set)
+        timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
         try:
             await self._news.wait()
         finally:
             timer.cancel()
-        if self._exchange.streaming and not self._events and self.reply is None:
-            await self._exchange.send_event(None)
+
+    def _keep_alive(self) -> None:
+        if self._exchange.streaming:
+            self._send(b"", True)
 
     def _send(self, message: bytes, droppable: bool) -> None:
         if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
