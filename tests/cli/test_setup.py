@@ -1,0 +1,75 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import output, run, step, stored_texts
+from thinkserver.cli import hosts
+from thinkserver.cli.arguments import HOSTS
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+
+def entry_in(host, printed):
+    document = tomllib.loads(printed) if host == "codex" else json.loads(printed)
+    key = {"codex": "mcp_servers", "vscode": "servers"}.get(host, "mcpServers")
+    return document[key]["thinkserver"]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_each_printed_entry_starts_the_server_from_anywhere(start, host, project, home):
+    done = run("config", host, "--storage-dir", "my store", "--guard", "warn")
+    assert "Merge this into" in done.stderr
+    assert list(home.iterdir()) == []
+    entry = entry_in(host, done.stdout)
+    assert Path(entry["command"]).is_absolute()
+    server = start(command=[entry["command"], *entry["args"]], cwd=home, env={"PATH": ""})
+    tool = "process_thought" if host == "pi" else "sequentialthinking"
+    server.data(tool, **step("Launched", stage="Analysis"))
+    assert stored_texts(project / "my store") == ["Launched"]
+    assert entry.get("exposure") == ("direct" if host == "pi" else None)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_windows_paths_come_out_right(host):
+    command = [r"C:\Users\new user é😀\thinkserver.exe", "--project", 'say "hi"']
+    entry = entry_in(host, hosts.entry(host, command))
+    assert [entry["command"], *entry["args"]] == command
+    assert "~" not in hosts.destination(host, "win32")
+
+
+def test_a_hosts_variable_is_passed_through(project):
+    printed = output("config", "vscode", "--project", "${workspaceFolder}/a", "--memory")
+    assert entry_in("vscode", printed)["args"] == ["--project", "${workspaceFolder}/a", "--memory"]
+
+
+@pytest.mark.parametrize("toolsets", ["core", "planning", "stages"])
+def test_doctor_adds_nothing_and_says_where_settings_came_from(project, storage, toolsets):
+    said = output("doctor", "--toolsets", toolsets, env={"MAX_HISTORY_SIZE": "7"})
+    assert said.count("\nok  ") == 4
+    assert "7  (env: MAX_HISTORY_SIZE)" in said
+    assert f"{toolsets}  (flag: --toolsets)" in said
+    assert not storage.exists()
+
+
+def test_doctor_finds_damage_deep_in_the_file(start, storage):
+    host = start()
+    for number in range(1, 51):
+        host.think("x" * 3000, number)
+    host.stop()
+    assert "format 1" in output("doctor")
+    with (storage / "thinkserver.db").open("r+b") as file:
+        file.seek(30 * 4096)
+        file.write(b"\xff" * 4096)
+    done = run("doctor")
+    assert (done.returncode, "Move the file aside" in done.stdout) == (1, True)
+
+
+def test_doctor_notices_a_server_that_pollutes_stdout(project):
+    (project / "sitecustomize.py").write_text("print('welcome')")
+    done = run("doctor", env={"PYTHONPATH": str(project)})
+    assert (done.returncode, done.stdout.count("FAIL  server")) == (1, 2)

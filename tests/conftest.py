@@ -1,0 +1,56 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Host
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has its own home and project folders, and none of the user's settings."""
+    for name in list(os.environ):
+        if name.startswith(
+            ("THINKSERVER_", "MCP_", "SEQ_THINK_", "MAX_", "DISABLE_THOUGHT_", "XDG_")
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for folder in ("home", "project/.git"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def storage(home):
+    return home / ".mcp_sequential_thinking"
+
+
+@pytest.fixture
+def start(project):
+    """Starts real servers, and sees to it that none outlives the test."""
+    hosts = []
+
+    def start_server(*flags, **options):
+        hosts.append(Host(*flags, **options))
+        return hosts[-1]
+
+    yield start_server
+    for host in hosts:
+        host.kill()

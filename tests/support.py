@@ -1,0 +1,164 @@
+"""Drive the installed command as a host or a person would."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, suppress
+from itertools import count
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
+COMMAND = str(Path(sys.executable).with_name("thinkserver"))
+MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+TRACE = json.loads((CASES / "trace.json").read_text("utf-8"))
+
+
+def meta(version=MODERN, **capabilities):
+    return {VERSION_KEY: version, CAPABILITIES_KEY: capabilities}
+
+
+def message(method, request_id=1, **params):
+    return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+
+def hello(version=HANDSHAKE, **capabilities):
+    client = {"name": "tests", "version": "1"}
+    return message(
+        "initialize", 0, protocolVersion=version, capabilities=capabilities, clientInfo=client
+    )
+
+
+def modern_call(name, arguments=None, request_id=1, **params):
+    params.setdefault("_meta", meta())
+    return message("tools/call", request_id, name=name, arguments=arguments or {}, **params)
+
+
+def step(text="A step.", number=1, **more):
+    basics = {"thought": text, "thoughtNumber": number, "totalThoughts": 9}
+    return basics | {"nextThoughtNeeded": True} | more
+
+
+def line(value):
+    return json.dumps(value).encode() + b"\n"
+
+
+def text_of(reply):
+    return reply["result"]["content"][0]["text"]
+
+
+def stored_texts(storage):
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
+        return [text for (text,) in db.execute("SELECT text FROM thoughts ORDER BY id")]
+
+
+def run(*arguments, stdin="", env=None, **options):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        **options,
+    )
+
+
+def output(*arguments, **options):
+    done = run(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def replay(host, recording):
+    """Calls everything in a recording, and compares each result."""
+    for number, case in enumerate(recording, 2):
+        result = host.call(case["tool"], case["arguments"])
+        assert result["isError"] == case["is_error"], f"line {number}"
+        if case["result"] is not None:
+            yield json.loads(result["content"][0]["text"]), case["result"]
+
+
+def recording(name):
+    head, *cases = map(json.loads, (CASES / name).read_text("utf-8").splitlines())
+    return head["env"], cases
+
+
+class Host:
+    def __init__(self, *flags, version=HANDSHAKE, env=None, command=(COMMAND,), **options):
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill
+        self.process = subprocess.Popen(
+            [*command, *map(str, flags)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | (env or {}),
+            **{"stderr": self._stderr} | options,
+        )
+        self._ids = count(1)
+        self._meta = {"_meta": meta()} if version == MODERN else {}
+        if version and version != MODERN:
+            self.greeting = self.exchange(hello(version))["result"]
+
+    def send(self, data):
+        self.process.stdin.write(data if isinstance(data, bytes) else line(data))
+        self.process.stdin.flush()
+
+    def read(self):
+        return json.loads(self.process.stdout.readline())
+
+    def exchange(self, data):
+        self.send(data)
+        return self.read()
+
+    def request(self, method, **params):
+        sent = message(method, next(self._ids), **self._meta | params)
+        reply = self.exchange(sent)
+        assert reply["id"] == sent["id"]
+        return reply
+
+    def result(self, method, **params):
+        return self.request(method, **params)["result"]
+
+    def call(self, name, arguments):
+        return self.result("tools/call", name=name, arguments=arguments)
+
+    def text(self, name, /, **arguments):
+        result = self.call(name, arguments)
+        assert not result["isError"], result
+        return result["content"][0]["text"]
+
+    def data(self, name, /, **arguments):
+        return json.loads(self.text(name, **arguments))
+
+    def error(self, name, /, **arguments):
+        result = self.call(name, arguments)
+        assert result["isError"], result
+        return result["content"][0]["text"]
+
+    def think(self, text="A step.", number=1, **more):
+        return self.data("sequentialthinking", **step(text, number, **more))
+
+    def think_trace(self, **more):
+        for thought in TRACE["thoughts"]:
+            self.data("sequentialthinking", **thought, **more)
+
+    def stop(self):
+        """Ends input, and returns what the server wrote to stderr."""
+        self.process.stdin.close()
+        assert self.process.wait() == 0
+        return self.stderr()
+
+    def stderr(self):
+        self._stderr.seek(0)
+        return self._stderr.read().decode()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        for stream in (self.process.stdin, self.process.stdout, self.process.stderr, self._stderr):
+            with suppress(BrokenPipeError, AttributeError):
+                stream.close()
