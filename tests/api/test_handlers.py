@@ -1,3 +1,4 @@
+import asyncio
 import enum
 import subprocess
 import sys
@@ -101,6 +102,18 @@ async def test_a_crash_is_short_on_the_wire_and_whole_in_the_hosts_log(server, c
     assert (replies[0]["result"]["isError"], replies[1]["error"]["code"]) == (True, -32603)
     assert "private detail" not in str(replies)
     assert caplog.text.count("Traceback") == 2
+
+
+@in_asyncio
+async def test_a_request_is_answered_however_its_handler_goes_wrong(server):
+    server.tool(name="surrogate")(lambda: "\ud83d")
+
+    @server.tool
+    async def abandoned():
+        raise asyncio.CancelledError
+
+    for name in ("surrogate", "abandoned"):
+        assert (await ask(server, modern_call(name)))["error"]["code"] == -32603
 
 
 @in_asyncio

@@ -67,8 +67,8 @@ def test_an_archives_links_and_outcome_are_kept(project):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("SECRET", "not valid JSON"),
-        ("", "not valid JSON"),
+        ("[\n\nSECRET", "not valid JSON: invalid character (line 3)"),
+        ("", "empty"),
         ('"SECRET"', "list of thoughts"),
         ('{"SECRET": 1}', "thoughts is required"),
         ('{"schemaVersion": 2, "thoughts": []}', "newer"),
@@ -108,7 +108,9 @@ def test_paths_that_are_refused(host, project, storage):
     os.link(storage / "thinkserver.db", project / "hard.db")
     os.mkfifo(project / "pipe")
     refusals = {".": "directory", "link.json": "symbolic link", "pipe": "regular", "": "path"}
-    refusals |= dict.fromkeys(["hard.db", f"{storage}/thinkserver.db-wal"], "store's own")
+    refusals |= dict.fromkeys(
+        ["hard.db", "another/thinkserver.db", f"{storage}/thinkserver.db-wal"], "store's own"
+    )
     for path, said in refusals.items():
         for tool in ("export_session", "import_session"):
             assert said in host.error(tool, file_path=path)

@@ -60,4 +60,19 @@ def decode_file(data: bytes) -> Any:
         raise msgspec.DecodeError(
             f"byte {error.start} is not valid {error.encoding.upper()}; save the file as UTF-8"
         ) from None
-    return decode(text.encode())
+    if not text.strip():
+        raise msgspec.DecodeError("it is empty")
+    utf8 = text.encode()
+    try:
+        return decode(utf8)
+    except msgspec.DecodeError as error:
+        raise msgspec.DecodeError(_with_line_number(str(error), repair(utf8))) from None
+
+
+def _with_line_number(problem: str, data: bytes) -> str:
+    """An editor shows lines, and a byte's offset changed when the file was decoded."""
+
+    def line_of(offset: re.Match[str]) -> str:
+        return "(line {})".format(data.count(b"\n", 0, int(offset[1])) + 1)
+
+    return re.sub(r"\(byte (\d+)\)", line_of, problem).removeprefix("JSON is malformed: ")

@@ -75,7 +75,9 @@ class _Answer:
                 self.steps.throw(self._error) if self._error else self.steps.send(self._value)
             )
         except StopIteration as done:
-            self.reply = self._framing.wrap(messages.encode(done.value)) if done.value else b""
+            self.reply = (
+                self._framing.wrap(messages.encode_reply(done.value)) if done.value else b""
+            )
 
     def work(self) -> None:
         if self.job:

@@ -13,6 +13,7 @@ from thinkserver.transports.link import Link
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
+from thinkserver.wire.messages import Reply
 
 
 class Connection:
@@ -46,8 +47,8 @@ class Connection:
             raise RuntimeError("Use the connection inside `async with server.connect()`")
         replies: list[Any] = []
 
-        async def deliver(reply: object) -> None:
-            replies.append(msgspec.json.decode(messages.encode(reply)))
+        async def deliver(reply: Reply | list[Reply]) -> None:
+            replies.append(msgspec.json.decode(messages.encode_reply(reply)))
 
         # Through bytes, so that this gives exactly what a transport would.
         body = json.dumps(message).encode()

@@ -11,11 +11,13 @@ from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
 from thinkserver.protocol.peer import Peer
 from thinkserver.transports.threads import outlast_cancellation, run_in_thread
 from thinkserver.wire.messages import (
+    INTERNAL_ERROR,
     Malformed,
     Message,
     Reply,
     Request,
     Response,
+    RpcError,
     encode_call,
     id_key,
 )
@@ -113,7 +115,15 @@ class Link:
         self, message: Message | list[Message], channel: "_Channel", deliver: Deliver
     ) -> None:
         async with self._running:
-            reply = await self._dispatcher.answer(message, channel)
+            try:
+                reply = await self._dispatcher.answer(message, channel)
+            except asyncio.CancelledError:
+                if channel.cancelled or not isinstance(message, Request):
+                    raise
+                # The handler awaited something that was cancelled, and the client still waits.
+                reply = Reply.failure(
+                    message.id, RpcError(INTERNAL_ERROR, "The work was cancelled")
+                )
             if reply is not None and not channel.cancelled:
                 await deliver(reply)
 

@@ -12,6 +12,7 @@ from thinkserver.transports.standard_streams import READ_SIZE
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.framing import MAX_FRAME_BYTES, Frame, FrameReader, Framing
+from thinkserver.wire.messages import Reply
 
 # Some requests may wait for a turn, so that a cancellation sent after them is still read.
 MAX_ADMITTED = 4 * MAX_RUNNING
@@ -90,9 +91,9 @@ class _Stream:
             self._unsent_bytes += len(framed)
             self._caught_up.clear()
 
-    async def _deliver(self, framing: Framing, reply: object) -> None:
+    async def _deliver(self, framing: Framing, reply: Reply | list[Reply]) -> None:
         """A request keeps its turn until its reply is out: a slow reader slows the server."""
-        self._send(framing, messages.encode(reply), False)
+        self._send(framing, messages.encode_reply(reply), False)
         await self._caught_up.wait()
 
     async def _write_all(self) -> None:

@@ -87,6 +87,17 @@ _decode_batch = msgspec.json.Decoder(list[Raw]).decode
 encode = msgspec.json.Encoder().encode
 
 
+def encode_reply(reply: Reply | list[Reply]) -> bytes:
+    """A handler can return text that has no UTF-8 form. Its request is still owed an answer."""
+    if isinstance(reply, list):
+        return b"[%b]" % b",".join(map(encode_reply, reply))
+    try:
+        return encode(reply)
+    except UnicodeEncodeError:
+        error = RpcError(INTERNAL_ERROR, "The result holds a lone surrogate, which is not text")
+        return encode(Reply.failure(reply.id, error))
+
+
 def encode_call(method: str, params: object, request_id: str | None = None) -> bytes:
     """Encode a request, or without an id a notification."""
     identity = {} if request_id is None else {"id": request_id}

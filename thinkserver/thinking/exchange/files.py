@@ -71,12 +71,15 @@ class SessionFiles:
             raise InvalidInputError("The path is a directory; give a file")
         if path.exists() and not stat.S_ISREG(path.stat().st_mode):
             raise InvalidInputError("The path is not a regular file")
-        if any(_same_file(path, own) for own in self._store_files()):
+        if self._is_store_file(path):
             raise InvalidInputError("The path is one of the store's own files")
         return path
 
-    def _store_files(self) -> list[Path]:
-        return [self._storage / name for name in _STORE_FILES] if self._storage else []
+    def _is_store_file(self, path: Path) -> bool:
+        """By name for any store's, even one not in use here, and by identity for a hard link."""
+        own = [self._storage / name for name in _STORE_FILES] if self._storage else []
+        linked = path.exists() and any(each.exists() and path.samefile(each) for each in own)
+        return linked or path.name.casefold() in _STORE_FILES
 
     def _protect_neighbours(self, path: Path, *, existed: bool) -> None:
         """Other programs keep files in the storage folder."""
@@ -87,12 +90,6 @@ class SessionFiles:
         reserved = inner.parts[0] in ("sessions", "current_session.json")
         if reserved or (existed and inner.parts[0] != EXPORTS_FOLDER and not _is_export(path)):
             raise InvalidInputError("The path belongs to another program in the storage folder")
-
-
-def _same_file(path: Path, other: Path) -> bool:
-    # By name without case for files yet to be made, and by identity for hard links.
-    same_name = str(path).casefold() == str(other).casefold()
-    return same_name or (path.exists() and other.exists() and path.samefile(other))
 
 
 def _is_export(path: Path) -> bool:

@@ -167,7 +167,8 @@ class Database:
     def _commit(self) -> None:
         self._execute("COMMIT")
         if self._batch:
-            self._batch.pending = False
+            # A batch ends at its first commit, so that a lost one holds nothing that was kept.
+            self._batch.pending, self._batch = False, None
         self._settle(self._on_commit[:])
 
     def _roll_back(self) -> None:

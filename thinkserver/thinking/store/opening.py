@@ -25,7 +25,14 @@ def is_lasting(error: Exception) -> bool:
     """Whether the file will stay unusable, as opposed to a lock or a full disk."""
     if isinstance(error, OSError):
         return error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
-    signs = ("malformed", "not a database", "readonly", "unable to open", "no such", "unsupported")
+    signs = (
+        "malformed",
+        "not a database",
+        "readonly",
+        "unable to open",
+        "no such table",
+        "unsupported",
+    )
     return isinstance(error, UnusableFileError) or any(sign in str(error) for sign in signs)
 
 

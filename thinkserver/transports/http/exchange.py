@@ -58,8 +58,8 @@ class Exchange:
         while (await self._receive())["type"] != "http.disconnect":
             pass
 
-    async def respond(self, status: int, content: object = None) -> None:
-        body = b"" if content is None else messages.encode(content)
+    async def respond(self, status: int, content: Reply | list[Reply] | None = None) -> None:
+        body = b"" if content is None else messages.encode_reply(content)
         media = {"content-type": "application/json"} if body else {}
         await self._start(
             status, media | ({} if status == 204 else {"content-length": str(len(body))})

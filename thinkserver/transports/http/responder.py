@@ -1,7 +1,6 @@
 """Carry what the server says during one request into that request's response."""
 
 import asyncio
-from collections.abc import Awaitable
 from typing import Any
 
 from thinkserver.transports.http.exchange import Exchange
@@ -43,16 +42,15 @@ class Responder:
             gone.cancel()
             await outlast_cancellation(gone)
 
-    def finish(self, *, modern: bool) -> Awaitable[None]:
-        if self.reply is None:
-            return self._exchange.end_events()
-        if self._exchange.streaming or not self._exchange.accepts("application/json"):
-            return self._finish_stream()
-        return self._exchange.respond(status_of(self.reply, modern=modern), self.reply)
-
-    async def _finish_stream(self) -> None:
-        await self._exchange.send_event(messages.encode(self.reply))
-        await self._exchange.end_events()
+    async def finish(self, *, modern: bool) -> None:
+        """With no reply, as after a cancellation, the response is a stream that just ends."""
+        exchange, reply = self._exchange, self.reply
+        if reply and exchange.accepts("application/json") and not exchange.streaming:
+            await exchange.respond(status_of(reply, modern=modern), reply)
+            return
+        if reply:
+            await exchange.send_event(messages.encode_reply(reply))
+        await exchange.end_events()
 
     async def _next_event(self) -> None:
         if self._events:
