@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SERVER ?= $(BIN)/thinkserver --memory
 
-.PHONY: demo test lint conformance interop bench bench-scale
+.PHONY: demo test test-install lint conformance interop bench bench-scale
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto
+
+test-install: $(VENV)/.test
+	$(BIN)/python -m pytest -q -n auto -m install
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
