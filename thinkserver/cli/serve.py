@@ -30,7 +30,7 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
         boxes = _Boxes(stderr, at_once=http_address is not None)
         if settings.show_thoughts:
             app.journal.listeners.append(boxes.add)
-        gc.freeze()  # what is loaded by now stays, so collections need not walk it
+        _calm_the_collector()
         with closing(app.journal.store) as store:
             store.open_if_present()
             where = str(options.storage_dir) if store.on_disk else "memory"
@@ -42,6 +42,12 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
 
                 serve_http(app.catalog, *http_address, announce=settings.log_format != "json")
     return 0
+
+
+def _calm_the_collector() -> None:
+    """What is loaded by now stays, and the objects of one read all die with its replies."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 class _Boxes:

@@ -62,7 +62,9 @@ def open_file(path: Path) -> sqlite3.Connection:
 
 
 def _connect(target: str | Path) -> sqlite3.Connection:
-    return sqlite3.connect(target, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(
+        target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
 
 
 def _create_private(path: Path) -> None:
