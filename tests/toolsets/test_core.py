@@ -142,6 +142,7 @@ def test_the_traces_queries_rank_the_wanted_thought_first(start):
         ("Ångström und Øster", "oster"),
         ("the cafe", "CAFE\u0301"),
         ("run pg_upgrade now", "pg_upgrade"),
+        ("logical replication", "logical-repl"),
         ("迁移窗口为五分钟", "窗口"),
         ("データベースの移行を確認", "移行はいつ"),
         ("用pg_upgrade迁移", "pg_upgrade"),

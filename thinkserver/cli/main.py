@@ -35,8 +35,11 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     except BrokenPipeError:
         return _KILLED_BY_SIGPIPE
-    except (ThinkingError, OSError) as error:
+    except ThinkingError as error:
         say(f"thinkserver: {error}")
+        return 1
+    except OSError as error:
+        say(f"thinkserver: {f'{error.filename}: {error.strerror}' if error.filename else error}")
         return 1
 
 

@@ -10,7 +10,7 @@ def find_project(given: str | os.PathLike[str] | None = None) -> str:
     A bare word is a name. Anything written as a path is resolved, so that all its spellings agree.
     """
     if given is None:
-        folder = Path.cwd()
+        folder = Path.cwd().resolve()  # on Windows, hosts differ in the case of a drive letter
         return _storable(
             next((up for up in (folder, *folder.parents) if _is_work_tree(up)), folder)
         )

@@ -11,6 +11,7 @@ from thinkserver.thinking.store import Store
 from thinkserver.thinking.wording import one_line
 
 EXCERPT_LENGTH = 240
+_LEAD_IN = 40
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -30,11 +31,15 @@ def search(
     store: Store, query: str, project: str | None, session: Session | None, limit: int
 ) -> list[Hit]:
     """Best first. Any word of the query may match; None for `project` searches them all."""
-    terms = query_terms(query)
-    if not terms:
-        return []
-    found = store.search([searchable(term) for term in terms], project, session, limit)
-    return [Hit(session, entry, _excerpt(entry.thought.text, terms)) for session, entry in found]
+    # "cut-over" counts as one word, and not as two. Its parts are a last resort.
+    for reading in dict.fromkeys([query, re.sub("[._-]", " ", query)]):
+        terms = query_terms(reading)
+        phrases = [searchable(term) for term in terms]
+        if terms and (found := store.search(phrases, project, session, limit)):
+            return [
+                Hit(where, entry, _excerpt(entry.thought.text, terms)) for where, entry in found
+            ]
+    return []
 
 
 def _excerpt(text: str, terms: list[str]) -> str:
@@ -55,8 +60,8 @@ def _excerpt(text: str, terms: list[str]) -> str:
         return len({stem for offset, stem in places if start <= offset < start + reach})
 
     best = max((offset for offset, _ in places), key=terms_near, default=0)
-    start = max(0, _offset_before_folding(text, best) - EXCERPT_LENGTH // 6)
-    if start < EXCERPT_LENGTH // 6:
+    start = min(_offset_before_folding(text, best) - _LEAD_IN, len(text) - EXCERPT_LENGTH + 1)
+    if start <= 0:
         return one_line(text, EXCERPT_LENGTH)
     start = text.find(" ", start, start + 20) + 1 or start
     return "…" + one_line(text[start:], EXCERPT_LENGTH - 1)

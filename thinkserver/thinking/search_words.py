@@ -38,9 +38,7 @@ def searchable(text: str) -> str:
 def query_terms(query: str) -> list[str]:
     """The words and identifiers of a query, and neighbouring pairs of unspaced characters."""
     folded = fold(query)
-    terms = []
-    for word in _WORD.findall(_UNSPACED_RUN.sub(" ", folded)):
-        terms += [word, *re.split(r"[.-]", word)]
+    terms: list[str] = _WORD.findall(_UNSPACED_RUN.sub(" ", folded))
     for run in _UNSPACED_RUN.findall(folded):
         terms += [run[index : index + 2] for index in range(max(1, len(run) - 1))]
     distinct = list(dict.fromkeys(terms))

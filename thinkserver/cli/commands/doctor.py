@@ -140,4 +140,6 @@ def _check_search() -> str:
             hits = store.search(["checks"], None, None, 1)
         except StoreError as error:
             raise _CheckError(f"{error}. Use a Python whose SQLite has FTS5.") from None
-    return f"FTS5 works ({counted(len(hits), 'hit')} for a test query)"
+    if not hits:
+        raise _CheckError("FTS5 did not find a test word. Use a Python with a newer SQLite.")
+    return "FTS5 finds a test word"
