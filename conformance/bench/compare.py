@@ -1,18 +1,21 @@
 """thinkserver and the reference server, taking turns: `python -m conformance.bench.compare`."""
 
-import argparse
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
-from statistics import median
+from contextlib import ExitStack
+from itertools import product
+from statistics import harmonic_mean, median
+from typing import IO
 
 from conformance.bench import measuring
 from conformance.client import THINKSERVER, Client
 from conformance.interop import node
 
-_STARTS, _ROUND_TRIPS, _PIPELINED = 5, 3000, 10_000
+_RUNS, _STARTS = 9, 5
+_ROUND_TRIPS, _TURN = 3000, 500
+_PIPELINED, _BURST = 10_000, 5000
 
 # Each with its target for ours divided by the reference's.
 _MEASURES = {
@@ -24,20 +27,32 @@ _MEASURES = {
 }
 
 
-def _one_turn(command: Sequence[str], scratch: Path, requests: list[bytes]) -> list[float]:
-    with (scratch / "stderr").open("wb") as stderr:
-        starts = []
-        for _ in range(_STARTS):
-            begun = time.perf_counter()
-            with Client(command, stderr) as client:
-                measuring.round_trips(client, requests[:1])
-                starts.append(time.perf_counter() - begun)
+def _one_run(
+    commands: dict[str, list[str]], stderr: IO[bytes], requests: list[bytes]
+) -> dict[str, list[float]]:
+    """The servers take short turns, so that a busy moment on the machine hits both."""
+    starts, times, rates = (defaultdict[str, list[float]](list) for _ in range(3))
+    for _, (name, command) in product(range(_STARTS), commands.items()):
+        begun = time.perf_counter()
         with Client(command, stderr) as client:
-            times = measuring.round_trips(client, requests[:_ROUND_TRIPS])
-            rate = measuring.pipelined_rate(client, requests[_ROUND_TRIPS:])
-            memory = measuring.peak_megabytes(client.process.pid)
-    latencies = [measuring.percentile(times, rank) * 1e6 for rank in (50, 99)]
-    return [median(starts) * 1e3, *latencies, rate, memory]
+            measuring.round_trips(client, requests[:1])
+            starts[name].append(time.perf_counter() - begun)
+    with ExitStack() as stack:
+        clients = {name: stack.enter_context(Client(it, stderr)) for name, it in commands.items()}
+        for at, name in product(range(0, _ROUND_TRIPS, _TURN), clients):
+            times[name] += measuring.round_trips(clients[name], requests[at : at + _TURN])
+        for at, name in product(range(_ROUND_TRIPS, len(requests), _BURST), clients):
+            rates[name].append(measuring.pipelined_rate(clients[name], requests[at : at + _BURST]))
+        return {
+            name: [
+                median(starts[name]) * 1e3,
+                measuring.percentile(times[name], 50) * 1e6,
+                measuring.percentile(times[name], 99) * 1e6,
+                harmonic_mean(rates[name]),
+                measuring.peak_megabytes(client.process.pid),
+            ]
+            for name, client in clients.items()
+        }
 
 
 def _spread(values: Sequence[float]) -> str:
@@ -45,25 +60,22 @@ def _spread(values: Sequence[float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=9, help="for each server (default: 9)")
-    turns = parser.parse_args().turns
     reference = [node.executable(), node.script("server-sequential-thinking", "dist/index.js")]
     requests = measuring.thought_requests(_ROUND_TRIPS + _PIPELINED)
     results: dict[str, list[list[float]]] = defaultdict(list)
-    for turn in range(turns):
-        with tempfile.TemporaryDirectory() as scratch:
-            servers = [("ours", [THINKSERVER, "--storage-dir", scratch]), ("reference", reference)]
-            for name, command in servers[:: -1 if turn % 2 else 1]:
-                results[name].append(_one_turn(command, Path(scratch), requests))
+    for _ in range(_RUNS):
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as stderr:
+            commands = {"ours": [THINKSERVER, "--storage-dir", scratch], "reference": reference}
+            for name, figures in _one_run(commands, stderr, requests).items():
+                results[name].append(figures)
     rows = []
     for index, (measure, (bound, target)) in enumerate(_MEASURES.items()):
-        ours, theirs = ([turn[index] for turn in results[name]] for name in ("ours", "reference"))
+        ours, theirs = ([run[index] for run in results[name]] for name in ("ours", "reference"))
         ratio = median(ours) / median(theirs)
         met = ratio <= target if bound == "at most" else ratio >= target
         verdict = f"{bound} {target}: {'met' if met else 'MISSED'}"
         rows.append([measure, _spread(ours), _spread(theirs), f"{ratio:.2f}", verdict])
-    print(f"Median (least to most) of {turns} turns each:\n")
+    print(f"Median (least to most) of {_RUNS} runs:\n")
     measuring.print_table(["", "thinkserver", "reference", "ratio", "target"], rows)
 
 

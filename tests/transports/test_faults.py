@@ -102,6 +102,14 @@ def test_several_servers_create_and_share_one_store(start, storage):
     assert len(stored_texts(storage)) == 320
 
 
+def test_servers_that_take_turns_in_one_session_see_each_others_changes(start):
+    hosts = [start("--toolsets", "all") for _ in range(2)]
+    counts = [hosts[n % 2].think("t", sessionId="s")["thoughtHistoryLength"] for n in range(4)]
+    hosts[0].data("clear_history", session_id="s")
+    counts += [hosts[n].think("t", sessionId="s")["thoughtHistoryLength"] for n in (1, 0)]
+    assert counts == [1, 2, 3, 4, 1, 2]
+
+
 def test_a_held_lock_fails_that_call_alone(start, storage):
     host = start()
     host.think("Before")

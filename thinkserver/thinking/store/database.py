@@ -4,8 +4,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,15 +20,23 @@ LOCK_WAIT_SECONDS = 5
 Mode = Literal["read", "write", "append"]
 """An append is a write whose commit may be left to the end of a batch."""
 
+_MOST_KNOWN = 8
 _FAILURES = (sqlite3.Error, OSError, opening.UnusableFileError)
 _LOCKED = f"the store stayed locked for {LOCK_WAIT_SECONDS} seconds"
 
 
-class Batch:
-    pending = False
+class Batch(msgspec.Struct):
+    end: Callable[[BaseException | None], None]
+    pending: bool = False
     """Whether some append since the last commit has yet to be kept."""
-    lost = False
+    lost: bool = False
     """Whether the pending appends are gone, and all that was said of them is void."""
+
+    def __enter__(self) -> "Batch":
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self.end(error)
 
 
 class Database:
@@ -43,7 +51,8 @@ class Database:
         self.current: sqlite3.Connection | None = None
         """The connection, for the thread that is inside a transaction."""
         self.known: dict[Any, Any] = {}
-        """What has been read under the write lock. It holds until the commit."""
+        """A cache for writers. A rollback empties it, and so does another connection's commit."""
+        self._data_version: int | None = None
         self._log = log
         self._memory_fallback = memory_fallback
         self._lock = threading.RLock()
@@ -86,20 +95,10 @@ class Database:
         finally:
             self._lock.release()
 
-    @contextmanager
-    def batch(self) -> Iterator[Batch]:
-        """Let consecutive appends share one commit. Afterwards, see whether it was lost."""
-        with self._lock:
-            batch = self._batch = Batch()
-            try:
-                yield batch
-                if batch.pending and not batch.lost:
-                    with suppress(sqlite3.Error):
-                        self._commit()
-            finally:
-                if batch.pending:
-                    self._roll_back()
-                self._batch = None
+    def batch(self) -> Batch:
+        """Let consecutive appends share one commit. Only for a store that one thread uses."""
+        self._batch = Batch(self._end_batch)
+        return self._batch
 
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that no erased byte stays in either."""
@@ -122,11 +121,19 @@ class Database:
                 return self._connection
             self._commit()
         if mode != "read":
-            return self._patiently(lambda: self._execute("BEGIN IMMEDIATE"), deadline)
+            return self._patiently(self._begin_writing, deadline)
         if self._connection is None and self.path and not os.path.lexists(self.path):
             return opening.open_memory()  # reading must not create the file
         # The first read takes the snapshot, and only that can meet a lock.
         return self._patiently(lambda: self._execute("BEGIN", "PRAGMA user_version"), deadline)
+
+    def _begin_writing(self) -> sqlite3.Connection:
+        connection = self._execute("BEGIN IMMEDIATE")
+        (version,) = connection.execute("PRAGMA data_version").fetchone()
+        if version != self._data_version or len(self.known) > _MOST_KNOWN:
+            self.known.clear()
+            self._data_version = version
+        return connection
 
     def _end(self, mode: Mode, error: BaseException | None) -> None:
         connection, self.current = self.current, None
@@ -143,6 +150,18 @@ class Database:
             self._roll_back()
             if isinstance(error, _FAILURES):
                 raise _failure(mode, self._explain(error)) from error
+
+    def _end_batch(self, error: BaseException | None) -> None:
+        batch = self._batch
+        if batch and batch.pending:
+            try:
+                if error is None and not batch.lost:
+                    self._commit()
+            except sqlite3.Error:
+                pass  # the batch is lost, and its owner will try each append again
+            if batch.pending:
+                self._roll_back()
+        self._batch = None
 
     def _execute(self, *statements: str) -> sqlite3.Connection:
         if self._connection is None:
@@ -177,10 +196,10 @@ class Database:
                 self._connection.execute("ROLLBACK")
         if self._batch and self._batch.pending:
             self._batch.lost = True
+        self.known.clear()
         self._settle(self._on_rollback[::-1])
 
     def _settle(self, actions: list[Callable[[], None]]) -> None:
-        self.known.clear()
         self._on_commit.clear()
         self._on_rollback.clear()
         for action in actions:
@@ -207,7 +226,7 @@ class Database:
     def _disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
-            self._connection = None
+            self._connection = self._data_version = None
 
 
 class Transaction(msgspec.Struct):
