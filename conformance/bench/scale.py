@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -35,7 +36,7 @@ def _fill(client: Client, count: int, **more: object) -> None:
 
 
 def stores(scratch: Path) -> None:
-    """The two sizes take turns, so that a busy moment on the machine hits both."""
+    """The two sizes take turns call by call, so that a busy moment on the machine hits both."""
     sizes = (100_000, 1_000_000)
     indexing, samples = [], {}
     for size in sizes:
@@ -45,17 +46,19 @@ def stores(scratch: Path) -> None:
             indexing += round_trips(client, [_QUERIES["search, rare word"]])
         samples[size] = {name: list[float]() for name in ("start", "record", *_QUERIES)}
     recordings = thought_requests(200)
+    calls = [("record", each) for each in recordings[1:]]
+    for name, query in _QUERIES.items():
+        calls += [(name, query)] * (1 if "common" in name else 21)
     for _ in range(11):
-        for size in sizes:
-            begun = time.perf_counter()
-            with _start(scratch / str(size)) as client:
-                round_trips(client, recordings[:1])
+        with ExitStack() as stack:
+            clients = {}
+            for size in sizes:
+                begun = time.perf_counter()
+                clients[size] = stack.enter_context(_start(scratch / str(size)))
+                round_trips(clients[size], recordings[:1])
                 samples[size]["start"].append(time.perf_counter() - begun)
-                samples[size]["record"] += round_trips(client, recordings[1:])
-                for name, query in _QUERIES.items():
-                    samples[size][name] += round_trips(
-                        client, [query] * (3 if "common" in name else 21)
-                    )
+            for (name, call), size in product(calls, sizes):
+                samples[size][name] += round_trips(clients[size], [call])
     medians = {name: [median(samples[s][name]) for s in sizes] for name in samples[sizes[0]]}
     medians["first search, which indexes them all"] = indexing
     rows = [

@@ -26,7 +26,8 @@ def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> Non
         import uvicorn
     except ImportError:
         raise UsageError(
-            "--http needs uvicorn, from the http extra: run pip install '.[http]' in the checkout"
+            "--http needs uvicorn, from the http extra. In the checkout, run"
+            " pip install '.[http]' or uv tool install '.[http]'"
         ) from None
     # From the network, clients use names that cannot be known here. The token guards those.
     access = Access(token, [] if is_loopback(host) else [ANY_HOST], [])
