@@ -167,6 +167,23 @@ async def test_progress_and_logs_go_only_where_they_are_wanted(server):
         assert [each["data"] for each in heard[2:]] == ["quiet", "loud"]
 
 
+@in_asyncio
+async def test_a_connections_state_is_its_own_and_starts_empty():
+    server = thinkserver.create_server()
+
+    @server.tool
+    def visit(context: thinkserver.Context):
+        context.connection_state[len(context.connection_state)] = context.protocol_version
+        return list(context.connection_state.values())
+
+    for _ in range(2):
+        async with server.connect() as connection:
+            await connection.receive(modern_call("sequentialthinking", step()))
+            replies = [await connection.receive(modern_call("visit")) for _ in range(2)]
+        assert [len(reply["result"]["content"]) for reply in replies] == [1, 2]
+        assert text_of(replies[0]) == "2026-07-28"
+
+
 def test_mistakes_are_refused_when_they_are_made(server):
     def loose(number: int): ...
 

@@ -32,7 +32,7 @@ class Context:
     @property
     def connection_state(self) -> dict[Any, Any]:
         """A dict that lasts as long as the connection: one request, where there is none."""
-        return self._call.peer.state
+        return self._call.peer.handler_state
 
     @property
     def cancelled(self) -> bool:

@@ -45,3 +45,5 @@ class Peer:
         self.notify: Callable[[bytes], None] | None = None
         """Where notifications go that belong to no request. The transport sets it."""
         self.state: dict[Any, Any] = {}
+        """For the built-in tools, and kept apart from an embedder's."""
+        self.handler_state: dict[Any, Any] = {}
