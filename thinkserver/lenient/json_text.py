@@ -1,4 +1,4 @@
-"""Decode JSON that is nearly right, and refuse JSON that nests without end."""
+"""JSON as text: decode what is nearly right, refuse what nests without end, and indent it."""
 
 import codecs
 import re
@@ -47,6 +47,10 @@ def decode(data: bytes) -> Any:
     if nests_too_deep(data):
         raise msgspec.DecodeError(f"JSON nests deeper than {MAX_NESTING} levels")
     return _decoder.decode(repair(data))
+
+
+def indented(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2)
 
 
 def decode_file(data: bytes) -> Any:

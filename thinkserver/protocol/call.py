@@ -1,7 +1,7 @@
 """One request on its way through the server."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 
@@ -12,7 +12,8 @@ from thinkserver.wire.messages import INVALID_PARAMS, Request, RpcError
 
 T = TypeVar("T")
 
-LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
+LOG_LEVELS: tuple[str, ...] = get_args(LogLevel)
 
 # With the hook, 1e999 becomes infinity and fails as an argument, not as the whole request.
 _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from thinkserver.protocol.call import LOG_LEVELS, Call
+from thinkserver.protocol.call import LOG_LEVELS, Call, LogLevel
 from thinkserver.protocol.catalog import Handler
 from thinkserver.protocol.content import present
 from thinkserver.protocol.peer import Peer
@@ -12,8 +12,6 @@ from thinkserver.wire.messages import encode_call
 
 if TYPE_CHECKING:
     from thinkserver.protocol.questions import Question
-
-LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
 
 
 class Context:

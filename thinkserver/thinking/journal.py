@@ -29,6 +29,9 @@ class Journal:
     def session(self, name: str | None) -> Session | None:
         return None if name is None else self.store.session(self.project, name)
 
+    def latest(self) -> Session | None:
+        return next(iter(self.store.sessions(self.project, limit=1)), None)
+
     def existing(self, name: str) -> Session:
         if session := self.session(name):
             return session
@@ -51,11 +54,15 @@ class Journal:
         branches = self.store.branch_names(session_key, start, forked_only=forked_only)
         return min(last, self.window), branches
 
+    def window_start(self, session: Session) -> int:
+        """The first position that the window reaches."""
+        return session.last - self.window + 1
+
     def page(
         self, session: Session, branch: str | None, offset: int | None, limit: int
     ) -> list[Thought]:
         """Thoughts in the window, oldest first: the newest `limit`, or those from `offset` on."""
-        start = session.last - self.window + 1
+        start = self.window_start(session)
         entries = self.store.entries(session, start, newest_first=offset is None)
         thoughts = (each.thought for each in entries if branch in (None, each.thought.branch))
         if offset is None:

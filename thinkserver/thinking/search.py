@@ -8,6 +8,7 @@ import msgspec
 from thinkserver.thinking.search_words import fold, query_terms, searchable
 from thinkserver.thinking.session import Entry, Session
 from thinkserver.thinking.store import Store
+from thinkserver.thinking.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.wording import one_line
 
 EXCERPT_LENGTH = 240
@@ -23,7 +24,8 @@ class Hit(msgspec.Struct, frozen=True):
         entry, thought = self.entry, self.entry.thought
         branch = f" [{one_line(thought.branch, 100)}]" if thought.branch else ""
         fate = f" (superseded by #{entry.superseded_by})" if entry.superseded_by else ""
-        place = f"{one_line(self.session.name, 1024)} #{entry.position} · {thought.timestamp[:10]}"
+        name = one_line(self.session.name, MAX_NAME_LENGTH)
+        place = f"{name} #{entry.position} · {thought.timestamp[:10]}"
         return f"{place}{branch} · {self.excerpt}{fate}"
 
 

@@ -60,10 +60,8 @@ class Thinker:
 
     def latest(self) -> Session | None:
         """The session that this connection last wrote to, else the project's latest."""
-        journal = self.journal
         self.resolve(None)
-        own = journal.session(self._trail.last_written)
-        return own or next(iter(journal.store.sessions(journal.project, limit=1)), None)
+        return self.journal.session(self._trail.last_written) or self.journal.latest()
 
     def named(self, name: str) -> Session:
         """An existing session. `default` also finds the current one, as planning calls it so."""

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
+from thinkserver.lenient import json_text
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Handler, Hints, ToolError
 from thinkserver.protocol.context import Context, peer_of
@@ -56,4 +57,4 @@ def session_name(sent: str | None) -> str | None:
 
 
 def pretty_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    return json_text.indented(value).decode()

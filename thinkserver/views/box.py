@@ -43,7 +43,7 @@ def _rules(inner: int) -> list[bytes]:
 
 def _title(thought: Thought) -> tuple[tuple[bytes, int], str]:
     count = f"{thought.number}/{thought.total}"
-    if thought.is_revision or (thought.revises and thought.revised_number):
+    if thought.is_revision or thought.revised_number:
         return _REVISION, f"Revision {count}{_details('revising', thought.revises, thought.branch)}"
     if thought.branch or thought.branch_from:
         return _BRANCH, f"Branch {count}{_details('from', thought.branch_from, thought.branch)}"

@@ -30,8 +30,8 @@ def storable(argument: str) -> str:
 def live_session(journal: Journal, argument: str | None) -> Session:
     """The session of that name, or with none the latest."""
     if argument is None:
-        if latest := journal.store.sessions(journal.project, limit=1):
-            return latest[0]
+        if latest := journal.latest():
+            return latest
         point_elsewhere(journal)
         raise InvalidInputError("There is no session to show.")
     name = storable(argument)

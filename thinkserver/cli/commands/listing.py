@@ -3,11 +3,10 @@
 from argparse import Namespace
 from typing import Any
 
-import msgspec
-
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere, storable
 from thinkserver.cli.settings import Settings
+from thinkserver.lenient import json_text
 from thinkserver.thinking.search import Hit, search
 from thinkserver.thinking.session import Session
 from thinkserver.thinking.store import Store
@@ -25,7 +24,7 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
         elif not rows:
             point_elsewhere(journal)
     if arguments.json:
-        _emit_json(rows)
+        console.emit_json(json_text.indented(rows))
     elif rows:
         keys = ["name", "updated", "thoughts", "state", "opening"]
         keys[1:1] = ["project"] * arguments.all_projects + ["trashed"] * arguments.trash
@@ -45,7 +44,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
         if not hits and project:
             point_elsewhere(journal)
     if arguments.json:
-        _emit_json([_hit_row(hit) for hit in hits])
+        console.emit_json(json_text.indented([_hit_row(hit) for hit in hits]))
     else:
         for hit in hits:
             where = f"{hit.session.project}: " if arguments.all_projects else ""
@@ -86,7 +85,3 @@ def _emit_table(rows: list[list[str]]) -> None:
     head, *body = ("  ".join(map(terminal.pad, row, widths)).rstrip() for row in rows)
     head = terminal.paint(head, terminal.BOLD, colour=console.uses_colour(1))
     console.emit("\n".join([head, *body]) + "\n")
-
-
-def _emit_json(rows: list[dict[str, Any]]) -> None:
-    console.emit_json(msgspec.json.format(msgspec.json.encode(rows), indent=2))

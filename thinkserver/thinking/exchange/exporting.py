@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from thinkserver.lenient import json_text
 from thinkserver.thinking import clock
 from thinkserver.thinking.session import DEFAULT_SESSION, Session
 from thinkserver.thinking.stage_analysis import count_stages
@@ -50,4 +51,4 @@ def export(store: Store, name: str, session: Session | None, exported_at: str = 
         "exportedAt": exported_at,
         "metadata": {"totalThoughts": len(thoughts), "stages": count_stages(thoughts)},
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+    return json_text.indented(document) + b"\n"

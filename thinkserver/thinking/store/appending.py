@@ -63,7 +63,7 @@ def append(db: Connection, tail: Tail, thought: Thought) -> Appended:
     session, position, text = tail.session, tail.position + 1, thought.text
     branched = thought.branch or thought.branch_from
     fork_found = _place_on_branch(db, session, position, thought) if branched else True
-    revised_number = thought.revises and thought.revised_number
+    revised_number = thought.revised_number
     revises = revised_number and _revised(db, session, revised_number, thought.branch)
     details = _encode(msgspec.structs.replace(thought, text="", timestamp="")).decode()
     thought.timestamp = thought.timestamp or clock.now()
@@ -123,17 +123,16 @@ def _fork_point(db: Connection, session: int, thought: Thought) -> tuple[int, st
         " AND t.position = b.origin WHERE b.session = ? AND b.name = ? AND t.number = ?",
         (session, thought.branch, thought.branch_from),
     ).fetchone()
-    if not known and (on_main_line := _latest(db, session, thought.branch_from, None)):
+    if known:
+        return known[0], known[1]
+    if on_main_line := _latest(db, session, thought.branch_from, None):
         return on_main_line, None
-    found: tuple[int, str | None] | None = (
-        known
-        or db.execute(
-            "SELECT position, branch FROM thoughts WHERE session = ? AND number = ?"
-            " AND branch IS NOT NULL ORDER BY position DESC LIMIT 1",
-            (session, thought.branch_from),
-        ).fetchone()
-    )
-    return found
+    on_a_branch = db.execute(
+        "SELECT position, branch FROM thoughts WHERE session = ? AND number = ?"
+        " AND branch IS NOT NULL ORDER BY position DESC LIMIT 1",
+        (session, thought.branch_from),
+    ).fetchone()
+    return (on_a_branch[0], on_a_branch[1]) if on_a_branch else None
 
 
 def _revised(db: Connection, session: int, number: int, branch: str | None) -> int | None:

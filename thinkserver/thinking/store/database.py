@@ -154,11 +154,9 @@ class Database:
     def _end_batch(self, error: BaseException | None) -> None:
         batch = self._batch
         if batch and batch.pending:
-            try:
-                if error is None and not batch.lost:
+            if error is None and not batch.lost:
+                with suppress(sqlite3.Error):  # it is lost then, and its owner tries each again
                     self._commit()
-            except sqlite3.Error:
-                pass  # the batch is lost, and its owner will try each append again
             if batch.pending:
                 self._roll_back()
         self._batch = None

@@ -134,7 +134,7 @@ class Operations:
     def _analyse(self, thought: Thought, session: Session | None) -> Result:
         earlier, related = [], []
         if session:
-            start = session.last - self._journal.window + 1
+            start = self._journal.window_start(session)
             earlier = list(self._store.entries(session, start, with_text=False))
             chosen = stage_analysis.related(thought, earlier)
             related = [self._store.entry(session, each.position).thought for each in chosen]
