@@ -48,10 +48,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     _add_reading_commands(commands)
     _add_changing_commands(commands)
-    config = _command(commands, "config", "print the entry to paste into a host's configuration")
-    config.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
-    _add_server_flags(config)
-    _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
+    _add_host_commands(commands)
     return parser.parse_args(argv, argparse.Namespace(command=None))
 
 
@@ -91,6 +88,9 @@ def _add_reading_commands(commands: Any) -> None:
     show.add_argument("--format", choices=FORMATS, default="text", help="default: text")
     _switch(show, "--original", "show what the guard redacted")
     _store_command(commands, "watch", "follow thoughts as they are recorded", lists=True)
+    ui = _store_command(commands, "ui", "browse the decisions in a web page")
+    ui.add_argument("--port", type=_port, default=0, metavar="N", help="default: a free one")
+    _switch(ui, "--no-open", "do not open the browser")
     export = _store_command(commands, "export", "write a session as JSON")
     export.add_argument("session", metavar="SESSION")
     export.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
@@ -114,6 +114,18 @@ def _add_changing_commands(commands: Any) -> None:
     _switch(prune, "--all-projects", "not only this project")
     for erasing in (delete, prune):
         _switch(erasing, "--yes", "do not ask first")
+
+
+def _add_host_commands(commands: Any) -> None:
+    setup = _command(commands, "setup", "add the server and its hooks to a host")
+    _switch(setup, "--yes", "do not ask first")
+    _switch(setup, "--remove", "take them out again")
+    config = _command(commands, "config", "print the entry to paste into a host's configuration")
+    hook = _command(commands, "hook", "answer a host's hook event, read from stdin")
+    for command in (setup, config, hook):
+        command.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
+        _add_server_flags(command)
+    _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
 
 
 def _add_store_flags(parser: argparse.ArgumentParser) -> None:
@@ -162,6 +174,12 @@ def _age(text: str) -> int:
     if age is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number and a unit: s, m, h, d or w")
     return int(age[1]) * _SECONDS[age[2]]
+
+
+def _port(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65_535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
 
 
 def _address(text: str) -> tuple[str, int]:
