@@ -10,3 +10,6 @@ AS_FIRST_TYPE = msgspec.Meta(extra_json_schema={"x-first-type": True})
 
 WITHOUT_CEILING = msgspec.Meta(extra_json_schema={"x-no-ceiling": True})
 """This upper limit is a backstop, not worth its tokens in every conversation."""
+
+UNADVERTISED = msgspec.Meta(extra_json_schema={"x-unadvertised": True})
+"""Accept this field and leave it out of the schema: a host's hook sends it, not the model."""

@@ -17,6 +17,10 @@ Coercer = Callable[[Any], Any]
 ZERO_IS_ABSENT = msgspec.Meta(extra={"zero_is_absent": True})
 """Marks an optional number that models fill with 0 when they mean none."""
 
+NEVER_XML = msgspec.Meta(extra={"never_xml": True})
+"""Marks a text that is no piece of XML, so that a stray closing tag at its end can go."""
+
+_AROUND_KEYS = " \t\r\n\"'`"
 _NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,3})?", re.ASCII)
 _BOOLEANS = {"true": True, "false": False}
 
@@ -53,7 +57,7 @@ def coercer_for(info: types.Type, known: dict[type, Coercer] | None = None) -> C
         case types.DictType(value_type=value):
             return _mapping(coercer_for(value, known))
         case types.StructType() as struct if not struct.array_like:
-            return known.get(struct.cls) or _StructCoercer(struct, known)
+            return known.get(struct.cls) or StructCoercer(struct, known)
     return _unchanged
 
 
@@ -86,7 +90,7 @@ def _choice(choices: tuple[Any, ...]) -> Coercer:
     return coerce
 
 
-def _unquoted(value: Any, opener: str) -> Any:
+def unquoted(value: Any, opener: str) -> Any:
     """Decode a list or an object that was sent as a JSON string."""
     if isinstance(value, str) and value.lstrip().startswith(opener):
         try:
@@ -101,7 +105,7 @@ def _collection(item: types.Type, known: dict[type, Coercer]) -> Coercer:
     holds_text = any(isinstance(option, types.StrType) for option in members(item))
 
     def coerce(value: Any) -> Any:
-        value = _unquoted(value, "[")
+        value = unquoted(value, "[")
         if isinstance(value, list | tuple):
             return [coerce_item(element) for element in value]
         return [value] if holds_text and isinstance(value, str) else value
@@ -111,7 +115,7 @@ def _collection(item: types.Type, known: dict[type, Coercer]) -> Coercer:
 
 def _mapping(coerce_value: Coercer) -> Coercer:
     def coerce(value: Any) -> Any:
-        value = _unquoted(value, "{")
+        value = unquoted(value, "{")
         if isinstance(value, dict):
             return {key: coerce_value(element) for key, element in value.items()}
         return value
@@ -120,14 +124,14 @@ def _mapping(coerce_value: Coercer) -> Coercer:
 
 
 def _union(options: list[types.Type], known: dict[type, Coercer]) -> Coercer:
-    takes_text = any(isinstance(option, types.StrType) for option in options)
+    holds_text = any(isinstance(option, types.StrType) for option in options)
     structs = [option for option in options if isinstance(option, types.StructType)]
     if len(structs) > 1:
         return _unchanged  # only msgspec can tell tagged Structs apart
     coercers = [coercer_for(option, known) for option in options]
 
     def coerce(value: Any) -> Any:
-        if not (takes_text and isinstance(value, str)):
+        if not (holds_text and isinstance(value, str)):
             for coerce_option in coercers:
                 value = coerce_option(value)
         return value
@@ -135,10 +139,12 @@ def _union(options: list[types.Type], known: dict[type, Coercer]) -> Coercer:
     return coerce
 
 
-def _marks_zero_absent(info: types.Type) -> bool:
+def is_marked(info: types.Type, mark: msgspec.Meta) -> bool:
     if isinstance(info, types.Metadata):
-        return "zero_is_absent" in (info.extra or {}) or _marks_zero_absent(info.type)
-    return isinstance(info, types.UnionType) and any(map(_marks_zero_absent, info.types))
+        carried = {*(info.extra or ()), *(info.extra_json_schema or ())}
+        wanted = mark.extra or mark.extra_json_schema or ()
+        return not carried.isdisjoint(wanted) or is_marked(info.type, mark)
+    return isinstance(info, types.UnionType) and any(is_marked(it, mark) for it in info.types)
 
 
 def _plain_type(info: types.Type) -> type | None:
@@ -153,7 +159,7 @@ def _other_spellings(name: str) -> tuple[str, str]:
     return snake, first + "".join(word.capitalize() for word in rest)
 
 
-class _StructCoercer:
+class StructCoercer:
     """Gives each key its declared spelling, and drops unknown keys and placeholders."""
 
     def __init__(self, struct: types.StructType, known: dict[type, Coercer]) -> None:
@@ -165,19 +171,25 @@ class _StructCoercer:
                 _plain_type(field.type),
                 coercer_for(field.type, known),
                 field.required,
-                _marks_zero_absent(field.type),
+                is_marked(field.type, ZERO_IS_ABSENT),
             )
             for field in struct.fields
         }
         respelt = {other: declared[name] for name in declared for other in _other_spellings(name)}
         self._fields = respelt | declared
+        self.spellings = self._fields.keys()
+
+    def declared_name(self, key: object) -> str | None:
+        field = self._fields.get(key.strip(_AROUND_KEYS)) if isinstance(key, str) else None
+        return field[0] if field else None
 
     def __call__(self, sent: Any) -> Any:
-        if not isinstance(sent, dict) and not isinstance(sent := _unquoted(sent, "{"), dict):
+        if not isinstance(sent, dict) and not isinstance(sent := unquoted(sent, "{"), dict):
             return sent
         clean: dict[str, Any] = {}
         for key, value in sent.items():
-            if (field := self._fields.get(key)) is None:
+            field = self._fields.get(key) or self._fields.get(self.declared_name(key) or "")
+            if field is None:
                 if self._keeps_unknown:
                     clean[key] = value
                 continue

@@ -1,12 +1,14 @@
 """Read a Struct from forgiving input, or say which field is wrong and what it takes."""
 
 import re
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import inspect as types
 
-from thinkserver.lenient.coercion import SpellingConflictError, coercer_for, members
+from thinkserver.lenient.coercion import SpellingConflictError, StructCoercer, members, unquoted
+from thinkserver.lenient.mending import CallMender
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -19,20 +21,47 @@ class ShapeError(ValueError):
 
 
 class Shape(Generic[StructT]):
-    """The forgiving reader of one Struct type."""
+    """The forgiving reader of one Struct type.
 
-    def __init__(self, struct: type[StructT]) -> None:
-        self._struct = struct
-        self._info = types.type_info(struct)
-        self._coerce = coercer_for(self._info)
+    `verbatim` is for what no model wrote as a tool call, such as a file's records: nothing is
+    unwrapped, and text stays as it is whatever markup it holds.
+    """
+
+    def __init__(self, struct: type[StructT], *, verbatim: bool = False) -> None:
+        info = types.type_info(struct)
+        assert isinstance(info, types.StructType)
+        self._struct, self._info, self._verbatim = struct, info, verbatim
+        self._coerce = StructCoercer(info, {})
 
     def read(self, value: Any) -> StructT:
         try:
+            if not self._verbatim and self._may_be_mangled(value):
+                value = self._mender.mend(value)
             return msgspec.convert(self._coerce(value), self._struct)
         except SpellingConflictError as error:
             raise ShapeError(str(error)) from None
         except msgspec.ValidationError as error:
             raise ShapeError(self._explain(error)) from None
+
+    def dropped_keys(self, record: Any) -> list[str]:
+        """The record's own keys that hold something and name no field."""
+        pairs = record.items() if isinstance(record := unquoted(record, "{"), dict) else ()
+        name_of = self._coerce.declared_name
+        return [key for key, held in pairs if not name_of(key) and held not in (None, "", [], {})]
+
+    def _may_be_mangled(self, value: Any) -> bool:
+        """This is all that a clean call pays."""
+        if not isinstance(value, dict):
+            return True
+        spellings = self._coerce.spellings
+        for key, held in value.items():
+            if key not in spellings or (type(held) is str and "<" in held and "</" in held):
+                return True
+        return False
+
+    @cached_property
+    def _mender(self) -> CallMender:
+        return CallMender(self._info, self._coerce)
 
     def _explain(self, error: msgspec.ValidationError) -> str:
         problem = re.fullmatch(_PROBLEM, str(error))

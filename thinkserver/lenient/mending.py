@@ -1,0 +1,102 @@
+"""Put a tool call's arguments back where they belong, when a model has misplaced them.
+
+Changing a text that was meant as written is worse than missing an argument. So the end of a text
+is taken for swallowed arguments only if each value fits its field, none contradicts an argument
+that was sent, and the text does not just mention the tags.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import inspect as types
+
+from thinkserver.lenient import markup
+from thinkserver.lenient.advertising import UNADVERTISED
+from thinkserver.lenient.coercion import NEVER_XML, StructCoercer, is_marked, members, unquoted
+
+_MAX_WRAPPERS = 3
+
+Arguments = dict[str, Any]
+
+
+class CallMender:
+    def __init__(self, struct: types.StructType, coerce: StructCoercer) -> None:
+        self._coerce = coerce
+        self._name_of = coerce.declared_name
+        self._fields = {field.encode_name: field for field in struct.fields}
+        self._types = {it.encode_name: it.type for it in msgspec.structs.fields(struct.cls)}
+
+    def mend(self, sent: Any) -> Any:
+        if not isinstance(sent := unquoted(sent, "{"), dict):
+            return sent
+        arguments = dict(self._unwrapped(sent))
+        for key, value in list(arguments.items()):
+            if isinstance(value, str) and "</" in value and (name := self._name_of(key)):
+                arguments[key], swallowed = self._split(name, value, self._coerce(arguments))
+                arguments |= swallowed
+        return arguments
+
+    def _unwrapped(self, sent: Arguments) -> Arguments:
+        """A hook adds its own argument beside the wrapper, as it knows nothing of one."""
+        from_hooks = {key: sent[key] for key in sent if self._is_unadvertised(key)}
+        inner = {key: sent[key] for key in sent if key not in from_hooks}
+        for _ in range(_MAX_WRAPPERS):
+            if len(inner) != 1 or self._any_known(inner):
+                break
+            (wrapped,) = inner.values()
+            if not isinstance(inner := unquoted(wrapped, "{"), dict):
+                break
+            if self._any_known(inner):
+                return inner | from_hooks
+        return sent
+
+    def _split(self, name: str, text: str, sent: Arguments) -> tuple[str, Arguments]:
+        """The argument's own text, and the arguments that it swallowed."""
+        seams = markup.seams(text, self._name_of)
+        ends = [seam.start for seam in seams[1:]] + [len(text)]
+        values = [
+            (seam.opened, markup.without_closers(text[seam.end : end], self._name_of).strip())
+            for seam, end in zip(seams, ends, strict=False)
+        ]
+        for index, seam in enumerate(seams):
+            swallowed = self._fitting(values[index:], sent)
+            if swallowed is None:
+                continue
+            own = markup.without_closers(text[: seam.start], self._name_of)
+            # Without a required argument the call would fail, so there is no text to protect.
+            needed = any(self._fields[it].required for it in swallowed.keys() - sent.keys())
+            believed = self._any_known(dict(values[index:])) or not self._may_be_xml(name)
+            if needed or (believed and not markup.only_mentions(own, seam.closed)):
+                return own.rstrip(), swallowed
+        own = markup.without_closers(text, lambda tag: self._name_of(tag) == name)
+        if own == text or self._may_be_xml(name) or markup.only_mentions(own):
+            return text, {}
+        return own.rstrip(), {}
+
+    def _fitting(self, values: list[tuple[str, str]], sent: Arguments) -> Arguments | None:
+        """The values as arguments, or None if one of them cannot be meant as that."""
+        swallowed: Arguments = {}
+        for key, text in values:
+            for name, value in self._coerce({key: text} if self._name_of(key) else {}).items():
+                if (sent | swallowed).get(name) not in (None, value):
+                    return None
+                try:
+                    msgspec.convert(value, self._types[name])
+                except msgspec.ValidationError:
+                    return None
+                swallowed[name] = value
+        return swallowed
+
+    def _any_known(self, keys: Iterable[str]) -> bool:
+        return any(map(self._name_of, keys))
+
+    def _is_unadvertised(self, key: str) -> bool:
+        field = self._fields.get(self._name_of(key) or "")
+        return field is not None and is_marked(field.type, UNADVERTISED)
+
+    def _may_be_xml(self, name: str) -> bool:
+        info = self._fields[name].type
+        scalars = types.IntType | types.FloatType | types.BoolType | types.LiteralType
+        is_scalar = all(isinstance(option, scalars) for option in members(info))
+        return not (is_scalar or is_marked(info, NEVER_XML))
