@@ -39,7 +39,7 @@ _MODULES = {
     "api.server": ("Server", "create_server"),
     "api.serving": ("asgi_app", "serve_stdio", "serve_stream"),
     "api.thinking_store": ("ThinkingStore",),
-    "protocol.catalog": ("ToolError",),
+    "protocol.errors": ("ToolError",),
     "protocol.content": ("Audio", "EmbeddedResource", "Image", "PromptMessage", "ResourceLink"),
     "protocol.context": ("Context",),
     "protocol.questions": ("Elicit", "ListRoots", "Sample"),
@@ -52,7 +52,6 @@ if TYPE_CHECKING:
     from thinkserver.api.server import Server, create_server
     from thinkserver.api.serving import asgi_app, serve_stdio, serve_stream
     from thinkserver.api.thinking_store import ThinkingStore
-    from thinkserver.protocol.catalog import ToolError
     from thinkserver.protocol.content import (
         Audio,
         EmbeddedResource,
@@ -61,6 +60,7 @@ if TYPE_CHECKING:
         ResourceLink,
     )
     from thinkserver.protocol.context import Context
+    from thinkserver.protocol.errors import ToolError
     from thinkserver.protocol.questions import Elicit, ListRoots, Sample
     from thinkserver.thinking.errors import StoreError
     from thinkserver.thinking.guard import sanitize_record, sanitize_text, scan_record, scan_text

@@ -31,5 +31,6 @@ def assemble(
     store = Store(options.storage_dir, log, memory_fallback=True)
     journal = Journal(store, options.project, options.window)
     catalog = Catalog(name, version, instructions, log, state_key or os.urandom(32))
+    catalog.default_project = options.project
     install(Workspace(journal, options, log), catalog)
     return App(catalog, journal)

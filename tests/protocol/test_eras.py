@@ -120,7 +120,7 @@ def test_a_subscription_hears_of_changes_until_it_is_cancelled_or_input_ends(sta
     for name in ("kept", "cancelled"):
         wanted = {"resourceSubscriptions": [uri], "toolsListChanged": True}
         listen = message("subscriptions/listen", name, notifications=wanted, _meta=meta())
-        assert host.exchange(listen)["params"]["notifications"] == {"resourceSubscriptions": [uri]}
+        assert host.exchange(listen)["params"]["notifications"] == wanted
     host.send(
         {
             "jsonrpc": "2.0",

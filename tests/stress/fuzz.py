@@ -47,7 +47,7 @@ def read_frames(pieces):
 def serve(data):
     """No input may crash a handler, or make a reply that is not JSON."""
     app, written, pieces = new_app(), [], iter([line(hello("2025-03-26")), data or b"\n", b""])
-    BlockingServer(app.catalog, written.append, app.journal.store.batch).serve(pieces.__next__)
+    BlockingServer(app.catalog, written.append).serve(pieces.__next__)
     for frame in FrameReader().feed(b"".join(written)):
         json.loads(frame.body, parse_int=str)
 

@@ -18,6 +18,7 @@ from thinkserver.transports.in_process import Connection
 from thinkserver.version import __version__
 
 F = TypeVar("F", bound=Callable[..., object])
+Complete = Callable[[str], Iterable[str]]
 PathLike = str | os.PathLike[str]
 
 
@@ -82,7 +83,7 @@ class Server:
         *,
         name: str | None = None,
         description: str | None = None,
-        complete: Mapping[str, Completer] | None = None,
+        complete: Mapping[str, Complete] | None = None,
     ) -> Callable[[F], F]: ...
 
     def prompt(
@@ -92,7 +93,7 @@ class Server:
         *,
         name: str | None = None,
         description: str | None = None,
-        complete: Mapping[str, Completer] | None = None,
+        complete: Mapping[str, Complete] | None = None,
     ) -> F | Callable[[F], F]:
         """Offer a function as a prompt. It returns content or `PromptMessage`s, one or a list.
 
@@ -114,7 +115,7 @@ class Server:
         name: str | None = None,
         description: str | None = None,
         mime_type: str | None = None,
-        complete: Mapping[str, Completer] | None = None,
+        complete: Mapping[str, Complete] | None = None,
     ) -> Callable[[F], F]:
         """Offer a function as a resource. It returns text, bytes or JSON, or None if not found.
 
@@ -189,9 +190,13 @@ def absolute(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path).expanduser().absolute()
 
 
-def _completers(complete: Mapping[str, Completer] | None, handler: Handler) -> dict[str, Completer]:
+def _completers(complete: Mapping[str, Complete] | None, handler: Handler) -> dict[str, Completer]:
     _check_fields(complete or (), handler, "complete names")
-    return dict(complete or {})
+    return {name: _ignoring_context(function) for name, function in (complete or {}).items()}
+
+
+def _ignoring_context(complete: Complete) -> Completer:
+    return lambda prefix, _: complete(prefix)
 
 
 def _check_fields(names: Iterable[str], handler: Handler, culprit: str) -> None:

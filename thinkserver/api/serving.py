@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from thinkserver.api.server import Server
-from thinkserver.transports import stdio, streams
+from thinkserver.transports import async_stdio, streams
 from thinkserver.transports.http.access import Access
 from thinkserver.transports.http.app import HttpApp
-from thinkserver.transports.http.exchange import Event, Receive, Send
-from thinkserver.transports.http.sessions import IDLE_SECONDS, MAX_SESSIONS, Sessions
+from thinkserver.transports.http.request import Event, Receive, Send
+from thinkserver.transports.http.sessions import IDLE_SECONDS, MAX_SESSIONS, HttpSessions
 
 
 async def serve_stream(
@@ -27,7 +27,7 @@ async def serve_stream(
 
 async def serve_stdio(server: Server) -> None:
     """Serve on stdin and stdout until input ends. Meanwhile `print` goes to stderr."""
-    await stdio.serve(server._app.catalog)
+    await async_stdio.serve(server._app.catalog)
 
 
 def asgi_app(
@@ -45,4 +45,4 @@ def asgi_app(
     With a `token`, every request must carry it as `Authorization: Bearer`.
     """
     access = Access(token, allowed_hosts, allowed_origins)
-    return HttpApp(server._app.catalog, access, Sessions(max_sessions, session_idle_seconds))
+    return HttpApp(server._app.catalog, access, HttpSessions(max_sessions, session_idle_seconds))

@@ -10,8 +10,8 @@ from thinkserver.log import Log
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
 from thinkserver.transports.http.app import HttpApp
-from thinkserver.transports.http.exchange import Event, Exchange, HttpError, Receive, Send
-from thinkserver.transports.http.sessions import Sessions
+from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
+from thinkserver.transports.http.sessions import HttpSessions
 
 _PATH = "/mcp"
 
@@ -31,12 +31,12 @@ def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> Non
         ) from None
     # From the network, clients use names that cannot be known here. The token guards those.
     access = Access(token, [] if is_loopback(host) else [ANY_HOST], [])
-    endpoint = HttpApp(catalog, access, Sessions())
+    endpoint = HttpApp(catalog, access, HttpSessions())
 
     async def app(scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].rstrip("/") != _PATH:
             elsewhere = HttpError(404, f"The MCP endpoint is {_PATH}")
-            await Exchange(scope, receive, send).respond(elsewhere.status, elsewhere.reply)
+            await HttpRequest(scope, receive, send).respond(elsewhere.status, elsewhere.reply)
         else:
             await endpoint(scope, receive, send)
 

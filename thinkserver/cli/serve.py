@@ -81,5 +81,5 @@ def _serve_stdio(app: App, stderr: Stderr, boxes: _Boxes) -> None:
             boxes.draw()
             return read_some(source)
 
-        BlockingServer(app.catalog, partial(write_all, sink), app.journal.store.batch).serve(read)
+        BlockingServer(app.catalog, partial(write_all, sink)).serve(read)
     boxes.draw()

@@ -8,8 +8,8 @@ import msgspec
 from thinkserver.lenient import json_text
 from thinkserver.protocol import request_state
 from thinkserver.protocol.call import Call, InputRequired
-from thinkserver.protocol.catalog import ToolError
 from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.questions import Question, as_request, capability_for, check_answer
 from thinkserver.protocol.revisions import MISSING_CAPABILITY
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError

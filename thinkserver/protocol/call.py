@@ -1,12 +1,11 @@
 """One request on its way through the server."""
 
-from functools import partial
 from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 
-from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.peer import Channel, Peer
+from thinkserver.protocol.channel import Channel
+from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY, Revision
 from thinkserver.wire.messages import INVALID_PARAMS, Request, RpcError
 
@@ -46,19 +45,20 @@ class Call(msgspec.Struct):
     params: dict[str, Any]
     meta: Meta
     revision: Revision
-    catalog: Catalog
-    peer: Peer
+    client: ClientState
     channel: Channel
+    state_key: bytes
 
     @property
     def client_capabilities(self) -> dict[str, Any]:
-        return (self.meta.capabilities or {}) if self.revision.modern else self.peer.capabilities
+        return (self.meta.capabilities or {}) if self.revision.modern else self.client.capabilities
+
+    def client_has_extension(self, extension: str) -> bool:
+        declared = self.client_capabilities.get("extensions")
+        return isinstance(declared, dict) and extension in declared
 
     def read(self, shape: type[T]) -> T:
         return _convert(self.params, shape)
-
-    async def run_blocking(self, function: Any, *arguments: object) -> Any:
-        return await self.channel.run(partial(function, *arguments), ordered=False)
 
 
 def decode_params(request: Request) -> tuple[dict[str, Any], Meta]:

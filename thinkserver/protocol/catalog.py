@@ -1,25 +1,22 @@
-"""What a server offers: its identity, tools, prompts and resources."""
+"""What a server offers: its tools, prompts and resources."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple, cast
 from urllib.parse import unquote
 
 import msgspec
 
 from thinkserver.lenient.shape import Shape
 from thinkserver.log import Log
+from thinkserver.protocol.call import Call
+from thinkserver.protocol.changes import Changes, ListKind, list_topic, resource_topic
+from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.context import Context
 
-if TYPE_CHECKING:
-    from thinkserver.protocol.context import Context
-
-Completer = Callable[[str], Iterable[str]]
+Completer = Callable[[str, Context], Iterable[str]]
 """From what was typed so far to the values that it could become."""
-
-
-class ToolError(Exception):
-    """Raise it in a tool to answer with `isError`. The model reads the message."""
 
 
 class NoArguments(msgspec.Struct):
@@ -31,7 +28,7 @@ class Handler:
 
     def __init__(
         self,
-        function: Callable[[Any, "Context"], object],
+        function: Callable[[Any, Context], object],
         arguments: type[msgspec.Struct] = NoArguments,
         *,
         is_async: bool = False,
@@ -46,6 +43,12 @@ class Handler:
     @cached_property
     def shape(self) -> Shape[Any]:
         return Shape(self.arguments)
+
+    def invoke(self, arguments: object, call: Call) -> Awaitable[object]:
+        function = partial(self.function, arguments, Context(call))
+        if self.is_async:
+            return cast("Awaitable[object]", function())
+        return call.channel.run(function, ordered=self.ordered)
 
 
 class Hints(NamedTuple):
@@ -66,6 +69,9 @@ class Tool(msgspec.Struct, frozen=True):
     output: type[msgspec.Struct] | None = None
     connectionless_description: str | None = None
     """Served instead where requests share no connection."""
+    meta: JsonObject = {}
+    extension_meta: dict[str, JsonObject] = {}
+    """Added to `meta` for the clients that declare the extension."""
 
 
 class Prompt(msgspec.Struct, frozen=True):
@@ -83,7 +89,7 @@ class Listed(NamedTuple):
     description: str
 
 
-Pager = Callable[[str | None], tuple[Sequence[Listed], str | None]]
+Pager = Callable[[str | None, Context], tuple[Sequence[Listed], str | None]]
 """From a cursor to a page and the next cursor. Raises ValueError for a bad cursor."""
 
 
@@ -97,6 +103,9 @@ class Resource(msgspec.Struct, frozen=True):
     mime_type: str | None = None
     completers: dict[str, Completer] = {}
     pager: Pager | None = None
+    meta: JsonObject = {}
+    extension: str | None = None
+    """Listed only for the clients that declare this extension."""
 
     @property
     def variables(self) -> list[str]:
@@ -118,7 +127,7 @@ class Catalog:
     def __init__(
         self, name: str, version: str, instructions: str | None, log: Log, state_key: bytes
     ) -> None:
-        self.identity = {"name": name, "version": version}
+        self.server_info = {"name": name, "version": version}
         self.instructions = instructions
         self.log = log
         self.state_key = state_key
@@ -126,7 +135,15 @@ class Catalog:
         self.prompts: dict[str, Prompt] = {}
         self.resources: dict[str, Resource] = {}
         self.absent_tool_advice: dict[str, str] = {}
-        self.resource_watchers: list[Callable[[str], None]] = []
+        self.extensions: dict[str, JsonObject] = {}
+        """The extensions that the server declares, each with its settings."""
+        self.default_project = ""
+        """The project of a caller whose identity names none."""
+        self.changes = Changes()
+
+    @property
+    def has_listeners(self) -> bool:
+        return self.changes.has_subscribers
 
     def add(self, offer: Tool | Prompt | Resource) -> None:
         tables: dict[type, Any] = {Tool: self.tools, Prompt: self.prompts, Resource: self.resources}
@@ -135,6 +152,9 @@ class Catalog:
             raise ValueError(f"There is already a {type(offer).__name__.lower()} {key!r}")
         table[key] = offer
 
-    def resource_updated(self, uri: str) -> None:
-        for watcher in tuple(self.resource_watchers):  # a copy: any thread may be here
-            watcher(uri)
+    def resource_updated(self, uri: str, project: str | None = None) -> None:
+        """Tell the subscribers in `project`, or in every project. Any thread may call it."""
+        self.changes.announce(resource_topic(uri), project)
+
+    def list_changed(self, kind: ListKind, project: str | None = None) -> None:
+        self.changes.announce(list_topic(kind), project)

@@ -47,6 +47,13 @@ class PromptMessage(msgspec.Struct, frozen=True):
     content: Content
 
 
+class WithMeta(msgspec.Struct, frozen=True):
+    """A built-in tool's result together with `_meta`, which is for the host and not the model."""
+
+    value: object
+    meta: JsonObject
+
+
 def present(**fields: object) -> JsonObject:
     """The fields that have a value: MCP leaves an optional key out, and never nulls it."""
     return {key: value for key, value in fields.items() if value is not None}

@@ -1,15 +1,13 @@
 """What a handler knows of its request, and its ways of reaching the client."""
 
-from collections.abc import Awaitable
-from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from thinkserver.protocol.call import LOG_LEVELS, Call, LogLevel
-from thinkserver.protocol.catalog import Handler
 from thinkserver.protocol.content import present
-from thinkserver.protocol.peer import Peer
+from thinkserver.protocol.identity import Identity
 from thinkserver.wire.messages import encode_call
 
+# Asking loads hmac, which the stdio command does without.
 if TYPE_CHECKING:
     from thinkserver.protocol.questions import Question
 
@@ -24,13 +22,18 @@ class Context:
         self._answers: dict[str, Any] = {}
 
     @property
+    def identity(self) -> Identity | None:
+        """Who is calling, if the application said so."""
+        return self._call.channel.identity
+
+    @property
     def protocol_version(self) -> str:
         return self._call.revision.version
 
     @property
     def connection_state(self) -> dict[Any, Any]:
         """A dict that lasts as long as the connection: one request, where there is none."""
-        return self._call.peer.handler_state
+        return self._call.client.embedder_state
 
     @property
     def cancelled(self) -> bool:
@@ -54,7 +57,7 @@ class Context:
     def log(self, level: LogLevel, data: object) -> None:
         """Send the client a log message, if it wants this level. Never blocks."""
         call = self._call
-        wanted = call.meta.log_level if call.revision.modern else call.peer.log_level
+        wanted = call.meta.log_level if call.revision.modern else call.client.log_level
         if wanted and LOG_LEVELS.index(level) >= LOG_LEVELS.index(wanted):
             params = {"level": level, "data": data}
             call.channel.notify(encode_call("notifications/message", params))
@@ -74,15 +77,3 @@ class Context:
         from thinkserver.protocol import asking
 
         return await asking.ask(self._call, questions, self._answers)
-
-
-def peer_of(context: Context) -> Peer:
-    """For the built-in tools: the peer is not part of the public API."""
-    return context._call.peer
-
-
-def invoke(call: Call, handler: Handler, arguments: object) -> Awaitable[object]:
-    function = partial(handler.function, arguments, Context(call))
-    if handler.is_async:
-        return cast("Awaitable[object]", function())
-    return call.channel.run(function, ordered=handler.ordered)

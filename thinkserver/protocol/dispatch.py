@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, decode_params
-from thinkserver.protocol.catalog import Catalog, ToolError
+from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.channel import Channel
+from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.methods import (
     completion,
     lifecycle,
@@ -20,7 +23,6 @@ from thinkserver.protocol.methods import (
     subscriptions,
     tools,
 )
-from thinkserver.protocol.peer import Channel, Peer
 from thinkserver.protocol.revisions import (
     CAPABILITIES_KEY,
     MODERN,
@@ -35,7 +37,7 @@ from thinkserver.wire.messages import Malformed, Message, Notification, Reply, R
 
 
 class _Method(NamedTuple):
-    serve: Callable[[Call], Awaitable[JsonObject]]
+    serve: Callable[[Catalog, Call], Awaitable[JsonObject]]
     cache_ms: int | None = None
     """How long a 2026-07-28 client may keep the result, for the methods that must say."""
 
@@ -69,11 +71,11 @@ class _Cancelled(msgspec.Struct, rename="camel"):
 
 
 class Dispatcher:
-    """Answers the messages of one peer."""
+    """Answers the messages of one client."""
 
-    def __init__(self, catalog: Catalog, peer: Peer) -> None:
+    def __init__(self, catalog: Catalog, client: ClientState) -> None:
         self.catalog = catalog
-        self.peer = peer
+        self.client = client
 
     def answer(
         self, message: Message | list[Message], channel: Channel
@@ -82,19 +84,27 @@ class Dispatcher:
             return self._answer_batch(message, channel)
         return self._answer_one(message, channel)
 
+    def heed(self, notification: Notification, channel: Channel) -> None:
+        if notification.method == "notifications/initialized" and self.client.negotiated:
+            subscriptions.follow_lists(
+                self.catalog, self.client, channel, *subscriptions.LIST_KINDS
+            )
+
     def close(self) -> None:
-        subscriptions.stop_watching(self.catalog, self.peer)
+        subscriptions.forget(self.catalog, self.client)
 
     async def _answer_batch(
         self, batch: list[Message], channel: Channel
     ) -> Reply | list[Reply] | None:
-        if not (self.peer.negotiated and self.peer.negotiated.batches):
+        if not (self.client.negotiated and self.client.negotiated.batches):
             refusal = RpcError(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
             return self._refuse(Malformed(refusal))
         replies = [await self._answer_one(_as_batch_member(each), channel) for each in batch]
         return [reply for reply in replies if reply is not None] or None
 
     async def _answer_one(self, message: Message, channel: Channel) -> Reply | None:
+        if isinstance(message, Notification):
+            self.heed(message, channel)
         if not isinstance(message, Request):
             return self._refuse(message) if isinstance(message, Malformed) else None
         if self.catalog.log.verbose:
@@ -112,15 +122,18 @@ class Dispatcher:
 
     async def _serve(self, request: Request, channel: Channel) -> JsonObject:
         params, meta = decode_params(request)
-        revision = self.peer.latest = self._revision_of(request, meta)
+        revision = self.client.latest = self._revision_of(request, meta)
         method = (_MODERN_METHODS if revision.modern else _HANDSHAKE_METHODS).get(request.method)
         if method is None:
             raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {request.method}")
-        call = Call(request, params, meta, revision, self.catalog, self.peer, channel)
+        call = Call(request, params, meta, revision, self.client, channel, self.catalog.state_key)
         if not revision.modern:
-            return await method.serve(call)
+            if request.method.endswith("/list"):
+                kind = request.method.partition("/")[0]
+                subscriptions.follow_lists(self.catalog, self.client, channel, kind)
+            return await method.serve(self.catalog, call)
         try:
-            result = await method.serve(call)
+            result = await method.serve(self.catalog, call)
         except InputRequired as need:
             result = {"inputRequests": need.requests, "requestState": need.state}
             result["resultType"] = "input_required"
@@ -128,7 +141,7 @@ class Dispatcher:
             result["resultType"] = "complete"
             if method.cache_ms is not None:
                 result.update(ttlMs=method.cache_ms, cacheScope="private")
-        result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.identity}
+        result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.server_info}
         return result
 
     def _revision_of(self, request: Request, meta: Meta) -> Revision:
@@ -140,9 +153,9 @@ class Dispatcher:
             if meta.log_level is not None:
                 check_log_level(meta.log_level)
             return revision
-        if self.peer.negotiated and request.method != "server/discover":
-            return self.peer.negotiated
-        if self.peer.connected and request.method in ("initialize", "ping"):
+        if self.client.negotiated and request.method != "server/discover":
+            return self.client.negotiated
+        if self.client.connected and request.method in ("initialize", "ping"):
             return NEWEST_HANDSHAKE
         raise RpcError(
             messages.INVALID_PARAMS,
@@ -152,7 +165,7 @@ class Dispatcher:
 
     def _refuse(self, message: Malformed) -> Reply:
         self.catalog.log.info("malformed message", cause=message.error.message)
-        latest = self.peer.latest
+        latest = self.client.latest
         unknown_id = None if latest and latest.errors_without_id else messages.NULL_ID
         return Reply.failure(message.id or unknown_id, message.error)
 
@@ -168,7 +181,7 @@ def cancelled_id(message: object) -> object:
 
 
 def _as_batch_member(message: Message) -> Message:
-    # The first is ruled out by the 2025-03-26 lifecycle; the second would never end.
+    # The specification forbids a batched initialize, and a batch with a listen would never end.
     if isinstance(message, Request) and message.method in ("initialize", "subscriptions/listen"):
         refusal = RpcError(messages.INVALID_REQUEST, f"{message.method} cannot be in a batch")
         return Malformed(refusal, message.id)

@@ -42,4 +42,4 @@ def _signature(call: Call, payload: bytes) -> bytes:
     subject = [call.params.get(key) or None for key in ("name", "uri", "arguments")]
     request = [call.request.method, *subject]
     signed = msgspec.json.encode(request, order="sorted") + payload
-    return hmac.new(call.catalog.state_key, signed, "sha256").hexdigest().encode()
+    return hmac.new(call.state_key, signed, "sha256").hexdigest().encode()

@@ -71,6 +71,7 @@ class _Flattener:
     def _flatten_object(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
         declared = node.pop("required", ())
         fields = {name: self._flatten(of, enclosing) for name, of in node["properties"].items()}
+        fields = {name: of for name, of in fields.items() if not of.get("x-unadvertised")}
         required = [
             name for name, field in fields.items() if field.pop("x-required", name in declared)
         ]

@@ -28,7 +28,7 @@ def install(workspace: Workspace, catalog: Catalog) -> None:
     catalog.add(session_resources.resource(workspace))
 
     def tell_subscribers(session: str, _: Thought | None) -> None:
-        if catalog.resource_watchers:
+        if catalog.has_listeners:
             catalog.resource_updated(session_resources.uri_of(session))
 
     workspace.journal.listeners.append(tell_subscribers)

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
-from thinkserver.protocol.catalog import Tool, ToolError
+from thinkserver.protocol.catalog import Tool
+from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.guard import SecurityWarning, sanitize_record, scan_record
 from thinkserver.thinking.session import DEFAULT_SESSION, Session
 from thinkserver.thinking.thinker import Thinker

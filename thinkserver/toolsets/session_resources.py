@@ -25,7 +25,7 @@ def uri_of(name: str) -> str:
 def resource(workspace: Workspace) -> Resource:
     store, project = workspace.journal.store, workspace.journal.project
 
-    def page(cursor: str | None) -> tuple[list[Listed], str | None]:
+    def page(cursor: str | None, _: object) -> tuple[list[Listed], str | None]:
         from thinkserver.thinking.resume import describe
 
         if cursor is not None and not (cursor.isdecimal() and len(cursor) < 19):
@@ -40,7 +40,7 @@ def resource(workspace: Workspace) -> Resource:
             ]
         return listed, str(found[_PAGE_SIZE - 1].recency) if len(found) > _PAGE_SIZE else None
 
-    def names_starting(prefix: str) -> list[str]:
+    def names_starting(prefix: str, _: object) -> list[str]:
         return [s.name for s in store.sessions(project, prefix=prefix, limit=_MOST_COMPLETIONS)]
 
     return Resource(

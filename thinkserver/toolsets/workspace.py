@@ -7,9 +7,10 @@ import msgspec
 
 from thinkserver.lenient import json_text
 from thinkserver.log import Log
-from thinkserver.protocol.catalog import Handler, Hints, ToolError
-from thinkserver.protocol.context import Context, peer_of
-from thinkserver.protocol.peer import Peer
+from thinkserver.protocol.caller import Caller, caller_of
+from thinkserver.protocol.catalog import Handler, Hints
+from thinkserver.protocol.context import Context
+from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.errors import ThinkingError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.thinker import Thinker
@@ -34,19 +35,19 @@ class Workspace:
         self, function: Callable[[Arguments, Thinker], object], arguments: type[Arguments]
     ) -> Handler:
         def handle(parsed: Arguments, context: Context) -> object:
-            peer = peer_of(context)
+            caller = caller_of(context)
             try:
-                return function(parsed, peer.state.get(self) or self._new_thinker(peer))
+                return function(parsed, caller.state.get(self) or self._new_thinker(caller))
             except ThinkingError as error:
                 raise ToolError(str(error)) from error
 
         return Handler(handle, arguments, ordered=True)
 
-    def _new_thinker(self, peer: Peer) -> Thinker:
-        thinker = peer.state[self] = Thinker(
+    def _new_thinker(self, caller: Caller) -> Thinker:
+        thinker = caller.state[self] = Thinker(
             self.journal,
-            connected=peer.connected,
-            remote=peer.remote,
+            connected=caller.connected,
+            remote=caller.remote,
             lasting_default="stages" in self.options.toolsets,
         )
         return thinker

@@ -1,152 +1,151 @@
 """Serve one client with blocking reads and no event loop: the path of the stdio command.
 
-The requests of one read go through in three passes: each is dispatched as far as its handler,
-the handlers run in order and share a commit, and only then are the replies made and written.
+Messages are answered one at a time, in the order of their arrival. Handlers run on this thread,
+so the dispatcher's coroutine finishes in one step. The exception is a standing request, such as
+`subscriptions/listen`, whose coroutine is set aside until it is cancelled or input ends.
 """
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Generator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Coroutine, Generator
+from contextlib import suppress
+from itertools import count
+from threading import Thread
+from time import monotonic
 from types import coroutine
-from typing import Any, Protocol
+from typing import Any, TypeVar
 
 from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
-from thinkserver.protocol.peer import Peer
+from thinkserver.protocol.identity import Identity
 from thinkserver.wire import messages
-from thinkserver.wire.framing import CONTENT_LENGTH, LINE, FrameReader, Framing
+from thinkserver.wire.framing import CONTENT_LENGTH, LINE, MAX_FRAME_BYTES, FrameReader, Framing
 from thinkserver.wire.messages import Message, Request, Response
 
-_Job = Callable[[], Any]
+T = TypeVar("T")
 
-
-class Batch(Protocol):
-    pending: bool
-    """Some handler's writes are not committed yet."""
-    lost: bool
-    """After the batch: the writes that were pending have been undone."""
-
-
-@coroutine
-def _hand_over(job: _Job | None) -> Generator[_Job | None, Any, Any]:
-    return (yield job)
-
-
-class _Channel:
-    """Suspends the dispatcher's coroutine, and hands its job to whoever is stepping it."""
-
-    cancelled = False
-
-    def __init__(self, framing: Framing, write: Callable[[bytes], None]) -> None:
-        self._framing = framing
-        self._write = write
-
-    def notify(self, message: bytes) -> None:
-        with suppress(BrokenPipeError):  # the next reply meets it too, and ends the server
-            self._write(self._framing.wrap(message))
-
-    def run(self, function: _Job, *, ordered: bool) -> Awaitable[Any]:
-        return _hand_over(function)
-
-    async def request(self, method: str, params: object) -> Response:
-        raise ConnectionError("this transport cannot wait for the client")
-
-    def until_input_ends(self) -> Awaitable[None]:
-        return _hand_over(None)
-
-
-class _Answer:
-    """A message on its way to a reply. With no job and no reply, it waits for input to end."""
-
-    __slots__ = ("_error", "_framing", "_value", "job", "reply", "steps")
-
-    def __init__(self, steps: Coroutine[Any, Any, Any], framing: Framing) -> None:
-        self.steps = steps
-        self._framing = framing
-        self.reply: bytes | None = None
-        self._value: object = None
-        self._error: Exception | None = None
-        self.advance()
-
-    def advance(self) -> None:
-        self.job: _Job | None = None
-        try:
-            self.job = (
-                self.steps.throw(self._error) if self._error else self.steps.send(self._value)
-            )
-        except StopIteration as done:
-            self.reply = (
-                self._framing.wrap(messages.encode_reply(done.value)) if done.value else b""
-            )
-
-    def work(self) -> None:
-        if self.job:
-            try:
-                self._value, self._error = self.job(), None
-            except Exception as error:
-                self._error = error
-
-    def finish(self) -> bytes:
-        while self.job:
-            self.advance()
-            self.work()  # a JSON-RPC batch has a further job for each member
-        return self.reply or b""
+_Answer = Coroutine[Any, Any, Any]
 
 
 class BlockingServer:
-    def __init__(
-        self,
-        catalog: Catalog,
-        write: Callable[[bytes], None],
-        batch: Callable[[], AbstractContextManager[Batch]],
-    ) -> None:
-        self._dispatcher = Dispatcher(catalog, Peer())
+    def __init__(self, catalog: Catalog, write: Callable[[bytes], None]) -> None:
+        self._dispatcher = Dispatcher(catalog, ClientState())
         self._write = write
-        self._batch = batch
-        self._channels = {framing: _Channel(framing, write) for framing in (LINE, CONTENT_LENGTH)}
-        self._standing: dict[object, _Answer] = {}
-        """Requests that stay open until they are cancelled or input ends, by id."""
+        self._standing: dict[object, tuple[_Answer, Framing]] = {}
+        """By request id."""
 
     def serve(self, read: Callable[[], bytes]) -> None:
-        """Return when input has ended and all of it is answered."""
-        reader, answers = FrameReader(), deque[_Answer]()
-        data = None
-        while data != b"":
-            data = read()
-            for framing, message in [
-                (f.framing, messages.parse(f.body)) for f in reader.feed(data)
-            ]:
-                answers.append(self._dispatch(framing, message))
-                if isinstance(message, list):  # its later members must not be overtaken
-                    self._settle(answers)
-            self._settle(answers)
-        for answer in self._standing.values():
-            answer.advance()
-            self._write(answer.finish())
+        """Return when input has ended, which `read` says with no bytes, and is all answered."""
+        inbox = _Inbox(read)
+        channels = {each: _Channel(each, self._write, inbox) for each in (LINE, CONTENT_LENGTH)}
+        while arrival := inbox.take():
+            framing, message = arrival
+            if self._standing:
+                self._drop_standing(cancelled_id(message))
+            self._dispatcher.client.notify = channels[framing].notify
+            answer = self._dispatcher.answer(message, channels[framing])
+            if not self._finish(answer, framing) and isinstance(message, Request):
+                self._drop_standing(key := messages.id_key(message.id))
+                self._standing[key] = answer, framing
+        for answer, framing in self._standing.values():
+            self._finish(answer, framing)
 
-    def _dispatch(self, framing: Framing, message: Message | list[Message]) -> _Answer:
-        if self._standing:
-            self._end_standing(cancelled_id(message))
-        channel = self._channels[framing]
-        self._dispatcher.peer.notify = channel.notify
-        answer = _Answer(self._dispatcher.answer(message, channel), framing)
-        if answer.job is None and answer.reply is None and isinstance(message, Request):
-            self._end_standing(key := messages.id_key(message.id))
-            self._standing[key] = answer
-        return answer
+    def _finish(self, answer: _Answer, framing: Framing) -> bool:
+        """Run `answer` and write its reply. False if it stands open instead."""
+        try:
+            answer.send(None)
+        except StopIteration as done:
+            if done.value:
+                self._write(framing.wrap(messages.encode_reply(done.value)))
+            return True
+        return False
 
-    def _settle(self, answers: deque[_Answer]) -> None:
-        while answers:
-            group: list[_Answer] = []
-            with self._batch() as batch:
-                while answers and (batch.pending or not group):
-                    group.append(answers.popleft())
-                    group[-1].work()
-            if batch.lost:  # again, with a commit and so a verdict for each
-                for answer in group:
-                    answer.work()
-            self._write(b"".join([answer.finish() for answer in group]))
-
-    def _end_standing(self, key: object) -> None:
+    def _drop_standing(self, key: object) -> None:
         if key in self._standing:
-            self._standing.pop(key).steps.close()
+            self._standing.pop(key)[0].close()
+
+
+class _Inbox:
+    """The client's messages in order, except that a response which is waited for goes first."""
+
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        self.request_ids = count(1)
+        self._read = read
+        self._frames = FrameReader()
+        self._waiting: deque[tuple[Framing, Message | list[Message]]] = deque()
+        self._ended = False
+        self._reading: _BackgroundRead | None = None
+
+    def take(self) -> tuple[Framing, Message | list[Message]] | None:
+        while not (self._waiting or self._ended):
+            self._read_more()
+        return self._waiting.popleft() if self._waiting else None
+
+    def response_to(self, request_id: str, timeout: float) -> Response:
+        """What else arrives meanwhile waits its turn, and ends the wait if it is too much."""
+        deadline, held_bytes = monotonic() + timeout, 0
+        while not self._ended and held_bytes < MAX_FRAME_BYTES:
+            self._reading = self._reading or _BackgroundRead(self._read)
+            self._reading.join(deadline - monotonic())
+            if self._reading.is_alive():
+                break
+            held_bytes += len(self._reading.data)
+            for message in self._read_more():
+                if isinstance(message, Response) and messages.id_key(message.id) == request_id:
+                    return message
+        raise ConnectionError("the client did not answer")
+
+    def _read_more(self) -> list[Message | list[Message]]:
+        if self._reading:
+            self._reading.join()
+            data, self._reading = self._reading.data, None
+        else:
+            data = self._read()
+        self._ended = not data
+        arrived = []
+        for frame in self._frames.feed(data):
+            arrived.append(message := messages.parse(frame.body))
+            self._waiting.append((frame.framing, message))
+        return arrived
+
+
+class _BackgroundRead(Thread):
+    """A read that can be waited for with a time limit, which Windows has no other way to do."""
+
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        super().__init__(name="thinkserver-read", daemon=True)
+        self.data = b""
+        self._read = read
+        self.start()
+
+    def run(self) -> None:
+        self.data = self._read()
+
+
+class _Channel:
+    identity: Identity | None = None
+    cancelled = False
+
+    def __init__(self, framing: Framing, write: Callable[[bytes], None], inbox: _Inbox) -> None:
+        self._framing = framing
+        self._write = write
+        self._inbox = inbox
+
+    def notify(self, message: bytes) -> None:
+        with suppress(BrokenPipeError):  # writing the next reply fails too, and ends the server
+            self._write(self._framing.wrap(message))
+
+    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+        return function()
+
+    async def request(self, method: str, params: object) -> Response:
+        raise ConnectionError("this transport serves only sync handlers")
+
+    def request_blocking(self, method: str, params: object, timeout: float) -> Response:
+        request_id = f"server-{next(self._inbox.request_ids)}"
+        self.notify(messages.encode_call(method, params, request_id))
+        return self._inbox.response_to(request_id, timeout)
+
+    @coroutine
+    def until_input_ends(self) -> Generator[None, None, None]:
+        yield

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.peer import Peer
-from thinkserver.transports.link import Link
+from thinkserver.protocol.client import ClientState
+from thinkserver.transports.scheduler import Scheduler
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
@@ -24,17 +24,17 @@ class Connection:
     ) -> None:
         self._catalog = catalog
         self._on_message = on_message
-        self._link: Link | None = None
+        self._scheduler: Scheduler | None = None
 
     async def __aenter__(self) -> "Connection":
-        self._link = Link(self._catalog, Peer())
-        self._link.send_unsolicited(self._send)
+        self._scheduler = Scheduler(self._catalog, ClientState())
+        self._scheduler.send_unsolicited(self._send)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        link, self._link = self._link, None
-        if link:
-            await link.close()
+        scheduler, self._scheduler = self._scheduler, None
+        if scheduler:
+            await scheduler.close()
 
     async def receive(self, message: Mapping[str, Any] | list[Any]) -> Any:
         """Serve one JSON-RPC message and return the reply as a dict (a list, for a batch).
@@ -42,8 +42,8 @@ class Connection:
         None for a notification, a response, or a request that the client cancelled.
         Calls may overlap, and cancelling one cancels its handler.
         """
-        link = self._link
-        if link is None:
+        scheduler = self._scheduler
+        if scheduler is None:
             raise RuntimeError("Use the connection inside `async with server.connect()`")
         replies: list[Any] = []
 
@@ -53,11 +53,11 @@ class Connection:
         # Through bytes, so that this gives exactly what a transport would.
         body = json.dumps(message).encode()
         parsed = messages.parse(body if len(body) <= MAX_FRAME_BYTES else Flaw.TOO_LARGE)
-        if task := link.receive(parsed, self._send if self._on_message else None, deliver):
+        if task := scheduler.receive(parsed, self._send if self._on_message else None, deliver):
             try:
                 await asyncio.wait([task])
             finally:
-                link.cancel(task)
+                scheduler.cancel(task)
                 await outlast_cancellation(task)
         return replies[0] if replies else None
 

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Protocol
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.peer import Peer
-from thinkserver.transports.link import MAX_RUNNING, Link, expects_reply
+from thinkserver.protocol.client import ClientState
+from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.standard_streams import READ_SIZE
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
@@ -37,7 +37,7 @@ async def serve(catalog: Catalog, reader: Reader, writer: Writer) -> None:
 
 class _Stream:
     def __init__(self, catalog: Catalog, reader: Reader, writer: Writer) -> None:
-        self._link = Link(catalog, Peer())
+        self._scheduler = Scheduler(catalog, ClientState())
         self._reader = reader
         self._writer = writer
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
@@ -52,7 +52,7 @@ class _Stream:
         finally:
             for side in sides:
                 side.cancel()
-            await outlast_cancellation(*sides, asyncio.create_task(self._link.close()))
+            await outlast_cancellation(*sides, asyncio.create_task(self._scheduler.close()))
         for side in done:
             with suppress(ConnectionError):
                 side.result()
@@ -65,7 +65,7 @@ class _Stream:
             for frame in frames.feed(data):
                 await self._admit(frame)
             await asyncio.sleep(0)  # a read from a full buffer never yields by itself
-        self._link.end_input()
+        self._scheduler.end_input()
         if self._admitted:
             await asyncio.wait(self._admitted)
         await self._outbox.join()
@@ -76,8 +76,8 @@ class _Stream:
         while (isinstance(message, list) or expects_reply(message)) and self._is_full(size):
             await asyncio.wait(self._admitted, return_when=asyncio.FIRST_COMPLETED)
         send = partial(self._send, frame.framing)
-        self._link.send_unsolicited(send)
-        if task := self._link.receive(message, send, partial(self._deliver, frame.framing)):
+        self._scheduler.send_unsolicited(send)
+        if task := self._scheduler.receive(message, send, partial(self._deliver, frame.framing)):
             self._admitted[task] = size
             task.add_done_callback(self._admitted.pop)
 

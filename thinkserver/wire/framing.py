@@ -10,7 +10,7 @@ import msgspec
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 
-_OPENING_BRACE = ord("{")
+_LEFT_BRACE = ord("{")
 _HEADER = re.compile(rb"([A-Za-z][\w-]*)[ \t]*:(.*)", re.DOTALL)
 
 
@@ -121,7 +121,7 @@ class FrameReader:
             self._refuse_line(frames)
         elif not (line := line.removeprefix(BOM_UTF8).strip()):
             self._end_headers(frames)
-        elif line[0] != _OPENING_BRACE and (header := _HEADER.fullmatch(line)):
+        elif line[0] != _LEFT_BRACE and (header := _HEADER.fullmatch(line)):
             self._headers = self._headers or _Headers()
             if header[1].lower() == b"content-length":
                 self._headers.content_length = header[2].strip()

@@ -41,7 +41,7 @@ class Notification(msgspec.Struct):
 
 
 class Response(msgspec.Struct):
-    """The peer's answer to a request of ours."""
+    """The client's answer to a request of ours."""
 
     id: Raw
     result: Raw

@@ -1,1 +1,1 @@
-"""One coroutine for each MCP method, from a `Call` to its result."""
+"""One coroutine for each MCP method, from the catalog and a `Call` to its result."""

@@ -3,7 +3,9 @@
 import msgspec
 
 from thinkserver.protocol.call import Call
+from thinkserver.protocol.catalog import Catalog, Prompt, Resource
 from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.context import Context
 from thinkserver.protocol.methods.prompts import prompt_named
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
@@ -28,16 +30,20 @@ class _Complete(msgspec.Struct):
     argument: _Argument
 
 
-async def complete(call: Call) -> JsonObject:
+async def complete(catalog: Catalog, call: Call) -> JsonObject:
     params = call.read(_Complete)
+    offer: Prompt | Resource
     if isinstance(params.ref, _PromptReference):
-        completers = prompt_named(call, params.ref.name).completers
-    elif params.ref.uri in call.catalog.resources:
-        completers = call.catalog.resources[params.ref.uri].completers
+        offer = prompt_named(catalog, params.ref.name)
+    elif params.ref.uri in catalog.resources:
+        offer = catalog.resources[params.ref.uri]
     else:
         raise RpcError(INVALID_PARAMS, "Resource template not found", {"uri": params.ref.uri})
     values: list[str] = []
-    if completer := completers.get(params.argument.name):
-        values = await call.run_blocking(lambda: list(completer(params.argument.value)))
+    if completer := offer.completers.get(params.argument.name):
+        values = await call.channel.run(
+            lambda: list(completer(params.argument.value, Context(call))),
+            ordered=offer.handler.ordered,
+        )
     page = values[:_MAX_VALUES]
     return {"completion": {"values": page, "total": len(values), "hasMore": page != values}}

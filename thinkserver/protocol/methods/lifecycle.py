@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from thinkserver.protocol.call import Call, check_log_level
+from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.content import JsonObject, present
 from thinkserver.protocol.revisions import SUPPORTED, Revision, negotiate
 
@@ -18,40 +19,41 @@ class _SetLevel(msgspec.Struct):
     level: str
 
 
-async def initialize(call: Call) -> JsonObject:
+async def initialize(catalog: Catalog, call: Call) -> JsonObject:
     params = call.read(_Initialize)
-    revision = call.peer.negotiated = call.peer.latest = negotiate(params.protocol_version)
-    call.peer.capabilities = params.capabilities or {}
+    revision = call.client.negotiated = call.client.latest = negotiate(params.protocol_version)
+    call.client.capabilities = params.capabilities or {}
     return present(
         protocolVersion=revision.version,
-        capabilities=_capabilities(revision),
-        serverInfo=call.catalog.identity,
-        instructions=call.catalog.instructions,
+        capabilities=_capabilities(catalog, revision),
+        serverInfo=catalog.server_info,
+        instructions=catalog.instructions,
     )
 
 
-async def discover(call: Call) -> JsonObject:
+async def discover(catalog: Catalog, call: Call) -> JsonObject:
     return present(
         supportedVersions=SUPPORTED,
-        capabilities=_capabilities(call.revision),
-        instructions=call.catalog.instructions,
+        capabilities=_capabilities(catalog, call.revision),
+        instructions=catalog.instructions,
     )
 
 
-async def ping(call: Call) -> JsonObject:
+async def ping(catalog: Catalog, call: Call) -> JsonObject:
     return {}
 
 
-async def set_log_level(call: Call) -> JsonObject:
-    call.peer.log_level = check_log_level(call.read(_SetLevel).level)
+async def set_log_level(catalog: Catalog, call: Call) -> JsonObject:
+    call.client.log_level = check_log_level(call.read(_SetLevel).level)
     return {}
 
 
-def _capabilities(revision: Revision) -> JsonObject:
+def _capabilities(catalog: Catalog, revision: Revision) -> JsonObject:
     return present(
-        tools={},
-        prompts={},
-        resources={"subscribe": True},
+        tools={"listChanged": True},
+        prompts={"listChanged": True},
+        resources={"subscribe": True, "listChanged": True},
         logging={},
         completions={} if revision.completions_capability else None,
+        extensions=catalog.extensions or None,
     )

@@ -6,9 +6,8 @@ import msgspec
 
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call
-from thinkserver.protocol.catalog import Prompt
+from thinkserver.protocol.catalog import Catalog, Prompt
 from thinkserver.protocol.content import JsonObject, PromptMessage, content_block, present
-from thinkserver.protocol.context import invoke
 from thinkserver.protocol.methods.paging import refuse_cursor
 from thinkserver.protocol.schema import input_schema
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
@@ -19,19 +18,19 @@ class _GetPrompt(msgspec.Struct):
     arguments: Any = None
 
 
-async def list_prompts(call: Call) -> JsonObject:
+async def list_prompts(catalog: Catalog, call: Call) -> JsonObject:
     refuse_cursor(call)
-    return {"prompts": [_definition(prompt) for prompt in call.catalog.prompts.values()]}
+    return {"prompts": [_definition(prompt) for prompt in catalog.prompts.values()]}
 
 
-async def get_prompt(call: Call) -> JsonObject:
+async def get_prompt(catalog: Catalog, call: Call) -> JsonObject:
     params = call.read(_GetPrompt)
-    prompt = prompt_named(call, params.name)
+    prompt = prompt_named(catalog, params.name)
     try:
         arguments = prompt.handler.shape.read(params.arguments or {})
     except ShapeError as error:
         raise RpcError(INVALID_PARAMS, f"Invalid arguments: {error}") from None
-    value: Any = await invoke(call, prompt.handler, arguments)
+    value: Any = await prompt.handler.invoke(arguments, call)
     turns = [
         turn if isinstance(turn, PromptMessage) else PromptMessage("user", turn)
         for turn in (value if isinstance(value, list | tuple) else [value])
@@ -40,10 +39,10 @@ async def get_prompt(call: Call) -> JsonObject:
     return {"description": prompt.description, "messages": messages}
 
 
-def prompt_named(call: Call, name: str) -> Prompt:
-    if name not in call.catalog.prompts:
+def prompt_named(catalog: Catalog, name: str) -> Prompt:
+    if name not in catalog.prompts:
         raise RpcError(INVALID_PARAMS, f"Prompt {name} not found")
-    return call.catalog.prompts[name]
+    return catalog.prompts[name]
 
 
 def _definition(prompt: Prompt) -> JsonObject:

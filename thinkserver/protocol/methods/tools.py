@@ -6,9 +6,9 @@ from msgspec import Raw
 
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call
-from thinkserver.protocol.catalog import Tool, ToolError
-from thinkserver.protocol.content import Content, JsonObject, content_block, present
-from thinkserver.protocol.context import invoke
+from thinkserver.protocol.catalog import Catalog, Tool
+from thinkserver.protocol.content import Content, JsonObject, WithMeta, content_block, present
+from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.methods.paging import refuse_cursor
 from thinkserver.protocol.revisions import Revision
 from thinkserver.protocol.schema import input_schema, output_schema
@@ -19,40 +19,44 @@ _SEQUENCES = (list, tuple)
 _HINT_KEYS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
-async def list_tools(call: Call) -> JsonObject:
+async def list_tools(catalog: Catalog, call: Call) -> JsonObject:
     refuse_cursor(call)
-    return {"tools": [_definition(tool, call) for tool in call.catalog.tools.values()]}
+    return {"tools": [_definition(tool, call) for tool in catalog.tools.values()]}
 
 
-async def call_tool(call: Call) -> JsonObject:
+async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
     name, sent = call.params.get("name"), call.params.get("arguments")
     if not isinstance(name, str):
         raise RpcError(INVALID_PARAMS, "Invalid params: name must be a string, the tool's name")
-    tool = call.catalog.tools.get(name)
+    tool = catalog.tools.get(name)
     if tool is None:
         # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
-        advice = call.catalog.absent_tool_advice.get(name)
+        advice = catalog.absent_tool_advice.get(name)
         return _failure(f"Tool {name} not found" + (f". {advice}" if advice else ""))
     try:
         arguments = tool.handler.shape.read({} if sent in (None, "", "null") else sent)
     except ShapeError as error:
         return _failure(f"Invalid arguments: {error}")
     try:
-        return _result(await invoke(call, tool.handler, arguments), call.revision)
+        return _result(await tool.handler.invoke(arguments, call), call.revision)
     except ToolError as error:
         return _failure(str(error))
     except RpcError:
         raise
     except Exception as error:
-        call.catalog.log.exception("tool crashed", tool=tool.name)
+        catalog.log.exception("tool crashed", tool=tool.name)
         return _failure(f"Tool {tool.name} failed with an internal {type(error).__name__}")
 
 
 def _definition(tool: Tool, call: Call) -> JsonObject:
     revision = call.revision
-    alternative = None if call.peer.connected else tool.connectionless_description
+    alternative = None if call.client.connected else tool.connectionless_description
     hints = dict(zip(_HINT_KEYS, tool.hints, strict=True))
     output = tool.output if revision.structured_output else None
+    meta = dict(tool.meta)
+    for extension, more in tool.extension_meta.items():
+        if call.client_has_extension(extension):
+            meta |= more
     return present(
         name=tool.name,
         title=tool.title if revision.titles else None,
@@ -60,10 +64,13 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
         inputSchema=input_schema(tool.handler.arguments),
         outputSchema=output and output_schema(output),
         annotations=hints if revision.tool_annotations else None,
+        _meta=meta or None,
     )
 
 
 def _result(value: object, revision: Revision) -> JsonObject:
+    if isinstance(value, WithMeta):
+        return _result(value.value, revision) | {"_meta": value.meta}
     if value is None or isinstance(value, _CONTENT_TYPES):
         value = [] if value is None else [value]
     if isinstance(value, _SEQUENCES) and all(isinstance(item, _CONTENT_TYPES) for item in value):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from thinkserver.transports.http.exchange import HttpError
+from thinkserver.transports.http.request import HttpError
 
 ANY_HOST = "*"
 

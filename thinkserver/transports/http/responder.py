@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
-from thinkserver.transports.http.exchange import Exchange
 from thinkserver.transports.http.headers import status_of
+from thinkserver.transports.http.request import HttpRequest
 from thinkserver.transports.streams import MAX_UNSENT_BYTES
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
@@ -16,10 +16,10 @@ KEEP_ALIVE_SECONDS = 15
 class Responder:
     """The response is plain JSON unless something is sent before the reply; then it streams."""
 
-    def __init__(self, exchange: Exchange) -> None:
-        self.send = self._send if exchange.accepts("text/event-stream") else None
+    def __init__(self, request: HttpRequest) -> None:
+        self.send = self._send if request.accepts("text/event-stream") else None
         self.reply: Reply | list[Reply] | None = None
-        self._exchange = exchange
+        self._request = request
         self._events: list[bytes] = []
         self._unsent_bytes = 0
         self._news = asyncio.Event()
@@ -29,7 +29,7 @@ class Responder:
 
     async def relay(self, work: "asyncio.Task[Any]") -> bool:
         """Stream events until `work` is done. False if the client left first."""
-        gone = asyncio.create_task(self._exchange.disconnected())
+        gone = asyncio.create_task(self._request.disconnected())
         for ending in (work, gone):
             ending.add_done_callback(lambda _: self._news.set())
         try:
@@ -44,19 +44,19 @@ class Responder:
 
     async def finish(self, *, modern: bool) -> None:
         """With no reply, as after a cancellation, the response is a stream that just ends."""
-        exchange, reply = self._exchange, self.reply
-        if reply and exchange.accepts("application/json") and not exchange.streaming:
-            await exchange.respond(status_of(reply, modern=modern), reply)
+        request, reply = self._request, self.reply
+        if reply and request.accepts("application/json") and not request.streaming:
+            await request.respond(status_of(reply, modern=modern), reply)
             return
         if reply:
-            await exchange.send_event(messages.encode_reply(reply))
-        await exchange.end_events()
+            await request.send_event(messages.encode_reply(reply))
+        await request.end_events()
 
     async def _next_event(self) -> None:
         if self._events:
             events, self._events = self._events, []
             for event in events:
-                await self._exchange.send_event(event)
+                await self._request.send_event(event)
                 self._unsent_bytes -= len(event)
             return
         self._news.clear()
@@ -67,7 +67,7 @@ class Responder:
             timer.cancel()
 
     def _keep_alive(self) -> None:
-        if self._exchange.streaming:
+        if self._request.streaming:
             self._send(b"", True)
 
     def _send(self, message: bytes, droppable: bool) -> None:

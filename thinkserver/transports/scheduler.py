@@ -7,13 +7,15 @@ from itertools import count
 from typing import TypeVar
 
 from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
-from thinkserver.protocol.peer import Peer
+from thinkserver.protocol.identity import Identity
 from thinkserver.transports.threads import outlast_cancellation, run_in_thread
 from thinkserver.wire.messages import (
     INTERNAL_ERROR,
     Malformed,
     Message,
+    Notification,
     Reply,
     Request,
     Response,
@@ -32,14 +34,14 @@ Send = Callable[[bytes, bool], None]
 Deliver = Callable[[Reply | list[Reply]], Awaitable[None]]
 
 
-class Link:
-    def __init__(self, catalog: Catalog, peer: Peer) -> None:
-        self.peer = peer
+class Scheduler:
+    def __init__(self, catalog: Catalog, client: ClientState) -> None:
+        self.client = client
         self.loop = asyncio.get_running_loop()
         self.tasks: dict[asyncio.Task[None], _Channel] = {}
         self.in_order = asyncio.Lock()  # first come, first served
         self.input_ended = asyncio.Event()
-        self._dispatcher = Dispatcher(catalog, peer)
+        self._dispatcher = Dispatcher(catalog, client)
         self._running = asyncio.Semaphore(MAX_RUNNING)
         self._asked: dict[object, asyncio.Future[Response | None]] = {}
         self._ask_ids = count(1)
@@ -50,9 +52,11 @@ class Link:
         """Start on `message`. Returns the task that will `deliver` its reply, if one may."""
         for each in message if isinstance(message, list) else [message]:
             self._heed(each)
+        channel = _Channel(self, send, id_key(message.id) if isinstance(message, Request) else None)
+        if isinstance(message, Notification):
+            self._dispatcher.heed(message, channel)
         if not isinstance(message, list) and not expects_reply(message):
             return None
-        channel = _Channel(self, send, id_key(message.id) if isinstance(message, Request) else None)
         task = self.loop.create_task(self._answer(message, channel, deliver))
         self.tasks[task] = channel
         task.add_done_callback(self.tasks.pop)
@@ -60,7 +64,7 @@ class Link:
 
     def send_unsolicited(self, send: Send | None) -> None:
         """Choose where notifications go that belong to no request."""
-        self.peer.notify = _Channel(self, send, None).notify
+        self.client.notify = _Channel(self, send, None).notify
 
     def cancel(self, task: asyncio.Task[None]) -> None:
         if channel := self.tasks.get(task):
@@ -85,14 +89,14 @@ class Link:
         finally:
             self._dispatcher.close()
 
-    async def ask(self, send: Send, method: str, params: object) -> Response:
+    async def ask(self, send: Send, method: str, params: object, timeout: float) -> Response:
         request_id = f"server-{next(self._ask_ids)}"
         asked: asyncio.Future[Response | None] = self.loop.create_future()
         self._asked[request_id] = asked
         try:
             if not self.input_ended.is_set():
                 send(encode_call(method, params, request_id), False)
-                await asyncio.wait([asked], timeout=ASK_TIMEOUT_SECONDS)
+                await asyncio.wait([asked], timeout=timeout)
         finally:
             del self._asked[request_id]
         response = asked.result() if asked.done() else None
@@ -133,33 +137,40 @@ def expects_reply(message: Message) -> bool:
 
 
 class _Channel:
-    def __init__(self, link: Link, send: Send | None, request_id: object) -> None:
+    def __init__(self, scheduler: Scheduler, send: Send | None, request_id: object) -> None:
         self.request_id = request_id
+        self.identity: Identity | None = None
         self.cancelled = False
-        self._link = link
+        self._scheduler = scheduler
         self._send = send
 
     def notify(self, message: bytes) -> None:
         try:
-            on_loop = asyncio.get_running_loop() is self._link.loop
+            on_loop = asyncio.get_running_loop() is self._scheduler.loop
         except RuntimeError:
             on_loop = False
         if not on_loop:
             with suppress(RuntimeError):  # the loop has closed
-                self._link.loop.call_soon_threadsafe(self.notify, message)
+                self._scheduler.loop.call_soon_threadsafe(self.notify, message)
         elif self._send and not self.cancelled:
             self._send(message, True)
 
     async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
         if not ordered:
             return await run_in_thread(function)
-        async with self._link.in_order:
+        async with self._scheduler.in_order:
             return await run_in_thread(function)
 
-    async def request(self, method: str, params: object) -> Response:
+    def request_blocking(self, method: str, params: object, timeout: float) -> Response:
+        asking = self.request(method, params, timeout)
+        return asyncio.run_coroutine_threadsafe(asking, self._scheduler.loop).result()
+
+    async def request(
+        self, method: str, params: object, timeout: float = ASK_TIMEOUT_SECONDS
+    ) -> Response:
         if self._send is None:
             raise ConnectionError("this connection has no way to send the client a request")
-        return await self._link.ask(self._send, method, params)
+        return await self._scheduler.ask(self._send, method, params, timeout)
 
     async def until_input_ends(self) -> None:
-        await self._link.input_ended.wait()
+        await self._scheduler.input_ended.wait()

@@ -22,7 +22,7 @@ class HttpError(Exception):
         self.reply = Reply.failure(None, RpcError(messages.INVALID_REQUEST, message))
 
 
-class Exchange:
+class HttpRequest:
     def __init__(self, scope: Event, receive: Receive, send: Send) -> None:
         self.method: str = scope["method"]
         self.headers: dict[str, str] = {}

@@ -1,0 +1,64 @@
+"""Who wants to hear that a resource or a list changed."""
+
+from collections.abc import Callable
+from threading import Lock
+from typing import Literal, NamedTuple
+
+ListKind = Literal["tools", "prompts", "resources"]
+
+
+class Topic(NamedTuple):
+    method: str
+    """Of the notification that announces the change."""
+    uri: str | None = None
+
+
+def list_topic(kind: str) -> Topic:
+    return Topic(f"notifications/{kind}/list_changed")
+
+
+def resource_topic(uri: str) -> Topic:
+    return Topic("notifications/resources/updated", uri)
+
+
+class Subscriber:
+    def __init__(self, project: str, tell: Callable[[Topic], None]) -> None:
+        self.project = project
+        self.tell = tell
+        self.topics: set[Topic] = set()
+
+
+class Changes:
+    """Indexed by topic, so that a change costs nothing for the clients that did not ask for it.
+
+    Any thread may call any method.
+    """
+
+    def __init__(self) -> None:
+        self._subscribers: dict[Topic, set[Subscriber]] = {}
+        self._lock = Lock()
+
+    @property
+    def has_subscribers(self) -> bool:
+        return bool(self._subscribers)
+
+    def subscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
+        with self._lock:
+            subscriber.topics.update(topics)
+            for topic in topics:
+                self._subscribers.setdefault(topic, set()).add(subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
+        with self._lock:
+            for topic in subscriber.topics.intersection(topics):
+                subscriber.topics.remove(topic)
+                self._subscribers[topic].remove(subscriber)
+                if not self._subscribers[topic]:
+                    del self._subscribers[topic]
+
+    def announce(self, topic: Topic, project: str | None) -> None:
+        with self._lock:
+            subscribers = tuple(self._subscribers.get(topic, ()))
+        for subscriber in subscribers:
+            if project in (None, subscriber.project):
+                subscriber.tell(topic)

@@ -1,0 +1,8 @@
+"""The error that a handler raises on purpose."""
+
+
+class ToolError(Exception):
+    """Raise it in a tool to answer with `isError`. The model reads the message.
+
+    For any other request it becomes a JSON-RPC error with that message.
+    """
