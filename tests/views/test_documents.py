@@ -1,49 +1,16 @@
 import json
 import re
-from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from tests.support import TRACE, output, step
+from tests.views.support import HOSTILE, RENDERERS, Page
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.store import Store
 from thinkserver.thinking.thought import Thought
 from thinkserver.views import html, markdown, mermaid, text
-
-PIECES = [
-    *(
-        "<script>alert(1)</script>",
-        '"><img src=x>',
-        "<!--",
-        "&lt;",
-        "</style>",
-        "\x1b]0;x\x07",
-        "\x9b",
-    ),
-    *(
-        "# ",
-        "\n",
-        "\n\n",
-        "```",
-        "`",
-        "~~~",
-        "---",
-        "===",
-        "* ",
-        "1. ",
-        "2)",
-        "> ",
-        "    ",
-        "|a|b|",
-        "|-|-|",
-    ),
-    *("[a](x)", "![a](x)", "[a]: x", "**", "_", "~~", "\\", "a_b", " ", "a", " #", "+ ", "\r"),
-    *('"]', " --> ", "%%{init}%%", "direction LR", "click t1 call x()", "#quot;"),
-]
-HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
 
 
 def transcript_of(content):
@@ -57,42 +24,20 @@ def transcript_of(content):
     return journal.store.transcript(journal.session(content))
 
 
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(source)
+@given(HOSTILE, st.sampled_from(RENDERERS))
+def test_text_adds_no_structure_to_the_decision_record(content, renderer):
+    def frame(source):
+        return Page(renderer(markdown.render(transcript_of(source))), skipping="blockquote").tags
 
-    def handle_starttag(self, tag, attributes):
-        if tag not in ("code", "br"):
-            self.tags.append((tag, attributes))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def rendered_markdown(content):
-    renderer = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    return Page(renderer.render(markdown.render(transcript_of(content))))
-
-
-@given(HOSTILE)
-def test_text_adds_no_structure_to_markdown(content):
-    def structure(page):
-        return [tag for tag in page.tags if tag[0] != "p"]
-
-    page = rendered_markdown(content)
-    assert structure(page) == structure(rendered_markdown("plain"))
-    if content.replace("\n", "").isprintable():
-        assert re.sub(r"[\s`]", "", content) in re.sub(r"[\s`]", "", page.text)
+    assert frame(content) == frame("plain")
 
 
 @given(HOSTILE)
 def test_text_adds_no_tag_to_the_page(content):
-    assert (
-        Page(html.render(transcript_of(content))).tags
-        == Page(html.render(transcript_of("plain"))).tags
-    )
+    def frame(source):
+        return Page(html.render(transcript_of(source)), skipping="prose").tags
+
+    assert frame(content) == frame("plain")
 
 
 @given(HOSTILE)
@@ -143,3 +88,22 @@ def test_the_page_is_self_contained_and_stays_narrow(project):
     assert page.count("<circle") == 200
     assert not re.search(r"<script|<link|src=|url\(|@import|https?:", page)
     assert int(re.search(r'style="width:(\d+)px', page)[1]) < 400
+
+
+def test_a_terminal_wraps_prose_and_keeps_other_shapes():
+    content = (
+        "- one two three four five six seven\n\n```\ncall(one, two, three, four, five)\n```\n"
+        "|Way|Minutes|\n|-|-:|\n|窗口|5|"
+    )
+    body = [
+        "- one two three four five",
+        "  six seven",
+        "",
+        "    call(one, two, three, four, five)",
+        "",
+        "Way  │ Minutes",
+        "─────┼────────",
+        "窗口 │       5",
+    ]
+    assert "\n    ".join(body) in text.render(transcript_of(content), columns=30)
+    assert content.replace("\n", "\n    ") in text.render(transcript_of(content))

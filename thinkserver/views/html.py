@@ -1,13 +1,13 @@
 """A session as one self-contained page: no script, and nothing fetched."""
 
-import html
 import re
 from collections import defaultdict
 from importlib.resources import files
 
 from thinkserver.thinking.session import Entry, Transcript
-from thinkserver.views import captions, terminal
+from thinkserver.views import captions
 from thinkserver.views.graph import Line, lay_out
+from thinkserver.views.html_text import escaped, prose
 
 # In pixels. Each row draws its own slice of the graph, so rows may be of any height.
 _LANE, _REVISION_LANE, _NODE_Y, _BEND = 18, 9, 21, 18
@@ -15,7 +15,7 @@ _LANE, _REVISION_LANE, _NODE_Y, _BEND = 18, 9, 21, 18
 
 def render(transcript: Transcript) -> str:
     drawing = _Drawing(transcript)
-    name = _text(transcript.session.name)
+    name = escaped(transcript.session.name)
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     conclusion = transcript.conclusion
     steps = "\n".join(_step(entry, transcript, drawing) for entry in transcript.entries)
@@ -45,15 +45,6 @@ def render(transcript: Transcript) -> str:
 """
 
 
-def _text(text: str) -> str:
-    return html.escape("\n".join(terminal.escaped_lines(text)))
-
-
-def _prose(text: str) -> str:
-    marked = re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", _text(text))
-    return f'<p class="prose" dir="auto">{marked}</p>'
-
-
 def _linked(caption: str) -> str:
     """For captions of our own, in which #N is a thought."""
     return re.sub(r"#(\d+)", r'<a href="#t\1">#\1</a>', caption)
@@ -61,12 +52,12 @@ def _linked(caption: str) -> str:
 
 def _card(title: str, entry: Entry) -> str:
     heading = _linked(f"{title} #{entry.position}")
-    return f"<section><h2>{heading}</h2>{_prose(entry.thought.text)}</section>"
+    return f"<section><h2>{heading}</h2>{prose(entry.thought.text)}</section>"
 
 
 def _branches(transcript: Transcript) -> str:
     items = "".join(
-        f'<li class="{branch.status}"><span class="chip">{_text(branch.name)}</span>'
+        f'<li class="{branch.status}"><span class="chip">{escaped(branch.name)}</span>'
         f" {_linked(captions.fate(branch))}</li>"
         for branch in transcript.branches
     )
@@ -78,13 +69,15 @@ def _step(entry: Entry, transcript: Transcript, drawing: "_Drawing") -> str:
     classes = [drawing.status(thought.branch)]
     classes += ["superseded"] if entry.superseded_by else []
     classes += ["conclusion"] if captions.is_conclusion(entry, transcript) else []
-    chip = f' <span class="chip">{_text(thought.branch)}</span>' if thought.branch else ""
+    chip = f' <span class="chip">{escaped(thought.branch)}</span>' if thought.branch else ""
     relations = _linked(" · ".join(captions.relations(entry, transcript)))
-    details = "".join(f'<p class="detail">{_text(line)}</p>' for line in captions.details(thought))
+    details = "".join(
+        f'<p class="detail">{escaped(line)}</p>' for line in captions.details(thought)
+    )
     return (
         f'<li id="t{entry.position}" class="{" ".join(classes)}">{drawing.row(entry)}'
         f'<div class="step"><p class="caption"><b>#{entry.position}</b>{chip} {relations}</p>'
-        f"{_prose(thought.text)}{details}</div></li>"
+        f"{prose(thought.text)}{details}</div></li>"
     )
 
 

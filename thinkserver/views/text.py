@@ -1,9 +1,11 @@
 """A session for reading in a terminal or piping to another tool."""
 
 from thinkserver.thinking.session import Transcript
-from thinkserver.views import captions, terminal
+from thinkserver.views import blocks, captions, terminal
+from thinkserver.views.blocks import Block, Code, Listing, Paragraph, Table
 
 _INDENT = "    "
+_NARROWEST = 16
 
 
 def render(transcript: Transcript, *, colour: bool = False, columns: int | None = None) -> str:
@@ -23,7 +25,54 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
         style = terminal.GREEN if thought.branch else terminal.BLUE
         style = terminal.DIM if entry.superseded_by else style
         lines += ["", heading(" · ".join([place, *captions.relations(entry, transcript)]), style)]
-        for line in terminal.escaped_lines("\n".join([thought.text, *captions.details(thought)])):
-            rows = terminal.wrap(line, columns - len(_INDENT)) if columns else [line]
-            lines += [_INDENT + row for row in rows]
+        for text in (thought.text, *captions.details(thought)):
+            lines += [_INDENT + row for row in _body(text, columns)]
     return "\n".join(lines) + "\n"
+
+
+def _body(text: str, columns: int | None) -> list[str]:
+    if columns is None:
+        return terminal.escaped_lines(text)
+    return _fitted(blocks.parse(text), columns - len(_INDENT), gap=[""])
+
+
+def _fitted(parsed: list[Block], columns: int, gap: list[str]) -> list[str]:
+    """Prose is wrapped. Code and tables are not, as that would break their shape."""
+    rows: list[str] = []
+    for block in parsed:
+        rows += gap if rows else []
+        match block:
+            case Paragraph():
+                room = max(columns, _NARROWEST)
+                rows += [row for line in block.lines for row in terminal.wrap(line, room)]
+            case Code():
+                rows += [_INDENT + line for line in block.lines]
+            case Table():
+                rows += _table(block, columns)
+            case Listing():
+                rows += _listing(block, columns)
+    return rows
+
+
+def _table(table: Table, columns: int) -> list[str]:
+    widths = [max(map(terminal.width, column)) for column in zip(*table.rows, strict=True)]
+    if sum(widths) + len(" │ ") * (len(widths) - 1) > columns:
+        return [" │ ".join(row) for row in table.rows]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        padding = " " * (width - terminal.width(cell))
+        return padding + cell if right else cell + padding
+
+    header, *body = (
+        " │ ".join(map(padded, row, widths, table.right_aligned)).rstrip() for row in table.rows
+    )
+    return [header, "─┼─".join("─" * width for width in widths), *body]
+
+
+def _listing(listing: Listing, columns: int) -> list[str]:
+    rows = []
+    for index, item in enumerate(listing.items):
+        marker = "- " if listing.start is None else f"{listing.start + index}. "
+        first, *rest = _fitted(item, columns - len(marker), gap=[]) or [""]
+        rows += [marker + first, *(" " * len(marker) + row for row in rest)]
+    return rows

@@ -1,0 +1,124 @@
+"""Users' text as Markdown that keeps its shape and can do nothing.
+
+Nothing is passed through. Each character ends up in one of three places: in a code block whose
+fence is longer than any that it holds; in a code span, which holds no backtick; or in plain text,
+where all but the tamest punctuation is escaped. Plain text holds no backtick and no address, so
+neither a stray tick nor a renderer's link finder can swallow what opens a code span.
+"""
+
+import re
+from itertools import groupby
+from operator import itemgetter
+
+from thinkserver.views import blocks, terminal
+from thinkserver.views.blocks import Block, Code, Listing, Paragraph, Table
+
+_TAME = r"""[,.;:!?'"()/%=+-]|(?<=[^\W_])_(?=[^\W_])|#(?=\d)|&(?= )"""
+_UNTAME = re.compile(rf"(?!{_TAME})[!-/:-@\[-`{{-~]")
+# Renderers differ on a backslash before these.
+_ENTITIES = {"<": "&lt;", "`": "&#96;", "|": "&#124;"}
+_LINE_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=:]))")
+_WORD = re.compile(r"""([^\s`("'](?:[^\s`]*[^\s`.,;:!?)"'])?)""")
+_ADDRESS = re.compile(r"//|(?i:www)(?:\.|$)|.@")
+# Sites run the code blocks of some languages, such as mermaid and math.
+_HIGHLIGHTED = re.compile(
+    "bash|c|cpp|csharp|css|diff|go|html|ini|java|javascript|js|json|jsx|kotlin|php|py|python|ruby"
+    "|rust|sh|shell|sql|swift|text|toml|ts|tsx|typescript|xml|yaml"
+)
+
+
+def quoted(text: str) -> str:
+    """As a block quote, which keeps a thought's blocks apart from the document's own."""
+    return "\n".join(f"> {line}" if line else ">" for line in _lines(blocks.parse(text)) or [""])
+
+
+def inline(text: str) -> str:
+    """For a place inside a line."""
+    pieces = [
+        piece
+        for span, is_code in blocks.spans(terminal.escape(text))
+        for piece in ([(span, True)] if is_code else _addresses_as_code(span))
+    ]
+    # Joined first, since the backticks of two neighbouring spans would read as one pair.
+    return "".join(
+        (_code if is_code else _plain)("".join(span for span, _ in run))
+        for is_code, run in groupby(pieces, itemgetter(1))
+    )
+
+
+def _addresses_as_code(text: str) -> list[tuple[str, bool]]:
+    return [(piece, bool(_ADDRESS.search(piece))) for piece in _WORD.split(text) if piece]
+
+
+def _plain(text: str) -> str:
+    return _UNTAME.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), text)
+
+
+def _code(text: str) -> str:
+    return f"`{text}`"
+
+
+def _lines(parsed: list[Block]) -> list[str]:
+    lines: list[str] = []
+    previous, delimiter = None, "."
+    for block in parsed:
+        follows_its_lead_in = isinstance(previous, Paragraph) and _may_interrupt(block)
+        if previous and not follows_its_lead_in:
+            lines.append("")
+        # With the same delimiter, two lists in a row would merge and be numbered afresh.
+        delimiter = ")" if isinstance(previous, Listing) and delimiter == "." else "."
+        previous = block
+        match block:
+            case Paragraph():
+                lines += _paragraph(block)
+            case Code():
+                lines += _fenced(block)
+            case Table():
+                lines += _table(block)
+            case Listing():
+                lines += _listing(block, delimiter)
+    return lines
+
+
+def _may_interrupt(block: Block) -> bool:
+    return isinstance(block, Listing) and block.start in (None, 1)
+
+
+def _paragraph(paragraph: Paragraph) -> list[str]:
+    """Each line stays a line, with its indent."""
+    lines = []
+    for line in paragraph.lines:
+        words = line.lstrip()
+        lines.append("\xa0" * (len(line) - len(words)) + _LINE_START.sub(r"\1\\", inline(words)))
+    return [f"{line}  " for line in lines[:-1]] + lines[-1:]
+
+
+def _fenced(code: Code) -> list[str]:
+    longest = max(map(len, re.findall("`+", "\n".join(code.lines))), default=0)
+    fence = "`" * max(3, longest + 1)
+    language = code.language if _HIGHLIGHTED.fullmatch(code.language) else ""
+    return [fence + language, *code.lines, fence]
+
+
+def _table(table: Table) -> list[str]:
+    header, *body = ([_cell(cell) for cell in row] for row in table.rows)
+    rule = ["--:" if right else "---" for right in table.right_aligned]
+    return [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+
+
+def _cell(text: str) -> str:
+    """A pipe ends a cell even inside a code span, so the span is closed around it."""
+    return re.sub(
+        "`([^`]*)`",
+        lambda span: _ENTITIES["|"].join(part and _code(part) for part in span[1].split("|")),
+        inline(text),
+    )
+
+
+def _listing(listing: Listing, delimiter: str) -> list[str]:
+    lines = []
+    for index, item in enumerate(listing.items):
+        marker = "- " if listing.start is None else f"{listing.start + index}{delimiter} "
+        first, *rest = _lines(item)
+        lines += [marker + first, *(line and " " * len(marker) + line for line in rest)]
+    return lines
