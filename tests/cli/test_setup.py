@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import output, run, step, stored_texts
-from thinkserver.cli import hosts
 from thinkserver.cli.arguments import HOSTS
+from thinkserver.hosts import known, settings_files
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -34,12 +34,17 @@ def test_each_printed_entry_starts_the_server_from_anywhere(start, host, project
     assert entry.get("exposure") == ("direct" if host == "pi" else None)
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_windows_paths_come_out_right(host):
+def test_the_grammar_offers_every_host():
+    assert tuple(known.HOSTS) == HOSTS
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_windows_paths_come_out_right(name):
     command = [r"C:\Users\new user é😀\thinkserver.exe", "--project", 'say "hi"']
-    entry = entry_in(host, hosts.entry(host, command))
+    host = known.HOSTS[name]
+    document = {host.servers_key: {"thinkserver": host.entry(command)}}
+    entry = entry_in(name, settings_files.kind_of(host.entry_file()).format(document))
     assert [entry["command"], *entry["args"]] == command
-    assert "~" not in hosts.destination(host, "win32")
 
 
 def test_a_hosts_variable_is_passed_through(project):

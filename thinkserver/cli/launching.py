@@ -1,13 +1,17 @@
 """The command line that starts this install's server from anywhere."""
 
+import re
 import sys
 import sysconfig
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli.settings import Settings
 
-_NOT_SERVER_FLAGS = ("command", "host")
+_NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
+_PASSWORD_AFTER_USER = r"(://[^:/\s]*):(?:[^?\s]*|[^/\s]*)@"
+_PASSWORD_PARAMETER = r"(?<=[?&])\w*password=[^&\s]*&|[?&]\w*password=[^&\s]*(?!\S)"
 
 
 def executable() -> list[str]:
@@ -35,5 +39,26 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
         elif name.endswith(("_dir", "_root", "_file", "_config")):
             flags += [flag, str(Path(value).expanduser().absolute())]
         else:
-            flags += [flag, str(value)]
+            flags += [flag, without_password(str(value))]
     return flags
+
+
+def without_password(text: str) -> str:
+    """With the password taken out of any URL in it."""
+    return re.sub(_PASSWORD_AFTER_USER, r"\1@", re.sub(_PASSWORD_PARAMETER, "", text))
+
+
+def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:
+    """Why a host that runs this command might not get what the user sees here."""
+    if re.search(r"[\\/]archive-v\d+[\\/]", executable()[0]):
+        yield "This path is in uv's cache, which may be cleared. Use `uv tool install` first."
+    store = getattr(arguments, "store", "")
+    if store != without_password(store):
+        yield (
+            "The store's password is left out. Put it in ~/.pgpass"
+            r" (%APPDATA%\postgresql\pgpass.conf on Windows), where the server and hooks find it."
+        )
+    for name in ("storage_dir", "store", "project", "memory", "toolsets"):
+        if (offer := settings.chosen.get(name)) and offer.source == "env":
+            flag = f"--{name.replace('_', '-')}"
+            yield f"{offer.name} is set here, and a host may not pass it on. {flag} would be kept."

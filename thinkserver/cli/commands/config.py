@@ -1,18 +1,22 @@
 """`config`."""
 
-import re
 from argparse import Namespace
 
-from thinkserver.cli import console, hosts, launching
+from thinkserver.cli import console, launching
 from thinkserver.cli.settings import Settings
+from thinkserver.hosts import settings_files
+from thinkserver.hosts.host import ENTRY_NAME
+from thinkserver.hosts.known import HOSTS
 
 
 def run_config(arguments: Namespace, settings: Settings) -> int:
-    command = launching.executable() + launching.server_flags(arguments, settings)
-    console.emit(hosts.entry(arguments.host, command))
-    console.say(hosts.destination(arguments.host))
-    if re.search(r"[\\/]archive-v\d+[\\/]", command[0]):
-        console.say(
-            "This path is in uv's cache, which may be cleared. Use `uv tool install` first."
-        )
+    host = HOSTS[arguments.host]
+    entry = host.entry(launching.executable() + launching.server_flags(arguments, settings))
+    path = host.entry_file()
+    console.emit(settings_files.kind_of(path).format({host.servers_key: {ENTRY_NAME: entry}}))
+    console.say(f"Merge this into {path} and restart the host. {host.advice}".rstrip())
+    if host.events:
+        console.say(f"`thinkserver setup {arguments.host}` does that, and adds the hooks.")
+    for caution in launching.cautions(arguments, settings):
+        console.say(caution)
     return 0

@@ -1,0 +1,297 @@
+import json
+import re
+import shlex
+import sys
+
+import msgspec
+import pytest
+
+from tests.support import COMMAND, ROOT, output, run
+from thinkserver.cli.launching import without_password
+from thinkserver.hosts import survey
+from thinkserver.hosts.known import HOSTS
+
+THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo thinkserver is nice"}]}
+THEIR_SERVER = {"command": "other", "env": {"KEY": "hunter2"}}
+TOML = """\
+# mine
+model = "é"
+
+[mcp_servers.other] # theirs
+command = "other"
+"""
+
+
+def setup(host, *flags, **options):
+    return output("setup", host, "--yes", *flags, **options)
+
+
+def files(home):
+    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str) else json.dumps(content, indent=2)
+    path.write_bytes(text.encode())
+    return path
+
+
+def load(path):
+    text = path.read_text("utf-8-sig")
+    return msgspec.toml.decode(text) if path.suffix == ".toml" else json.loads(text)
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_twice_is_once_and_removal_leaves_nothing(name, home, start):
+    host = HOSTS[name]
+    setup(name, "--storage-dir", "it's here")
+    once = files(home)
+    assert "set up already" in setup(name, "--storage-dir", "it's here")
+    assert files(home) == once
+    entry = load(host.entry_file())[host.servers_key]["thinkserver"]
+    assert start(command=[entry["command"], *entry["args"]]).result("tools/list")["tools"]
+    hook = [COMMAND, "hook", name, *entry["args"]]
+    assert survey.Survey(host).hooks() == dict.fromkeys(host.events, hook)
+    setup(name, "--remove")
+    assert files(home) == {}
+    assert "nothing to remove" in setup(name, "--remove")
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_what_the_user_had_survives_byte_for_byte(name, home):
+    host = HOSTS[name]
+    theirs = {"z": 1.5, "a": None, host.servers_key: {"other": THEIR_SERVER}, "version": 1}
+    theirs["hooks"] = {event: [THEIR_HOOK] for event in ("Stop", *host.events.values())}
+    theirs["permissions"] = {"allow": ["Bash(ls)"], "deny": []}
+    write(host.hooks_file(), theirs)
+    write(host.entry_file(), TOML if name == "codex" else theirs)
+    before = files(home)
+    assert "hunter2" not in setup(name)
+    assert list(load(host.entry_file())[host.servers_key]) == ["other", "thinkserver"]
+    setup(name, "--remove")
+    assert files(home) == before
+
+
+def test_claude_codes_settings_in_full(home):
+    setup("claude-code")
+    tools = ["sequentialthinking", "resume_thinking", "search_thoughts"]
+    rules = [f"mcp__thinkserver__{tool}" for tool in tools]
+    command = shlex.join([COMMAND, "hook", "claude-code"])
+    group = {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
+    assert load(home / ".claude/settings.json") == {
+        "hooks": {
+            "SessionStart": [group],
+            "UserPromptSubmit": [group],
+            "PreToolUse": [{"matcher": "|".join(rules), **group}],
+        },
+        "permissions": {"allow": rules},
+    }
+
+
+@pytest.mark.parametrize(
+    ("answer", "goes_ahead"), [("y\n", True), ("YES\r\n", True), ("n\n", False), ("", False)]
+)
+def test_it_shows_the_change_and_asks(home, answer, goes_ahead):
+    done = run("setup", "cursor", stdin=answer)
+    assert f'+ mcpServers.thinkserver.command: "{COMMAND}"' in done.stdout
+    assert "+ hooks.sessionStart" in done.stdout
+    assert (done.returncode == 0, bool(files(home))) == (goes_ahead, goes_ahead)
+
+
+def test_new_flags_replace_the_old_in_place(home):
+    setup("claude-code", "--project", "old")
+    path = home / ".claude/settings.json"
+    settings = load(path)
+    settings["hooks"]["SessionStart"].append(THEIR_HOOK)
+    settings["hooks"]["UserPromptSubmit"][0]["hooks"] += THEIR_HOOK["hooks"]
+    write(path, settings)
+    assert '- mcpServers.thinkserver.args: ["--project", "old"]' in setup("claude-code")
+    hooks = load(path)["hooks"]
+    assert hooks["SessionStart"][1:] == hooks["UserPromptSubmit"][:1] == [THEIR_HOOK]
+    assert "--project" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "triggers", "rules"),
+    [(["--memory"], ["tool"], 3), (["--toolsets", "reference"], [], 1)],
+)
+def test_only_hooks_and_rules_that_can_help_are_kept(home, flags, triggers, rules):
+    setup("claude-code")
+    setup("claude-code", *flags)
+    assert list(survey.Survey(HOSTS["claude-code"]).hooks()) == triggers
+    assert len(load(home / ".claude/settings.json")["permissions"]["allow"]) == rules
+
+
+def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
+    entry = {"command": "/old/thinkserver", "env": {"MCP_STORAGE_DIR": "/notes", "KEY": "hunter2"}}
+    path = write(home / ".cursor/mcp.json", {"mcpServers": {"thinkserver": entry}})
+    setup("cursor")
+    assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
+    assert survey.Survey(HOSTS["cursor"]).hooks()["start"][-2:] == ["--storage-dir", "/notes"]
+    assert "hunter2" not in setup("cursor", "--remove")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff{\r\n\t"a": "é"\r\n}\r\n',
+        '{\n    "url": "https://example.invalid/*x*/,]"\n}',
+        '{\n  "cut": "\\ud83d"\n}\n',
+    ],
+)
+def test_a_files_style_link_and_mode_are_kept(home, text):
+    real = write(home / "dotfiles/gemini.json", text)
+    real.chmod(0o640)
+    link = home / ".gemini/settings.json"
+    link.parent.mkdir()
+    link.symlink_to(real)
+    setup("gemini")
+    assert "mcpServers" in load(real)
+    setup("gemini", "--remove")
+    assert (real.read_bytes().decode(), real.stat().st_mode & 0o777) == (text, 0o640)
+    assert link.is_symlink()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n  // mine\n  "a": 1\n}', "has comments"),
+        ('{\n/* one\ntwo */\n"a": }', "line 4"),
+        ('{"a": 1, "a": 2}', "'a' twice"),
+        ("[]", "not a JSON object"),
+        ('{"hooks": {"SessionStart": "echo"}}', "hooks.SessionStart"),
+        ('{"permissions": ["x"]}', "permissions.allow"),
+    ],
+)
+def test_a_file_that_would_lose_something_stops_every_change(home, text, cause):
+    write(home / ".claude/settings.json", text)
+    before = files(home)
+    done = run("setup", "claude-code", "--yes")
+    assert (done.returncode, files(home)) == (1, before)
+    assert cause in done.stderr
+    entry, settings = map(json.loads, re.split("Merge this into .*", done.stdout)[1:])
+    assert (list(entry), list(settings)) == (["mcpServers"], ["hooks", "permissions"])
+
+
+def test_comments_are_no_obstacle_once_the_user_has_pasted(home):
+    write(HOSTS["vscode"].entry_file(), "// mine\n" + output("config", "vscode"))
+    assert "+ hooks.SessionStart" in setup("vscode")
+
+
+def test_a_remote_server_of_the_same_name_is_left_alone(home):
+    remote = {"mcpServers": {"thinkserver": {"url": "https://example.invalid/mcp"}}}
+    path = write(home / ".cursor/mcp.json", remote)
+    assert "remote server" in run("setup", "cursor", "--yes").stderr
+    setup("cursor", "--remove")
+    assert load(path) == remote
+
+
+def test_codexs_entry_is_edited_among_the_users_lines(home):
+    entry = """
+[mcp_servers."thinkserver"]
+command = 'C:\\old\\thinkserver.exe'  # why
+args = [
+  "--project", "a]",
+]
+
+startup_timeout_sec = 5
+
+[mcp_servers.thinkserver.env]
+KEY = "1"
+"""
+    rest = "\n# about profiles\n[profiles.mine]\nmodel = 'x'\n"
+    path = write(home / ".codex/config.toml", TOML + entry + rest)
+    assert "/hooks" in setup("codex", "--guard", "off")
+    assert load(path)["mcp_servers"]["thinkserver"] == {
+        "command": COMMAND,
+        "args": ["--guard", "off"],
+        "startup_timeout_sec": 5,
+        "env": {"KEY": "1"},
+    }
+    assert "# why" in path.read_text()
+    setup("codex", "--remove")
+    assert path.read_text() == TOML + rest
+
+
+@pytest.mark.parametrize("text", ['mcp_servers = { other = { command = "x" } }', "model = "])
+def test_toml_that_cannot_be_edited_is_not(home, text):
+    path = write(home / ".codex/config.toml", text)
+    done = run("setup", "codex", "--yes")
+    assert (done.returncode, files(home)) == (1, {path: text.encode()})
+    assert "[mcp_servers.thinkserver]" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "variable", "expected"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR", {".claude.json", "settings.json"}),
+        ("codex", "CODEX_HOME", {"config.toml", "hooks.json"}),
+        ("gemini", "GEMINI_CLI_HOME", {".gemini/settings.json"}),
+        ("pi", "PI_CODING_AGENT_DIR", {"mcp.json"}),
+    ],
+)
+def test_the_hosts_folder_variable_is_honoured(home, name, variable, expected):
+    setup(name, env={variable: str(home / "elsewhere")})
+    assert set(files(home)) == {home / "elsewhere" / each for each in expected}
+
+
+def test_a_refusal_by_the_hosts_own_command_is_final(home, programs):
+    write(programs / "claude", '#!/bin/sh\necho "Not allowed: $1 $2 $3 $4 $5" >&2; exit 1')
+    (programs / "claude").chmod(0o755)
+    done = run("setup", "claude-code", "--yes")
+    assert (done.returncode, files(home)) == (1, {})
+    assert "Not allowed: mcp add-json --scope user thinkserver" in done.stderr
+
+
+def test_other_thinking_servers_are_pointed_out(home, project):
+    reference = {"command": "npx", "args": ["@modelcontextprotocol/server-sequential-thinking"]}
+    local = {str(project): {"mcpServers": {"mine": {"command": "/bin/thinkserver"}}}}
+    servers = {"steps": reference, "thinkpad": THEIR_SERVER}
+    write(home / ".claude.json", {"mcpServers": servers, "projects": local})
+    write(project / ".mcp.json", {"mcpServers": {"sequential_thinking": {}}})
+    plugins = {"thinkserver@thinkserver": True, "sequential-thinking@off": False}
+    write(home / ".claude/settings.json", {"enabledPlugins": plugins})
+    named = re.findall('already has the .* "(.*)"', run("setup", "claude-code", "--yes").stderr)
+    assert named == ["steps", "mine", "sequential_thinking", "thinkserver@thinkserver"]
+
+
+def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setenv("APPDATA", str(home / "Roaming"))
+    monkeypatch.setenv("LOCALAPPDATA", str(home / "Local"))
+    assert HOSTS["claude-desktop"].entry_file().parent == home / "Roaming/Claude"
+    private = home / "Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
+    private.mkdir(parents=True)
+    assert HOSTS["claude-desktop"].entry_file() == private / "claude_desktop_config.json"
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+@pytest.mark.parametrize("name", [name for name, host in HOSTS.items() if host.events])
+def test_our_hook_is_recognised_as_it_was_written(monkeypatch, name, platform):
+    monkeypatch.setattr(sys, "platform", platform)
+    command = [r"C:\Users\O'Neil é\thinkserver.exe", "hook", name, "--project", 'a "$b"']
+    assert survey.hook_command(HOSTS[name].handler(command)) == command
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("postgresql://ann:s3cret@db:5432/notes", "postgresql://ann@db:5432/notes"),
+        ("postgresql://ann:p@s/s:w@db/notes", "postgresql://ann@db/notes"),
+        ("postgresql://db/notes?password=s3cret&user=ann", "postgresql://db/notes?user=ann"),
+        ("postgresql://db/notes?user=ann&password=s3cret", "postgresql://db/notes?user=ann"),
+        ("postgresql://db:5432/notes?user=a@b", "postgresql://db:5432/notes?user=a@b"),
+    ],
+)
+def test_a_stores_password_is_left_out(url, shown):
+    assert without_password(url) == shown
+
+
+def test_the_plugin_has_the_hooks_and_dependencies_of_an_install():
+    plugin = load(ROOT / ".claude-plugin/plugin.json")
+    assert list(plugin["hooks"]) == list(HOSTS["claude-code"].events.values())
+    script = (ROOT / "thinkserver/hosts/from_source.py").read_text()
+    needs = msgspec.toml.decode("\n".join(re.findall("^# (.* = .*)", script, re.MULTILINE)))
+    project = load(ROOT / "pyproject.toml")["project"]
+    assert needs == {key: project[key] for key in ("requires-python", "dependencies")}

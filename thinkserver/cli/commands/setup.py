@@ -1,0 +1,101 @@
+"""`setup`."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from thinkserver.cli import console, launching
+from thinkserver.cli.console import report, say
+from thinkserver.cli.settings import Settings, resolve
+from thinkserver.hosts.host import TOOLS, Document, Host, Trigger
+from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.setting_up import NOTHING, Change, Setup, Wanted, differences
+from thinkserver.hosts.settings_files import SettingsError
+from thinkserver.hosts.survey import Survey
+from thinkserver.toolsets.options import TOOL_NAMES
+
+
+def run_setup(arguments: Namespace, settings: Settings) -> int:
+    host = HOSTS[arguments.host]
+    if arguments.remove:
+        wanted, needless = NOTHING, f"{host.title} has nothing to remove."
+        done = f"Removed from {host.title}. Your thoughts are kept."
+    else:
+        survey = Survey(host)
+        for other in survey.other_thinking_servers():
+            say(f"{host.title} already has {other}. Remove it, or the agent may think there.")
+        for caution in launching.cautions(arguments, settings):
+            say(caution)
+        wanted = _wanted(host, arguments, survey.own_environment())
+        needless = f"{host.title} is set up already."
+        done = f"{host.title} is set up. {host.next_step if wanted.hooks else Host.next_step}"
+    setup = Setup(host, wanted)
+    try:
+        changes = setup.changes()
+    except SettingsError as error:
+        say(f"thinkserver: {error}. Nothing was changed.")
+        _leave_to_the_user(setup, removing=arguments.remove)
+        return 1
+    for change in changes:
+        _show(change)
+    if changes and not arguments.yes and not _confirmed():
+        say("Nothing was changed. Pass --yes to go ahead without being asked.")
+        return 1
+    try:
+        setup.apply(changes)
+    except SettingsError as error:
+        say(f"thinkserver: {error}")
+        return 1
+    report(done if changes else needless)
+    return 0
+
+
+def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
+    """Hooks speak of `core`'s tools, and cannot read what a server keeps in memory."""
+    if "core" not in server.options.toolsets:
+        return []
+    return [each for each in host.events if each == "tool" or not server.chosen["memory"].value]
+
+
+def _wanted(host: Host, arguments: Namespace, entry_environment: Document) -> Wanted:
+    server = resolve(arguments, {name: str(value) for name, value in entry_environment.items()})
+    # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
+    inherited = {
+        name: True if name == "memory" else str(entry_environment[offer.name])
+        for name in ("storage_dir", "store", "project", "memory")
+        if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
+    }
+    hook_flags = launching.server_flags(Namespace(**vars(arguments) | inherited), server)
+    hook = [*launching.executable(), "hook", arguments.host, *hook_flags]
+    served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
+    return Wanted(
+        launching.executable() + launching.server_flags(arguments, server),
+        dict.fromkeys(useful_triggers(host, server), hook),
+        tuple(tool for tool in TOOLS if tool in served),
+    )
+
+
+def _show(change: Change) -> None:
+    means = f", with {Path(change.command[0]).name}'s own command" if change.command else ""
+    report(f"In {change.path}{means}:")
+    for sign, place, value in differences(change.before, change.after):
+        shown = "…" if ".env." in place else json.dumps(value, ensure_ascii=False)
+        report(f"  {sign} {place}: {launching.without_password(shown)}")
+
+
+def _confirmed() -> bool:
+    say("Make these changes? [y/N] ", end="")
+    answer = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not answer or not sys.stdin.isatty():
+        say("")
+    return answer.strip().lower() in (b"y", b"yes")
+
+
+def _leave_to_the_user(setup: Setup, *, removing: bool) -> None:
+    for path in setup.paths:
+        if removing and path.exists():
+            say(f"Take what names thinkserver out of {path}.")
+        elif text := setup.to_paste(path):
+            report(f"Merge this into {path}:")
+            console.emit(text)

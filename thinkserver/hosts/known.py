@@ -1,0 +1,20 @@
+"""Every host that thinkserver can be set up in."""
+
+from thinkserver.hosts.claude_code import ClaudeCode
+from thinkserver.hosts.claude_desktop import ClaudeDesktop
+from thinkserver.hosts.codex import Codex
+from thinkserver.hosts.cursor import Cursor
+from thinkserver.hosts.gemini import Gemini
+from thinkserver.hosts.host import Host
+from thinkserver.hosts.pi import Pi
+from thinkserver.hosts.vscode import VSCode
+
+HOSTS: dict[str, Host] = {
+    "claude-desktop": ClaudeDesktop(),
+    "claude-code": ClaudeCode(),
+    "vscode": VSCode(),
+    "cursor": Cursor(),
+    "codex": Codex(),
+    "gemini": Gemini(),
+    "pi": Pi(),
+}
