@@ -87,7 +87,7 @@ def test_the_page_is_self_contained_and_stays_narrow(project):
     page = output("show", "--format", "html")
     assert page.count("<circle") == 200
     assert not re.search(r"<script|<link|src=|url\(|@import|https?:", page)
-    assert int(re.search(r'style="width:(\d+)px', page)[1]) < 400
+    assert int(re.search(r'class="graph" width="(\d+)', page)[1]) < 400
 
 
 def test_a_terminal_wraps_prose_and_keeps_other_shapes():
