@@ -11,13 +11,16 @@ from thinkserver.version import __version__
 
 __all__ = [
     "Audio",
+    "CallNext",
     "Connection",
     "Context",
     "Elicit",
     "EmbeddedResource",
+    "Identity",
     "Image",
     "ListRoots",
     "PromptMessage",
+    "Request",
     "ResourceLink",
     "Sample",
     "Server",
@@ -36,12 +39,14 @@ __all__ = [
 ]
 
 _MODULES = {
+    "api.middleware": ("CallNext", "Request"),
     "api.server": ("Server", "create_server"),
     "api.serving": ("asgi_app", "serve_stdio", "serve_stream"),
     "api.thinking_store": ("ThinkingStore",),
     "protocol.errors": ("ToolError",),
     "protocol.content": ("Audio", "EmbeddedResource", "Image", "PromptMessage", "ResourceLink"),
     "protocol.context": ("Context",),
+    "protocol.identity": ("Identity",),
     "protocol.questions": ("Elicit", "ListRoots", "Sample"),
     "thinking.errors": ("StoreError",),
     "thinking.guard": ("sanitize_record", "sanitize_text", "scan_record", "scan_text"),
@@ -49,6 +54,7 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from thinkserver.api.middleware import CallNext, Request
     from thinkserver.api.server import Server, create_server
     from thinkserver.api.serving import asgi_app, serve_stdio, serve_stream
     from thinkserver.api.thinking_store import ThinkingStore
@@ -61,6 +67,7 @@ if TYPE_CHECKING:
     )
     from thinkserver.protocol.context import Context
     from thinkserver.protocol.errors import ToolError
+    from thinkserver.protocol.identity import Identity
     from thinkserver.protocol.questions import Elicit, ListRoots, Sample
     from thinkserver.thinking.errors import StoreError
     from thinkserver.thinking.guard import sanitize_record, sanitize_text, scan_record, scan_text

@@ -37,10 +37,10 @@ class StreamClient:
 
 
 @asynccontextmanager
-async def stream_client(server):
+async def stream_client(server, **options):
     ours, theirs = socket.socketpair()
     serving = asyncio.create_task(
-        thinkserver.serve_stream(server, *await asyncio.open_connection(sock=theirs))
+        thinkserver.serve_stream(server, *await asyncio.open_connection(sock=theirs), **options)
     )
     reader, writer = await asyncio.open_connection(sock=ours, limit=2**24)
     try:

@@ -6,7 +6,7 @@ import pytest
 import thinkserver
 from tests.api.support import in_asyncio, stream_client
 from tests.support import hello, message, meta, modern_call, text_of
-from thinkserver import Elicit, ListRoots
+from thinkserver import Elicit, Identity, ListRoots
 
 CAN = {"elicitation": {}, "roots": {}}
 NAMED = {"action": "accept", "content": {"name": "n"}}
@@ -29,8 +29,8 @@ def make_server(**options):
     return server
 
 
-async def round_of(server, arguments=None, **params):
-    async with server.connect() as connection:
+async def round_of(server, arguments=None, identity=None, **params):
+    async with server.connect(identity=identity) as connection:
         reply = await connection.receive(
             modern_call("greet", arguments, _meta=meta(**CAN), **params)
         )
@@ -62,6 +62,46 @@ async def test_under_2026_07_28_answers_travel_in_signed_state(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     refusals.append(await round_of(server, requestState=state, **last))
     assert [each["code"] for each in refusals] == [-32602] * 5
+
+
+@in_asyncio
+async def test_an_answer_counts_only_for_the_question_that_was_shown():
+    server, files = thinkserver.create_server(toolsets=[]), [0]
+
+    @server.tool(name="greet")
+    async def delete(context: thinkserver.Context):
+        for _ in range(2):  # one name for two questions
+            await context.ask(sure=Elicit(f"Delete {len(files)} files? ({_ + 1}/2)", Form))
+        return f"Deleted {len(files)}"
+
+    async def answer(last):
+        state = last.get("requestState")
+        result = await round_of(server, requestState=state, inputResponses={"sure": NAMED})
+        said = result.get("inputRequests", {}).get("sure", {}).get("params", {}).get("message")
+        return result, said or result["content"][0]["text"]
+
+    result, said = await answer({})
+    assert said == "Delete 1 files? (1/2)"
+    for count, expected in [
+        (2, "Delete 2 files? (1/2)"),
+        (2, "Delete 2 files? (2/2)"),
+        (300, "Delete 300 files? (1/2)"),
+        (300, "Delete 300 files? (2/2)"),
+        (300, "Deleted 300"),
+    ]:
+        files[:] = range(count)
+        result, said = await answer(result)
+        assert said == expected
+
+
+@in_asyncio
+async def test_state_is_bound_to_its_user_and_project():
+    server, owner = make_server(), Identity("ann", "a")
+    state = (await round_of(server, identity=owner))["requestState"]
+    retry = {"requestState": state, "inputResponses": {"who": NAMED}}
+    for other in (None, Identity("bob", "a"), Identity("ann", "b"), Identity("ann")):
+        assert (await round_of(server, identity=other, **retry))["code"] == -32602
+    assert list((await round_of(server, identity=owner, **retry))["inputRequests"]) == ["where"]
 
 
 @in_asyncio

@@ -3,6 +3,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from contextvars import ContextVar
 
 import pytest
 
@@ -142,3 +143,14 @@ async def test_a_locked_store_never_stalls_the_loop(storage):
                 assert (await client.exchange(PING))["id"] == "ping"
         assert not (await client.read())["result"]["isError"]
     server.close()
+
+
+@in_asyncio
+async def test_calls_one_after_another_share_a_thread_and_keep_their_context():
+    server, tenant, seen = thinkserver.create_server(), ContextVar("tenant"), []
+    server.tool(name="where")(lambda: seen.append((threading.current_thread(), tenant.get())))
+    async with server.connect() as connection:
+        for name in "abc":
+            tenant.set(name)
+            await connection.call_tool("where")
+    assert seen == [(seen[0][0], name) for name in "abc"]

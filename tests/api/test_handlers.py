@@ -42,10 +42,10 @@ async def ask(server, request):
 
 def test_the_public_api_is_exactly_this():
     assert " ".join(thinkserver.__all__) == (
-        "Audio Connection Context Elicit EmbeddedResource Image ListRoots PromptMessage"
-        " ResourceLink Sample Server StoreError ThinkingStore ToolError __version__ asgi_app"
-        " create_server sanitize_record sanitize_text scan_record scan_text serve_stdio"
-        " serve_stream"
+        "Audio CallNext Connection Context Elicit EmbeddedResource Identity Image ListRoots"
+        " PromptMessage Request ResourceLink Sample Server StoreError ThinkingStore ToolError"
+        " __version__ asgi_app create_server sanitize_record sanitize_text scan_record scan_text"
+        " serve_stdio serve_stream"
     )
     assert all(getattr(thinkserver, name) for name in thinkserver.__all__)
 
@@ -185,7 +185,7 @@ async def test_a_connections_state_is_its_own_and_starts_empty():
 
 
 def test_mistakes_are_refused_when_they_are_made(server):
-    def loose(number: int): ...
+    def loose(number): ...
 
     def plain(): ...
 

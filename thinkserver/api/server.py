@@ -7,30 +7,35 @@ from typing import Any, TypeVar, overload
 
 import msgspec
 
-from thinkserver.api.signatures import description_of, handler_for, output_of
+from thinkserver.api.handlers import FunctionHandler
+from thinkserver.api.middleware import Middleware, adapted
 from thinkserver.app import App, assemble
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
+from thinkserver.protocol.identity import Identity
 from thinkserver.thinking.journal import DEFAULT_WINDOW
 from thinkserver.thinking.project import find_project
 from thinkserver.toolsets.options import GuardMode, Options, choose_toolsets
 from thinkserver.transports.in_process import Connection
+from thinkserver.transports.threads import end_idle_threads
 from thinkserver.version import __version__
 
 F = TypeVar("F", bound=Callable[..., object])
+M = TypeVar("M", bound=Middleware)
 Complete = Callable[[str], Iterable[str]]
 PathLike = str | os.PathLike[str]
 
 
 class Server:
-    """Made by `create_server`. Register handlers before serving: clients may cache the lists.
+    """Made by `create_server`.
 
-    A handler is a function, sync or async, that takes a `msgspec.Struct` of its arguments, a
-    `Context`, both or neither. A sync one runs on a thread.
+    A handler is a function, sync or async, whose annotated parameters are its arguments. One of
+    them may be a `Context`. A sync handler runs on a thread.
     """
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, state_key: bytes | None = None) -> None:
         self._app = app
+        self._state_key = state_key
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -47,6 +52,8 @@ class Server:
         destructive: bool = True,
         idempotent: bool = False,
         open_world: bool = True,
+        timeout: float | None = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> Callable[[F], F]: ...
 
     def tool(
@@ -61,13 +68,22 @@ class Server:
         destructive: bool = True,
         idempotent: bool = False,
         open_world: bool = True,
+        timeout: float | None = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> F | Callable[[F], F]:
-        """Offer a function as a tool. It returns text, content, a Struct or any JSON value."""
+        """Offer a function as a tool. It returns text, content, a record or any JSON value.
+
+        After `timeout` seconds the call fails. `meta` is listed as the tool's `_meta`.
+        """
+        if timeout is not None and not timeout > 0:
+            raise ValueError("timeout must be above 0 seconds")
+        listed_meta = msgspec.to_builtins(dict(meta or {}))  # raises now if it is not JSON
 
         def register(function: F) -> F:
+            handler = FunctionHandler(function, timeout=timeout, checks_result=True)
             hints = Hints(read_only, destructive and not read_only, idempotent, open_world)
-            about = name or function.__name__, description or description_of(function)
-            tool = Tool(*about, handler_for(function), hints, title, output_of(function))
+            about = name or handler.name, description or handler.description
+            tool = Tool(*about, handler, hints, title, handler.output_schema, meta=listed_meta)
             self._app.catalog.add(tool)
             return function
 
@@ -101,8 +117,8 @@ class Server:
         """
 
         def register(function: F) -> F:
-            handler = handler_for(function)
-            about = name or function.__name__, description or description_of(function)
+            handler = FunctionHandler(function)
+            about = name or handler.name, description or handler.description
             self._app.catalog.add(Prompt(*about, handler, _completers(complete, handler)))
             return function
 
@@ -119,36 +135,57 @@ class Server:
     ) -> Callable[[F], F]:
         """Offer a function as a resource. It returns text, bytes or JSON, or None if not found.
 
-        Each `{variable}` in `uri` is a field of the function's Struct.
+        Each `{variable}` in `uri` is one of the function's arguments.
         """
         if not isinstance(uri, str):
             raise TypeError('Give the URI: @server.resource("scheme://path")')
 
         def register(function: F) -> F:
-            handler = handler_for(function)
-            about = name or function.__name__, description or description_of(function)
+            handler = FunctionHandler(function)
+            about = name or handler.name, description or handler.description
             resource = Resource(uri, *about, handler, mime_type, _completers(complete, handler))
             _check_fields(resource.variables, handler, f"{uri} names")
+            for field in msgspec.structs.fields(handler.arguments):
+                if field.required and field.encode_name not in resource.variables:
+                    raise TypeError(f"{uri} gives no value for the argument {field.encode_name!r}")
             self._app.catalog.add(resource)
             return function
 
         return register
 
-    def resource_updated(self, uri: str) -> None:
-        """Tell the clients that subscribed to `uri` that it changed. Any thread may call it."""
-        self._app.catalog.resource_updated(uri)
+    def remove_tool(self, name: str) -> None:
+        """Stop offering a tool, your own or a built-in one. Calls that have begun go on."""
+        self._app.catalog.remove_tool(name)
 
-    def connect(self, on_message: Callable[[dict[str, Any]], object] | None = None) -> Connection:
+    def middleware(self, function: M, /) -> M:
+        """Run `async def function(request, call_next)` around every request, first one outermost.
+
+        It returns the result, usually `await call_next(request)`, or raises `ToolError` to refuse.
+        """
+        self._app.catalog.middleware.append(adapted(function))
+        return function
+
+    def resource_updated(self, uri: str, project: str | None = None) -> None:
+        """Tell the subscribers of `uri`, or those in `project`, of a change. Thread-safe."""
+        self._app.catalog.resource_updated(uri, project)
+
+    def connect(
+        self,
+        on_message: Callable[[dict[str, Any]], object] | None = None,
+        *,
+        identity: Identity | None = None,
+    ) -> Connection:
         """Open a connection in this process: `async with server.connect() as connection`.
 
         `on_message` gets what the server sends besides replies: notifications, and in the
         handshake era requests, whose responses go to `connection.receive`.
         """
-        return Connection(self._app.catalog, on_message)
+        return Connection(self._app.catalog, on_message, identity)
 
     def close(self) -> None:
         """Release the store's file now, rather than when the server is collected."""
         self._app.journal.store.close()
+        end_idle_threads()
 
 
 def create_server(
@@ -161,13 +198,14 @@ def create_server(
     files_root: PathLike | None = None,
     name: str = "thinkserver",
     version: str = __version__,
+    description: str | None = None,
     instructions: str | None = None,
     state_key: bytes | None = None,
 ) -> Server:
     """Make a server. It reads no environment variable, and starts and prints nothing.
 
     With no `storage_dir` thoughts are kept in memory, and with no `toolsets` there are none.
-    Processes that serve one HTTP endpoint must share a secret `state_key` to ask for input.
+    Processes that serve one HTTP endpoint must share a secret `state_key`.
     """
     if state_key is not None and not (isinstance(state_key, bytes) and len(state_key) >= 16):
         raise ValueError("state_key must be at least 16 random bytes")
@@ -182,7 +220,9 @@ def create_server(
     app = assemble(
         options, Log(), name=name, version=version, instructions=instructions, state_key=state_key
     )
-    return Server(app)
+    if description:
+        app.catalog.server_info["description"] = description
+    return Server(app, state_key)
 
 
 def absolute(path: PathLike | None) -> Path | None:
@@ -202,4 +242,4 @@ def _ignoring_context(complete: Complete) -> Completer:
 def _check_fields(names: Iterable[str], handler: Handler, culprit: str) -> None:
     fields = {field.encode_name for field in msgspec.structs.fields(handler.arguments)}
     if unknown := set(names) - fields:
-        raise TypeError(f"{culprit} {min(unknown)!r}, which is no field of the function's Struct")
+        raise TypeError(f"{culprit} {min(unknown)!r}, which is no argument of the function")

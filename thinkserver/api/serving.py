@@ -5,19 +5,24 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from thinkserver.api.server import Server
+from thinkserver.protocol.identity import Identity
 from thinkserver.transports import async_stdio, streams
-from thinkserver.transports.http.access import Access
+from thinkserver.transports.http.access import Access, Identify
 from thinkserver.transports.http.app import HttpApp
 from thinkserver.transports.http.request import Event, Receive, Send
 from thinkserver.transports.http.sessions import IDLE_SECONDS, MAX_SESSIONS, HttpSessions
 
 
 async def serve_stream(
-    server: Server, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    server: Server,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+    *,
+    identity: Identity | None = None,
 ) -> None:
     """Serve one client until its input ends or it goes away, then close `writer`."""
     try:
-        await streams.serve(server._app.catalog, reader, writer)
+        await streams.serve(server._app.catalog, reader, writer, identity)
     finally:
         writer.close()
     # A writer made by hand over a pipe has no way to wait.
@@ -33,6 +38,7 @@ async def serve_stdio(server: Server) -> None:
 def asgi_app(
     server: Server,
     *,
+    identify: Identify | None = None,
     token: str | None = None,
     allowed_hosts: Iterable[str] = (),
     allowed_origins: Iterable[str] = (),
@@ -41,8 +47,11 @@ def asgi_app(
 ) -> Callable[[Event, Receive, Send], Awaitable[None]]:
     """Streamable HTTP as an ASGI application, which answers at any path it is given.
 
+    `identify` gets each request's ASGI scope, and returns its `Identity`, or None for a 401.
     Loopback names are always allowed in Host and Origin, and the host "*" allows any.
     With a `token`, every request must carry it as `Authorization: Bearer`.
     """
-    access = Access(token, allowed_hosts, allowed_origins)
-    return HttpApp(server._app.catalog, access, HttpSessions(max_sessions, session_idle_seconds))
+    catalog = server._app.catalog
+    access = Access(token, allowed_hosts, allowed_origins, identify)
+    sessions = HttpSessions(catalog, max_sessions, session_idle_seconds, server._state_key)
+    return HttpApp(catalog, access, sessions)

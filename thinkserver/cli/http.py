@@ -31,18 +31,24 @@ def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> Non
         ) from None
     # From the network, clients use names that cannot be known here. The token guards those.
     access = Access(token, [] if is_loopback(host) else [ANY_HOST], [])
-    endpoint = HttpApp(catalog, access, HttpSessions())
+    endpoint = HttpApp(catalog, access, HttpSessions(catalog))
 
     async def app(scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].rstrip("/") != _PATH:
             elsewhere = HttpError(404, f"The MCP endpoint is {_PATH}")
-            await HttpRequest(scope, receive, send).respond(elsewhere.status, elsewhere.reply)
+            await HttpRequest(scope, receive, send).refuse(elsewhere)
         else:
             await endpoint(scope, receive, send)
 
     logging.getLogger("uvicorn").addHandler(_Forward(catalog.log))
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=1
+        app,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=3,
+        proxy_headers=False,
+        server_header=False,
     )
     with _listen(host, port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{_PATH}"

@@ -1,6 +1,7 @@
 """One way for a handler to ask the client, over the two mechanisms that the eras have."""
 
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -29,8 +30,7 @@ def can_ask(call: Call, question: Question) -> bool:
     return isinstance(declared, dict)
 
 
-async def ask(call: Call, questions: Mapping[str, Question], used: JsonObject) -> JsonObject:
-    """`used` gathers the answers that this run of the handler has had so far."""
+async def ask(call: Call, questions: Mapping[str, Question]) -> JsonObject:
     missing: JsonObject = {
         capability_for(q): {} for q in questions.values() if not can_ask(call, q)
     }
@@ -40,25 +40,39 @@ async def ask(call: Call, questions: Mapping[str, Question], used: JsonObject) -
             raise RpcError(MISSING_CAPABILITY, message, {"requiredCapabilities": missing})
         raise ToolError(message)
     if call.revision.modern:
-        return _answers_from_retry(call, questions, used)
+        return _answers_from_retry(call, questions)
     return {name: await _request(call, question) for name, question in questions.items()}
 
 
-def _answers_from_retry(
-    call: Call, questions: Mapping[str, Question], used: JsonObject
-) -> JsonObject:
+def _answers_from_retry(call: Call, questions: Mapping[str, Question]) -> JsonObject:
+    """An answer counts only for the very question that the client was shown."""
     retry = call.read(_Retry)
-    sealed = request_state.unseal(call, retry.request_state) if retry.request_state else {}
-    given = retry.input_responses | sealed  # an answer once given cannot be changed
-    for name in questions.keys() & given.keys():
-        try:
-            check_answer(questions[name], given[name])
-        except msgspec.ValidationError as error:
-            raise RpcError(INVALID_PARAMS, f"Invalid inputResponses.{name}: {error}") from None
-        used[name] = given[name]
-    if unanswered := {name: as_request(q) for name, q in questions.items() if name not in used}:
-        raise InputRequired(unanswered, request_state.seal(call, used))
-    return {name: used[name] for name in questions}
+    state = request_state.unseal(call, retry.request_state)
+    digests = {name: _digest(name, question) for name, question in questions.items()}
+    for name, digest in digests.items():
+        if digest in state.answers:  # an answer once given cannot be changed
+            call.answers[digest] = state.answers[digest]
+        elif name in retry.input_responses and (digest in state.asked or not retry.request_state):
+            answer = _checked(name, questions[name], retry.input_responses[name])
+            if retry.request_state:  # without it, nothing says which question was answered
+                call.answers[digest] = answer
+    if unanswered := [name for name in questions if digests[name] not in call.answers]:
+        state = request_state.RequestState([digests[name] for name in unanswered], call.answers)
+        requests = {name: as_request(questions[name]) for name in unanswered}
+        raise InputRequired(requests, request_state.seal(call, state))
+    return {name: call.answers[digest] for name, digest in digests.items()}
+
+
+def _digest(name: str, question: Question) -> str:
+    return sha256(msgspec.json.encode([name, as_request(question)], order="sorted")).hexdigest()
+
+
+def _checked(name: str, question: Question, answer: object) -> object:
+    try:
+        check_answer(question, answer)
+    except msgspec.ValidationError as error:
+        raise RpcError(INVALID_PARAMS, f"Invalid inputResponses.{name}: {error}") from None
+    return answer
 
 
 async def _request(call: Call, question: Question) -> Any:

@@ -36,8 +36,11 @@ class InputRequired(BaseException):
     """Ends this round of a request. Not an Exception, so that no handler swallows it."""
 
     def __init__(self, requests: dict[str, Any], state: str) -> None:
-        self.requests = requests
-        self.state = state
+        self.result = {
+            "resultType": "input_required",
+            "inputRequests": requests,
+            "requestState": state,
+        }
 
 
 class Call(msgspec.Struct):
@@ -48,6 +51,8 @@ class Call(msgspec.Struct):
     client: ClientState
     channel: Channel
     state_key: bytes
+    answers: dict[str, Any] = {}
+    """What the client has answered so far in this round, by the digest of each question."""
 
     @property
     def client_capabilities(self) -> dict[str, Any]:
@@ -62,12 +67,15 @@ class Call(msgspec.Struct):
 
 
 def decode_params(request: Request) -> tuple[dict[str, Any], Meta]:
-    try:
-        params = _decode_object(request.params)
-    except msgspec.DecodeError as error:
-        raise RpcError(INVALID_PARAMS, f"Invalid params: {error}") from None
-    meta = params.get("_meta")
-    return params, _NO_META if meta is None else _convert(meta, Meta, "_meta")
+    if request.decoded is None:
+        try:
+            params = _decode_object(request.params)
+        except msgspec.DecodeError as error:
+            raise RpcError(INVALID_PARAMS, f"Invalid params: {error}") from None
+        meta = params.get("_meta")
+        request.decoded = params, _NO_META if meta is None else _convert(meta, Meta, "_meta")
+    decoded: tuple[dict[str, Any], Meta] = request.decoded
+    return decoded
 
 
 def _convert(value: object, shape: type[T], name: str = "params") -> T:

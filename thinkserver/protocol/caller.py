@@ -62,8 +62,8 @@ class Caller:
 
     @property
     def cancelled(self) -> bool:
-        """Nobody waits for the reply: the client cancelled, or the connection or server closed."""
-        return self._call.channel.cancelled
+        """Time to stop waiting: the client cancelled or left, or the server is shutting down."""
+        return self._call.channel.cancelled or self._call.client.out_of_time
 
     def has_extension(self, extension: str) -> bool:
         return self._call.client_has_extension(extension)

@@ -18,6 +18,9 @@ from thinkserver.protocol.context import Context
 Completer = Callable[[str, Context], Iterable[str]]
 """From what was typed so far to the values that it could become."""
 
+Serve = Callable[[Call], Awaitable[JsonObject]]
+Middleware = Callable[[Serve, Call], Awaitable[JsonObject]]
+
 
 class NoArguments(msgspec.Struct):
     pass
@@ -44,6 +47,10 @@ class Handler:
     def shape(self) -> Shape[Any]:
         return Shape(self.arguments)
 
+    def read(self, sent: object) -> object:
+        """The arguments to `invoke` it with. Raises `ShapeError`."""
+        return self.shape.read(sent)
+
     def invoke(self, arguments: object, call: Call) -> Awaitable[object]:
         function = partial(self.function, arguments, Context(call))
         if self.is_async:
@@ -66,7 +73,8 @@ class Tool(msgspec.Struct, frozen=True):
     handler: Handler
     hints: Hints = Hints()
     title: str | None = None
-    output: type[msgspec.Struct] | None = None
+    output: type[msgspec.Struct] | JsonObject | None = None
+    """The result's type, or its finished schema."""
     connectionless_description: str | None = None
     """Served instead where requests share no connection."""
     meta: JsonObject = {}
@@ -123,7 +131,12 @@ class Resource(msgspec.Struct, frozen=True):
         return found and dict(zip(self.variables, map(unquote, found.groups()), strict=True))
 
 
+_LISTS: dict[type, ListKind] = {Tool: "tools", Prompt: "prompts", Resource: "resources"}
+
+
 class Catalog:
+    """Any thread may add or remove an offer, so readers loop over a copy of a table."""
+
     def __init__(
         self, name: str, version: str, instructions: str | None, log: Log, state_key: bytes
     ) -> None:
@@ -140,17 +153,29 @@ class Catalog:
         self.default_project = ""
         """The project of a caller whose identity names none."""
         self.changes = Changes()
+        self.middleware: list[Middleware] = []
+        """The first is outermost."""
 
     @property
     def has_listeners(self) -> bool:
         return self.changes.has_subscribers
 
     def add(self, offer: Tool | Prompt | Resource) -> None:
-        tables: dict[type, Any] = {Tool: self.tools, Prompt: self.prompts, Resource: self.resources}
-        table, key = tables[type(offer)], offer.uri if isinstance(offer, Resource) else offer.name
-        if key in table:
+        kind, key = _LISTS[type(offer)], offer.uri if isinstance(offer, Resource) else offer.name
+        tables: dict[str, Any] = {
+            "tools": self.tools,
+            "prompts": self.prompts,
+            "resources": self.resources,
+        }
+        if tables[kind].setdefault(key, offer) is not offer:
             raise ValueError(f"There is already a {type(offer).__name__.lower()} {key!r}")
-        table[key] = offer
+        self.list_changed(kind)
+
+    def remove_tool(self, name: str) -> None:
+        if self.tools.pop(name, None) is None:
+            raise ValueError(f"There is no tool {name!r}")
+        self.absent_tool_advice.pop(name, None)
+        self.list_changed("tools")
 
     def resource_updated(self, uri: str, project: str | None = None) -> None:
         """Tell the subscribers in `project`, or in every project. Any thread may call it."""

@@ -18,8 +18,11 @@ class Channel(Protocol):
     def notify(self, message: bytes) -> None:
         """Send without waiting, from any thread. May drop it if the client is far behind."""
 
+    def take_turn(self) -> Awaitable[None]:
+        """Wait for the earlier requests that took a turn, and hold later ones until this ends."""
+
     def run(self, function: Callable[[], T], *, ordered: bool) -> Awaitable[T]:
-        """Call a function that may block."""
+        """Call a function that may block. If it is `ordered`, take a turn first."""
 
     def request(self, method: str, params: object) -> Awaitable[Response]:
         """Send the client a request and wait for its response. Raises ConnectionError."""

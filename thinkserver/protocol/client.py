@@ -26,5 +26,7 @@ class ClientState:
         """The changes that the client hears of in the handshake era."""
         self.notify: Callable[[bytes], None] | None = None
         """Where notifications go that belong to no request. The transport sets it."""
+        self.out_of_time = False
+        """The server is shutting down, and the built-in handlers are to give up waiting."""
         self.built_in_state: dict[Any, Any] = {}
         self.embedder_state: dict[Any, Any] = {}

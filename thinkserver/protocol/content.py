@@ -54,6 +54,15 @@ class WithMeta(msgspec.Struct, frozen=True):
     meta: JsonObject
 
 
+def _dump_model(value: Any) -> object:
+    if not hasattr(value, "model_dump"):  # pydantic's method, called without importing pydantic
+        raise TypeError(f"{type(value).__name__} has no JSON form")
+    return value.model_dump(mode="json", by_alias=True)
+
+
+as_json = msgspec.json.Encoder(enc_hook=_dump_model).encode
+
+
 def present(**fields: object) -> JsonObject:
     """The fields that have a value: MCP leaves an optional key out, and never nulls it."""
     return {key: value for key, value in fields.items() if value is not None}

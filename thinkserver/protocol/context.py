@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 class Context:
     """Handed to any handler that has a parameter of this type."""
 
-    __slots__ = ("_answers", "_call")
+    __slots__ = ("_call", "_timed_out")
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._answers: dict[str, Any] = {}
+        self._timed_out = False
 
     @property
     def identity(self) -> Identity | None:
@@ -38,7 +38,7 @@ class Context:
     @property
     def cancelled(self) -> bool:
         """For sync handlers to poll. An async handler gets CancelledError as well."""
-        return self._call.channel.cancelled
+        return self._call.channel.cancelled or self._timed_out
 
     def progress(
         self, progress: float, total: float | None = None, message: str | None = None
@@ -72,8 +72,8 @@ class Context:
         """Ask the client, and get its answers under the same names.
 
         Under 2026-07-28 the handler runs again from its start once the client has answered.
-        So ask before any side effect, and give each question in a handler its own name.
+        So ask before any side effect. A question that has changed by then is asked again.
         """
         from thinkserver.protocol import asking
 
-        return await asking.ask(self._call, questions, self._answers)
+        return await asking.ask(self._call, questions)

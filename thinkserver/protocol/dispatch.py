@@ -5,12 +5,13 @@ That is how the stdio command does without asyncio.
 """
 
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, decode_params
-from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.catalog import Catalog, Serve
 from thinkserver.protocol.channel import Channel
 from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.content import JsonObject
@@ -86,9 +87,10 @@ class Dispatcher:
 
     def heed(self, notification: Notification, channel: Channel) -> None:
         if notification.method == "notifications/initialized" and self.client.negotiated:
-            subscriptions.follow_lists(
-                self.catalog, self.client, channel, *subscriptions.LIST_KINDS
-            )
+            self.follow_lists(channel)
+
+    def follow_lists(self, channel: Channel) -> None:
+        subscriptions.follow_lists(self.catalog, self.client, channel, *subscriptions.LIST_KINDS)
 
     def close(self) -> None:
         subscriptions.forget(self.catalog, self.client)
@@ -123,25 +125,42 @@ class Dispatcher:
     async def _serve(self, request: Request, channel: Channel) -> JsonObject:
         params, meta = decode_params(request)
         revision = self.client.latest = self._revision_of(request, meta)
-        method = (_MODERN_METHODS if revision.modern else _HANDSHAKE_METHODS).get(request.method)
-        if method is None:
-            raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {request.method}")
         call = Call(request, params, meta, revision, self.client, channel, self.catalog.state_key)
-        if not revision.modern:
-            if request.method.endswith("/list"):
-                kind = request.method.partition("/")[0]
-                subscriptions.follow_lists(self.catalog, self.client, channel, kind)
-            return await method.serve(self.catalog, call)
+        result = await (self._through_middleware if self.catalog.middleware else self._run)(call)
+        if revision.modern:
+            result.setdefault("resultType", "complete")
+            result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.server_info}
+        return result
+
+    async def _through_middleware(self, call: Call) -> JsonObject:
+        calls_tool = call.request.method == "tools/call"
+        if calls_tool and tools.is_ordered(self.catalog, call):
+            await call.channel.take_turn()  # or a middleware that awaits could reorder thoughts
+        serve: Serve = self._run
+        for middleware in reversed(self.catalog.middleware):
+            serve = partial(middleware, serve)
+        try:
+            return await serve(call)
+        except InputRequired as need:
+            return need.result
+        except ToolError as error:
+            if not calls_tool:
+                raise
+            return tools.failure(str(error))
+
+    async def _run(self, call: Call) -> JsonObject:
+        name, modern = call.request.method, call.revision.modern
+        method = (_MODERN_METHODS if modern else _HANDSHAKE_METHODS).get(name)
+        if method is None:
+            raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {name}")
+        if not modern and (kind := name.removesuffix("/list")) in subscriptions.LIST_KINDS:
+            subscriptions.follow_lists(self.catalog, self.client, call.channel, kind)
         try:
             result = await method.serve(self.catalog, call)
         except InputRequired as need:
-            result = {"inputRequests": need.requests, "requestState": need.state}
-            result["resultType"] = "input_required"
-        else:
-            result["resultType"] = "complete"
-            if method.cache_ms is not None:
-                result.update(ttlMs=method.cache_ms, cacheScope="private")
-        result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.server_info}
+            return need.result
+        if modern and method.cache_ms is not None:
+            result.update(ttlMs=method.cache_ms, cacheScope="private")
         return result
 
     def _revision_of(self, request: Request, meta: Meta) -> Revision:

@@ -1,45 +1,44 @@
-"""Carry a handler's earlier answers through the client, which must not be able to change them.
+"""Carry a handler's questions and answers through the client, from one round to the next.
 
 Under 2026-07-28 the server keeps nothing between the rounds of a request. See the
 specification's "Multi Round-Trip Requests", server requirements 4 and 5.
 """
 
-import base64
-import hmac
 import time
 
 import msgspec
 
 from thinkserver.protocol.call import Call
 from thinkserver.protocol.content import JsonObject
+from thinkserver.protocol.sealing import Seal
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
 LIFETIME_SECONDS = 3600
 
 
-class _State(msgspec.Struct):
-    expires: int
-    answers: JsonObject
+class RequestState(msgspec.Struct):
+    """Questions are known by a digest of their name and content."""
+
+    asked: list[str] = []
+    """In the last round."""
+    answers: JsonObject = {}
+    """From the rounds before it."""
+    expires: int = msgspec.field(default_factory=lambda: int(time.time()) + LIFETIME_SECONDS)
 
 
-def seal(call: Call, answers: JsonObject) -> str:
-    state = _State(int(time.time()) + LIFETIME_SECONDS, answers)
-    payload = base64.urlsafe_b64encode(msgspec.json.encode(state))
-    return (payload + b"." + _signature(call, payload)).decode()
+def seal(call: Call, state: RequestState) -> str:
+    return _seal_for(call).wrap(state)
 
 
-def unseal(call: Call, sealed: str) -> JsonObject:
-    payload, _, signature = sealed.encode().rpartition(b".")
-    if not hmac.compare_digest(signature, _signature(call, payload)):
-        raise RpcError(INVALID_PARAMS, "requestState was not issued here for this request")
-    state = msgspec.json.decode(base64.urlsafe_b64decode(payload), type=_State)
+def unseal(call: Call, sealed: str | None) -> RequestState:
+    state = _seal_for(call).unwrap(sealed, RequestState) if sealed else RequestState()
+    if state is None:
+        raise RpcError(INVALID_PARAMS, "requestState was not issued here for this request and user")
     if state.expires < time.time():
         raise RpcError(INVALID_PARAMS, "requestState has expired; send the request afresh")
-    return state.answers
+    return state
 
 
-def _signature(call: Call, payload: bytes) -> bytes:
+def _seal_for(call: Call) -> Seal:
     subject = [call.params.get(key) or None for key in ("name", "uri", "arguments")]
-    request = [call.request.method, *subject]
-    signed = msgspec.json.encode(request, order="sorted") + payload
-    return hmac.new(call.state_key, signed, "sha256").hexdigest().encode()
+    return Seal(call.state_key, [call.request.method, *subject], call.channel.identity)

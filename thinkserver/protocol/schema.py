@@ -1,10 +1,11 @@
-"""JSON Schemas from Structs, flattened to the subset that hosts and model providers accept."""
+"""JSON Schemas from types, flattened to the subset that hosts and model providers accept."""
 
 from typing import Any, Literal
 
 import msgspec
 
 Schema = dict[str, Any]
+Purpose = Literal["input", "form", "output"]
 
 _NOISE = {"title", "examples", "uniqueItems", "discriminator", "$defs"}
 _NULL = {"type": "null"}
@@ -13,22 +14,26 @@ _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 
 def input_schema(struct: type) -> Schema:
     """What to send. Null is left out, since it only ever means that a field is absent."""
-    return _Flattener(struct, "input").root()
+    return flattened(msgspec.json.schema(struct), "input")
 
 
 def form_schema(struct: type) -> Schema:
     """What a person fills in. Unlike a model, a form makes good use of defaults and bounds."""
-    return _Flattener(struct, "form").root()
+    return flattened(msgspec.json.schema(struct), "form")
 
 
 def output_schema(struct: type) -> Schema:
     """What comes back. Null stays in, since clients validate results against this."""
-    return _Flattener(struct, "output").root()
+    return flattened(msgspec.json.schema(struct), "output")
+
+
+def flattened(schema: Schema, purpose: Purpose) -> Schema:
+    return _Flattener(schema, purpose).root()
 
 
 class _Flattener:
-    def __init__(self, struct: type, purpose: Literal["input", "form", "output"]) -> None:
-        self._schema = msgspec.json.schema(struct)
+    def __init__(self, schema: Schema, purpose: Purpose) -> None:
+        self._schema = schema
         self._purpose = purpose
 
     def root(self) -> Schema:
@@ -45,6 +50,8 @@ class _Flattener:
             if name in enclosing:  # a type that contains itself has no flat form
                 return {"type": "object", **node}
             return self._flatten(self._schema["$defs"][name] | node, (*enclosing, name))
+        if "oneOf" in node and self._purpose != "form":  # how pydantic writes a tagged union
+            node["anyOf"] = node.pop("oneOf")
         if "anyOf" in node:
             return self._flatten_union(node, enclosing)
         if node.pop("x-no-ceiling", False):
@@ -53,12 +60,19 @@ class _Flattener:
             node["type"] = _JSON_TYPES.get(kinds.pop(), "null")
         if node.get("type") == "array":
             node.setdefault("items", {})
-        for key in ("items", "additionalProperties"):
+        self._flatten_children(node, enclosing)
+        return self._flatten_object(node, enclosing) if "properties" in node else node
+
+    def _flatten_children(self, node: Schema, enclosing: tuple[str, ...]) -> None:
+        for key in ("items", "additionalProperties", "propertyNames"):
             if isinstance(node.get(key), dict):
                 node[key] = self._flatten(node[key], enclosing)
         if "prefixItems" in node:
             node["prefixItems"] = [self._flatten(item, enclosing) for item in node["prefixItems"]]
-        return self._flatten_object(node, enclosing) if "properties" in node else node
+        if patterns := node.get("patternProperties"):
+            node["patternProperties"] = {
+                pattern: self._flatten(of, enclosing) for pattern, of in patterns.items()
+            }
 
     def _flatten_union(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
         options = [
@@ -72,6 +86,9 @@ class _Flattener:
         declared = node.pop("required", ())
         fields = {name: self._flatten(of, enclosing) for name, of in node["properties"].items()}
         fields = {name: of for name, of in fields.items() if not of.get("x-unadvertised")}
+        for field in fields.values():
+            if "x-default" in field:  # a default that is worth its tokens
+                field["default"] = field.pop("x-default")
         required = [
             name for name, field in fields.items() if field.pop("x-required", name in declared)
         ]

@@ -1,79 +1,83 @@
-"""Standard input and output under asyncio, be they pipes, files or a terminal."""
+"""Standard input and output under asyncio, be they pipes, files or a terminal.
+
+The descriptors stay in blocking mode, because other processes may share them. So each read and
+write waits until it cannot block. Windows cannot tell that of a pipe, and uses threads instead.
+"""
 
 import asyncio
 import select
 import sys
-from collections.abc import Callable
+from contextlib import closing
 from functools import partial
-from threading import Thread
-from typing import TypeVar
 
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.transports import streams
 from thinkserver.transports.standard_streams import protocol_descriptors, read_some, write_all
-
-T = TypeVar("T")
+from thinkserver.transports.threads import run_in_thread
 
 
 async def serve(catalog: Catalog) -> None:
-    with protocol_descriptors() as (source, sink):
-        await streams.serve(catalog, _Input(source), _Output(sink))
+    with protocol_descriptors() as (source, sink), closing(_Input(source)) as reader:
+        await streams.serve(catalog, reader, _Output(sink))
 
 
 class _Input:
+    """Stays registered with the loop from one read to the next, which saves system calls."""
+
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
+        self._loop = asyncio.get_running_loop()
+        self._watching = False
+        self._wanted: asyncio.Future[bytes] | None = None
 
     async def read(self, n: int, /) -> bytes:
-        return await _when_ready(self._descriptor, partial(read_some, self._descriptor), "reader")
+        if sys.platform == "win32":
+            return await run_in_thread(partial(read_some, self._descriptor), abandon=True)
+        if not self._watching:
+            try:
+                self._loop.add_reader(self._descriptor, self._on_readable)
+            except OSError:  # a file or /dev/null cannot be watched, and is always ready
+                return read_some(self._descriptor)
+            self._watching = True
+        self._wanted = self._loop.create_future()
+        return await self._wanted
+
+    def close(self) -> None:
+        if self._watching:
+            self._loop.remove_reader(self._descriptor)
+            self._watching = False
+
+    def _on_readable(self) -> None:
+        if self._wanted and not self._wanted.done():
+            self._wanted.set_result(read_some(self._descriptor))
+        else:
+            self.close()  # until the next read
 
 
 class _Output:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._unsent = b""
+        self._unsent = bytearray()
 
     def write(self, data: bytes, /) -> None:
         self._unsent += data
 
     async def drain(self) -> None:
-        data, self._unsent = self._unsent, b""
-        # A descriptor that is ready takes this much without blocking.
-        step = getattr(select, "PIPE_BUF", len(data) + 1)
-        for start in range(0, len(data), step):
-            write = partial(write_all, self._descriptor, data[start : start + step])
-            await _when_ready(self._descriptor, write, "writer")
+        if sys.platform == "win32":
+            data, self._unsent = bytes(self._unsent), bytearray()
+            await run_in_thread(partial(write_all, self._descriptor, data))
+            return
+        while self._unsent:
+            if not select.select([], [self._descriptor], [], 0)[1]:
+                await self._until_writable()
+            # A descriptor that is ready takes this much without blocking.
+            write_all(self._descriptor, bytes(self._unsent[: select.PIPE_BUF]))
+            del self._unsent[: select.PIPE_BUF]
 
-
-async def _when_ready(descriptor: int, transfer: Callable[[], T], role: str) -> T:
-    """The descriptor stays in blocking mode, because other processes may share it."""
-    if sys.platform == "win32":
-        return await _on_daemon_thread(transfer)
-    loop = asyncio.get_running_loop()
-    ready = asyncio.Event()
-    try:
-        getattr(loop, f"add_{role}")(descriptor, ready.set)
-    except OSError:  # a file or /dev/null cannot be watched, and is always ready
-        return transfer()
-    try:
-        await ready.wait()
-    finally:
-        getattr(loop, f"remove_{role}")(descriptor)
-    return transfer()
-
-
-async def _on_daemon_thread(transfer: Callable[[], T]) -> T:
-    """Windows cannot watch a pipe, nor interrupt a read, so the thread must not hold up exit."""
-    from concurrent.futures import Future
-
-    result: Future[T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
+    async def _until_writable(self) -> None:
+        loop, writable = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_writer(self._descriptor, writable.set)
         try:
-            result.set_result(transfer())
-        except OSError as error:
-            result.set_exception(error)
-
-    Thread(target=run, name="thinkserver-stdio", daemon=True).start()
-    return await asyncio.wrap_future(result)
+            await writable.wait()
+        finally:
+            loop.remove_writer(self._descriptor)

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
 from itertools import count
-from threading import Thread
+from threading import Lock, Thread
 from time import monotonic
 from types import coroutine
 from typing import Any, TypeVar
@@ -30,7 +30,8 @@ _Answer = Coroutine[Any, Any, Any]
 class BlockingServer:
     def __init__(self, catalog: Catalog, write: Callable[[bytes], None]) -> None:
         self._dispatcher = Dispatcher(catalog, ClientState())
-        self._write = write
+        self._write_unlocked = write
+        self._writing = Lock()  # any thread may announce a change
         self._standing: dict[object, tuple[_Answer, Framing]] = {}
         """By request id."""
 
@@ -59,6 +60,10 @@ class BlockingServer:
                 self._write(framing.wrap(messages.encode_reply(done.value)))
             return True
         return False
+
+    def _write(self, frame: bytes) -> None:
+        with self._writing:
+            self._write_unlocked(frame)
 
     def _drop_standing(self, key: object) -> None:
         if key in self._standing:
@@ -134,6 +139,9 @@ class _Channel:
     def notify(self, message: bytes) -> None:
         with suppress(BrokenPipeError):  # writing the next reply fails too, and ends the server
             self._write(self._framing.wrap(message))
+
+    async def take_turn(self) -> None:
+        """Every request has its turn already."""
 
     async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
         return function()

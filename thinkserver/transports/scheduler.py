@@ -1,9 +1,9 @@
-"""One connection under asyncio: its requests as tasks, their order, and their cancellation."""
+"""One client's requests as asyncio tasks: their number, their order and their cancellation."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import count
 from typing import TypeVar
 
 from thinkserver.protocol.catalog import Catalog
@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 MAX_RUNNING = 64
 ASK_TIMEOUT_SECONDS = 600
+WIND_DOWN_SECONDS = 0.5
 
 Send = Callable[[bytes, bool], None]
 """Takes a message for the client, and whether it may be dropped. Called on the event loop."""
@@ -37,34 +38,40 @@ Deliver = Callable[[Reply | list[Reply]], Awaitable[None]]
 class Scheduler:
     def __init__(self, catalog: Catalog, client: ClientState) -> None:
         self.client = client
-        self.loop = asyncio.get_running_loop()
         self.tasks: dict[asyncio.Task[None], _Channel] = {}
         self.in_order = asyncio.Lock()  # first come, first served
         self.input_ended = asyncio.Event()
         self._dispatcher = Dispatcher(catalog, client)
         self._running = asyncio.Semaphore(MAX_RUNNING)
         self._asked: dict[object, asyncio.Future[Response | None]] = {}
-        self._ask_ids = count(1)
 
     def receive(
-        self, message: Message | list[Message], send: Send | None, deliver: Deliver
+        self,
+        message: Message | list[Message],
+        identity: Identity | None,
+        send: Send | None,
+        deliver: Deliver,
     ) -> asyncio.Task[None] | None:
         """Start on `message`. Returns the task that will `deliver` its reply, if one may."""
         for each in message if isinstance(message, list) else [message]:
-            self._heed(each)
-        channel = _Channel(self, send, id_key(message.id) if isinstance(message, Request) else None)
+            self._settle_or_cancel(each)
+        channel = _Channel(self, identity, send, message if isinstance(message, Request) else None)
         if isinstance(message, Notification):
             self._dispatcher.heed(message, channel)
         if not isinstance(message, list) and not expects_reply(message):
             return None
-        task = self.loop.create_task(self._answer(message, channel, deliver))
+        task = channel.loop.create_task(self._answer(message, channel, deliver))
         self.tasks[task] = channel
         task.add_done_callback(self.tasks.pop)
         return task
 
-    def send_unsolicited(self, send: Send | None) -> None:
+    def resume_handshake(self, identity: Identity | None) -> None:
+        """For a client that finished its handshake with another process."""
+        self._dispatcher.follow_lists(_Channel(self, identity, None, None))
+
+    def send_unsolicited(self, send: Send) -> None:
         """Choose where notifications go that belong to no request."""
-        self.client.notify = _Channel(self, send, None).notify
+        self.client.notify = _Channel(self, None, send, None).notify
 
     def cancel(self, task: asyncio.Task[None]) -> None:
         if channel := self.tasks.get(task):
@@ -78,33 +85,45 @@ class Scheduler:
             if not asked.done():
                 asked.set_result(None)
 
+    def wind_down(self) -> None:
+        """The server is stopping. What is running may finish, but not by waiting for long."""
+        self.end_input()
+        loop = asyncio.get_running_loop()
+        loop.call_later(WIND_DOWN_SECONDS, setattr, self.client, "out_of_time", True)
+
+    def disconnect(self) -> None:
+        """Enough to close a scheduler that has no tasks."""
+        self.end_input()
+        self._dispatcher.close()
+
     async def close(self) -> None:
-        """Cancel what is running, and wait until no task or thread of it is left."""
+        """Cancel what is running, and wait until it has stopped."""
         self.end_input()
         tasks = list(self.tasks)
         for task in tasks:
-            self.cancel(task)
+            # On the loop's next turn, so that a standing request can first send its result.
+            task.get_loop().call_soon(self.cancel, task)
         try:
             await outlast_cancellation(*tasks)
         finally:
-            self._dispatcher.close()
+            self.disconnect()
 
     async def ask(self, send: Send, method: str, params: object, timeout: float) -> Response:
-        request_id = f"server-{next(self._ask_ids)}"
-        asked: asyncio.Future[Response | None] = self.loop.create_future()
-        self._asked[request_id] = asked
+        # Random, because over HTTP the response may reach another process that is asking too.
+        request_id = f"server-{secrets.token_hex(8)}"
+        asked = self._asked[request_id] = asyncio.get_running_loop().create_future()
         try:
             if not self.input_ended.is_set():
                 send(encode_call(method, params, request_id), False)
                 await asyncio.wait([asked], timeout=timeout)
         finally:
             del self._asked[request_id]
-        response = asked.result() if asked.done() else None
+        response: Response | None = asked.result() if asked.done() else None
         if response is None:
             raise ConnectionError("the client did not answer")
         return response
 
-    def _heed(self, message: Message) -> None:
+    def _settle_or_cancel(self, message: Message) -> None:
         """Responses and cancellations act at once, ahead of the requests that wait."""
         if isinstance(message, Response):
             asked = self._asked.get(id_key(message.id))
@@ -112,7 +131,7 @@ class Scheduler:
                 asked.set_result(message)
         elif (request_id := cancelled_id(message)) is not None:
             for task, channel in self.tasks.items():
-                if channel.request_id == request_id:
+                if channel.answering and id_key(channel.answering.id) == request_id:
                     self.cancel(task)
 
     async def _answer(
@@ -128,6 +147,9 @@ class Scheduler:
                 reply = Reply.failure(
                     message.id, RpcError(INTERNAL_ERROR, "The work was cancelled")
                 )
+            finally:
+                if channel.has_turn:
+                    self.in_order.release()
             if reply is not None and not channel.cancelled:
                 await deliver(reply)
 
@@ -137,33 +159,40 @@ def expects_reply(message: Message) -> bool:
 
 
 class _Channel:
-    def __init__(self, scheduler: Scheduler, send: Send | None, request_id: object) -> None:
-        self.request_id = request_id
-        self.identity: Identity | None = None
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        identity: Identity | None,
+        send: Send | None,
+        answering: Request | None,
+    ) -> None:
+        self.identity = identity
+        self.answering = answering
+        self.loop = asyncio.get_running_loop()
         self.cancelled = False
+        self.has_turn = False
         self._scheduler = scheduler
         self._send = send
 
     def notify(self, message: bytes) -> None:
         try:
-            on_loop = asyncio.get_running_loop() is self._scheduler.loop
+            on_loop = asyncio.get_running_loop() is self.loop
         except RuntimeError:
             on_loop = False
         if not on_loop:
             with suppress(RuntimeError):  # the loop has closed
-                self._scheduler.loop.call_soon_threadsafe(self.notify, message)
+                self.loop.call_soon_threadsafe(self.notify, message)
         elif self._send and not self.cancelled:
             self._send(message, True)
 
-    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
-        if not ordered:
-            return await run_in_thread(function)
-        async with self._scheduler.in_order:
-            return await run_in_thread(function)
+    async def take_turn(self) -> None:
+        if not self.has_turn:
+            self.has_turn = await self._scheduler.in_order.acquire()
 
-    def request_blocking(self, method: str, params: object, timeout: float) -> Response:
-        asking = self.request(method, params, timeout)
-        return asyncio.run_coroutine_threadsafe(asking, self._scheduler.loop).result()
+    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+        if ordered:
+            await self.take_turn()
+        return await run_in_thread(function)
 
     async def request(
         self, method: str, params: object, timeout: float = ASK_TIMEOUT_SECONDS
@@ -171,6 +200,10 @@ class _Channel:
         if self._send is None:
             raise ConnectionError("this connection has no way to send the client a request")
         return await self._scheduler.ask(self._send, method, params, timeout)
+
+    def request_blocking(self, method: str, params: object, timeout: float) -> Response:
+        asking = self.request(method, params, timeout)
+        return asyncio.run_coroutine_threadsafe(asking, self.loop).result()
 
     async def until_input_ends(self) -> None:
         await self._scheduler.input_ended.wait()

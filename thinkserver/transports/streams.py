@@ -7,9 +7,10 @@ from typing import Protocol
 
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.identity import Identity
 from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.standard_streams import READ_SIZE
-from thinkserver.transports.threads import outlast_cancellation
+from thinkserver.transports.threads import end_idle_threads, outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.framing import MAX_FRAME_BYTES, Frame, FrameReader, Framing
 from thinkserver.wire.messages import Reply
@@ -30,29 +31,35 @@ class Writer(Protocol):
     async def drain(self) -> None: ...
 
 
-async def serve(catalog: Catalog, reader: Reader, writer: Writer) -> None:
+async def serve(
+    catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None = None
+) -> None:
     """Return when input has ended and is answered, or when the client is gone."""
-    await _Stream(catalog, reader, writer).serve()
+    await _Stream(catalog, reader, writer, identity).serve()
 
 
 class _Stream:
-    def __init__(self, catalog: Catalog, reader: Reader, writer: Writer) -> None:
+    def __init__(
+        self, catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None
+    ) -> None:
         self._scheduler = Scheduler(catalog, ClientState())
         self._reader = reader
-        self._writer = writer
-        self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
-        self._unsent_bytes = 0
-        self._caught_up = asyncio.Event()
+        self._outbox = _Outbox(writer)
+        self._identity = identity
+        self._framing: Framing | None = None
         self._admitted: dict[asyncio.Task[None], int] = {}
 
     async def serve(self) -> None:
-        sides = [asyncio.create_task(self._read_all()), asyncio.create_task(self._write_all())]
+        sides = [asyncio.create_task(side) for side in (self._read_all(), self._outbox.write_all())]
         try:
             done, _ = await asyncio.wait(sides, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for side in sides:
                 side.cancel()
-            await outlast_cancellation(*sides, asyncio.create_task(self._scheduler.close()))
+            try:
+                await outlast_cancellation(*sides, asyncio.create_task(self._scheduler.close()))
+            finally:
+                end_idle_threads()
         for side in done:
             with suppress(ConnectionError):
                 side.result()
@@ -64,20 +71,24 @@ class _Stream:
             data = await self._reader.read(READ_SIZE)
             for frame in frames.feed(data):
                 await self._admit(frame)
-            await asyncio.sleep(0)  # a read from a full buffer never yields by itself
+            if len(data) == READ_SIZE:
+                await asyncio.sleep(0)  # a read from a full buffer never yields by itself
         self._scheduler.end_input()
         if self._admitted:
             await asyncio.wait(self._admitted)
-        await self._outbox.join()
+        await self._outbox.flush()
 
     async def _admit(self, frame: Frame) -> None:
         message = messages.parse(frame.body)
         size = len(frame.body) if isinstance(frame.body, bytes) else 0
-        while (isinstance(message, list) or expects_reply(message)) and self._is_full(size):
+        while self._is_full(size) and (isinstance(message, list) or expects_reply(message)):
             await asyncio.wait(self._admitted, return_when=asyncio.FIRST_COMPLETED)
-        send = partial(self._send, frame.framing)
-        self._scheduler.send_unsolicited(send)
-        if task := self._scheduler.receive(message, send, partial(self._deliver, frame.framing)):
+        send = partial(self._outbox.send, frame.framing)
+        if frame.framing is not self._framing:
+            self._framing = frame.framing
+            self._scheduler.send_unsolicited(send)
+        deliver = partial(self._outbox.deliver, frame.framing)
+        if task := self._scheduler.receive(message, self._identity, send, deliver):
             self._admitted[task] = size
             task.add_done_callback(self._admitted.pop)
 
@@ -85,23 +96,54 @@ class _Stream:
         too_many = len(self._admitted) >= MAX_ADMITTED
         return too_many or sum(self._admitted.values()) + size > MAX_ADMITTED_BYTES
 
-    def _send(self, framing: Framing, message: bytes, droppable: bool) -> None:
+
+class _Outbox:
+    """A request's task writes its own reply. `write_all` writes what nobody waits for."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._waiting: list[bytes] = []
+        self._unsent_bytes = 0
+        self._flushing = asyncio.Lock()
+        self._needs_flush = asyncio.Event()
+        self._failure: Exception | None = None
+
+    def send(self, framing: Framing, message: bytes, droppable: bool) -> None:
         if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
-            self._outbox.put_nowait(framed := framing.wrap(message))
-            self._unsent_bytes += len(framed)
-            self._caught_up.clear()
+            self._add(framing.wrap(message))
+            self._needs_flush.set()
 
-    async def _deliver(self, framing: Framing, reply: Reply | list[Reply]) -> None:
-        """A request keeps its turn until its reply is out: a slow reader slows the server."""
-        self._send(framing, messages.encode_reply(reply), False)
-        await self._caught_up.wait()
+    async def deliver(self, framing: Framing, reply: Reply | list[Reply]) -> None:
+        """A request counts as running until its reply is out: a slow reader slows the server."""
+        self._add(framing.wrap(messages.encode_reply(reply)))
+        try:
+            await self.flush()
+        except asyncio.CancelledError:
+            self._needs_flush.set()  # half a frame must not stay half
+            raise
 
-    async def _write_all(self) -> None:
-        while True:
-            data = await self._outbox.get()
-            self._writer.write(data)
-            await self._writer.drain()
-            self._unsent_bytes -= len(data)
-            self._outbox.task_done()
-            if self._outbox.empty():
-                self._caught_up.set()
+    async def write_all(self) -> None:
+        """Ends only by raising what made a write fail."""
+        while self._failure is None:
+            await self._needs_flush.wait()
+            self._needs_flush.clear()
+            await self.flush()
+        raise self._failure
+
+    async def flush(self) -> None:
+        async with self._flushing:
+            data = b"".join(self._waiting)
+            self._waiting.clear()
+            try:
+                if self._failure is None:
+                    self._writer.write(data)
+                    await self._writer.drain()
+            except Exception as error:
+                self._failure = error
+                self._needs_flush.set()
+            finally:
+                self._unsent_bytes -= len(data)
+
+    def _add(self, frame: bytes) -> None:
+        self._waiting.append(frame)
+        self._unsent_bytes += len(frame)

@@ -1,23 +1,57 @@
-"""Run blocking code beside the event loop."""
+"""Run blocking code beside the event loop.
+
+A call never waits for a thread: it takes an idle one or starts another, so slow calls cannot hold
+up quick ones. Threads are kept for a moment, because starting one costs more than most calls do.
+"""
 
 import asyncio
+import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
+IDLE_SECONDS = 2
 
-async def run_in_thread(function: Callable[[], T]) -> T:
-    """Call `function` on a thread of its own, which is gone when this returns or raises.
+_idle: list["_Worker"] = []
+"""Whoever takes a worker out of this list owns it. `pop` and `remove` are atomic."""
 
-    A shared pool would let slow calls hold up quick ones, and would outlive its connections.
-    """
-    with ThreadPoolExecutor(1, "thinkserver") as executor:
-        running = asyncio.wrap_future(executor.submit(copy_context().run, function))
-        await outlast_cancellation(running)
-    return running.result()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
+
+
+async def run_in_thread(function: Callable[[], T], *, abandon: bool = False) -> T:
+    """Call `function`. A cancellation waits for it to return, unless it may `abandon` it."""
+    job = _Job(function)
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.jobs.put(job)
+    cancellation = None
+    while not job.finished:
+        job.waiter = job.loop.create_future()
+        try:
+            await job.waiter
+        except asyncio.CancelledError as error:
+            if abandon:
+                raise
+            cancellation = error
+    if failure := cancellation or job.error:
+        raise failure
+    return job.value
+
+
+def end_idle_threads() -> None:
+    with suppress(IndexError):
+        while True:
+            worker = _idle.pop()
+            worker.jobs.put(None)
+            worker.join()
 
 
 async def outlast_cancellation(*futures: "asyncio.Future[Any]") -> None:
@@ -33,3 +67,52 @@ async def outlast_cancellation(*futures: "asyncio.Future[Any]") -> None:
             if not future.cancelled():
                 future.exception()  # seen, so that asyncio does not report it
         raise cancellation
+
+
+class _Job(Generic[T]):
+    value: T
+    error: BaseException | None = None
+    finished = False
+    waiter: "asyncio.Future[None]"
+
+    def __init__(self, function: Callable[[], T]) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._function = function
+        self._context = copy_context()
+
+    def run(self) -> None:
+        try:
+            self.value = self._context.run(self._function)
+        except BaseException as error:
+            self.error = error
+
+    def finish(self) -> None:
+        self.finished = True
+        if not self.waiter.done():
+            self.waiter.set_result(None)
+
+
+class _Worker(Thread):
+    def __init__(self) -> None:
+        # A daemon, so that an idle or abandoned one does not delay the process's exit.
+        super().__init__(name="thinkserver", daemon=True)
+        self.jobs: SimpleQueue[_Job[Any] | None] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        job = self.jobs.get()
+        while job:
+            job.run()
+            _idle.append(self)  # before the caller resumes, so that its next call finds this thread
+            with suppress(RuntimeError):  # the loop has closed
+                job.loop.call_soon_threadsafe(job.finish)
+            job = self._next_job()
+
+    def _next_job(self) -> "_Job[Any] | None":
+        with suppress(Empty):
+            return self.jobs.get(timeout=IDLE_SECONDS)
+        try:
+            _idle.remove(self)
+        except ValueError:  # taken at the last moment
+            return self.jobs.get()
+        return None

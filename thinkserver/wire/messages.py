@@ -33,6 +33,8 @@ class Request(msgspec.Struct):
     id: Raw
     method: str
     params: Raw
+    decoded: Any = None
+    """What was made of `params`, kept so that they are decoded once."""
 
 
 class Notification(msgspec.Struct):

@@ -20,14 +20,14 @@ class _GetPrompt(msgspec.Struct):
 
 async def list_prompts(catalog: Catalog, call: Call) -> JsonObject:
     refuse_cursor(call)
-    return {"prompts": [_definition(prompt) for prompt in catalog.prompts.values()]}
+    return {"prompts": [_definition(prompt) for prompt in list(catalog.prompts.values())]}
 
 
 async def get_prompt(catalog: Catalog, call: Call) -> JsonObject:
     params = call.read(_GetPrompt)
     prompt = prompt_named(catalog, params.name)
     try:
-        arguments = prompt.handler.shape.read(params.arguments or {})
+        arguments = prompt.handler.read(params.arguments or {})
     except ShapeError as error:
         raise RpcError(INVALID_PARAMS, f"Invalid arguments: {error}") from None
     value: Any = await prompt.handler.invoke(arguments, call)

@@ -3,10 +3,10 @@
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call, UriParams
 from thinkserver.protocol.catalog import Catalog, Resource
-from thinkserver.protocol.content import JsonObject, present, resource_contents
+from thinkserver.protocol.content import JsonObject, as_json, present, resource_contents
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.methods.paging import cursor_of, invalid_cursor, refuse_cursor
-from thinkserver.wire.messages import INVALID_PARAMS, RpcError, encode
+from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
 _NOT_FOUND_IN_HANDSHAKE_ERA = -32002
 
@@ -50,11 +50,11 @@ async def read_resource(catalog: Catalog, call: Call) -> JsonObject:
         if (variables := resource.match(uri)) is None:
             continue
         try:
-            arguments = resource.handler.shape.read(variables)
+            arguments = resource.handler.read(variables)
         except ShapeError:
             continue
         if (value := await resource.handler.invoke(arguments, call)) is not None:
-            content = value if isinstance(value, str | bytes) else encode(value).decode()
+            content = value if isinstance(value, str | bytes) else as_json(value).decode()
             contents = resource_contents(uri, content, resource.mime_type)
             return {"contents": [contents | present(_meta=resource.meta or None)]}
     code = INVALID_PARAMS if call.revision.modern else _NOT_FOUND_IN_HANDSHAKE_ERA
@@ -64,7 +64,7 @@ async def read_resource(catalog: Catalog, call: Call) -> JsonObject:
 def _offered(catalog: Catalog, call: Call) -> list[Resource]:
     return [
         resource
-        for resource in catalog.resources.values()
+        for resource in list(catalog.resources.values())
         if resource.extension is None or call.client_has_extension(resource.extension)
     ]
 

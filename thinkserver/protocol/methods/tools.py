@@ -7,12 +7,19 @@ from msgspec import Raw
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call
 from thinkserver.protocol.catalog import Catalog, Tool
-from thinkserver.protocol.content import Content, JsonObject, WithMeta, content_block, present
+from thinkserver.protocol.content import (
+    Content,
+    JsonObject,
+    WithMeta,
+    as_json,
+    content_block,
+    present,
+)
 from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.methods.paging import refuse_cursor
 from thinkserver.protocol.revisions import Revision
 from thinkserver.protocol.schema import input_schema, output_schema
-from thinkserver.wire.messages import INVALID_PARAMS, RpcError, encode
+from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
 _CONTENT_TYPES = get_args(Content)
 _SEQUENCES = (list, tuple)
@@ -21,7 +28,7 @@ _HINT_KEYS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHin
 
 async def list_tools(catalog: Catalog, call: Call) -> JsonObject:
     refuse_cursor(call)
-    return {"tools": [_definition(tool, call) for tool in catalog.tools.values()]}
+    return {"tools": [_definition(tool, call) for tool in list(catalog.tools.values())]}
 
 
 async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
@@ -32,20 +39,28 @@ async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
     if tool is None:
         # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
         advice = catalog.absent_tool_advice.get(name)
-        return _failure(f"Tool {name} not found" + (f". {advice}" if advice else ""))
+        return failure(f"Tool {name} not found" + (f". {advice}" if advice else ""))
     try:
-        arguments = tool.handler.shape.read({} if sent in (None, "", "null") else sent)
+        arguments = tool.handler.read({} if sent in (None, "", "null") else sent)
     except ShapeError as error:
-        return _failure(f"Invalid arguments: {error}")
+        return failure(f"Invalid arguments: {error}")
+    except ToolError as error:
+        return failure(str(error))
     try:
         return _result(await tool.handler.invoke(arguments, call), call.revision)
     except ToolError as error:
-        return _failure(str(error))
+        return failure(str(error))
     except RpcError:
         raise
     except Exception as error:
         catalog.log.exception("tool crashed", tool=tool.name)
-        return _failure(f"Tool {tool.name} failed with an internal {type(error).__name__}")
+        return failure(f"Tool {tool.name} failed with an internal {type(error).__name__}")
+
+
+def is_ordered(catalog: Catalog, call: Call) -> bool:
+    name = call.params.get("name")
+    tool = catalog.tools.get(name) if isinstance(name, str) else None
+    return tool is not None and tool.handler.ordered
 
 
 def _definition(tool: Tool, call: Call) -> JsonObject:
@@ -62,7 +77,7 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
         title=tool.title if revision.titles else None,
         description=alternative or tool.description,
         inputSchema=input_schema(tool.handler.arguments),
-        outputSchema=output and output_schema(output),
+        outputSchema=output_schema(output) if isinstance(output, type) else output,
         annotations=hints if revision.tool_annotations else None,
         _meta=meta or None,
     )
@@ -76,12 +91,12 @@ def _result(value: object, revision: Revision) -> JsonObject:
     if isinstance(value, _SEQUENCES) and all(isinstance(item, _CONTENT_TYPES) for item in value):
         return {"content": [content_block(item, revision) for item in value], "isError": False}
     # Some hosts show the model only the text and others only the structure, so both say it all.
-    json = encode(value)
+    json = as_json(value)
     result: JsonObject = {"content": [{"type": "text", "text": json.decode()}], "isError": False}
     if revision.structured_output and json.startswith(b"{"):
         result["structuredContent"] = Raw(json)
     return result
 
 
-def _failure(text: str) -> JsonObject:
+def failure(text: str) -> JsonObject:
     return {"content": [{"type": "text", "text": text}], "isError": True}

@@ -1,4 +1,4 @@
-"""The endpoint: tell the eras apart, and hand each message to its connection."""
+"""The endpoint: tell the eras apart, and hand each message to its client's scheduler."""
 
 import asyncio
 from contextlib import suppress
@@ -9,13 +9,15 @@ from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.revisions import REVISIONS
 from thinkserver.transports.http import headers
 from thinkserver.transports.http.access import Access
+from thinkserver.transports.http.bodies import BodyReader
 from thinkserver.transports.http.headers import SESSION_HEADER, VERSION_HEADER
 from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
 from thinkserver.transports.http.responder import Responder
 from thinkserver.transports.http.sessions import HttpSessions
+from thinkserver.transports.http.shutdown import ShutdownWatch
 from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.streams import MAX_ADMITTED
-from thinkserver.transports.threads import outlast_cancellation
+from thinkserver.transports.threads import end_idle_threads, outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.messages import Malformed, Message, Reply, Request, RpcError
 
@@ -29,6 +31,8 @@ class HttpApp:
         self._catalog = catalog
         self._access = access
         self._sessions = sessions
+        self._shutdown = ShutdownWatch()
+        self._bodies = BodyReader(self._shutdown)
         self._connectionless = 0
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
@@ -40,28 +44,29 @@ class HttpApp:
             await send({"type": "websocket.close"})
 
     async def _serve(self, request: HttpRequest) -> None:
-        with suppress(ConnectionError):
-            try:
-                self._access.check(request.headers)
+        try:
+            request.identity = await self._access.admit(request)
+            with suppress(ConnectionError):
                 await self._route(request)
-            except HttpError as error:
-                request.response_headers |= error.headers
-                await request.respond(error.status, error.reply)
+        except HttpError as error:
+            with suppress(ConnectionError):
+                await request.refuse(error)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self._sessions.end_all()
+        end_idle_threads()
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _route(self, request: HttpRequest) -> None:
         if request.method == "POST":
             await self._post(request)
         elif request.method == "GET" and SESSION_HEADER in request.headers:
-            await self._stream_notifications(request, await self._scheduler_of(request))
+            await self._stream_notifications(request, self._scheduler_of(request))
         elif request.method == "DELETE" and SESSION_HEADER in request.headers:
-            await self._scheduler_of(request)
+            self._scheduler_of(request)
             await self._sessions.end(request.headers[SESSION_HEADER])
             await request.respond(200)
         else:
@@ -73,7 +78,7 @@ class HttpApp:
             raise HttpError(415, "Content-Type must be application/json")
         if not (request.accepts("application/json") or request.accepts("text/event-stream")):
             raise HttpError(406, "Accept must list application/json and text/event-stream")
-        message = messages.parse(await request.body())
+        message = messages.parse(await self._bodies.read(request))
         if isinstance(message, Malformed):
             await request.respond(400, Reply.failure(message.id, message.error))
             return
@@ -88,7 +93,7 @@ class HttpApp:
         elif _is_initialize(message):
             await self._start_session(request, message)
         else:
-            await _answer(request, await self._scheduler_of(request), message)
+            await self._answer(request, self._scheduler_of(request), message)
             self._sessions.touch(request.headers[SESSION_HEADER])
 
     async def _answer_alone(self, request: HttpRequest, message: Message | list[Message]) -> None:
@@ -97,24 +102,24 @@ class HttpApp:
         scheduler = Scheduler(self._catalog, ClientState(connected=False, remote=True))
         self._connectionless += 1
         try:
-            await _answer(request, scheduler, message)
+            await self._answer(request, scheduler, message)
         finally:
             self._connectionless -= 1
             await scheduler.close()
 
     async def _start_session(self, request: HttpRequest, message: Message | list[Message]) -> None:
-        scheduler, responder = (
-            Scheduler(self._catalog, ClientState(remote=True)),
-            Responder(request),
-        )
-        await outlast_cancellation(
-            *filter(None, [scheduler.receive(message, None, responder.deliver)])
-        )
-        if scheduler.client.negotiated:
-            request.response_headers[SESSION_HEADER] = await self._sessions.add(scheduler)
+        scheduler = Scheduler(self._catalog, ClientState(remote=True))
+        responder = Responder(request)
+        if task := scheduler.receive(message, request.identity, None, responder.deliver):
+            await outlast_cancellation(task)
+        # Middleware may refuse the handshake even after it was made.
+        succeeded = isinstance(responder.reply, Reply) and responder.reply.error is None
+        if succeeded and scheduler.client.negotiated:
+            session_id = self._sessions.add(scheduler, request.identity)
+            request.response_headers[SESSION_HEADER] = session_id
         await responder.finish(modern=False)
 
-    async def _scheduler_of(self, request: HttpRequest) -> Scheduler:
+    def _scheduler_of(self, request: HttpRequest) -> Scheduler:
         if SESSION_HEADER not in request.headers:
             raise HttpError(
                 400,
@@ -124,23 +129,50 @@ class HttpApp:
         version = request.headers.get(VERSION_HEADER)
         if version is not None and version not in REVISIONS:
             raise HttpError(400, f"MCP-Protocol-Version must be one of {', '.join(REVISIONS)}")
-        return await self._sessions.use(request.headers[SESSION_HEADER])
+        return self._sessions.use(request.headers[SESSION_HEADER], request.identity)
+
+    async def _answer(
+        self, request: HttpRequest, scheduler: Scheduler, message: Message | list[Message]
+    ) -> None:
+        asks = any(map(expects_reply, message if isinstance(message, list) else [message]))
+        if asks and len(scheduler.tasks) >= MAX_ADMITTED:
+            raise HttpError(429, "Too many requests are in flight", {"retry-after": "1"})
+        responder = Responder(request)
+        task = scheduler.receive(message, request.identity, responder.send, responder.deliver)
+        # Under 2026-07-28 a client cancels by leaving, and the caller then closes the scheduler.
+        # In the handshake era leaving is not cancelling, and the handler runs on.
+        if task and not await self._relay(responder, scheduler, task):
+            return
+        if asks or responder.reply:
+            await responder.finish(modern=not scheduler.client.connected)
+        else:
+            await request.respond(202)
 
     async def _stream_notifications(self, request: HttpRequest, scheduler: Scheduler) -> None:
         responder = Responder(request)
         if responder.send is None:
             raise HttpError(406, "Accept must list text/event-stream")
-        scheduler.send_unsolicited(
-            responder.send
-        )  # the newest stream takes over from any before it
+        scheduler.send_unsolicited(responder.send)  # the newest stream takes over from any other
         await request.send_event(b"")
         ended = asyncio.create_task(scheduler.input_ended.wait())
         try:
-            if await responder.relay(ended):
+            if await self._relay(responder, scheduler, ended):
                 await request.end_events()
         finally:
             ended.cancel()
             await outlast_cancellation(ended)
+
+    async def _relay(
+        self, responder: Responder, scheduler: Scheduler, work: "asyncio.Task[object]"
+    ) -> bool:
+        def on_shutdown() -> None:  # a callback for each request, since a scheduler has many
+            scheduler.wind_down()
+
+        self._shutdown.add(on_shutdown)
+        try:
+            return await responder.relay(work)
+        finally:
+            self._shutdown.discard(on_shutdown)
 
 
 def _is_initialize(message: Message | list[Message]) -> bool:
@@ -157,17 +189,3 @@ def _is_connectionless(request: HttpRequest, message: Message | list[Message]) -
             return True
     has_session = SESSION_HEADER in request.headers or _is_initialize(message)
     return headers.needs_no_session(in_header) and not has_session
-
-
-async def _answer(
-    request: HttpRequest, scheduler: Scheduler, message: Message | list[Message]
-) -> None:
-    asks = any(map(expects_reply, message if isinstance(message, list) else [message]))
-    if asks and len(scheduler.tasks) >= MAX_ADMITTED:
-        raise HttpError(429, "Too many requests are in flight", {"retry-after": "1"})
-    responder, modern = Responder(request), not scheduler.client.connected
-    task = scheduler.receive(message, responder.send, responder.deliver)
-    # Under 2026-07-28 a client cancels by leaving, and closing the scheduler does the rest.
-    # Before it, leaving is not cancelling, and the handler runs on.
-    if task is None or await responder.relay(task):
-        await (responder.finish(modern=modern) if asks or responder.reply else request.respond(202))

@@ -1,10 +1,11 @@
 """One HTTP request and its response, in ASGI's terms."""
 
 from collections.abc import Awaitable, Callable, MutableMapping
+from functools import lru_cache
 from typing import Any
 
+from thinkserver.protocol.identity import Identity
 from thinkserver.wire import messages
-from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
 from thinkserver.wire.messages import Reply, RpcError
 
 Event = MutableMapping[str, Any]
@@ -13,7 +14,7 @@ Send = Callable[[Event], Awaitable[None]]
 
 
 class HttpError(Exception):
-    """A refusal of the HTTP request as a whole."""
+    """A refusal of the HTTP request as a whole. An `identify` function may raise it too."""
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
@@ -24,6 +25,8 @@ class HttpError(Exception):
 
 class HttpRequest:
     def __init__(self, scope: Event, receive: Receive, send: Send) -> None:
+        self.scope = scope
+        self.identity: Identity | None = None
         self.method: str = scope["method"]
         self.headers: dict[str, str] = {}
         for raw_name, raw_value in scope["headers"]:
@@ -31,31 +34,14 @@ class HttpRequest:
             self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
         self.response_headers: dict[str, str] = {}
         self.streaming = False
-        self._receive = receive
+        self.receive = receive
         self._send = send
 
     def accepts(self, media_type: str) -> bool:
-        listed = self.headers.get("accept", "*/*").lower().split(",")
-        ranges = {each.partition(";")[0].strip() for each in listed}
-        return bool(ranges & {media_type, f"{media_type.partition('/')[0]}/*", "*/*"})
-
-    async def body(self) -> bytes:
-        declared = self.headers.get("content-length", "0")
-        if declared.isdecimal() and (len(declared) > 20 or int(declared) > MAX_FRAME_BYTES):
-            raise HttpError(413, Flaw.TOO_LARGE.value)
-        body = bytearray()
-        while True:
-            event = await self._receive()
-            if event["type"] == "http.disconnect":
-                raise ConnectionResetError
-            body += event.get("body", b"")
-            if len(body) > MAX_FRAME_BYTES:
-                raise HttpError(413, Flaw.TOO_LARGE.value)
-            if not event.get("more_body"):
-                return bytes(body)
+        return _accepts(self.headers.get("accept", "*/*"), media_type)
 
     async def disconnected(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
+        while (await self.receive())["type"] != "http.disconnect":
             pass
 
     async def respond(self, status: int, content: Reply | list[Reply] | None = None) -> None:
@@ -65,6 +51,10 @@ class HttpRequest:
             status, media | ({} if status == 204 else {"content-length": str(len(body))})
         )
         await self._send({"type": "http.response.body", "body": body})
+
+    async def refuse(self, error: HttpError) -> None:
+        self.response_headers |= error.headers
+        await self.respond(error.status, error.reply)
 
     async def send_event(self, message: bytes) -> None:
         """Send a server-sent event, or for no message a comment that keeps the stream alive."""
@@ -83,3 +73,9 @@ class HttpRequest:
     async def _start(self, status: int, headers: dict[str, str]) -> None:
         pairs = [(k.encode(), v.encode()) for k, v in (headers | self.response_headers).items()]
         await self._send({"type": "http.response.start", "status": status, "headers": pairs})
+
+
+@lru_cache(maxsize=32)  # clients send the same header with every request
+def _accepts(header: str, media_type: str) -> bool:
+    ranges = {each.partition(";")[0].strip() for each in header.lower().split(",")}
+    return bool(ranges & {media_type, f"{media_type.partition('/')[0]}/*", "*/*"})

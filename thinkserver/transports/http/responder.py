@@ -11,6 +11,8 @@ from thinkserver.wire import messages
 from thinkserver.wire.messages import Reply
 
 KEEP_ALIVE_SECONDS = 15
+QUICK_SECONDS = 0.1
+"""Watching for the client to leave takes a task, which a request this quick does without."""
 
 
 class Responder:
@@ -20,27 +22,32 @@ class Responder:
         self.send = self._send if request.accepts("text/event-stream") else None
         self.reply: Reply | list[Reply] | None = None
         self._request = request
+        self._loop = asyncio.get_running_loop()
         self._events: list[bytes] = []
         self._unsent_bytes = 0
-        self._news = asyncio.Event()
+        self._news: asyncio.Future[None] | None = None
+        self._gone: asyncio.Task[None] | None = None
 
     async def deliver(self, reply: Reply | list[Reply]) -> None:
         self.reply = reply
 
     async def relay(self, work: "asyncio.Task[Any]") -> bool:
         """Stream events until `work` is done. False if the client left first."""
-        gone = asyncio.create_task(self._request.disconnected())
-        for ending in (work, gone):
-            ending.add_done_callback(lambda _: self._news.set())
+        work.add_done_callback(self._wake)
+        self._timer = self._loop.call_later(QUICK_SECONDS, self._tick)
         try:
-            while self._events or not (work.done() or gone.done()):
-                await self._next_event()
-            return work.done() or not gone.done()
+            while self._events or not work.done():
+                if self._gone and self._gone.done():
+                    return False
+                await self._next_events()
+            return True
         except OSError:
             return False
         finally:
-            gone.cancel()
-            await outlast_cancellation(gone)
+            self._timer.cancel()
+            if self._gone:
+                self._gone.cancel()
+                await outlast_cancellation(self._gone)
 
     async def finish(self, *, modern: bool) -> None:
         """With no reply, as after a cancellation, the response is a stream that just ends."""
@@ -52,26 +59,29 @@ class Responder:
             await request.send_event(messages.encode_reply(reply))
         await request.end_events()
 
-    async def _next_event(self) -> None:
-        if self._events:
-            events, self._events = self._events, []
-            for event in events:
-                await self._request.send_event(event)
-                self._unsent_bytes -= len(event)
-            return
-        self._news.clear()
-        timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
-        try:
-            await self._news.wait()
-        finally:
-            timer.cancel()
+    async def _next_events(self) -> None:
+        if not self._events:
+            self._news = self._loop.create_future()
+            await self._news
+        events, self._events = self._events, []
+        for event in events:
+            await self._request.send_event(event)
+            self._unsent_bytes -= len(event)
 
-    def _keep_alive(self) -> None:
-        if self._request.streaming:
+    def _tick(self) -> None:
+        if self._gone is None:
+            self._gone = self._loop.create_task(self._request.disconnected())
+            self._gone.add_done_callback(self._wake)
+        elif self._request.streaming:
             self._send(b"", True)
+        self._timer = self._loop.call_later(KEEP_ALIVE_SECONDS, self._tick)
 
     def _send(self, message: bytes, droppable: bool) -> None:
         if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
             self._events.append(message)
             self._unsent_bytes += len(message)
-            self._news.set()
+            self._wake()
+
+    def _wake(self, *_: object) -> None:
+        if self._news and not self._news.done():
+            self._news.set_result(None)

@@ -1,64 +1,115 @@
 """HTTP sessions: handshake-era connections, held together by the Mcp-Session-Id header."""
 
+import asyncio
 import secrets
 import time
+from collections import OrderedDict
 
+import msgspec
+
+from thinkserver.protocol.catalog import Catalog
+from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.sealing import owner_of
 from thinkserver.transports.http.request import HttpError
+from thinkserver.transports.http.session_ids import SignedIds
 from thinkserver.transports.scheduler import Scheduler
 
 MAX_SESSIONS = 1000
 IDLE_SECONDS = 4 * 3600
+IDLE_PERIODS_PER_ID = 6
+"""How long a signed id can be taken up: a day, by default."""
+
+
+class _Held(msgspec.Struct):
+    scheduler: Scheduler
+    identity: Identity | None
+    last_used: float = msgspec.field(default_factory=time.monotonic)
 
 
 class HttpSessions:
-    """Expiry is seen to as requests come, so no timer or task outlives them."""
+    """Expiry is seen to as requests come, so no timer or task outlives them.
 
-    def __init__(self, limit: int = MAX_SESSIONS, idle_seconds: float = IDLE_SECONDS) -> None:
+    With a `shared_key`, it also serves the sessions of other processes that have that key.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        limit: int = MAX_SESSIONS,
+        idle_seconds: float = IDLE_SECONDS,
+        shared_key: bytes | None = None,
+    ) -> None:
         if limit < 1 or idle_seconds <= 0:
             raise ValueError("max_sessions and session_idle_seconds must be above 0")
+        self._catalog = catalog
         self._limit = limit
         self._idle_seconds = idle_seconds
-        self._open: dict[str, tuple[Scheduler, float]] = {}
-        """With the time of last use, and in that order."""
+        lifetime = IDLE_PERIODS_PER_ID * idle_seconds
+        self._signed = SignedIds(shared_key, lifetime) if shared_key else None
+        self._open: OrderedDict[str, _Held] = OrderedDict()
+        """The one that was used longest ago comes first."""
 
-    async def add(self, scheduler: Scheduler) -> str:
-        await self._expire()
-        while len(self._open) >= self._limit:
-            # Few clients end their sessions, so at the limit the stalest idle one makes room.
-            idle = next((key for key, (held, _) in self._open.items() if not held.tasks), None)
-            if idle is None:
-                raise HttpError(503, f"All {self._limit} sessions are busy", {"retry-after": "5"})
-            await self.end(idle)
-        session_id = secrets.token_urlsafe(24)
-        self._open[session_id] = scheduler, time.monotonic()
+    def add(self, scheduler: Scheduler, identity: Identity | None) -> str:
+        self._expire()
+        if self._signed:
+            session_id = self._signed.issue(scheduler.client, identity, self._catalog.extensions)
+        else:
+            session_id = secrets.token_urlsafe(24)
+        self._hold(session_id, scheduler, identity)
         return session_id
 
-    async def use(self, session_id: str) -> Scheduler:
-        await self._expire()
-        if session_id not in self._open:
-            raise HttpError(404, "The session is unknown or has expired: send initialize again")
+    def use(self, session_id: str, identity: Identity | None) -> Scheduler:
+        """To anyone but its owner, a session does not exist."""
+        self._expire()
+        held = self._open.get(session_id) or self._take_up(session_id, identity)
+        if held is None or owner_of(held.identity) != owner_of(identity):
+            raise HttpError(404, "The HTTP session is unknown or has ended: send initialize again")
         self.touch(session_id)
-        return self._open[session_id][0]
+        return held.scheduler
 
     def touch(self, session_id: str) -> None:
-        if held := self._open.pop(session_id, None):
-            self._open[session_id] = held[0], time.monotonic()
+        if held := self._open.get(session_id):
+            held.last_used = time.monotonic()
+            self._open.move_to_end(session_id)
 
     async def end(self, session_id: str) -> None:
-        if held := self._open.pop(session_id, None):
-            await held[0].close()
+        await self._remove(session_id).close()
 
     async def end_all(self) -> None:
-        for session_id in list(self._open):
-            await self.end(session_id)
+        await asyncio.gather(*(self._remove(each).close() for each in list(self._open)))
 
-    async def _expire(self) -> None:
+    def _take_up(self, session_id: str, identity: Identity | None) -> _Held | None:
+        client = self._signed.take_up(session_id, identity) if self._signed else None
+        if client is None:
+            return None
+        held = self._hold(session_id, Scheduler(self._catalog, client), identity)
+        held.scheduler.resume_handshake(identity)
+        return held
+
+    def _hold(self, session_id: str, scheduler: Scheduler, identity: Identity | None) -> _Held:
+        if len(self._open) >= self._limit:
+            # Few clients end their sessions, so at the limit the stalest idle one makes room.
+            idle = next((key for key, held in self._open.items() if not held.scheduler.tasks), None)
+            if idle is None:
+                problem = f"All {self._limit} HTTP sessions are busy"
+                raise HttpError(503, problem, {"retry-after": "5"})
+            self._remove(idle).disconnect()
+        held = self._open[session_id] = _Held(scheduler, identity)
+        return held
+
+    def _remove(self, session_id: str) -> Scheduler:
+        held = self._open.pop(session_id)
+        if self._signed:
+            self._signed.revoke(session_id, held.identity)
+        return held.scheduler
+
+    def _expire(self) -> None:
         cutoff = time.monotonic() - self._idle_seconds
         while self._open:
-            session_id, (scheduler, used) = next(iter(self._open.items()))
-            if used >= cutoff:
+            session_id, held = next(iter(self._open.items()))
+            if held.last_used >= cutoff:
                 return
-            if scheduler.tasks:
+            if held.scheduler.tasks:
                 self.touch(session_id)
             else:
-                await self.end(session_id)
+                self._remove(session_id).disconnect()
