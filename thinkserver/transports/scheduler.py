@@ -28,7 +28,6 @@ T = TypeVar("T")
 
 MAX_RUNNING = 64
 ASK_TIMEOUT_SECONDS = 600
-WIND_DOWN_SECONDS = 0.5
 
 Send = Callable[[bytes, bool], None]
 """Takes a message for the client, and whether it may be dropped. Called on the event loop."""
@@ -85,12 +84,6 @@ class Scheduler:
             if not asked.done():
                 asked.set_result(None)
 
-    def wind_down(self) -> None:
-        """The server is stopping. What is running may finish, but not by waiting for long."""
-        self.end_input()
-        loop = asyncio.get_running_loop()
-        loop.call_later(WIND_DOWN_SECONDS, setattr, self.client, "out_of_time", True)
-
     def disconnect(self) -> None:
         """Enough to close a scheduler that has no tasks."""
         self.end_input()
@@ -99,7 +92,7 @@ class Scheduler:
     async def close(self) -> None:
         """Cancel what is running, and wait until it has stopped."""
         self.end_input()
-        tasks = list(self.tasks)
+        tasks = [task for task in self.tasks if not task.done()]
         for task in tasks:
             # On the loop's next turn, so that a standing request can first send its result.
             task.get_loop().call_soon(self.cancel, task)

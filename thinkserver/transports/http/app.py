@@ -14,7 +14,7 @@ from thinkserver.transports.http.headers import SESSION_HEADER, VERSION_HEADER
 from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
 from thinkserver.transports.http.responder import Responder
 from thinkserver.transports.http.sessions import HttpSessions
-from thinkserver.transports.http.shutdown import ShutdownWatch
+from thinkserver.transports.http.ticker import Ticker
 from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.streams import MAX_ADMITTED
 from thinkserver.transports.threads import end_idle_threads, outlast_cancellation
@@ -31,8 +31,8 @@ class HttpApp:
         self._catalog = catalog
         self._access = access
         self._sessions = sessions
-        self._shutdown = ShutdownWatch()
-        self._bodies = BodyReader(self._shutdown)
+        self._ticker = Ticker()
+        self._bodies = BodyReader(self._ticker)
         self._connectionless = 0
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
@@ -109,7 +109,7 @@ class HttpApp:
 
     async def _start_session(self, request: HttpRequest, message: Message | list[Message]) -> None:
         scheduler = Scheduler(self._catalog, ClientState(remote=True))
-        responder = Responder(request)
+        responder = Responder(request, scheduler)
         if task := scheduler.receive(message, request.identity, None, responder.deliver):
             await outlast_cancellation(task)
         # Middleware may refuse the handshake even after it was made.
@@ -137,11 +137,11 @@ class HttpApp:
         asks = any(map(expects_reply, message if isinstance(message, list) else [message]))
         if asks and len(scheduler.tasks) >= MAX_ADMITTED:
             raise HttpError(429, "Too many requests are in flight", {"retry-after": "1"})
-        responder = Responder(request)
+        responder = Responder(request, scheduler)
         task = scheduler.receive(message, request.identity, responder.send, responder.deliver)
         # Under 2026-07-28 a client cancels by leaving, and the caller then closes the scheduler.
         # In the handshake era leaving is not cancelling, and the handler runs on.
-        if task and not await self._relay(responder, scheduler, task):
+        if task and not await responder.relay(task, self._ticker):
             return
         if asks or responder.reply:
             await responder.finish(modern=not scheduler.client.connected)
@@ -149,30 +149,18 @@ class HttpApp:
             await request.respond(202)
 
     async def _stream_notifications(self, request: HttpRequest, scheduler: Scheduler) -> None:
-        responder = Responder(request)
+        responder = Responder(request, scheduler)
         if responder.send is None:
             raise HttpError(406, "Accept must list text/event-stream")
         scheduler.send_unsolicited(responder.send)  # the newest stream takes over from any other
         await request.send_event(b"")
         ended = asyncio.create_task(scheduler.input_ended.wait())
         try:
-            if await self._relay(responder, scheduler, ended):
+            if await responder.relay(ended, self._ticker):
                 await request.end_events()
         finally:
             ended.cancel()
             await outlast_cancellation(ended)
-
-    async def _relay(
-        self, responder: Responder, scheduler: Scheduler, work: "asyncio.Task[object]"
-    ) -> bool:
-        def on_shutdown() -> None:  # a callback for each request, since a scheduler has many
-            scheduler.wind_down()
-
-        self._shutdown.add(on_shutdown)
-        try:
-            return await responder.relay(work)
-        finally:
-            self._shutdown.discard(on_shutdown)
 
 
 def _is_initialize(message: Message | list[Message]) -> bool:

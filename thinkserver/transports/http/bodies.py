@@ -4,11 +4,12 @@ import asyncio
 import sys
 
 from thinkserver.transports.http.request import HttpError, HttpRequest
-from thinkserver.transports.http.shutdown import ShutdownWatch
+from thinkserver.transports.http.ticker import Ticker
 from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
 
 TIME_LIMIT_SECONDS = 30
 SHUTDOWN_SECONDS = 1
+"""The time that is left once the server begins to shut down."""
 MAX_HELD_BYTES = 64 * 1024 * 1024
 """For all the unfinished bodies together."""
 SMALL_BODY_BYTES = 64 * 1024
@@ -16,15 +17,15 @@ SMALL_BODY_BYTES = 64 * 1024
 
 
 class BodyReader:
-    def __init__(self, shutdown: ShutdownWatch) -> None:
-        self._shutdown = shutdown
+    def __init__(self, ticker: Ticker) -> None:
+        self._ticker = ticker
         self._held_bytes = 0
 
     async def read(self, request: HttpRequest) -> bytes:
         declared = request.headers.get("content-length", "0")
         if declared.isdecimal() and (len(declared) > 20 or int(declared) > MAX_FRAME_BYTES):
             raise HttpError(413, Flaw.TOO_LARGE.value)
-        with _Deadline(self._shutdown):
+        with _Deadline(self._ticker):
             return await self._collect(request)
 
     async def _collect(self, request: HttpRequest) -> bytes:
@@ -50,33 +51,30 @@ class BodyReader:
 
 
 class _Deadline:
-    """Like `asyncio.timeout`, which Python 3.10 lacks. A shutdown brings it forward."""
+    """Like `asyncio.timeout`, which Python 3.10 lacks."""
 
-    def __init__(self, shutdown: ShutdownWatch) -> None:
-        self._shutdown = shutdown
-        self._loop = asyncio.get_running_loop()
+    def __init__(self, ticker: Ticker) -> None:
+        self._ticker = ticker
         self._task = asyncio.current_task()
         self._refusal: HttpError | None = None
 
     def __enter__(self) -> None:
-        problem = f"The body did not arrive within {TIME_LIMIT_SECONDS} seconds"
-        self._timer = self._loop.call_later(TIME_LIMIT_SECONDS, self._expire, 408, problem)
-        self._shutdown.add(self._hurry)
+        self._ticker.add(self._watch)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._timer.cancel()
-        self._shutdown.discard(self._hurry)
+        self._ticker.remove(self._watch)
         if self._refusal and self._task and kind is asyncio.CancelledError:
             if sys.version_info >= (3, 11) and self._task.uncancel():
                 return  # somebody else cancelled it as well
             raise self._refusal from None
 
-    def _hurry(self) -> None:
-        self._timer.cancel()
-        problem = "The server is shutting down"
-        self._timer = self._loop.call_later(SHUTDOWN_SECONDS, self._expire, 503, problem)
+    def _watch(self, seconds: float, stopping_for: float | None) -> None:
+        if seconds > TIME_LIMIT_SECONDS:
+            self._refuse(408, f"The body did not arrive within {TIME_LIMIT_SECONDS} seconds")
+        elif stopping_for and stopping_for > SHUTDOWN_SECONDS:
+            self._refuse(503, "The server is shutting down")
 
-    def _expire(self, status: int, problem: str) -> None:
-        self._refusal = HttpError(status, problem, {"connection": "close"})
-        if self._task:
+    def _refuse(self, status: int, problem: str) -> None:
+        if self._task and not self._refusal:
+            self._refusal = HttpError(status, problem, {"connection": "close"})
             self._task.cancel()

@@ -5,24 +5,28 @@ from typing import Any
 
 from thinkserver.transports.http.headers import status_of
 from thinkserver.transports.http.request import HttpRequest
+from thinkserver.transports.http.ticker import Ticker
+from thinkserver.transports.scheduler import Scheduler
 from thinkserver.transports.streams import MAX_UNSENT_BYTES
 from thinkserver.transports.threads import outlast_cancellation
 from thinkserver.wire import messages
 from thinkserver.wire.messages import Reply
 
 KEEP_ALIVE_SECONDS = 15
-QUICK_SECONDS = 0.1
+WIND_DOWN_SECONDS = 0.5
+QUICK_SECONDS = 0.25
 """Watching for the client to leave takes a task, which a request this quick does without."""
 
 
 class Responder:
     """The response is plain JSON unless something is sent before the reply; then it streams."""
 
-    def __init__(self, request: HttpRequest) -> None:
+    def __init__(self, request: HttpRequest, scheduler: Scheduler) -> None:
         self.send = self._send if request.accepts("text/event-stream") else None
         self.reply: Reply | list[Reply] | None = None
         self._request = request
-        self._loop = asyncio.get_running_loop()
+        self._scheduler = scheduler
+        self._kept_alive_at = 0.0
         self._events: list[bytes] = []
         self._unsent_bytes = 0
         self._news: asyncio.Future[None] | None = None
@@ -30,11 +34,12 @@ class Responder:
 
     async def deliver(self, reply: Reply | list[Reply]) -> None:
         self.reply = reply
+        self._wake()  # a turn of the loop sooner than the end of its task would
 
-    async def relay(self, work: "asyncio.Task[Any]") -> bool:
+    async def relay(self, work: "asyncio.Task[Any]", ticker: Ticker) -> bool:
         """Stream events until `work` is done. False if the client left first."""
         work.add_done_callback(self._wake)
-        self._timer = self._loop.call_later(QUICK_SECONDS, self._tick)
+        ticker.add(self._watch)
         try:
             while self._events or not work.done():
                 if self._gone and self._gone.done():
@@ -44,7 +49,7 @@ class Responder:
         except OSError:
             return False
         finally:
-            self._timer.cancel()
+            ticker.remove(self._watch)
             if self._gone:
                 self._gone.cancel()
                 await outlast_cancellation(self._gone)
@@ -61,20 +66,24 @@ class Responder:
 
     async def _next_events(self) -> None:
         if not self._events:
-            self._news = self._loop.create_future()
+            self._news = asyncio.get_running_loop().create_future()
             await self._news
         events, self._events = self._events, []
         for event in events:
             await self._request.send_event(event)
             self._unsent_bytes -= len(event)
 
-    def _tick(self) -> None:
-        if self._gone is None:
-            self._gone = self._loop.create_task(self._request.disconnected())
+    def _watch(self, seconds: float, stopping_for: float | None) -> None:
+        if self._gone is None and seconds > QUICK_SECONDS:
+            self._gone = asyncio.create_task(self._request.disconnected())
             self._gone.add_done_callback(self._wake)
-        elif self._request.streaming:
+        if self._request.streaming and seconds > self._kept_alive_at + KEEP_ALIVE_SECONDS:
+            self._kept_alive_at = seconds
             self._send(b"", True)
-        self._timer = self._loop.call_later(KEEP_ALIVE_SECONDS, self._tick)
+        if stopping_for is not None:
+            # Streams end at once. A call may finish, but not by waiting long for the store.
+            self._scheduler.end_input()
+            self._scheduler.client.out_of_time = stopping_for > WIND_DOWN_SECONDS
 
     def _send(self, message: bytes, droppable: bool) -> None:
         if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
