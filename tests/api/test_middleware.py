@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -76,6 +77,26 @@ async def test_thoughts_keep_their_order_through_middleware_that_waits():
             *(connection.call_tool("sequentialthinking", step(f"{n}", n)) for n in (1, 2, 3))
         )
     assert [each["structuredContent"]["thoughtHistoryLength"] for each in results] == [1, 2, 3]
+
+
+@in_asyncio
+async def test_its_own_time_limit_reaches_a_handler_on_a_thread():
+    server = thinkserver.create_server(toolsets=[])
+
+    @server.middleware
+    async def impatient(request, call_next):
+        try:
+            return await asyncio.wait_for(call_next(request), 0.01)
+        except asyncio.TimeoutError:
+            raise ToolError("Too slow") from None
+
+    @server.tool
+    def poll(context: thinkserver.Context):
+        while not context.cancelled:
+            time.sleep(0.005)
+
+    async with server.connect() as connection:
+        assert (await connection.call_tool("poll"))["content"][0]["text"] == "Too slow"
 
 
 @in_asyncio

@@ -11,7 +11,7 @@ from thinkserver.api.results import Output, output_for
 from thinkserver.protocol.catalog import Handler
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.errors import ToolError
-from thinkserver.transports.threads import outlast_cancellation, run_in_thread
+from thinkserver.transports.threads import outlast_cancellation
 
 
 class FunctionHandler(Handler):
@@ -55,25 +55,26 @@ class FunctionHandler(Handler):
         return self._parameters.values_of(self.shape.read(sent))
 
     async def _serve(self, values: dict[str, object], context: Context) -> object:
-        work = self._call(self._parameters.bind(self._function, values, context))
-        result = await (work if self._timeout is None else _within(self._timeout, work, context))
+        work = self._call(self._parameters.bind(self._function, values, context), context)
+        result = await (work if self._timeout is None else _within(self._timeout, work))
         return self._output.checked(result) if self._output else result
 
-    async def _call(self, bound: Callable[[], object]) -> object:
+    async def _call(self, bound: Callable[[], object], context: Context) -> object:
         if self._runs_on_loop:
             result = bound()
         else:
-            result = await run_in_thread(bound, abandon=self._timeout is not None)
+            abandon = self._timeout is not None
+            result = await context._call.channel.run(bound, ordered=False, abandon=abandon)
         # A sync decorator around an async function returns that function's coroutine.
         return await result if isinstance(result, Awaitable) else result
 
 
-async def _within(seconds: float, work: Awaitable[object], context: Context) -> object:
+async def _within(seconds: float, work: Awaitable[object]) -> object:
     task = asyncio.ensure_future(work)
     try:
         done, _ = await asyncio.wait([task], timeout=seconds)
     finally:
-        context._timed_out = task.cancel()
+        task.cancel()
         await outlast_cancellation(task)
     if not done and task.cancelled():
         raise ToolError(f"The tool timed out after {seconds:g} seconds")

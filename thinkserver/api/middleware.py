@@ -27,7 +27,8 @@ Middleware = Callable[[Request, CallNext], Awaitable[dict[str, Any]]]
 
 
 def adapted(function: Middleware) -> catalog.Middleware:
-    if inspect.isfunction(function) and not inspect.iscoroutinefunction(inspect.unwrap(function)):
+    is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
+    if inspect.isfunction(function) and not is_async:
         raise TypeError(f"{function.__name__}: middleware must be an async function")
 
     async def around(serve: catalog.Serve, call: Call) -> dict[str, Any]:

@@ -171,7 +171,8 @@ def _description(annotation: Any) -> _Values:
 
 def _any(schema: _Values) -> Any:
     """Passes whatever was sent, to be checked later, and is advertised with this schema."""
-    kinds: _Values = {"array": list[Any], "object": dict[str, Any]}  # so that it may come as text
+    # Naming these two lets them come as JSON in a string.
+    kinds: _Values = {"array": list[Any] | None, "object": dict[str, Any] | None}
     return Annotated[kinds.get(schema.get("type", ""), Any), Meta(extra_json_schema=schema)]
 
 

@@ -14,6 +14,7 @@ class Channel(Protocol):
 
     identity: Identity | None
     cancelled: bool
+    """The handler is to stop."""
 
     def notify(self, message: bytes) -> None:
         """Send without waiting, from any thread. May drop it if the client is far behind."""
@@ -21,8 +22,13 @@ class Channel(Protocol):
     def take_turn(self) -> Awaitable[None]:
         """Wait for the earlier requests that took a turn, and hold later ones until this ends."""
 
-    def run(self, function: Callable[[], T], *, ordered: bool) -> Awaitable[T]:
-        """Call a function that may block. If it is `ordered`, take a turn first."""
+    def run(
+        self, function: Callable[[], T], *, ordered: bool, abandon: bool = False
+    ) -> Awaitable[T]:
+        """Call a function that may block. If it is `ordered`, take a turn first.
+
+        A cancellation waits for it to return, unless it may `abandon` it.
+        """
 
     def request(self, method: str, params: object) -> Awaitable[Response]:
         """Send the client a request and wait for its response. Raises ConnectionError."""

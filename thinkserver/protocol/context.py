@@ -15,11 +15,10 @@ if TYPE_CHECKING:
 class Context:
     """Handed to any handler that has a parameter of this type."""
 
-    __slots__ = ("_call", "_timed_out")
+    __slots__ = ("_call",)
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._timed_out = False
 
     @property
     def identity(self) -> Identity | None:
@@ -38,7 +37,7 @@ class Context:
     @property
     def cancelled(self) -> bool:
         """For sync handlers to poll. An async handler gets CancelledError as well."""
-        return self._call.channel.cancelled or self._timed_out
+        return self._call.channel.cancelled
 
     def progress(
         self, progress: float, total: float | None = None, message: str | None = None

@@ -143,7 +143,7 @@ class _Channel:
     async def take_turn(self) -> None:
         """Every request has its turn already."""
 
-    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+    async def run(self, function: Callable[[], T], *, ordered: bool, abandon: bool = False) -> T:
         return function()
 
     async def request(self, method: str, params: object) -> Response:

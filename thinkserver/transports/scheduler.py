@@ -74,7 +74,7 @@ class Scheduler:
 
     def cancel(self, task: asyncio.Task[None]) -> None:
         if channel := self.tasks.get(task):
-            channel.cancelled = True
+            channel.cancelled = channel.silenced = True
             task.cancel()
 
     def end_input(self) -> None:
@@ -134,7 +134,7 @@ class Scheduler:
             try:
                 reply = await self._dispatcher.answer(message, channel)
             except asyncio.CancelledError:
-                if channel.cancelled or not isinstance(message, Request):
+                if channel.silenced or not isinstance(message, Request):
                     raise
                 # The handler awaited something that was cancelled, and the client still waits.
                 reply = Reply.failure(
@@ -143,7 +143,7 @@ class Scheduler:
             finally:
                 if channel.has_turn:
                     self.in_order.release()
-            if reply is not None and not channel.cancelled:
+            if reply is not None and not channel.silenced:
                 await deliver(reply)
 
 
@@ -163,6 +163,8 @@ class _Channel:
         self.answering = answering
         self.loop = asyncio.get_running_loop()
         self.cancelled = False
+        self.silenced = False
+        """Nobody wants the reply. A handler that ran out of time is cancelled, and not this."""
         self.has_turn = False
         self._scheduler = scheduler
         self._send = send
@@ -175,17 +177,20 @@ class _Channel:
         if not on_loop:
             with suppress(RuntimeError):  # the loop has closed
                 self.loop.call_soon_threadsafe(self.notify, message)
-        elif self._send and not self.cancelled:
+        elif self._send and not self.silenced:
             self._send(message, True)
 
     async def take_turn(self) -> None:
         if not self.has_turn:
             self.has_turn = await self._scheduler.in_order.acquire()
 
-    async def run(self, function: Callable[[], T], *, ordered: bool) -> T:
+    async def run(self, function: Callable[[], T], *, ordered: bool, abandon: bool = False) -> T:
         if ordered:
             await self.take_turn()
-        return await run_in_thread(function)
+        return await run_in_thread(function, self._tell_handler_to_stop, abandon=abandon)
+
+    def _tell_handler_to_stop(self) -> None:
+        self.cancelled = True
 
     async def request(
         self, method: str, params: object, timeout: float = ASK_TIMEOUT_SECONDS

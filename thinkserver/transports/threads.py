@@ -24,8 +24,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
 
-async def run_in_thread(function: Callable[[], T], *, abandon: bool = False) -> T:
-    """Call `function`. A cancellation waits for it to return, unless it may `abandon` it."""
+async def run_in_thread(
+    function: Callable[[], T], on_cancel: Callable[[], None] | None = None, *, abandon: bool = False
+) -> T:
+    """Call `function`. A cancellation waits for it to return, unless it may `abandon` it.
+
+    `on_cancel` is the chance to ask it to stop.
+    """
     job = _Job(function)
     try:
         worker = _idle.pop()
@@ -38,10 +43,12 @@ async def run_in_thread(function: Callable[[], T], *, abandon: bool = False) -> 
         try:
             await job.waiter
         except asyncio.CancelledError as error:
+            if on_cancel:
+                on_cancel()
             if abandon:
                 raise
             cancellation = error
-    if failure := cancellation or job.error:
+    if (failure := cancellation or job.error) is not None:
         raise failure
     return job.value
 
