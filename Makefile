@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SERVER ?= $(BIN)/thinkserver --memory
 
-.PHONY: demo test test-install lint conformance interop bench bench-scale
+.PHONY: demo test test-install test-browser lint conformance interop bundle bench bench-scale
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
@@ -14,6 +14,9 @@ test: $(VENV)/.test
 test-install: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto -m install
 
+test-browser: $(VENV)/.test $(VENV)/.browser
+	$(BIN)/python -m pytest -q -m browser tests/web
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,8 +26,11 @@ lint: $(VENV)/.lint
 conformance: $(VENV)/.test
 	$(BIN)/python -m conformance $(OPTIONS) -- $(SERVER)
 
-interop: $(VENV)/.run
+interop: $(VENV)/.test
 	$(BIN)/python -m conformance.interop
+
+bundle: $(VENV)/.run
+	$(BIN)/python .mcpb/build.py dist
 
 bench: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver
@@ -41,7 +47,7 @@ $(VENV)/.run: pyproject.toml
 	$(BIN)/python -m compileall -q thinkserver
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.run
+$(VENV)/.test $(VENV)/.lint $(VENV)/.browser: $(VENV)/.%: $(VENV)/.run
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	$(BIN)/python -m pip install --quiet --group $*
 	@touch $@

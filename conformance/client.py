@@ -47,7 +47,7 @@ class Client:
         )
         assert self.process.stdin is not None
         assert self.process.stdout is not None
-        self._stdin, self.readline = self.process.stdin, self.process.stdout.readline
+        self._stdin, self._stdout = self.process.stdin, self.process.stdout
         identity = {"name": "conformance", "version": "1"}
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": identity}
         self.send(request("initialize", hello, 0))
@@ -63,6 +63,12 @@ class Client:
     def send(self, data: bytes) -> None:
         self._stdin.write(data)
         self._stdin.flush()
+
+    def readline(self) -> bytes:
+        """The next reply. Notifications are passed over."""
+        while b'"method":"notifications/' in (line := self._stdout.readline())[:60]:
+            pass
+        return line
 
     def call(self, name: str, **arguments: object) -> str:
         self.send(tool_request(name, arguments))

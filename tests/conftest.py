@@ -18,11 +18,10 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test has its own home and project folders, and none of the user's settings."""
-    for name in list(os.environ):
-        if name.startswith(
-            ("THINKSERVER_", "MCP_", "SEQ_THINK_", "MAX_", "DISABLE_THOUGHT_", "XDG_")
-        ):
-            monkeypatch.delenv(name)
+    ours = ("THINKSERVER_", "MCP_", "SEQ_THINK_", "MAX_", "DISABLE_THOUGHT_", "XDG_", "GIT_")
+    of_hosts = ("CLAUDE_", "CODEX_", "GEMINI_", "PI_", "APPDATA", "LOCALAPPDATA")
+    for name in [name for name in os.environ if name.startswith(ours + of_hosts)]:
+        monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
     for folder in ("home", "project/.git"):
         (tmp_path / folder).mkdir(parents=True)

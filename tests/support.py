@@ -117,6 +117,8 @@ class Host:
     def request(self, method, **params):
         sent = message(method, next(self._ids), **self._meta | params)
         reply = self.exchange(sent)
+        while reply.get("method", "").endswith("/list_changed"):
+            reply = self.read()
         assert reply["id"] == sent["id"]
         return reply
 

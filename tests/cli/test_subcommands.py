@@ -86,7 +86,7 @@ def test_erasing_leaves_no_trace_even_beside_a_running_server(start, storage):
     assert "2 sessions" in output("delete", "quokkas", "--yes")
     assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
     host.think("Another giraffe", 2, sessionId="kept")
-    assert len(host.text("search_thoughts", query="giraffe quokka").splitlines()) == 2
+    assert host.text("search_thoughts", query="giraffe quokka").count(" #") == 2
 
 
 def test_delete_trash_spares_the_live_session(project, storage):

@@ -16,9 +16,9 @@ from tests.support import CASES, hello, line, modern_call, recording
 with atheris.instrument_imports(include=["thinkserver"]):
     from thinkserver.app import assemble
     from thinkserver.log import Log
+    from thinkserver.thinking.documents import exporting, importing
     from thinkserver.thinking.errors import InvalidInputError
-    from thinkserver.thinking.exchange import exporting, importing
-    from thinkserver.thinking.resume import resume
+    from thinkserver.thinking.project import Project
     from thinkserver.toolsets.options import Options, choose_toolsets
     from thinkserver.transports.blocking import BlockingServer
     from thinkserver.views import html, markdown, mermaid, text
@@ -35,7 +35,7 @@ class StrictLog(Log):
 def new_app():
     root = Path(SCRATCH.name, "files")
     return assemble(
-        Options(toolsets=choose_toolsets("all"), project="p", files_root=root), StrictLog()
+        Options(toolsets=choose_toolsets("all"), project=Project("p"), files_root=root), StrictLog()
     )
 
 
@@ -67,13 +67,12 @@ def arguments(data):
 def importer(data):
     journal = new_app().journal
     with suppress(InvalidInputError):
-        journal.replace("s", importing.parse(data).thoughts)
-    if session := journal.session("s"):
-        again = importing.parse(exporting.export(journal.store, "s", session)).thoughts
-        assert again == [entry.thought for entry in journal.store.entries(session)]
-        assert len(resume(journal.store, session, None, 400)) <= 400
+        journal.replace("s", importing.parse(data).contents)
+    if found := journal.contents("s"):
+        assert importing.parse(exporting.export("s", found)).contents == found[1]
+        assert len(journal.resume("s", 400)) <= 400
         for view in (html, markdown, mermaid, text):
-            view.render(journal.store.transcript(session))
+            view.render(journal.transcript("s"))
 
 
 def seeds(target):

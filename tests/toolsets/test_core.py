@@ -130,8 +130,9 @@ def test_the_traces_queries_rank_the_wanted_thought_first(start):
     wanted = [f"#{each['position'] + 1}" for each in TRACE["queries"]]
     assert sum(a == b for a, b in zip(firsts, wanted, strict=True)) >= 5
     hits = host.text("search_thoughts", query="CNAME TTL", sessionId="pg")
-    assert re.fullmatch(r"pg #16 · \d{4}-\d\d-\d\d · .*CNAME.* \(superseded by #18\)", hits)
-    assert len(host.text("search_thoughts", query="the copy", limit=2).splitlines()) == 2
+    hit = r"pg #16 · \d{4}-\d\d-\d\d · .*CNAME.* \(superseded by #18\)"
+    assert re.fullmatch(rf"{hit}\n  .* · Conclusion: .*", hits)
+    assert host.text("search_thoughts", query="the copy", limit=2).count("pg #") == 2
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def spoil(path, how):
     else:
         with closing(sqlite3.connect(path)) as db:
             db.execute(
-                {"newer": "PRAGMA user_version = 2", "foreign": "PRAGMA application_id = 0"}[how]
+                {"newer": "PRAGMA user_version = 3", "foreign": "PRAGMA application_id = 0"}[how]
             )
 
 
@@ -171,7 +171,7 @@ def spoil(path, how):
     ("how", "cause"),
     [
         *(("corrupt", "not a database"), ("truncated", "malformed"), ("read-only", "read-only")),
-        *(("newer", "newer format 2"), ("foreign", "another program")),
+        *(("newer", "newer format 3"), ("foreign", "another program")),
     ],
 )
 def test_a_store_that_cannot_be_opened_is_left_as_it_is(start, storage, how, cause):
@@ -210,7 +210,7 @@ def test_the_store_is_created_with_the_first_thought_for_its_owner_only(start, s
     host.think()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (storage, *storage.iterdir())] == [
         0o700,
-        *[0o600] * 3,
+        *[0o600] * 4,
     ]
 
 

@@ -7,21 +7,23 @@ from hypothesis import strategies as st
 
 from tests.support import TRACE, output, step
 from tests.views.support import HOSTILE, RENDERERS, Page
-from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.store import Store
+from thinkserver.app import open_journal
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.session import Contents
 from thinkserver.thinking.thought import Thought
+from thinkserver.toolsets.options import Options
 from thinkserver.views import html, markdown, mermaid, text
 
 
 def transcript_of(content):
-    journal = Journal(Store(None), "p")
+    journal = open_journal(Options(toolsets=(), project=Project("p")))
     thoughts = [
         Thought(content, 1, 3, tags=(content,)),
         Thought(content, 2, 3, branch=content, branch_from=1),
         Thought(content, 3, 3, revises=1),
     ]
-    journal.replace(content, thoughts)
-    return journal.store.transcript(journal.session(content))
+    journal.replace(content, Contents(thoughts))
+    return journal.transcript(content)
 
 
 @given(HOSTILE, st.sampled_from(RENDERERS))

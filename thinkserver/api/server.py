@@ -184,7 +184,7 @@ class Server:
 
     def close(self) -> None:
         """Release the store's file now, rather than when the server is collected."""
-        self._app.journal.store.close()
+        self._app.journal.close()
         end_idle_threads()
 
 

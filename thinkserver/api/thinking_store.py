@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 
 from thinkserver.api.server import PathLike, absolute
+from thinkserver.app import open_journal
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
-from thinkserver.thinking.journal import DEFAULT_WINDOW, Journal
+from thinkserver.thinking.journal import DEFAULT_WINDOW
 from thinkserver.thinking.project import find_project
-from thinkserver.thinking.store import Store
-from thinkserver.thinking.thinker import Thinker
+from thinkserver.thinking.thinker import Desk, Thinker
 from thinkserver.toolsets import planning
-from thinkserver.toolsets.options import GuardMode, check_guard
+from thinkserver.toolsets.options import GuardMode, Options, check_guard
 
-_STEP = Shape(planning.PlanStep)
-_QUERY = Shape(planning.HistoryQuery)
-_CLEARING = Shape(planning.Clearing)
+_STEP = Shape(planning.PlanStep, verbatim=True)
+_QUERY = Shape(planning.HistoryQuery, verbatim=True)
+_CLEARING = Shape(planning.Clearing, verbatim=True)
 
 
 class ThinkingStore:
@@ -39,9 +39,13 @@ class ThinkingStore:
     ) -> None:
         window = _whole_limit(max_history_size, DEFAULT_WINDOW)
         self._guard = check_guard(guard)
-        self._thinker = Thinker(
-            Journal(Store(absolute(storage_dir)), find_project(project), window)
+        options = Options(
+            toolsets=(),
+            project=find_project(project),
+            storage_dir=absolute(storage_dir),
+            window=window,
         )
+        self._thinker = Thinker(open_journal(options), Desk())
         self._lock = threading.Lock()
 
     @property
@@ -91,7 +95,7 @@ class ThinkingStore:
 
     def close(self) -> None:
         """Release the store's file now, rather than when this is collected."""
-        self._thinker.journal.store.close()
+        self._thinker.journal.close()
 
 
 def _as_json(arguments: dict[str, object]) -> object:

@@ -86,22 +86,37 @@ def _add_reading_commands(commands: Any) -> None:
         "session", nargs="?", default=None, metavar="SESSION", help="default: the latest"
     )
     show.add_argument("--format", choices=FORMATS, default="text", help="default: text")
-    _switch(show, "--original", "show what the guard redacted")
+    _switch(show, "--original", "show what was masked or redacted")
+    why = _store_command(commands, "why", "list the decisions that name a file or folder")
+    why.add_argument("file", metavar="FILE")
+    _switch(why, "--json", "print JSON")
     _store_command(commands, "watch", "follow thoughts as they are recorded", lists=True)
     ui = _store_command(commands, "ui", "browse the decisions in a web page")
     ui.add_argument("--port", type=_port, default=0, metavar="N", help="default: a free one")
     _switch(ui, "--no-open", "do not open the browser")
     export = _store_command(commands, "export", "write a session as JSON")
     export.add_argument("session", metavar="SESSION")
-    export.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
+    for writing in (show, export):
+        writing.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
 
 
 def _add_changing_commands(commands: Any) -> None:
     load = _store_command(commands, "import", "replace a session with a JSON file's thoughts")
-    load.add_argument("file", metavar="FILE", help="- for stdin")
+    source = load.add_mutually_exclusive_group(required=True)
+    source.add_argument("file", nargs="?", default=None, metavar="FILE", help="- for stdin")
+    source.add_argument(
+        "--from",
+        dest="source",
+        choices=["claude-code"],
+        default=None,
+        help="add the thoughts in this project's past conversations instead",
+    )
     load.add_argument(
         "--session", default=None, metavar="NAME", help='default: the file\'s own, else "default"'
     )
+    rename = _store_command(commands, "rename", "set a session's title")
+    rename.add_argument("session", metavar="SESSION")
+    rename.add_argument("title", metavar="TITLE")
     restore = _store_command(commands, "restore", "bring a session back from the trash")
     restore.add_argument("session", metavar="SESSION")
     delete = _store_command(commands, "delete", "erase a session, and its copies in the trash")

@@ -35,7 +35,7 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
         elif str(value).startswith("${"):  # a variable for the host to fill in
             flags += [flag, value]
         elif name == "project":
-            flags += [flag, settings.options.project]
+            flags += [flag, settings.options.project.name]
         elif name.endswith(("_dir", "_root", "_file", "_config")):
             flags += [flag, str(Path(value).expanduser().absolute())]
         else:

@@ -15,8 +15,11 @@ from thinkserver.thinking.errors import ThinkingError
 _MODULES = {
     "sessions": "listing",
     "search": "listing",
-    "export": "exchange",
-    "import": "exchange",
+    "why": "listing",
+    "rename": "show",
+    "export": "documents",
+    "import": "documents",
+    "import_transcripts": "transcripts",
     "restore": "removal",
     "delete": "removal",
     "prune": "removal",
@@ -28,6 +31,12 @@ def main(argv: list[str] | None = None) -> int:
     _open_missing_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)
+    code = _exit_code(argv)
+    # To a host, a hook's other exit codes mean that the prompt or the tool call is to be refused.
+    return 0 if (sys.argv[1:] if argv is None else argv)[:1] == ["hook"] else code
+
+
+def _exit_code(argv: list[str] | None) -> int:
     try:
         return _run(arguments.parse(argv))
     except UsageError as error:
@@ -37,6 +46,9 @@ def main(argv: list[str] | None = None) -> int:
         return _KILLED_BY_SIGPIPE
     except ThinkingError as error:
         say(f"thinkserver: {error}")
+        return 1
+    except MemoryError:
+        say("thinkserver: there is not enough memory for this, and nothing was changed")
         return 1
     except OSError as error:
         say(f"thinkserver: {f'{error.filename}: {error.strerror}' if error.filename else error}")
@@ -55,10 +67,9 @@ def _run(parsed: Namespace) -> int:
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
         say(f"thinkserver: {warning}")
-    module = import_module(
-        f"thinkserver.cli.commands.{_MODULES.get(parsed.command, parsed.command)}"
-    )
-    code: int = getattr(module, f"run_{parsed.command}")(parsed, resolved)
+    command = "import_transcripts" if getattr(parsed, "source", None) else parsed.command
+    module = import_module(f"thinkserver.cli.commands.{_MODULES.get(command, command)}")
+    code: int = getattr(module, f"run_{command}")(parsed, resolved)
     return code
 
 

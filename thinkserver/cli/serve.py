@@ -9,6 +9,10 @@ from thinkserver.app import App, assemble
 from thinkserver.cli.console import uses_colour
 from thinkserver.cli.diagnostics import Stderr, open_log
 from thinkserver.cli.settings import Settings
+from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.journal import News
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.reading import presentable
 from thinkserver.thinking.thought import Thought
 from thinkserver.transports.blocking import BlockingServer
 from thinkserver.transports.standard_streams import protocol_descriptors, read_some, write_all
@@ -16,7 +20,7 @@ from thinkserver.views import box
 
 _WAITING = (
     "thinkserver is waiting for an MCP host on stdin. Ctrl-C ends it.\n"
-    "To add it to a host, run `thinkserver config HOST`; `thinkserver --help` lists the rest.\n"
+    "To add it to a host, run `thinkserver setup HOST`; `thinkserver --help` lists the rest.\n"
 )
 
 
@@ -31,10 +35,11 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
         if settings.show_thoughts:
             app.journal.listeners.append(boxes.add)
         _calm_the_collector()
-        with closing(app.journal.store) as store:
-            store.open_if_present()
-            where = str(options.storage_dir) if store.on_disk else "memory"
-            log.info("serving", toolsets=options.toolsets, project=options.project, store=where)
+        with closing(app.journal) as journal:
+            with suppress(StoreError):  # an unusable store is worth a word now, but not a wait
+                journal.seen_by(journal.scope, Patience(lock_wait=0)).version()
+            project, where = options.project.name, str(journal.folder or "memory")
+            log.info("serving", toolsets=options.toolsets, project=project, store=where)
             if http_address is None:
                 _serve_stdio(app, stderr, boxes)
             else:
@@ -59,16 +64,16 @@ class _Boxes:
         self._colour = uses_colour(2)
         self._waiting: list[Thought] = []
 
-    def add(self, _session: str, thought: Thought | None) -> None:
-        if thought is not None:
-            self._waiting.append(thought)
+    def add(self, news: News) -> None:
+        if news.thoughts:
+            self._waiting += news.thoughts
             if self._at_once:
                 self.draw()
 
     def draw(self) -> None:
         if self._waiting:
-            drawn = [box.render(thought, colour=self._colour) for thought in self._waiting]
-            self._waiting.clear()
+            waiting, self._waiting = self._waiting, []
+            drawn = [box.render(presentable(thought), colour=self._colour) for thought in waiting]
             self._stderr.write_bytes(b"".join(drawn))
 
 

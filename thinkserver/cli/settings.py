@@ -7,8 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from thinkserver.cli.arguments import UsageError, positive
+from thinkserver.cli.variables import UnknownVariableError, expand
+from thinkserver.thinking.errors import InvalidInputError
 from thinkserver.thinking.journal import DEFAULT_WINDOW
-from thinkserver.thinking.project import find_project
+from thinkserver.thinking.project import (
+    Project,
+    absolute,
+    find_project,
+    is_work_tree,
+    project_around,
+)
 from thinkserver.toolsets.options import (
     DEFAULT_MAX_BYTES,
     DEFAULT_MAX_LINES,
@@ -51,11 +59,11 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     sources = _Sources(arguments, environment)
     flag, env, choose = sources.flag, sources.env, sources.choose
     toolsets = choose("toolsets", _toolsets, "core", flag("toolsets"), env("THINKSERVER_TOOLSETS"))
-    project = choose("project", _project, None, flag("project"), env("THINKSERVER_PROJECT"))
-    staged = sources.of_stages(project) if "stages" in toolsets else sources.without_stages()
+    project, is_placeless = sources.project()
+    staged = sources.of_stages(project.name) if "stages" in toolsets else sources.without_stages()
     storage_dir = choose(
         "storage_dir",
-        _path,
+        sources.path,
         DEFAULT_STORAGE_DIR,
         flag("storage_dir"),
         *staged.get("storage_dir", [env("MCP_STORAGE_DIR")]),
@@ -69,10 +77,13 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     options = Options(
         toolsets=toolsets,
         project=project,
+        asks_host_for_project=is_placeless,
         storage_dir=None if memory else storage_dir,
         window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
-        files_root=choose("files_root", lambda it: it and _path(it), None, flag("files_root")),
+        files_root=choose(
+            "files_root", lambda it: it and sources.path(it), None, flag("files_root")
+        ),
         max_bytes=choose(
             "max_bytes", _count, DEFAULT_MAX_BYTES, *staged.get("max_bytes", ()), lax=True
         ),
@@ -96,6 +107,8 @@ class _Sources:
     def __init__(self, arguments: Namespace, environment: Mapping[str, str]) -> None:
         self._arguments = arguments
         self._environment = environment
+        self._is_for_a_host = getattr(arguments, "command", None) in ("config", "setup")
+        """Then a variable that is unknown here is the host's to fill in."""
         self.chosen: dict[str, Offer] = {}
         self.warnings: list[str] = []
 
@@ -130,6 +143,46 @@ class _Sources:
                 break
         return value
 
+    def path(self, text: object) -> Path:
+        if not isinstance(text, str) or not text.strip() or "\0" in text:
+            raise ValueError("it must be a path")
+        try:
+            return absolute(expand(text, self._environment))
+        except UnknownVariableError:
+            if self._is_for_a_host:
+                return Path(text)
+            raise
+
+    def project(self) -> tuple[Project, bool]:
+        """And whether it is no more than the folder where the process happened to start."""
+        for offer in (self.flag("project"), self.env("THINKSERVER_PROJECT")):
+            try:
+                if offer.value is not None:
+                    given = offer._replace(value=expand(offer.value, self._environment))
+                    return self._choose_project(find_project, given), False
+            except UnknownVariableError as error:
+                self.warnings += [f"{offer.name} is ignored: {error}"] * (not self._is_for_a_host)
+        try:
+            found = find_project()
+        except InvalidInputError:  # the working directory was deleted, and a shell knows its name
+            if not (former := self.env("PWD")).value:
+                raise
+            found = project_around(Path(former.value))
+        self.chosen["project"] = Offer(found.name, "default", "project")
+        # Some people keep their home folder in git, and hosts start servers there all the same.
+        if found.folder and is_work_tree(found.folder) and found.folder != Path.home().resolve():
+            return found, False
+        if (hosts_word := self.env("CLAUDE_PROJECT_DIR")).value:
+            found = self._choose_project(lambda it: project_around(absolute(it)), hosts_word)
+        return found, True
+
+    def _choose_project(self, read: Callable[[str], Project], offer: Offer) -> Project:
+        if not offer.value.strip():
+            raise UsageError(f"{offer.name}: it must not be empty")
+        project = self.choose("project", read, None, offer)
+        self.chosen["project"] = offer._replace(value=project.name)
+        return project
+
     def of_stages(self, project: str) -> dict[str, list[Offer]]:
         from thinkserver.cli import pi_settings
 
@@ -162,18 +215,6 @@ def _toolsets(text: str) -> tuple[str, ...]:
     if not (toolsets := choose_toolsets(text)):
         raise ValueError("name at least one toolset")
     return toolsets
-
-
-def _project(given: str | None) -> str:
-    if given is not None and not given.strip():
-        raise ValueError("it must not be empty")
-    return find_project(given)
-
-
-def _path(text: object) -> Path:
-    if not isinstance(text, str) or not text.strip() or "\0" in text:
-        raise ValueError("it must be a path")
-    return Path(text).expanduser().absolute()
 
 
 def _count(value: object) -> int:

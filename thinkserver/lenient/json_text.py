@@ -54,7 +54,16 @@ def indented(value: object) -> bytes:
 
 
 def decode_file(data: bytes) -> Any:
-    """Decode a JSON file in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    """Decode a JSON file, and name the line of any error."""
+    utf8 = file_as_utf8(data)
+    try:
+        return decode(utf8)
+    except msgspec.DecodeError as error:
+        raise msgspec.DecodeError(_with_line_number(str(error), repair(utf8))) from None
+
+
+def file_as_utf8(data: bytes) -> bytes:
+    """From UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     from json import detect_encoding
 
     try:
@@ -66,11 +75,7 @@ def decode_file(data: bytes) -> Any:
         ) from None
     if not text.strip():
         raise msgspec.DecodeError("it is empty")
-    utf8 = text.encode()
-    try:
-        return decode(utf8)
-    except msgspec.DecodeError as error:
-        raise msgspec.DecodeError(_with_line_number(str(error), repair(utf8))) from None
+    return text.encode()
 
 
 def _with_line_number(problem: str, data: bytes) -> str:

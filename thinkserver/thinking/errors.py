@@ -11,3 +11,14 @@ class InvalidInputError(ThinkingError, ValueError):
 
 class StoreError(ThinkingError):
     """The store could not be read or written. Nothing was changed."""
+
+    remedy = ""
+    """What its owner can do about it, also while servers run."""
+
+    def advising(self, remedy: str) -> "StoreError":
+        self.remedy = remedy
+        return self
+
+
+class UnusableStoreError(StoreError):
+    """Waiting will not help: the store is damaged, foreign, too new or not ours to write."""

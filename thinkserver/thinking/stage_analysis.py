@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from thinkserver.thinking.session import Entry
 from thinkserver.thinking.thought import STAGES, Stage, Thought
 
 _MOST_RELATED = 3
@@ -26,15 +25,15 @@ _STAGED_QUESTIONS: tuple[tuple[Stage, str], ...] = (
 _QUESTIONS_BY_NEED = (0, 4, 9, 2, 6, 5, 1, 3, 7, 8)
 
 
-def related(thought: Thought, earlier: list[Entry]) -> list[Entry]:
+def related(thought: Thought, earlier: list[Thought]) -> list[Thought]:
     """Thoughts of the same stage first, then those that share the most tags."""
     tags = set(thought.tags)
 
-    def shared(entry: Entry) -> int:
-        return len(tags.intersection(entry.thought.tags))
+    def shared(other: Thought) -> int:
+        return len(tags.intersection(other.tags))
 
-    same_stage = [entry for entry in earlier if entry.thought.stage == thought.stage]
-    by_tags = [entry for entry in earlier if entry.thought.stage != thought.stage and shared(entry)]
+    same_stage = [other for other in earlier if other.stage == thought.stage]
+    by_tags = [other for other in earlier if other.stage != thought.stage and shared(other)]
     return (same_stage + sorted(by_tags, key=shared, reverse=True))[:_MOST_RELATED]
 
 

@@ -1,131 +1,158 @@
-"""One connection's place in the journal: its current session, and what it has recorded."""
+"""One caller at work in a journal: it joins each call to those that came before it."""
 
 import os
-from functools import partial
-from operator import itemgetter
+from collections import deque
 
 import msgspec
 
+from thinkserver.thinking import loops
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import DEFAULT_SESSION, Session
-from thinkserver.thinking.store import Appended
+from thinkserver.thinking.placement import Choice
+from thinkserver.thinking.recording import Change, Recorded, Step
+from thinkserver.thinking.session import DEFAULT_SESSION, Address, Contents, Session
+from thinkserver.thinking.store import Visitor
 from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.trail import Trail
 
 
-class _Trail(msgspec.Struct, frozen=True):
-    """Immutable, so that a write that is rolled back is undone by putting the old one back."""
+class Desk:
+    """What a connection keeps between its calls, which come one at a time."""
 
-    current: str | None = None
-    last_written: str | None = None
-    steps: int = 0
-    forks: tuple[tuple[int, str], ...] = ()
-    """The step and the branch of each forking thought that is still in the window."""
-    last_texts: tuple[str | None, str | None] = (None, None)
+    def __init__(self, *, connected: bool = True, shared_id: str | None = None) -> None:
+        self.connected = connected
+        """False for a request that stands alone."""
+        self.shared_id = shared_id
+        """The connection's id, if other processes serve it too."""
+        self.owner = shared_id or os.urandom(8).hex()
+        self.trail = Trail()
+        self.steps = 0
+        self.forks: deque[tuple[int, str]] = deque()
+        """The step and the branch of each forking thought that is still in the window."""
 
 
-class Step(msgspec.Struct):
-    appended: Appended
+class Progress(msgspec.Struct):
+    recorded: Recorded
     history_length: int
     branches: list[str]
+    repeats: bool
+    is_guess: bool
 
 
 class Thinker:
-    """Not safe to share between threads: a connection's calls come one at a time."""
+    """Made for each call. Its place changes only once a thought is stored."""
 
-    def __init__(
-        self,
-        journal: Journal,
-        *,
-        connected: bool = True,
-        remote: bool = False,
-        lasting_default: bool = False,
-    ) -> None:
+    keeps_one_default = False
+    """The current session is always the project's lasting `default`."""
+
+    def __init__(self, journal: Journal, desk: Desk) -> None:
         self.journal = journal
-        self.remote = remote
-        """A remote client is not trusted with this machine's files."""
-        self.owner = os.urandom(8).hex()
-        self._connected = connected
-        self._uses_default = lasting_default or not connected
-        self._trail = _Trail()
-        self._generated: dict[str, int] = {}
-        """In memory only: its generated sessions and their last steps, oldest first."""
+        self._desk = desk
+        scope = journal.scope
+        self._visitor = scope.visitor
+        if self._visitor is None and (desk.shared_id or (scope.logged_in and not desk.connected)):
+            # A conversation's id is stripped, so none starts with a tab.
+            self._visitor = Visitor(scope.user or "", f"\t{desk.shared_id or scope.project.name}")
 
-    def resolve(self, name: str | None) -> str | None:
-        """The stored name for `name`. None, in or out, is a current session yet to start."""
-        if name is None:
-            name = DEFAULT_SESSION if self._uses_default else self._trail.current
-        if name is not None and self.journal.before_use:
-            self.journal.before_use(name)
-        return name
+    def address(self, name: str | None) -> Address | None:
+        """Where `name` is kept. None, in or out, is a current session that is yet to start."""
+        if name is None and self._has_lasting_default():
+            name = DEFAULT_SESSION
+        return self._trail().chains.current if name is None else self.journal.address(name)
 
-    def latest(self) -> Session | None:
-        """The session that this connection last wrote to, else the project's latest."""
-        self.resolve(None)
-        return self.journal.session(self._trail.last_written) or self.journal.latest()
+    def latest(self) -> Address | None:
+        """The session that this caller last wrote to, else the latest one around."""
+        self.address(None)
+        session = self.journal.session(self._trail().chains.last_written) or self.journal.latest()
+        return session.address if session else None
 
-    def named(self, name: str) -> Session:
-        """An existing session. `default` also finds the current one, as planning calls it so."""
-        current = self.journal.session(self.resolve(None)) if name == DEFAULT_SESSION else None
-        self.resolve(name)
-        return self.journal.session(name) or current or self.journal.existing(name)
+    def readable_id(self, session_id: str) -> str | Address:
+        """`default` also finds the current session, as the planning tools call it so."""
+        address = self.address(session_id)
+        if session_id == DEFAULT_SESSION and not self.journal.session(address):
+            return self.address(None) or session_id
+        return session_id
 
-    def sequential_step(self, thought: Thought, name: str | None) -> Step:
-        """Record a step in a chain, where thought 1 starts a new unnamed session.
+    def think(
+        self,
+        thought: Thought,
+        name: str | None,
+        title: str | None = None,
+        replaces: str | None = None,
+    ) -> Progress:
+        """Record a step of a chain.
 
         Without a name, the counts run over the connection; with one, over that session.
         """
-        moves_on = not self._connected or (not self._uses_default and thought.opens_a_problem)
-        target = None if name is None and moves_on else self.resolve(name)
-        with self.journal.store.transaction("append"):
-            appended = self.journal.append(target, thought, self.owner)
-            appended.repeats |= self._trail.last_texts == (thought.text, thought.text)
-            trail = self._advance(appended.session, thought, started=target is None)
-            if name is not None:
-                tally = self.journal.tally(
-                    appended.session_key, appended.position, forked_only=True
-                )
-                return Step(appended, *tally)
-        branches = list(dict.fromkeys(map(itemgetter(1), trail.forks))) if trail.forks else []
-        return Step(appended, min(trail.steps, self.journal.window), branches)
+        desk, trail = self._desk, self._trail()
+        choice = self._choose(trail, thought) if name is None else Choice(self.address(name))
+        by_session = name is not None or desk.shared_id is not None or not desk.connected
+        step = Step(thought, choice.address, desk.owner, self._visitor, title, replaces)
+        step.may_join, step.tally, step.forked_only = name is not None, by_session, True
+        step.earlier_texts = loops.REMEMBERED if trail.loops.is_empty else 0
+        recorded = self.journal.record(step)
+        trail.chains.note(recorded.address, thought, addressed=name is not None)
+        trail.began_a_session |= recorded.position == 1
+        for text in recorded.earlier_texts:
+            trail.loops.add(text)
+        length, branches = self._count(thought)
+        if by_session:
+            length, branches = min(recorded.position, self.journal.window), list(recorded.branches)
+        return Progress(recorded, length, branches, trail.loops.add(thought.text), choice.is_guess)
 
-    def add(self, thought: Thought, target: str | None) -> Appended:
-        """Record in the session that `resolve` gave. Call it inside a transaction."""
-        appended = self.journal.append(target, thought, self.owner)
-        current = self._trail.current if target else appended.session
-        self._move_to(
-            msgspec.structs.replace(self._trail, current=current, last_written=appended.session)
+    def add(self, thought: Thought, address: Address | None) -> Recorded:
+        """Record in the session that `address` gave, whatever the thought's number."""
+        step = Step(thought, address, self._desk.owner, self._visitor, tally=True)
+        recorded = self.journal.record(step)
+        chains = self._desk.trail.chains
+        chains.note(recorded.address, thought, addressed=address not in (None, chains.current))
+        self._desk.trail.began_a_session |= address is None
+        return recorded
+
+    def extend(self, name: str, contents: Contents) -> Change:
+        """Append to a named session."""
+        self.address(name)
+        change = self.journal.extend(name, contents)
+        self._desk.trail.chains.note(
+            self.journal.address(name), contents.thoughts[-1], addressed=True
         )
-        return appended
+        return change
 
-    def clear(self, sessions: list[Session]) -> None:
-        self.journal.clear(sessions)
-        if any(session.name == self._trail.current for session in sessions):
-            # The next one gets a new name, which leaves this one free for a restore.
-            self._trail = msgspec.structs.replace(self._trail, current=None)
+    def clear(self, address: Address | None) -> list[Session]:
+        return self._forget(self.journal.clear(address) if address else [])
 
-    def _move_to(self, trail: _Trail) -> None:
-        self.journal.store.on_rollback(partial(setattr, self, "_trail", self._trail))
-        self._trail = trail
+    def clear_all(self) -> list[Session]:
+        """Another window's unnamed thoughts are not this caller's to clear."""
+        return self._forget(self.journal.clear_all(self._desk.owner, self.address(None)))
 
-    def _advance(self, session: str, thought: Thought, *, started: bool) -> _Trail:
-        old = self._trail
-        steps, forks = old.steps + 1, old.forks
-        if forks and forks[0][0] <= steps - self.journal.window:
-            forks = forks[1:]
+    def _has_lasting_default(self) -> bool:
+        return self.keeps_one_default or not (
+            self._desk.connected or self.journal.scope.conversation
+        )
+
+    def _choose(self, trail: Trail, thought: Thought) -> Choice:
+        if not (self._desk.connected or self._visitor):
+            return Choice(None)  # nothing tells this client from the next
+        if self.keeps_one_default and self._desk.connected and not self.journal.scope.conversation:
+            return Choice(self.address(None))
+        choice = trail.chains.choose(thought)
+        if not (choice.fits or trail.began_a_session) and thought.number > 1:  # as after a restart
+            return Choice(self.journal.left_off_at(thought.number - 1) or choice.address)
+        return choice
+
+    def _trail(self) -> Trail:
+        return self.journal.trail(self._visitor) if self._visitor else self._desk.trail
+
+    def _count(self, thought: Thought) -> tuple[int, list[str]]:
+        desk, window = self._desk, self.journal.window
+        desk.steps += 1
+        if desk.forks and desk.forks[0][0] <= desk.steps - window:
+            desk.forks.popleft()
         if thought.branch and thought.branch_from:
-            forks += ((steps, thought.branch),)
-        current = session if started else old.current
-        self._move_to(_Trail(current, session, steps, forks, (old.last_texts[1], thought.text)))
-        if not self.journal.store.on_disk:
-            self._drop_sessions_past_window(session, started=started)
-        return self._trail
+            desk.forks.append((desk.steps, thought.branch))
+        branches = list({branch: None for _, branch in desk.forks}) if desk.forks else []
+        return min(desk.steps, window), branches
 
-    def _drop_sessions_past_window(self, session: str, *, started: bool) -> None:
-        steps = self._trail.steps
-        if self._generated.pop(session, None) or started:
-            self._generated[session] = steps
-        oldest = next(iter(self._generated), None)
-        past = oldest is not None and self._generated[oldest] <= steps - self.journal.window
-        if oldest is not None and past and oldest != self._trail.current:
-            del self._generated[oldest]
-            self.journal.store.erase(filter(None, [self.journal.session(oldest)]))
+    def _forget(self, cleared: list[Session]) -> list[Session]:
+        """The next current session gets a new name, which leaves this one free for a restore."""
+        self._desk.trail.chains.forget(session.address for session in cleared)
+        return cleared

@@ -15,6 +15,8 @@ from thinkserver.thinking.errors import InvalidInputError
 MAX_THOUGHT_BYTES = 1024 * 1024
 MAX_NAME_LENGTH = 1024
 MAX_NUMBER = 2**53 - 1
+MAIN_LINE = (None, "main", "Main", "MAIN")
+"""What models send as the branch of a thought that is on none."""
 
 Number = Annotated[int, Meta(ge=1, le=MAX_NUMBER), WITHOUT_CEILING]
 Reference = Annotated[Number, ZERO_IS_ABSENT]
@@ -74,6 +76,7 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
     recommended_tools: list[Recommendation] | None = None
     remaining_steps: list[str] | None = None
     original: Unredacted | None = None
+    author: Name | None = None
     id: Name = ""
     """The store gives one to a thought that has none, and likewise a timestamp."""
     timestamp: str = ""
@@ -100,11 +103,16 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
         return None if self.is_revision is False else self.revises
 
     @property
-    def opens_a_problem(self) -> bool:
-        return self.number == 1 and not (self.is_revision or self.revised_number or self.branch)
+    def side_branch(self) -> str | None:
+        return side_branch(self.branch)
 
     def unredacted(self) -> "Thought":
         if self.original is None:
             return self
         sent = msgspec.structs.asdict(self.original)
         return msgspec.structs.replace(self, text=sent.pop("thought"), original=None, **sent)
+
+
+def side_branch(name: str | None) -> str | None:
+    """None for the main line, whatever it was called."""
+    return None if name in MAIN_LINE else name

@@ -3,6 +3,8 @@
 import msgspec
 
 SNIPPET_LENGTH = 120
+_UNICODE_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_PLAIN_PUNCTUATION = str.maketrans(dict.fromkeys(" -_./@~+", "a"))
 
 
 def clip(text: str, limit: int) -> str:
@@ -19,4 +21,10 @@ def counted(count: int, noun: str) -> str:
 
 def quoted(name: str) -> str:
     """As a JSON string, which is how a model must send it back."""
-    return msgspec.json.encode(name).decode()
+    return msgspec.json.encode(name).decode().translate(_UNICODE_LINE_BREAKS)
+
+
+def label(name: str, limit: int) -> str:
+    """A name inside one of our lines: in quotes, unless none of it could pass for punctuation."""
+    short = one_line(name, limit)
+    return short if short.translate(_PLAIN_PUNCTUATION).isalnum() else quoted(short)

@@ -1,34 +1,51 @@
 """Put the chosen toolsets, their prompt and their resources into a catalog."""
 
-from importlib import import_module
+from thinkserver.protocol.catalog import Catalog, Tool
+from thinkserver.thinking.journal import Journal, News
+from thinkserver.thinking.thinker import Thinker
+from thinkserver.toolsets import core, graph_app, guidance, reference, session_resources
+from thinkserver.toolsets.binding import Binder
+from thinkserver.toolsets.options import TOOL_NAMES, Options
 
-from thinkserver.protocol.catalog import Catalog
-from thinkserver.thinking.thought import Thought
-from thinkserver.toolsets import guidance, session_resources
-from thinkserver.toolsets.options import TOOL_NAMES
-from thinkserver.toolsets.workspace import Workspace
 
-
-def install(workspace: Workspace, catalog: Catalog) -> None:
-    chosen = workspace.options.toolsets
+def install(catalog: Catalog, journal: Journal, options: Options) -> None:
+    catalog.default_project, chosen = options.project.name, options.toolsets
     if not chosen:
         return
-    for toolset in chosen:
-        # Imported by name, so that a toolset that is off costs nothing at start.
-        module = import_module(f"{__package__}.{toolset}")
-        catalog.instructions = catalog.instructions or getattr(module, "INSTRUCTIONS", None)
-        for tool in module.tools(workspace):
-            catalog.tools.setdefault(tool.name, tool)
+    binder, staged_tools = Binder(journal, options, Thinker), list[Tool]()
+    if "stages" in chosen:  # this and planning are loaded only if they are on
+        from thinkserver.toolsets import stages
+
+        binder, staged_tools = stages.bind(journal, options, catalog.log)
+    tools = core.tools(binder) if "core" in chosen else []
+    tools += reference.tools(binder) if "reference" in chosen else []
+    if "planning" in chosen:
+        from thinkserver.toolsets import planning
+
+        tools += planning.tools(binder)
+    for tool in tools + staged_tools:
+        catalog.tools.setdefault(tool.name, tool)
+    if "core" in chosen:
+        catalog.instructions = catalog.instructions or core.INSTRUCTIONS
+        graph_app.install(catalog)
+    _advise_on_absent_tools(catalog, chosen)
+    catalog.add(guidance.prompt(list(catalog.tools)))
+    catalog.add(session_resources.resource(binder))
+
+    def tell_subscribers(news: News) -> None:
+        if catalog.has_listeners:
+            # Whoever has no login counts as being in the server's project, wherever it records.
+            project = news.scope.project.name if news.scope.logged_in else catalog.default_project
+            catalog.resource_updated(session_resources.uri_of(news.name), project)
+            if news.came_or_went:
+                catalog.list_changed("resources", project)
+
+    journal.listeners.append(tell_subscribers)
+
+
+def _advise_on_absent_tools(catalog: Catalog, chosen: tuple[str, ...]) -> None:
     for toolset, names in TOOL_NAMES.items():
         flag = f"--toolsets {','.join([*chosen, toolset])}"
         for name in names:
             advice = f"It is in the {toolset} toolset: start the server with {flag}"
             catalog.absent_tool_advice.setdefault(name, advice)
-    catalog.add(guidance.prompt(list(catalog.tools)))
-    catalog.add(session_resources.resource(workspace))
-
-    def tell_subscribers(session: str, _: Thought | None) -> None:
-        if catalog.has_listeners:
-            catalog.resource_updated(session_resources.uri_of(session))
-
-    workspace.journal.listeners.append(tell_subscribers)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import msgspec
 
 from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking.project import Project
 
 TOOL_NAMES = {
     "core": ("sequentialthinking", "resume_thinking", "search_thoughts"),
@@ -33,7 +34,9 @@ DEFAULT_MAX_LINES = 2000
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
     toolsets: tuple[str, ...]
-    project: str
+    project: Project
+    asks_host_for_project: bool = False
+    """`project` is only where the process started, so a local host's word counts for more."""
     storage_dir: Path | None = None
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"

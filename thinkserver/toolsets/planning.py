@@ -7,33 +7,37 @@ import msgspec
 from msgspec import Meta
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
+from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.guard import SecurityWarning, sanitize_record, scan_record
-from thinkserver.thinking.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.paging import Page, Paging
+from thinkserver.thinking.session import DEFAULT_SESSION, Address
 from thinkserver.thinking.thinker import Thinker
 from thinkserver.thinking.thought import (
     MAX_NUMBER,
     AvailableTool,
-    Name,
     Recommendation,
     Thought,
     Unredacted,
 )
-from thinkserver.thinking.wording import SNIPPET_LENGTH, clip
-from thinkserver.toolsets.options import GuardMode
-from thinkserver.toolsets.step_arguments import ChainArguments
-from thinkserver.toolsets.workspace import (
+from thinkserver.thinking.wording import SNIPPET_LENGTH, clip, counted
+from thinkserver.toolsets.binding import (
     CLEARS,
+    MAX_PAGE_BYTES,
     READS,
     RECORDS,
-    Workspace,
+    Binder,
+    memory_warning,
     pretty_json,
     session_name,
 )
+from thinkserver.toolsets.options import GuardMode
+from thinkserver.toolsets.step_arguments import ChainArguments, SentName
 
 _SessionId = Annotated[
-    Name | None, Meta(description='Session name; "default", or none, is the current one')
+    SentName | None, Meta(description='Session name; "default", or none, is the current one')
 ]
 
 
@@ -50,7 +54,7 @@ class PlanStep(ChainArguments):
 
 class HistoryQuery(msgspec.Struct):
     session_id: _SessionId = None
-    branch_id: Annotated[Name | None, Meta(description="Only this branch's thoughts")] = None
+    branch_id: Annotated[SentName | None, Meta(description="Only this branch's thoughts")] = None
     limit: Annotated[int, Meta(ge=1, le=500, description="Default 50")] = 50
 
 
@@ -86,6 +90,7 @@ class StepResult(msgspec.Struct, omit_defaults=True, kw_only=True):
     security_warnings: list[SecurityWarning] | None = None
     recommended_tools: list[Recommendation] | None = None
     remaining_steps: list[str] | None = None
+    warning: str | None = None
 
 
 class ThoughtRecord(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -111,11 +116,12 @@ class ThoughtRecord(msgspec.Struct, omit_defaults=True, kw_only=True):
     created_at: str
 
 
-class History(msgspec.Struct):
+class History(msgspec.Struct, omit_defaults=True):
     session_id: str
     branches: list[str]
     history_length: int
     thoughts: list[ThoughtRecord]
+    warning: str | None = None
 
 
 class Cleared(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -126,20 +132,19 @@ class Cleared(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
     """A step with an invalid recommendation is not stored."""
-    label, target = _address(step.session_id, thinker)
+    label, address = _address(step.session_id, thinker)
     thought = _as_thought(step)  # first, so that a text past the limit is never scanned
     warnings = [] if guard == "off" else scan_record(step)
     if warnings and guard == "redact":
         sent = step.thought, step.available_tools, step.recommended_tools, step.remaining_steps
         thought = _as_thought(sanitize_record(step), Unredacted(*sent))
+    journal = thinker.journal
     if invalid := _invalid_recommendations(step):
-        length, branches = _tally(thinker, thinker.journal.session(target))
+        page = journal.page(address, Paging(window=journal.window, limit=0))
+        length, branches = _length(page, journal), page.branches
     else:
-        with thinker.journal.store.transaction("append"):
-            appended = thinker.add(thought, target)
-            length, branches = thinker.journal.tally(
-                appended.session_key, appended.position, forked_only=False
-            )
+        recorded = thinker.add(thought, address)
+        length, branches = min(recorded.position, journal.window), list(recorded.branches)
     return StepResult(
         session_id=label,
         thought_number=thought.number,
@@ -152,47 +157,48 @@ def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
         security_warnings=warnings or None,
         recommended_tools=thought.recommended_tools,
         remaining_steps=thought.remaining_steps,
+        warning=memory_warning(journal),
     )
 
 
-def history(query: HistoryQuery, thinker: Thinker) -> History:
-    label, target = _address(query.session_id, thinker)
-    paging = query if isinstance(query, _PagedHistoryQuery) else _PagedHistoryQuery()
-    journal = thinker.journal
-    with journal.store.transaction("read"):
-        session = journal.session(target)
-        length, branches = _tally(thinker, session)
-        page = journal.page(session, query.branch_id, paging.offset, query.limit) if session else []
-    records = [_as_record(thought, label, whole=paging.include_full_thoughts) for thought in page]
-    return History(label, branches, length, records)
+def history(query: HistoryQuery, thinker: Thinker, max_bytes: int | None = None) -> History:
+    label, address = _address(query.session_id, thinker)
+    more = query if isinstance(query, _PagedHistoryQuery) else _PagedHistoryQuery()
+    journal, whole = thinker.journal, more.include_full_thoughts
+    wanted = Paging(
+        window=journal.window,
+        branch=query.branch_id,
+        offset=more.offset,
+        limit=query.limit,
+        chars=None if whole else SNIPPET_LENGTH + 1,
+        max_bytes=max_bytes,
+    )
+    page = journal.page(address, wanted)
+    records = [_as_record(thought, label, whole=whole) for thought in page.thoughts]
+    cut = f"Only {counted(len(records), 'thought')} fit in the limit of {MAX_PAGE_BYTES >> 20} MiB."
+    return History(
+        label, page.branches, _length(page, journal), records, cut if page.is_cut else None
+    )
 
 
 def clear(clearing: Clearing, thinker: Thinker) -> Cleared:
-    label, target = _address(clearing.session_id, thinker)
-    journal = thinker.journal
-    if clearing.all_sessions:
-        # Another window's unnamed thoughts are not this caller's to clear.
-        sessions = journal.store.sessions(journal.project, visible_to=thinker.owner)
-    else:
-        sessions = list(filter(None, [journal.session(target)]))
-    thinker.clear(sessions)
+    label, address = _address(clearing.session_id, thinker)
+    sessions = thinker.clear_all() if clearing.all_sessions else thinker.clear(address)
     return Cleared(
         session_id=None if clearing.all_sessions else label,
         cleared_sessions=len(sessions) if clearing.all_sessions else 1,
-        cleared_thoughts=sum(min(session.count, journal.window) for session in sessions),
+        cleared_thoughts=sum(min(session.count, thinker.journal.window) for session in sessions),
     )
 
 
-def _address(session_id: str | None, thinker: Thinker) -> tuple[str, str | None]:
-    """The name that results use, and the stored one."""
+def _address(session_id: str | None, thinker: Thinker) -> tuple[str, Address | None]:
+    """The name that results use, and where that session is kept."""
     label = session_name(session_id) or DEFAULT_SESSION
-    return label, thinker.resolve(None if label == DEFAULT_SESSION else label)
+    return label, thinker.address(None if label == DEFAULT_SESSION else label)
 
 
-def _tally(thinker: Thinker, session: Session | None) -> tuple[int, list[str]]:
-    return (
-        thinker.journal.tally(session.key, session.last, forked_only=False) if session else (0, [])
-    )
+def _length(page: Page, journal: Journal) -> int:
+    return min(page.session.last, journal.window) if page.session else 0
 
 
 def _invalid_recommendations(step: PlanStep) -> list[InvalidRecommendation]:
@@ -254,15 +260,15 @@ def _as_record(thought: Thought, label: str, *, whole: bool) -> ThoughtRecord:
     )
 
 
-def _add_as_tool(step: PlanStep, thinker: Thinker, guard: GuardMode) -> str:
+def _add_as_tool(step: PlanStep, thinker: Thinker, _: Caller, guard: GuardMode) -> str:
     result = add(step, thinker, guard)
     if result.invalid_recommendations:
         raise ToolError(pretty_json(result))
     return pretty_json(result)
 
 
-def tools(workspace: Workspace) -> list[Tool]:
-    options = workspace.options
+def tools(binder: Binder) -> list[Tool]:
+    options = binder.options
     query = _PagedHistoryQuery if "stages" in options.toolsets else HistoryQuery
     return [
         Tool(
@@ -271,20 +277,22 @@ def tools(workspace: Workspace) -> list[Tool]:
             " plan to call next. You write the plan. Given available_tools too, the server checks"
             " the names in it, and refuses a step that recommends an unknown tool. Revise or branch"
             " when evidence changes the plan, and end with next_thought_needed false.",
-            workspace.handler(partial(_add_as_tool, guard=options.guard), PlanStep),
+            binder.handler(partial(_add_as_tool, guard=options.guard), PlanStep),
             RECORDS,
         ),
         Tool(
             "get_thinking_history",
             "Read a session's newest thoughts, oldest first, with its branches and its length.",
-            workspace.handler(lambda sent, thinker: pretty_json(history(sent, thinker)), query),
+            binder.handler(
+                lambda sent, thinker, _: pretty_json(history(sent, thinker, MAX_PAGE_BYTES)), query
+            ),
             READS,
         ),
         Tool(
             "clear_thinking_history",
             "Empty a session, or all of them. On disk they go to a trash that the user can restore"
             " from.",
-            workspace.handler(lambda sent, thinker: pretty_json(clear(sent, thinker)), Clearing),
+            binder.handler(lambda sent, thinker, _: pretty_json(clear(sent, thinker)), Clearing),
             CLEARS,
         ),
     ]

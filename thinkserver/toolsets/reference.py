@@ -4,11 +4,12 @@ from typing import TypeVar, cast
 
 import msgspec
 
+from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
-from thinkserver.thinking.thinker import Step, Thinker
+from thinkserver.thinking.thinker import Progress, Thinker
 from thinkserver.thinking.thought import Thought
+from thinkserver.toolsets.binding import RECORDS, Binder, memory_warning
 from thinkserver.toolsets.step_arguments import ChainArguments
-from thinkserver.toolsets.workspace import RECORDS, Workspace
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -30,7 +31,7 @@ def camel_case(struct: type[StructT]) -> type[StructT]:
     return cast("type[StructT]", renamed)
 
 
-class Progress(msgspec.Struct, rename="camel", omit_defaults=True):
+class Counts(msgspec.Struct, rename="camel", omit_defaults=True):
     thought_number: int
     total_thoughts: int
     next_thought_needed: bool
@@ -38,21 +39,27 @@ class Progress(msgspec.Struct, rename="camel", omit_defaults=True):
     thought_history_length: int
 
 
-def progress_fields(thought: Thought, step: Step) -> tuple[int, int, bool, list[str], int]:
+class _KeptInMemory(Counts):
+    warning: str
+
+
+def counts(thought: Thought, progress: Progress) -> tuple[int, int, bool, list[str], int]:
     return (
         thought.number,
         thought.total,
         bool(thought.next_needed),
-        step.branches,
-        step.history_length,
+        progress.branches,
+        progress.history_length,
     )
 
 
-def _record(arguments: ChainArguments, thinker: Thinker) -> Progress:
+def _record(arguments: ChainArguments, thinker: Thinker, _: Caller) -> Counts:
     thought = arguments.as_thought()
-    return Progress(*progress_fields(thought, thinker.sequential_step(thought, None)))
+    fields = counts(thought, thinker.think(thought, None))
+    warning = memory_warning(thinker.journal)
+    return _KeptInMemory(*fields, warning) if warning else Counts(*fields)
 
 
-def tools(workspace: Workspace) -> list[Tool]:
-    handler = workspace.handler(_record, camel_case(ChainArguments))
-    return [Tool("sequentialthinking", DESCRIPTION, handler, RECORDS, TITLE, Progress)]
+def tools(binder: Binder) -> list[Tool]:
+    handler = binder.handler(_record, camel_case(ChainArguments))
+    return [Tool("sequentialthinking", DESCRIPTION, handler, RECORDS, TITLE, Counts)]

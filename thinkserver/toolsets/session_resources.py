@@ -1,13 +1,19 @@
-"""Each of the project's sessions as a Markdown resource, for a person to attach in a host."""
+"""Each of the repository's sessions as a Markdown resource, for a person to attach in a host."""
 
 from urllib.parse import quote
 
 import msgspec
 
+from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Listed, Resource
+from thinkserver.protocol.context import Context
+from thinkserver.thinking import summary
+from thinkserver.thinking.session import Decision
 from thinkserver.thinking.thinker import Thinker
 from thinkserver.thinking.wording import counted
-from thinkserver.toolsets.workspace import Workspace
+from thinkserver.toolsets.binding import Binder
+
+MAX_SESSION_BYTES = 8 * 1024 * 1024
 
 _TEMPLATE = "thinkserver://sessions/{name}"
 _PAGE_SIZE = 50
@@ -22,40 +28,39 @@ def uri_of(name: str) -> str:
     return _TEMPLATE.format(name=quote(name, safe=""))
 
 
-def resource(workspace: Workspace) -> Resource:
-    store, project = workspace.journal.store, workspace.journal.project
-
-    def page(cursor: str | None, _: object) -> tuple[list[Listed], str | None]:
-        from thinkserver.thinking.resume import describe
-
+def resource(binder: Binder) -> Resource:
+    def page(cursor: str | None, context: Context) -> tuple[list[Listed], str | None]:
         if cursor is not None and not (cursor.isdecimal() and len(cursor) < 19):
             raise ValueError(cursor)
-        with store.transaction("read"):
-            found = store.sessions(project, before=int(cursor or 0) or None, limit=_PAGE_SIZE + 1)
-            listed = [
-                Listed(
-                    uri_of(s.name), s.name, f"{counted(s.count, 'thought')} · {describe(store, s)}"
-                )
-                for s in found[:_PAGE_SIZE]
-            ]
-        return listed, str(found[_PAGE_SIZE - 1].recency) if len(found) > _PAGE_SIZE else None
+        with binder.journal(context) as journal:
+            found = journal.decisions(before=int(cursor or 0) or None, limit=_PAGE_SIZE + 1)
+        following = str(found[_PAGE_SIZE - 1].session.recency) if found[_PAGE_SIZE:] else None
+        return list(map(_listed, found[:_PAGE_SIZE])), following
 
-    def names_starting(prefix: str, _: object) -> list[str]:
-        return [s.name for s in store.sessions(project, prefix=prefix, limit=_MOST_COMPLETIONS)]
+    def names_starting(prefix: str, context: Context) -> list[str]:
+        with binder.journal(context) as journal:
+            return journal.ids(prefix, _MOST_COMPLETIONS)
 
     return Resource(
         _TEMPLATE,
         "Thinking session",
         "A session's reasoning as a decision record",
-        workspace.handler(_read, _Variables),
+        binder.handler(_read, _Variables),
         "text/markdown",
         {"name": names_starting},
         page,
     )
 
 
-def _read(variables: _Variables, thinker: Thinker) -> str | None:
+def _listed(decision: Decision) -> Listed:
+    about = f"{counted(decision.session.count, 'thought')} · {summary.brief(decision)}"
+    return Listed(uri_of(decision.id), decision.id, about)
+
+
+def _read(variables: _Variables, thinker: Thinker, _: Caller) -> str | None:
     from thinkserver.views import markdown
 
-    session = thinker.journal.session(thinker.resolve(variables.name))
-    return markdown.render(thinker.journal.store.transcript(session)) if session else None
+    journal = thinker.journal
+    if (session := journal.session(thinker.readable_id(variables.name))) is None:
+        return None
+    return markdown.render(journal.transcript(session.address, max_bytes=MAX_SESSION_BYTES))

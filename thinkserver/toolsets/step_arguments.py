@@ -6,9 +6,11 @@ import msgspec
 from msgspec import Meta
 
 from thinkserver.lenient.advertising import AS_REQUIRED
+from thinkserver.lenient.coercion import NEVER_XML
 from thinkserver.thinking.thought import Name, Number, Reference, Thought
 
-Text = Annotated[str, Meta(description="One step of reasoning, complete in itself")]
+SentName = Annotated[Name, NEVER_XML]
+Text = Annotated[str, NEVER_XML, Meta(description="One step of reasoning, complete in itself")]
 ThoughtNumber = Annotated[Number, Meta(description="This step's number, from 1")]
 TotalThoughts = Annotated[Number, Meta(description="Current estimate; change it freely")]
 NextNeeded = Annotated[bool | None, AS_REQUIRED, Meta(description="false only on the final answer")]
@@ -29,7 +31,7 @@ class ChainArguments(msgspec.Struct):
         Reference | None, Meta(description="Number of the step that the branch starts from")
     ] = None
     branch_id: Annotated[
-        Name | None, Meta(description="Branch name; repeat it on each of its steps")
+        SentName | None, Meta(description="Branch name; repeat it on each of its steps")
     ] = None
     needs_more_thoughts: Annotated[
         bool | None, Meta(description="The estimate turned out too low")

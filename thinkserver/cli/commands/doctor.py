@@ -8,11 +8,11 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from thinkserver.app import open_journal
 from thinkserver.cli import launching
 from thinkserver.cli.console import report
 from thinkserver.cli.settings import Settings
@@ -24,10 +24,12 @@ from thinkserver.protocol.revisions import (
     Revision,
 )
 from thinkserver.thinking.errors import StoreError
-from thinkserver.thinking.store import FILE_NAME, Store
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.session import Contents
 from thinkserver.thinking.thought import Thought
 from thinkserver.thinking.wording import counted
-from thinkserver.toolsets.options import TOOL_NAMES
+from thinkserver.toolsets.options import TOOL_NAMES, Options
 from thinkserver.version import __version__
 from thinkserver.wire.messages import encode_call
 
@@ -41,9 +43,14 @@ class _CheckError(Exception):
 
 
 def run_doctor(arguments: Namespace, settings: Settings) -> int:
+    with closing(open_journal(settings.options)) as journal:
+        return _examine(arguments, settings, journal)
+
+
+def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     command = launching.executable()
     report(f"thinkserver {__version__} at {shlex.join(command)}")
-    report(f"Python {sys.version.split()[0]}, {Store.engine}")
+    report(f"Python {sys.version.split()[0]}, {journal.status().engine}")
     report("")
     for name, offer in settings.chosen.items():
         value = ",".join(offer.value) if isinstance(offer.value, tuple) else offer.value
@@ -56,7 +63,7 @@ def run_doctor(arguments: Namespace, settings: Settings) -> int:
         f"server, {revision.version}": partial(_check_server, command, revision, tool)
         for revision in (MODERN, NEWEST_HANDSHAKE)
     }
-    checks["store"] = partial(_check_store, settings.options.storage_dir)
+    checks["store"] = partial(_check_store, journal)
     checks["search"] = _check_search
     failures = 0
     for name, check in checks.items():
@@ -92,7 +99,9 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
         raise _CheckError(f"it could not be run: {error}. {advice}") from None
     try:
         _, listed, called = (
-            msgspec.json.decode(line)["result"] for line in done.stdout.splitlines()
+            reply["result"]
+            for reply in map(msgspec.json.decode, done.stdout.splitlines())
+            if "method" not in reply
         )
     except (ValueError, KeyError, TypeError, msgspec.DecodeError):
         said = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
@@ -102,42 +111,30 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
     return f"lists {counted(len(listed['tools']), 'tool')} and records a thought in a scratch store"
 
 
-def _check_store(folder: Path | None) -> str:
-    if folder is None:
+def _check_store(journal: Journal) -> str:
+    status = journal.status()
+    if not status.writable:
+        raise _CheckError(
+            f"{status.location} cannot be written. Fix its permissions, {_OTHER_FOLDER}"
+        )
+    if journal.folder is None and not status.exists:
         return "none, since thoughts are kept in memory"
-    path = folder / FILE_NAME
-    with closing(Store(folder)) as store:
-        if not store.is_writable():
-            raise _CheckError(f"{path} cannot be written. Fix its permissions, {_OTHER_FOLDER}")
-        if not store.exists():
-            return f"{path} will be created with the first thought"
-        try:
-            with store.transaction("write"):  # takes the lock, and changes nothing
-                sessions = sum(store.projects().values())
-            damage = store.damage()
-        except StoreError as error:
-            raise _CheckError(f"{error}. {_remedy(str(error))}") from None
-    if damage:
-        raise _CheckError(f"{path} is damaged: {damage[0]}. {_remedy('')}")
-    size = sum(file.stat().st_size for file in folder.glob(f"{FILE_NAME}*"))
-    facts = f"format {Store.format_version}, {size / 1e6:.1f} MB, {counted(sessions, 'session')}"
-    return f"{path} is writable and sound: {facts}"
-
-
-def _remedy(cause: str) -> str:
-    if "locked" in cause:
-        return "Close the program that holds it."
-    if "newer format" in cause:
-        return f"Upgrade thinkserver, {_OTHER_FOLDER}"
-    return f"Move the file aside or put back a backup, {_OTHER_FOLDER}"
+    if not status.exists:
+        return f"{status.location} will be created with the first thought"
+    try:
+        journal.verify()
+        sessions = counted(sum(journal.projects().values()), "session")
+    except StoreError as error:
+        raise _CheckError(f"{status.location}: {error}. {error.remedy}") from None
+    facts = f"format {status.format}, {status.size / 1e6:.1f} MB, {sessions}"
+    return f"{status.location} is writable and sound: {facts}"
 
 
 def _check_search() -> str:
-    with closing(Store(None)) as store:
+    with closing(open_journal(Options(toolsets=(), project=Project("doctor")))) as journal:
         try:
-            with store.transaction("append"):
-                store.append("doctor", "doctor", Thought("checked", 1, 1))
-            hits = store.search(["checks"], None, None, 1)
+            journal.extend("doctor", Contents([Thought("checked", 1, 1)]))
+            hits = journal.search("checks", 1)
         except StoreError as error:
             raise _CheckError(f"{error}. Use a Python whose SQLite has FTS5.") from None
     if not hits:

@@ -5,21 +5,31 @@ import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from msgspec.structs import replace
+
+from thinkserver import app
 from thinkserver.cli.console import say
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.errors import InvalidInputError, StoreError
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.lookup import missing
 from thinkserver.thinking.session import Session
-from thinkserver.thinking.store import Store
+from thinkserver.thinking.store import SessionQuery
 from thinkserver.thinking.wording import counted, quoted
 
-_MOST_PROJECTS = 10
+_MOST_LISTED = 10
 
 
 @contextmanager
 def open_journal(settings: Settings) -> Iterator[Journal]:
-    with closing(Store(settings.storage_dir)) as store:
-        yield Journal(store, settings.options.project)
+    """On the store itself, even where the server is set to run in memory."""
+    options = replace(settings.options, storage_dir=settings.storage_dir)
+    with closing(app.open_journal(options)) as journal:
+        try:
+            yield journal
+        except StoreError as error:
+            place = journal.status().location
+            raise StoreError(f"{place}: {error}. {error.remedy}".rstrip()) from error
 
 
 def storable(argument: str) -> str:
@@ -27,8 +37,8 @@ def storable(argument: str) -> str:
     return os.fsencode(argument).decode(errors="replace").strip()
 
 
-def live_session(journal: Journal, argument: str | None) -> Session:
-    """The session of that name, or with none the latest."""
+def readable_session(journal: Journal, argument: str | None) -> Session:
+    """By its id, or by a beginning that is its alone. With no argument, the latest."""
     if argument is None:
         if latest := journal.latest():
             return latest
@@ -37,34 +47,42 @@ def live_session(journal: Journal, argument: str | None) -> Session:
     name = storable(argument)
     if session := journal.session(name):
         return session
+    longer = journal.ids(name, _MOST_LISTED) if name and not in_trash(journal, name) else []
+    if len(longer) > 1:
+        raise InvalidInputError(
+            f"{quoted(name)} begins several ids: {', '.join(map(quoted, longer))}."
+        )
+    if longer and (session := journal.session(longer[0])):
+        return session
+    raise no_such_session(journal, name)
+
+
+def no_such_session(journal: Journal, name: str) -> InvalidInputError:
     if in_trash(journal, name):
         restore = f"thinkserver restore {shlex.quote(name)}"
-        raise InvalidInputError(f"The session {quoted(name)} is in the trash. Run: {restore}")
-    holders = [s.project for s in journal.store.sessions(None, prefix=name) if s.name == name]
-    for project in holders[:_MOST_PROJECTS]:
-        say(f"There is a session of that name under --project {shlex.quote(project)}")
+        return InvalidInputError(f"The session {quoted(name)} is in the trash. Run: {restore}")
+    holders = journal.sessions(SessionQuery(name=name, limit=_MOST_LISTED))
+    for session in holders:
+        say(f"There is a session of that name under --project {shlex.quote(session.project)}")
     if not holders:
         point_elsewhere(journal)
-    return journal.existing(name)
+    return missing(name, journal.ids("", _MOST_LISTED))
 
 
 def in_trash(journal: Journal, name: str) -> list[Session]:
-    """Last trashed first."""
-    trashed = journal.store.sessions(journal.project, trashed=True, prefix=name)
-    copies = [session for session in trashed if session.name == name]
-    return sorted(copies, key=lambda session: session.trashed_at or "", reverse=True)
+    project, stored = journal.address(name)
+    return journal.sessions(SessionQuery(project=project, name=stored, trashed=True))
 
 
 def point_elsewhere(journal: Journal) -> None:
     """A host may have started the server in a folder other than the one that the user is in."""
-    projects = journal.store.projects()
-    if journal.project in projects:
+    if journal.latest():
         return
-    if not projects:
-        say(f"There are no sessions in {journal.store.folder} yet.")
+    if not (projects := journal.projects()):
+        say(f"There are no sessions in {journal.folder or journal.status().location} yet.")
         return
-    say(f"This project ({journal.project}) has no sessions. These have:")
-    for project, count in list(projects.items())[:_MOST_PROJECTS]:
+    say(f"This project ({journal.scope.project.name}) has no sessions. These have:")
+    for project, count in list(projects.items())[:_MOST_LISTED]:
         say(f"  --project {shlex.quote(project)}  ({counted(count, 'session')})")
-    if len(projects) > _MOST_PROJECTS:
+    if len(projects) > _MOST_LISTED:
         say("  and more: see thinkserver sessions --all-projects")

@@ -1,87 +1,171 @@
-"""`sessions` and `search`."""
+"""`sessions`, `search` and `why`."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere, storable
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
-from thinkserver.thinking.search import Hit, search
-from thinkserver.thinking.session import Session
-from thinkserver.thinking.store import Store
+from thinkserver.thinking import project, summary
+from thinkserver.thinking.aftermath import Reason
+from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.session import Decision, Hit
 from thinkserver.thinking.wording import one_line
 from thinkserver.views import terminal
 
+_WIDEST_COLUMN = 60
+_CONCLUSION_LENGTH = 300
+
 
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal, journal.store.transaction("read"):
-        project = None if arguments.all_projects else journal.project
-        sessions = journal.store.sessions(project, trashed=arguments.trash)
-        rows = [_session_row(journal.store, session) for session in sessions]
-        if not rows and arguments.trash:
+    with open_journal(settings) as journal:
+        decisions = journal.decisions(
+            trashed=arguments.trash, all_projects=arguments.all_projects, with_files=arguments.json
+        )
+        if not decisions and arguments.trash:
             console.say("The trash is empty.")
-        elif not rows:
+        elif not decisions:
             point_elsewhere(journal)
     if arguments.json:
-        console.emit_json(json_text.indented(rows))
-    elif rows:
-        keys = ["name", "updated", "thoughts", "state", "opening"]
-        keys[1:1] = ["project"] * arguments.all_projects + ["trashed"] * arguments.trash
-        _emit_table([[key.upper() for key in keys], *([_cell(r, k) for k in keys] for r in rows)])
+        console.emit_json(json_text.indented(list(map(_as_json, decisions))))
+    elif decisions:
+        _emit_sessions(decisions, journal.scope.project.name, trashed=arguments.trash)
     return 0
 
 
 def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
+    query, everywhere = storable(" ".join(arguments.words)), arguments.all_projects
     with open_journal(settings) as journal:
-        project = None if arguments.all_projects else journal.project
-        hits = search(
-            journal.store, storable(" ".join(arguments.words)), project, None, arguments.limit
-        )
+        hits = journal.search(query, arguments.limit, all_projects=everywhere)
         if not hits:
             console.say("No thought has any of these words.")
-        if not hits and project:
+        if not hits and not everywhere:
             point_elsewhere(journal)
     if arguments.json:
-        console.emit_json(json_text.indented([_hit_row(hit) for hit in hits]))
+        console.emit_json(json_text.indented(list(map(_hit_as_json, hits))))
     else:
-        for hit in hits:
-            where = f"{hit.session.project}: " if arguments.all_projects else ""
-            console.report(where + hit.as_line())
+        for line in summary.hit_lines(hits, None if everywhere else journal.scope.project.name):
+            console.report(line)
     return 0 if hits else 1
 
 
-def _session_row(store: Store, session: Session) -> dict[str, Any]:
+def run_why(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal:
+        path = _from_root(arguments.file, settings.options.project.folder)
+        reasons = journal.why(path)
+    if not reasons:
+        console.say(f"No decision names {path or 'a file'}.")
+    if arguments.json:
+        console.emit_json(json_text.indented(list(map(_reason_as_json, reasons))))
+    else:
+        for index, reason in enumerate(reasons):
+            console.emit("\n" if index else "")
+            _emit_reason(reason, journal.scope.project.name)
+    return 0 if reasons else 1
+
+
+def _from_root(given: str, root: Path | None) -> str:
+    """A path from the working directory if that is in the work tree, else from its root."""
+    path = project.absolute(given)
+    if root and (real := path.parent.resolve() / path.name).is_relative_to(root):
+        path = real.relative_to(root)
+    elif root and Path(given).is_absolute():
+        raise InvalidInputError(f"{given} is not in this project, which is {root}.")
+    else:
+        path = Path(given)
+    return (
+        project.storable(Path(os.path.normpath(path)).as_posix()).removeprefix("./")
+        if path.parts
+        else ""
+    )
+
+
+def _as_json(decision: Decision) -> dict[str, Any]:
+    session, about = decision.session, decision.session.about
     return {
         "name": session.name,
+        "id": decision.id,
         "project": session.project,
         "thoughts": session.count,
         "state": session.state,
         "updated": session.updated_at,
         "trashed": session.trashed_at,
-        "opening": one_line(store.opening(session).thought.text, 60),
+        "opening": one_line(decision.opening.thought.text, 60),
+        "title": decision.title,
+        "conclusion": decision.conclusion and decision.conclusion.thought.text,
+        "replaces": about.replaces,
+        "replacedBy": about.replaced_by,
+        "author": about.author,
+        "commit": about.commit,
+        "gitBranch": about.git_branch,
+        "files": decision.files,
     }
 
 
-def _hit_row(hit: Hit) -> dict[str, Any]:
+def _hit_as_json(hit: Hit) -> dict[str, Any]:
+    whole = _as_json(hit.decision)
     return {
-        "session": hit.session.name,
-        "project": hit.session.project,
+        "session": whole["name"],
         "position": hit.entry.position,
         "timestamp": hit.entry.thought.timestamp,
         "branch": hit.entry.thought.branch,
         "excerpt": hit.excerpt,
         "supersededBy": hit.entry.superseded_by,
+        "rejected": hit.rejected,
+        **{key: whole[key] for key in ("id", "project", "title", "conclusion", "replacedBy")},
     }
 
 
-def _cell(row: dict[str, Any], key: str) -> str:
-    return terminal.escape(row[key][:10] if key in ("updated", "trashed") else str(row[key]))
+def _reason_as_json(reason: Reason) -> dict[str, Any]:
+    return _as_json(reason.decision) | {"rejected": reason.rejected, "since": reason.fates}
 
 
-def _emit_table(rows: list[list[str]]) -> None:
-    widths = [min(60, max(map(terminal.width, column))) for column in zip(*rows, strict=True)]
-    head, *body = ("  ".join(map(terminal.pad, row, widths)).rstrip() for row in rows)
-    head = terminal.paint(head, terminal.BOLD, colour=console.uses_colour(1))
-    console.emit("\n".join([head, *body]) + "\n")
+def _emit_reason(reason: Reason, home: str) -> None:
+    decision, session = reason.decision, reason.decision.session
+    facts = [decision.id, decision.title, session.date, *summary.replacement_note(session)]
+    heading = terminal.escape(" · ".join(facts + summary.origin_note(session, home)))
+    console.emit(terminal.paint(heading, terminal.BOLD, colour=console.uses_colour(1)) + "\n")
+    console.report(f"  {summary.outcome(decision, _CONCLUSION_LENGTH)}")
+    for rejection in reason.rejected:
+        console.report(f"  Rejected {rejection.branch}: {rejection.verdict}")
+    for fate in reason.fates:
+        console.report(f"  {fate.path}: {fate.in_words() or 'still there'}")
+
+
+def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:
+    """A row for each, and its conclusion on a line of its own, which leaves it room."""
+    sessions = [decision.session for decision in decisions]
+    columns = {
+        "NAME": [decision.id for decision in decisions],
+        "PROJECT": [it.project for it in sessions] * any(it.project != home for it in sessions),
+        "AUTHOR": [it.about.author or "" for it in sessions]
+        * any(it.about.author for it in sessions),
+        "TRASHED": [_to_the_minute(it.trashed_at or "") for it in sessions if trashed],
+        "UPDATED": [_to_the_minute(it.updated_at) for it in sessions],
+        "THOUGHTS": [str(it.count) for it in sessions],
+        "STATE": [next(iter(summary.replacement_note(it)), it.state) for it in sessions],
+        "TITLE": [decision.title for decision in decisions],
+    }
+    cells = [[name, *map(terminal.escape, values)] for name, values in columns.items() if values]
+    widths = [min(_WIDEST_COLUMN, max(map(terminal.width, column))) for column in cells]
+    head, *rows = (
+        "  ".join(map(terminal.pad, row, widths)).rstrip() for row in zip(*cells, strict=True)
+    )
+    colour, room = console.uses_colour(1), (console.columns() or 140) - 20
+    lines = [terminal.paint(head, terminal.BOLD, colour=colour)]
+    for row, decision in zip(rows, decisions, strict=True):
+        outcome = terminal.escape(summary.outcome(decision, room))
+        lines += [
+            row,
+            *[terminal.paint(f"  {outcome}", terminal.DIM, colour=colour)]
+            * bool(decision.conclusion),
+        ]
+    console.emit("\n".join(lines) + "\n")
+
+
+def _to_the_minute(timestamp: str) -> str:
+    return f"{timestamp[:10]} {timestamp[11:16]}".rstrip()

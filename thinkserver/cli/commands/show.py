@@ -1,22 +1,50 @@
-"""`show`."""
+"""`show` and `rename`."""
 
 from argparse import Namespace
 from functools import partial
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import live_session, open_journal
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.finding import (
+    no_such_session,
+    open_journal,
+    readable_session,
+    storable,
+)
 from thinkserver.cli.settings import Settings
+from thinkserver.thinking.documents.files import SessionFiles, shown
+from thinkserver.thinking.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.wording import quoted
 from thinkserver.views import html, markdown, mermaid, text
 
 
 def run_show(arguments: Namespace, settings: Settings) -> int:
     with open_journal(settings) as journal:
-        transcript = journal.store.transcript(live_session(journal, arguments.session))
-    render = {
-        "text": partial(text.render, colour=console.uses_colour(1), columns=console.columns()),
+        session = readable_session(journal, arguments.session)
+        transcript = journal.transcript(session.address, original=arguments.original)
+    on_screen = arguments.output == "-"
+    colour, columns = on_screen and console.uses_colour(1), console.columns() if on_screen else None
+    rendered = {
+        "text": partial(text.render, colour=colour, columns=columns),
         "markdown": partial(markdown.render),
         "mermaid": partial(mermaid.render),
         "html": partial(html.render),
-    }[arguments.format]
-    console.emit(render(transcript.unredacted() if arguments.original else transcript))
+    }[arguments.format](transcript)
+    if on_screen:
+        console.emit(rendered)
+    else:
+        path, _ = SessionFiles(settings.storage_dir).write(arguments.output, rendered.encode())
+        console.report(f"Wrote {quoted(session.name)} to {shown(path)}.")
+    return 0
+
+
+def run_rename(arguments: Namespace, settings: Settings) -> int:
+    name, title = storable(arguments.session), " ".join(storable(arguments.title).split())
+    if len(title) > MAX_NAME_LENGTH:
+        raise UsageError(f"TITLE must be at most {MAX_NAME_LENGTH:,} characters")
+    with open_journal(settings) as journal:
+        if journal.session(name) is None:
+            raise no_such_session(journal, name)
+        journal.rename(name, title)
+    console.report(f"{quoted(name)} is now titled {quoted(title)}." if title else "Title removed.")
     return 0

@@ -8,7 +8,8 @@ import msgspec
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.exchange.exporting import redacted_record
+from thinkserver.thinking.documents.exporting import redacted_record
+from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.session import Entry, Session
 from thinkserver.views import box
 
@@ -17,18 +18,25 @@ _POLL_SECONDS = 0.2
 
 def run_watch(arguments: Namespace, settings: Settings) -> int:
     with open_journal(settings) as journal:
-        project = None if arguments.all_projects else journal.project
-        _, mark = journal.store.recorded_after(None, project)
-        if project:
+        everywhere = arguments.all_projects
+        _, cursor, _ = journal.recorded_after(None)
+        if not everywhere:
             point_elsewhere(journal)
-        console.say(f"Watching {project or 'all projects'} for thoughts. Ctrl-C ends it.")
+        watched = "all projects" if everywhere else journal.scope.project.name
+        console.say(f"Watching {watched} for thoughts. Ctrl-C ends it.")
+        trouble = None
         while True:
-            found, reached = journal.store.recorded_after(mark, project)
+            try:
+                found, cursor, more = journal.recorded_after(cursor, all_projects=everywhere)
+                trouble = None
+            except StoreError as error:  # as while a backup is being put in place
+                if trouble != str(error):
+                    console.say(f"Waiting for the store: {error}.")
+                found, more, trouble = [], False, str(error)
             for session, entry in found:
                 _emit(session, entry, arguments)
-            if reached == mark:
+            if not more:
                 time.sleep(_POLL_SECONDS)
-            mark = reached
 
 
 def _emit(session: Session, entry: Entry, arguments: Namespace) -> None:

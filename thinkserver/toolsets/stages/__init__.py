@@ -1,34 +1,47 @@
 """`stages`: the eight tools of pi-sequential-thinking."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
+from thinkserver.log import Log
+from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Hints, Tool
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.thinker import Thinker
+from thinkserver.toolsets.binding import CLEARS, READS, RECORDS, Binder, pretty_json
+from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.operations import Operations
+from thinkserver.toolsets.stages.pi_files import PiFiles, PiThinker
 from thinkserver.toolsets.stages.truncation import truncate
-from thinkserver.toolsets.workspace import CLEARS, READS, RECORDS, Workspace, pretty_json
 
 Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
 
 
-def tools(workspace: Workspace) -> list[Tool]:
-    operations, options = Operations(workspace), workspace.options
+def bind(journal: Journal, options: Options, log: Log) -> tuple[Binder, list[Tool]]:
+    """With this set on, every set's calls go through its binder."""
+    pi_files = PiFiles(log)
+    binder = Binder(journal, options, partial(PiThinker, pi_files))
+    return binder, _tools(binder, Operations(options, pi_files))
+
+
+def _tools(binder: Binder, operations: Operations) -> list[Tool]:
+    options = binder.options
 
     def tool(
         name: str,
-        operation: Callable[[Arguments, Thinker], object],
+        operation: Callable[[Arguments, Thinker, Caller], object],
         takes: type[Arguments],
         hints: Hints,
         description: str,
     ) -> Tool:
-        def run(sent: Arguments, thinker: Thinker) -> str:
+        def run(sent: Arguments, thinker: Thinker, caller: Caller) -> str:
             max_bytes = min(options.max_bytes, sent.pi_max_bytes or options.max_bytes)
             max_lines = min(options.max_lines, sent.pi_max_lines or options.max_lines)
-            return truncate(pretty_json(operation(sent, thinker)), max_bytes, max_lines)
+            return truncate(pretty_json(operation(sent, thinker, caller)), max_bytes, max_lines)
 
-        return Tool(name, description, workspace.handler(run, takes), hints)
+        return Tool(name, description, binder.handler(run, takes), hints)
 
     return [
         tool(

@@ -6,12 +6,18 @@ import msgspec
 from msgspec import Meta, field
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
-from thinkserver.thinking.exchange.pi_files import is_pi_name
 from thinkserver.thinking.session import DEFAULT_SESSION
-from thinkserver.thinking.thought import MAX_NUMBER, Number, Stage
-from thinkserver.toolsets.step_arguments import NextNeeded, Text, ThoughtNumber, TotalThoughts
+from thinkserver.thinking.thought import MAX_NUMBER, STAGES, Number, Thought
+from thinkserver.toolsets.stages.pi_files import is_pi_name
+from thinkserver.toolsets.step_arguments import Text
 
 NAME_RULE = '1 to 80 of A-Z a-z 0-9 . _ - and not ".", ".." or "default"'
+
+# pi checks a call against the schema before we see it. A required `thought_number` would have it
+# refuse `thoughtNumber`, and a list of stages would have it refuse "analysis".
+_IN_EITHER_SPELLING = Meta(extra_json_schema={"x-required": False})
+_STAGES = {stage.casefold(): stage for stage in STAGES}
+_STAGE_NAMES = ", ".join(f'"{stage}"' for stage in STAGES)
 
 
 class OutputLimits(msgspec.Struct, kw_only=True):
@@ -39,10 +45,18 @@ class InSession(OutputLimits, kw_only=True):
 
 class StagedStep(InSession):
     thought: Text
-    thought_number: ThoughtNumber
-    total_thoughts: TotalThoughts
-    stage: Annotated[Stage, Meta(description="The stage that this thought belongs to")]
-    next_thought_needed: NextNeeded = None
+    thought_number: Annotated[
+        Number, _IN_EITHER_SPELLING, Meta(description="Required. This step's number, from 1")
+    ]
+    total_thoughts: Annotated[
+        Number,
+        _IN_EITHER_SPELLING,
+        Meta(description="Required. Current estimate; change it freely"),
+    ]
+    stage: Annotated[str, Meta(description=f"One of {_STAGE_NAMES}")]
+    next_thought_needed: Annotated[
+        bool | None, Meta(description="false only on the final answer")
+    ] = None
     tags: Annotated[tuple[str, ...], Meta(description="Keywords")] = ()
     axioms_used: Annotated[tuple[str, ...], Meta(description="Principles relied on")] = ()
     assumptions_challenged: Annotated[
@@ -53,6 +67,20 @@ class StagedStep(InSession):
         super().__post_init__()
         if not self.thought.strip():
             raise ValueError("thought must not be blank")
+        if self.stage.strip().casefold() not in _STAGES:
+            raise ValueError(f"stage must be one of {_STAGE_NAMES}")
+
+    def as_thought(self) -> Thought:
+        return Thought(
+            self.thought,
+            self.thought_number,
+            self.total_thoughts,
+            self.next_thought_needed,
+            stage=_STAGES[self.stage.strip().casefold()],
+            tags=self.tags,
+            axioms=self.axioms_used,
+            assumptions=self.assumptions_challenged,
+        )
 
 
 class HistoryPage(InSession):
@@ -64,7 +92,7 @@ class HistoryPage(InSession):
 
 
 class SessionFile(InSession):
-    file_path: Annotated[str, Meta(description="Absolute, or relative to the working directory")]
+    file_path: Annotated[str, Meta(description="Absolute, or relative to the repository")]
 
 
 class Topic(InSession):

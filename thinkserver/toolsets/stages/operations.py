@@ -1,21 +1,27 @@
 """What each staged tool does, and the result that it gives."""
 
 from typing import Any
+from urllib.parse import quote
 
+from thinkserver.protocol.caller import Caller
 from thinkserver.thinking import clock, stage_analysis
+from thinkserver.thinking.documents import exporting, importing
+from thinkserver.thinking.documents.exporting import session_labels
+from thinkserver.thinking.documents.files import EXPORTS_FOLDER, SessionFiles, shown
 from thinkserver.thinking.errors import InvalidInputError
-from thinkserver.thinking.exchange import exporting, importing
-from thinkserver.thinking.exchange.exporting import session_labels
-from thinkserver.thinking.exchange.files import EXPORTS_FOLDER, SessionFiles, shown
-from thinkserver.thinking.exchange.pi_files import PiFiles, is_pi_name
-from thinkserver.thinking.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.paging import Paging
+from thinkserver.thinking.recording import Change
+from thinkserver.thinking.session import DEFAULT_SESSION, Contents
 from thinkserver.thinking.thinker import Thinker
 from thinkserver.thinking.thought import Thought
 from thinkserver.thinking.wording import SNIPPET_LENGTH, clip, counted
+from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning
+from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
+from thinkserver.toolsets.stages.pi_files import PiFiles, is_pi_name
 from thinkserver.toolsets.stages.receipts import receipt
 from thinkserver.toolsets.stages.status import status
-from thinkserver.toolsets.workspace import Workspace
 
 Result = dict[str, Any]
 
@@ -23,49 +29,38 @@ _RELATED_SNIPPET_LENGTH = 100
 
 
 class Operations:
-    def __init__(self, workspace: Workspace) -> None:
-        self._journal = workspace.journal
-        self._store = workspace.journal.store
-        self._options = workspace.options
-        self._pi_files = PiFiles(workspace.journal, workspace.log)
-        self._journal.before_use = self._pi_files.read_in
+    def __init__(self, options: Options, pi_files: PiFiles) -> None:
+        self._options = options
+        self._pi_files = pi_files
 
-    def process(self, sent: arguments.StagedStep, thinker: Thinker) -> Result:
-        thought = Thought(
-            sent.thought,
-            sent.thought_number,
-            sent.total_thoughts,
-            sent.next_thought_needed,
-            stage=sent.stage,
-            tags=sent.tags,
-            axioms=sent.axioms_used,
-            assumptions=sent.assumptions_challenged,
-        )
-        thinker.resolve(sent.name)
-        with self._store.transaction("append"):
-            before = self._journal.session(sent.name)
-            analysis = self._analyse(thought, before)
-            thinker.add(thought, sent.name)
-            done = self._receipt("process_thought", sent.name, before)
+    def process(self, sent: arguments.StagedStep, thinker: Thinker, _: Caller) -> Result:
+        thought, journal = sent.as_thought(), thinker.journal
+        wanted = Paging(window=journal.window, chars=_RELATED_SNIPPET_LENGTH + 1)
+        earlier = journal.page(thinker.address(sent.name), wanted).thoughts
+        change = thinker.extend(sent.name, Contents([thought]))
+        done = self._receipt("process_thought", sent.name, change, journal)
         current = exporting.record(thought)
         keys = ("thoughtNumber", "totalThoughts", "nextThoughtNeeded", "stage", "tags", "timestamp")
+        context = {"thoughtHistoryLength": done["postCount"], "currentStage": thought.stage}
         return {
             "thoughtAnalysis": {
                 "currentThought": {key: current[key] for key in keys},
-                "analysis": analysis,
-                "context": {"thoughtHistoryLength": done["postCount"], "currentStage": sent.stage},
+                "analysis": _analysis(thought, earlier),
+                "context": context,
             },
             "receipt": done,
         }
 
-    def history(self, sent: arguments.HistoryPage, thinker: Thinker) -> Result:
-        session = self._journal.session(thinker.resolve(sent.name))
-        records = []
-        if session:
-            start = session.first + sent.offset
-            entries = self._store.entries(session, start, start + sent.limit - 1)
-            records = [_record(each.thought, whole=sent.include_full_thoughts) for each in entries]
-        total = session.count if session else 0
+    def history(self, sent: arguments.HistoryPage, thinker: Thinker, _: Caller) -> Result:
+        wanted = Paging(
+            offset=sent.offset,
+            limit=sent.limit,
+            chars=None if sent.include_full_thoughts else SNIPPET_LENGTH + 1,
+            max_bytes=max(MAX_PAGE_BYTES, self._options.max_bytes),
+        )
+        page = thinker.journal.page(thinker.address(sent.name), wanted)
+        records = [_record(each, whole=sent.include_full_thoughts) for each in page.thoughts]
+        total = page.session.count if page.session else 0
         return {
             **session_labels(sent.name),
             "totalThoughts": total,
@@ -76,41 +71,41 @@ class Operations:
             "thoughts": records,
         }
 
-    def status(self, sent: arguments.OutputLimits, thinker: Thinker) -> Result:
-        return status(self._journal, self._options, self._pi_files)
+    def status(self, sent: arguments.OutputLimits, thinker: Thinker, _: Caller) -> Result:
+        return status(thinker.journal, self._options, self._pi_files)
 
-    def summary(self, sent: arguments.InSession, thinker: Thinker) -> Result:
-        session = self._journal.session(thinker.resolve(sent.name))
-        entries = self._store.entries(session, with_text=False) if session else ()
-        summary = stage_analysis.summarize([entry.thought for entry in entries])
-        return {**session_labels(sent.name), "summary": summary}
+    def summary(self, sent: arguments.InSession, thinker: Thinker, _: Caller) -> Result:
+        thoughts = thinker.journal.page(thinker.address(sent.name), Paging(chars=0)).thoughts
+        return {**session_labels(sent.name), "summary": stage_analysis.summarize(thoughts)}
 
-    def scaffold(self, sent: arguments.Topic, thinker: Thinker) -> Result:
+    def scaffold(self, sent: arguments.Topic, thinker: Thinker, caller: Caller) -> Result:
         questions = stage_analysis.staged_questions(sent.topic.strip(), sent.num_thoughts)
-        thinker.resolve(sent.name)
-        with self._store.transaction("append"):
-            before = self._journal.session(sent.name)
-            for question in questions:
-                thinker.add(question, sent.name)
-            done = self._receipt("sequential_think", sent.name, before)
-        return {**self.summary(sent, thinker), "receipt": done}
+        change = thinker.extend(sent.name, Contents(questions))
+        done = self._receipt("sequential_think", sent.name, change, thinker.journal)
+        return {**self.summary(sent, thinker, caller), "receipt": done}
 
-    def clear(self, sent: arguments.InSession, thinker: Thinker) -> Result:
-        before = self._journal.session(thinker.resolve(sent.name))
-        thinker.clear([before] if before else [])
-        done = receipt("clear_history", sent.name, before, None)
+    def clear(self, sent: arguments.InSession, thinker: Thinker, _: Caller) -> Result:
+        before = next(iter(thinker.clear(thinker.address(sent.name))), None)
+        done = receipt("clear_history", sent.name, Change(before, None))
         return _success(f"Cleared {counted(done['preCount'], 'thought')}.", done)
 
-    def export(self, sent: arguments.SessionFile, thinker: Thinker) -> Result:
-        session, now = self._journal.session(thinker.resolve(sent.name)), clock.now()
-        document = exporting.export(self._store, sent.name, session, now)
-        path, existed = self._files(thinker).write(sent.file_path, document)
+    def export(self, sent: arguments.SessionFile, thinker: Thinker, caller: Caller) -> Result:
+        journal, now = thinker.journal, clock.now()
+        files = self._files(journal, caller)
+        if journal.scope.read_only:
+            raise InvalidInputError("You may only read in this project, so no file was written.")
+        found = journal.contents(thinker.address(sent.name))
+        path, existed = files.write(sent.file_path, exporting.export(sent.name, found, now))
+        session = found[0] if found else None
         facts = {"filePath": shown(path), "overwroteExistingFile": existed, "warnings": ()}
-        done = receipt("export_session", sent.name, session, session, exportedAt=now, **facts)
+        done = receipt(
+            "export_session", sent.name, Change(session, session), exportedAt=now, **facts
+        )
         return _success(f"Exported {counted(done['postCount'], 'thought')}.", done)
 
-    def import_(self, sent: arguments.SessionFile, thinker: Thinker) -> Result:
-        path, data = self._files(thinker).read(sent.file_path)
+    def import_(self, sent: arguments.SessionFile, thinker: Thinker, caller: Caller) -> Result:
+        journal = thinker.journal
+        path, data = self._files(journal, caller).read(sent.file_path)
         imported = importing.parse(data)
         name = sent.name if sent.session_id else imported.name or DEFAULT_SESSION
         if name != DEFAULT_SESSION and not is_pi_name(name):
@@ -118,53 +113,49 @@ class Operations:
             raise InvalidInputError(f"The file's sessionId is not {rule}; pass a session_id")
         if imported.name not in (None, name):
             imported.warnings.append("session_id was used in place of the file's own sessionId.")
-        thinker.resolve(name)
-        with self._store.transaction("write"):
-            before = self._journal.session(name)
-            self._journal.replace(name, imported.thoughts)
-            done = self._receipt("import_session", name, before)
+        self._pi_files.read_in(journal, name)
+        done = self._receipt(
+            "import_session", name, journal.replace(name, imported.contents), journal
+        )
         done |= {
             "importedAt": done["savedAt"],
             "filePath": shown(path),
             "overwroteExistingFile": False,
-            "warnings": imported.warnings,
+            "warnings": imported.warnings + done.get("warnings", []),
         }
-        return _success(f"Imported {counted(len(imported.thoughts), 'thought')}.", done)
+        return _success(f"Imported {counted(len(imported.contents.thoughts), 'thought')}.", done)
 
-    def _analyse(self, thought: Thought, session: Session | None) -> Result:
-        earlier, related = [], []
-        if session:
-            start = self._journal.window_start(session)
-            earlier = list(self._store.entries(session, start, with_text=False))
-            chosen = stage_analysis.related(thought, earlier)
-            related = [self._store.entry(session, each.position).thought for each in chosen]
-        return {
-            "relatedThoughtsCount": len(related),
-            "relatedThoughtSummaries": [
-                {
-                    "thoughtNumber": other.number,
-                    "stage": other.stage,
-                    "snippet": clip(other.text, _RELATED_SNIPPET_LENGTH),
-                }
-                for other in related
-            ],
-            "progress": thought.number / thought.total * 100,
-            "isFirstInStage": all(each.thought.stage != thought.stage for each in earlier),
-        }
+    def _receipt(self, operation: str, name: str, change: Change, journal: Journal) -> Result:
+        done = receipt(operation, name, change)
+        causes = self._pi_files.unreadable(journal).get(name), memory_warning(journal)
+        return done | {"warnings": list(filter(None, causes))} if any(causes) else done
 
-    def _receipt(self, operation: str, name: str, before: Session | None) -> Result:
-        done = receipt(operation, name, before, self._journal.session(name))
-        if unreadable := self._pi_files.unreadable.get(name):
-            done["warnings"] = [unreadable]
-        return done
-
-    def _files(self, thinker: Thinker) -> SessionFiles:
-        storage, root = self._store.folder, self._options.files_root
-        if root is None and thinker.remote:
+    def _files(self, journal: Journal, caller: Caller) -> SessionFiles:
+        storage, root, scope = journal.folder, self._options.files_root, journal.scope
+        if root is None and (caller.remote or scope.logged_in):
             if storage is None:
                 raise InvalidInputError("Over HTTP and in memory, the file tools need --files-root")
             root = storage / EXPORTS_FOLDER
-        return SessionFiles(storage, root)
+        if root is not None and scope.logged_in:  # or one project could import another's export
+            root /= "project-" + quote(scope.project.name, safe="")
+        return SessionFiles(storage, root, scope.project.folder)
+
+
+def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
+    related = stage_analysis.related(thought, earlier)
+    return {
+        "relatedThoughtsCount": len(related),
+        "relatedThoughtSummaries": [
+            {
+                "thoughtNumber": other.number,
+                "stage": other.stage,
+                "snippet": clip(other.text, _RELATED_SNIPPET_LENGTH),
+            }
+            for other in related
+        ],
+        "progress": thought.number / thought.total * 100,
+        "isFirstInStage": all(other.stage != thought.stage for other in earlier),
+    }
 
 
 def _record(thought: Thought, *, whole: bool) -> Result:

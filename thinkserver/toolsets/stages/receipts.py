@@ -4,7 +4,8 @@ from hashlib import sha256
 from typing import Any
 
 from thinkserver.thinking import clock
-from thinkserver.thinking.exchange.exporting import session_labels
+from thinkserver.thinking.documents.exporting import session_labels
+from thinkserver.thinking.recording import Change
 from thinkserver.thinking.session import Session
 
 
@@ -13,9 +14,8 @@ def fingerprint(session: Session | None) -> str:
     return sha256(f"{session.token}:{session.last}".encode() if session else b"").hexdigest()
 
 
-def receipt(
-    operation: str, name: str, before: Session | None, after: Session | None, **more: object
-) -> dict[str, Any]:
+def receipt(operation: str, name: str, change: Change, **more: object) -> dict[str, Any]:
+    before, after = change
     return {
         "operation": operation,
         **session_labels(name),

@@ -2,37 +2,36 @@
 
 from typing import Any
 
-from thinkserver.thinking.exchange.exporting import SCHEMA_VERSION, session_labels
-from thinkserver.thinking.exchange.files import shown
-from thinkserver.thinking.exchange.pi_files import PiFiles
+from thinkserver.thinking.documents.exporting import SCHEMA_VERSION, session_labels
+from thinkserver.thinking.documents.files import shown
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.session import DEFAULT_SESSION, Session
-from thinkserver.thinking.store import FILE_NAME
+from thinkserver.thinking.store import FILE_NAME, SessionQuery
 from thinkserver.toolsets.options import Options
+from thinkserver.toolsets.stages.pi_files import PiFiles
 from thinkserver.toolsets.stages.receipts import fingerprint
 
 NAMED_SESSION_THRESHOLD = 100
 
 
 def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, Any]:
-    pi_names = pi_files.names()
+    pi_names, project = pi_files.names(journal), journal.scope.project.name
     for name in [DEFAULT_SESSION, *pi_names[:NAMED_SESSION_THRESHOLD]]:
-        pi_files.read_in(name)
-    store = journal.store
-    with store.transaction("read"):
-        default = journal.session(DEFAULT_SESSION)
-        latest = store.sessions(journal.project, limit=NAMED_SESSION_THRESHOLD + 1)
-        stored = store.projects().get(journal.project, 0) - bool(default)
-        unread = sum(map(pi_files.is_waiting, pi_names[NAMED_SESSION_THRESHOLD:]))
-    named = [each for each in latest if each.name != DEFAULT_SESSION][:NAMED_SESSION_THRESHOLD]
+        pi_files.read_in(journal, name)
+    default = journal.session(journal.address(DEFAULT_SESSION))
+    latest = journal.sessions(SessionQuery(project=project, limit=NAMED_SESSION_THRESHOLD + 1))
+    stored = journal.projects().get(project, 0) - bool(default)
+    unread = sum(map(journal.may_inherit, pi_names[NAMED_SESSION_THRESHOLD:]))
+    own_default = journal.address(DEFAULT_SESSION).name
+    named = [each for each in latest if each.name != own_default][:NAMED_SESSION_THRESHOLD]
     rows = {DEFAULT_SESSION: _row(DEFAULT_SESSION, default)}
-    rows |= {session.name: _row(session.name, session) for session in named}
-    for name, cause in dict(pi_files.unreadable).items():
+    rows |= {each.name: _row(each.name, each) for each in named if each.name != DEFAULT_SESSION}
+    for name, cause in pi_files.unreadable(journal).items():
         rows[name] = rows.get(name, _row(name, None)) | {"corrupt": True, "error": cause}
-    folder = store.folder and shown(store.folder)
+    folder = journal.folder and shown(journal.folder)
     return {
         "storageDir": folder,
-        "defaultSessionFile": store.folder and shown(store.folder / FILE_NAME),
+        "defaultSessionFile": journal.folder and shown(journal.folder / FILE_NAME),
         "pathDisclosure": "home_redacted" if (folder or "~").startswith("~") else "absolute",
         "namedSessionCount": stored + unread,
         "totalThoughts": sum(row["thoughtCount"] for row in rows.values()),
@@ -47,8 +46,8 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
                 "maxLines": options.sources.get("max_lines", "default"),
             },
         },
-        "writable": store.is_writable(),
-        "backupFiles": pi_files.backups(),
+        "writable": journal.status().writable and not journal.stranded,
+        "backupFiles": pi_files.backups(journal),
         "statusCompleteness": {
             "complete": len(named) == stored + unread,
             "inspectedNamedSessions": len(named),

@@ -6,9 +6,8 @@ import msgspec
 
 from thinkserver.lenient import json_text
 from thinkserver.thinking import clock
-from thinkserver.thinking.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.session import DEFAULT_SESSION, Contents, Session
 from thinkserver.thinking.stage_analysis import count_stages
-from thinkserver.thinking.store import Store
 from thinkserver.thinking.thought import Thought
 
 SCHEMA_VERSION = 1
@@ -40,14 +39,16 @@ def redacted_record(thought: Thought) -> dict[str, Any]:
     return {key: value for key, value in record(thought).items() if key != "original"}
 
 
-def export(store: Store, name: str, session: Session | None, exported_at: str = "") -> bytes:
-    thoughts = [entry.thought for entry in store.entries(session)] if session else []
-    exported_at = exported_at or clock.now()
+def export(name: str, found: tuple[Session, Contents] | None, exported_at: str = "") -> bytes:
+    contents, exported_at = found[1] if found else Contents([]), exported_at or clock.now()
+    thoughts = contents.thoughts
     document = {
         "schemaVersion": SCHEMA_VERSION,
         **session_labels(name),
+        **msgspec.to_builtins(contents.about),
+        **({"files": contents.files} if contents.files else {}),
         "thoughts": [record(thought) for thought in thoughts],
-        "lastUpdated": session.updated_at if session else exported_at,
+        "lastUpdated": found[0].updated_at if found else exported_at,
         "exportedAt": exported_at,
         "metadata": {"totalThoughts": len(thoughts), "stages": count_stages(thoughts)},
     }

@@ -6,15 +6,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.project import absolute
 from thinkserver.thinking.store import FILE_NAME
 
 MAX_IMPORT_BYTES = 10 * 1024 * 1024
 EXPORTS_FOLDER = "exports"
 
-_STORE_FILES = tuple(FILE_NAME + suffix for suffix in ("", "-wal", "-shm", "-journal"))
-_EXPORT_OPENING = b'{\n  "schemaVersion":'
+_PIECE_BYTES = 1024 * 1024
+_EXPORT_PREFIX = b'{\n  "schemaVersion":'
 
 
 def shown(path: Path) -> str:
@@ -25,20 +27,32 @@ def shown(path: Path) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
+def read_at_most(file: IO[bytes], limit: int) -> bytes:
+    """A file that says that it is too large is refused unread. A pipe is read as far as `limit`."""
+    pieces, size = list[bytes](), 0
+    announced = os.fstat(file.fileno()).st_size
+    while max(size, announced) <= limit:
+        if not (piece := file.read(_PIECE_BYTES)):
+            return b"".join(pieces)
+        pieces.append(piece)
+        size += len(piece)
+    raise InvalidInputError(f"The file is larger than the limit of {limit // 2**20:,} MiB")
+
+
 class SessionFiles:
-    def __init__(self, storage: Path | None, root: Path | None = None) -> None:
-        """With a `root`, relative paths start there and no path may leave it."""
+    def __init__(
+        self, storage: Path | None, root: Path | None = None, base: Path | None = None
+    ) -> None:
+        """No path may leave `root`. Relative ones start there, else at `base`, else here."""
         self._storage = storage and storage.resolve()
         self._root = root and root.resolve()
+        self._base = self._root or base
 
-    def read(self, given: str, limit: int | None = MAX_IMPORT_BYTES) -> tuple[Path, bytes]:
+    def read(self, given: str, limit: int = MAX_IMPORT_BYTES) -> tuple[Path, bytes]:
         with _explained("read"):
             path = self._locate(given)
             with path.open("rb") as file:
-                data = file.read(-1 if limit is None else limit + 1)
-        if limit is not None and len(data) > limit:
-            raise InvalidInputError(f"The file is larger than the limit of {limit // 2**20} MiB")
-        return path, data
+                return path, read_at_most(file, limit)
 
     def write(self, given: str, data: bytes) -> tuple[Path, bool]:
         """Replace the file in one step. Returns it, and whether it was there before."""
@@ -61,7 +75,7 @@ class SessionFiles:
     def _locate(self, given: str) -> Path:
         if not given.strip() or "\0" in given:
             raise InvalidInputError("file_path must be the path of a file")
-        named = (self._root or Path.cwd()) / Path(given.strip()).expanduser()
+        named = absolute((self._base or Path()) / Path(given.strip()).expanduser())
         path = named.resolve()
         if self._root and not path.is_relative_to(self._root):
             raise InvalidInputError(f"file_path must lie inside {shown(self._root)}")
@@ -77,9 +91,9 @@ class SessionFiles:
 
     def _is_store_file(self, path: Path) -> bool:
         """By name for any store's, even one not in use here, and by identity for a hard link."""
-        own = [self._storage / name for name in _STORE_FILES] if self._storage else []
+        own = self._storage.glob(f"{FILE_NAME}*") if self._storage else []
         linked = path.exists() and any(each.exists() and path.samefile(each) for each in own)
-        return linked or path.name.casefold() in _STORE_FILES
+        return linked or f"{path.name.casefold()}-".startswith(f"{FILE_NAME}-")
 
     def _protect_neighbours(self, path: Path, *, existed: bool) -> None:
         """Other programs keep files in the storage folder."""
@@ -94,7 +108,7 @@ class SessionFiles:
 
 def _is_export(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(_EXPORT_OPENING)) == _EXPORT_OPENING
+        return file.read(len(_EXPORT_PREFIX)) == _EXPORT_PREFIX
 
 
 @contextmanager

@@ -1,0 +1,54 @@
+"""`export` and `import`."""
+
+import sys
+from argparse import Namespace
+from contextlib import nullcontext
+from pathlib import Path
+
+from thinkserver.cli import console
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.finding import (
+    no_such_session,
+    open_journal,
+    readable_session,
+    storable,
+)
+from thinkserver.cli.settings import Settings
+from thinkserver.thinking.documents import exporting, importing
+from thinkserver.thinking.documents.files import SessionFiles, read_at_most, shown
+from thinkserver.thinking.session import DEFAULT_SESSION
+from thinkserver.thinking.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.wording import counted, quoted
+
+
+def run_export(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal:
+        address = readable_session(journal, arguments.session).address
+        if (found := journal.contents(address)) is None:
+            raise no_such_session(journal, address.name)
+    document = exporting.export(journal.scope.spoken_name(address.name), found)
+    if arguments.output == "-":
+        console.emit_json(document)
+    else:
+        path, _ = SessionFiles(settings.storage_dir).write(arguments.output, document)
+        console.report(f"Exported {counted(found[0].count, 'thought')} to {shown(path)}.")
+    return 0
+
+
+def run_import(arguments: Namespace, settings: Settings) -> int:
+    chosen = storable(arguments.session or "")
+    if len(chosen) > MAX_NAME_LENGTH:
+        raise UsageError(f"--session must be at most {MAX_NAME_LENGTH:,} characters")
+    # A person's own choice of file, so links and pipes are fine here.
+    is_piped = arguments.file == "-"
+    with nullcontext(sys.stdin.buffer) if is_piped else Path(arguments.file).open("rb") as file:
+        imported = importing.parse(read_at_most(file, importing.MAX_BYTES))
+    name = chosen or imported.name or DEFAULT_SESSION
+    with open_journal(settings) as journal:
+        before, after = journal.replace(name, imported.contents)
+    for warning in imported.warnings:
+        console.say(warning)
+    fate = " What it held before is in the trash." if before and before != after else ""
+    count = counted(len(imported.contents.thoughts), "thought")
+    console.report(f"Imported {count} as {quoted(name)}.{fate}")
+    return 0

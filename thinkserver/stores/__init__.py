@@ -1,0 +1,1 @@
+"""The engines behind `thinking.store.Store`. Only `app.py` imports them."""

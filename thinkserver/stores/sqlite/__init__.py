@@ -1,0 +1,1 @@
+"""The default store: one SQLite file, or the same tables in memory."""

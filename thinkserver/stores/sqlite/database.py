@@ -1,0 +1,208 @@
+"""Connections to the store's file: one for each transaction under way, and never a stale one."""
+
+import os
+import sqlite3
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from thinkserver.stores.sqlite import migrations
+from thinkserver.stores.sqlite.failures import BUSY_SECONDS, FAILURES, explain, patiently
+from thinkserver.stores.sqlite.file_set import FileSet, Identity
+from thinkserver.thinking.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.patience import Patience
+
+MAX_LOG_BYTES = 4 * 1024 * 1024
+COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
+
+_MOST_IDLE = 4
+_UPGRADE_PATIENCE = 12
+"""Another process's upgrade of a large store is waited for this many times as long as a lock."""
+
+
+class Connection(sqlite3.Connection):
+    files: Identity = (0, 0)
+
+
+def connect(target: Path | str) -> Connection:
+    db = sqlite3.connect(
+        target, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection
+    )
+    db.execute("PRAGMA secure_delete = ON")  # so that erasing needs no rewrite of the file
+    return db
+
+
+def acquire(lock: threading.Lock, patience: Patience) -> None:
+    since = time.monotonic()
+    while not lock.acquire(timeout=min(0.05, patience.lock_wait)):
+        patience.keep_waiting(since)
+
+
+class Database:
+    """Safe to share between threads. Methods raise `StoreError`."""
+
+    def __init__(self, path: Path) -> None:
+        self.files = FileSet(path)
+        self._idle: list[Connection] = []
+        self._writing = threading.Lock()  # threads queue here, and do not poll SQLite's lock
+
+    def __del__(self) -> None:
+        self.close()
+
+    def begin_reading(self, patience: Patience) -> Connection | None:
+        """None while there is no file."""
+        try:
+            if not self.files.look()[0][0]:
+                self.close()
+                return None
+            return self._begin("BEGIN", patience)
+        except FAILURES as error:
+            raise explain(error, self.files.path) from error
+
+    def begin_writing(self, patience: Patience) -> Connection:
+        if not self._writing.acquire(blocking=False):
+            acquire(self._writing, patience)
+        try:
+            return self._begin("BEGIN IMMEDIATE", patience)
+        except BaseException as error:
+            self._writing.release()
+            if isinstance(error, FAILURES):
+                raise explain(error, self.files.path) from error
+            raise
+
+    def end_reading(self, db: Connection, error: BaseException | None) -> None:
+        self._give_back(db)
+        if isinstance(error, sqlite3.Error):
+            raise explain(error, self.files.path) from error
+
+    def end_writing(self, db: Connection, error: BaseException | None) -> None:
+        try:
+            if error is None:
+                db.execute("COMMIT")
+        except sqlite3.Error as failure:
+            error = failure
+        finally:
+            self._give_back(db)
+            self._writing.release()
+        if isinstance(error, sqlite3.Error):
+            raise explain(error, self.files.path) from error
+
+    def empty_log(self, patience: Patience) -> None:
+        """Leave nothing in the log but one small change, so that no erased page stays there."""
+        since = time.monotonic()
+        while True:
+            db = self.begin_writing(patience)
+            try:
+                self._checkpoint(patience)
+                db.execute("ROLLBACK")
+                db.execute("PRAGMA journal_size_limit = 0")
+                # The first commit after a whole checkpoint starts the log over, and cuts it short.
+                patiently(partial(db.execute, COUNT_CHANGE), patience)
+                if self.files.look()[1] < 2 * db.execute("PRAGMA page_size").fetchone()[0]:
+                    return
+            except FAILURES as error:
+                raise explain(error, self.files.path) from error
+            finally:
+                db.close()
+                self._writing.release()
+            patience.keep_waiting(since)
+            time.sleep(0.005)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._retire(self._idle.pop())
+
+    def _begin(self, statement: str, patience: Patience) -> Connection:
+        def attempt() -> Connection:
+            now, log_size = self.files.look()
+            db = self._take(now, patience)
+            try:
+                db.execute(statement)
+                if log_size > MAX_LOG_BYTES and statement != "BEGIN":
+                    self._checkpoint(patience)
+                    db.execute("ROLLBACK")  # only a new transaction can start the log over
+                    db.execute(statement)
+                # This also takes a reader's snapshot.
+                migrations.check_not_newer(db.execute("PRAGMA user_version").fetchone()[0])
+            except BaseException:
+                self._give_back(db)
+                raise
+            return db
+
+        return patiently(attempt, patience)
+
+    def _checkpoint(self, patience: Patience) -> None:
+        """Call it while another connection holds the write lock.
+
+        SQLite before 3.51.3 can lose a commit that resets the log just as a checkpoint starts.
+        Its automatic checkpoints hold no write lock, so they are off, and this takes their place.
+        """
+        with suppress(*FAILURES, StoreError):  # the log is longer then, and nothing is lost
+            db = self._take(self.files.look()[0], patience)
+            try:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            finally:
+                self._give_back(db)
+
+    def _take(self, now: Identity, patience: Patience) -> Connection:
+        while True:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                return self._open(patience)
+            if db.files == now:
+                return db
+            self._retire(db)
+
+    def _give_back(self, db: Connection) -> None:
+        if db.in_transaction:
+            with suppress(sqlite3.Error):
+                db.execute("ROLLBACK")
+        if db.in_transaction or len(self._idle) >= _MOST_IDLE:
+            self._retire(db)
+        else:
+            self._idle.append(db)
+
+    def _retire(self, db: Connection) -> None:
+        with suppress(*FAILURES, StoreError):
+            file, log = self.files.look()[0]
+            if file != db.files[0] or not log:  # whoever has the file now gets its latest thoughts
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            if file != db.files[0] and log == db.files[1]:
+                patiently(lambda: self._disown(log), Patience(lock_wait=1))
+        db.close()
+
+    def _disown(self, log: int) -> None:
+        with self.files.pairing(disowned_log=log):
+            pass
+
+    def _open(self, patience: Patience) -> Connection:
+        path = self.files.path
+        self.files.create()
+        if not os.access(path, os.R_OK | os.W_OK):
+            remedy = f"Fix its permissions, {migrations.OTHER_FOLDER}"
+            raise UnusableStoreError("the store's file is read-only").advising(remedy)
+        opened = self.files.look()[0][0]
+        db = connect(path)
+        try:
+            with self.files.pairing():
+                version = migrations.format_of(db)  # before anything that writes
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("PRAGMA user_version")  # the first read makes the log
+                db.files = opened, self.files.look()[0][1]
+            # A commit reaches the operating system before its reply, and the disk at a checkpoint.
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA wal_autocheckpoint = 0")
+            db.execute(f"PRAGMA journal_size_limit = {MAX_LOG_BYTES}")
+            if version < migrations.FORMAT:
+                longer = Patience(patience.cancelled, patience.lock_wait * _UPGRADE_PATIENCE)
+                patiently(lambda: migrations.migrate(db), longer if version else patience)
+            for table in ("sessions", "thoughts"):  # damage most often lies at the end
+                db.execute(f"SELECT max(id) FROM {table}").fetchall()
+        except BaseException:
+            db.close()
+            raise
+        return db

@@ -1,0 +1,78 @@
+"""Name the true cause of what SQLite reports, and say what is safe to do about it.
+
+SQLite's errors are told apart by their messages, because Python 3.10 does not give their codes.
+"""
+
+import errno
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from thinkserver.stores.sqlite.migrations import OTHER_FOLDER
+from thinkserver.thinking.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.patience import Patience
+
+T = TypeVar("T")
+
+FAILURES = (sqlite3.Error, OSError)
+BUSY_SECONDS = 0.01
+"""SQLite's own wait cannot be interrupted, so it is kept short and `patiently` tries again."""
+
+_NEARLY_FULL_BYTES = 256 * 1024
+_DAMAGE = ("malformed", "not a database", "no such ", "unsupported file format", "corrupt")
+
+
+def patiently(attempt: Callable[[], T], patience: Patience) -> T:
+    since = time.monotonic()
+    while True:
+        try:
+            return attempt()
+        except FAILURES as error:
+            if not is_busy(error):
+                raise
+        patience.keep_waiting(since)
+        time.sleep(0.001)
+
+
+def is_busy(error: Exception) -> bool:
+    is_lock = isinstance(error, sqlite3.OperationalError) and "lock" in str(error)
+    return isinstance(error, BlockingIOError) or (is_lock and "block" not in str(error))
+
+
+def damaged(cause: str) -> StoreError:
+    return UnusableStoreError(f"the store is damaged: {cause}").advising(
+        "Move the file aside or move a backup into its place (servers may keep running), "
+        + OTHER_FOLDER
+    )
+
+
+def explain(error: Exception, path: Path | None) -> StoreError:
+    said = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    if any(sign in said for sign in _DAMAGE):
+        return damaged(said)
+    code = error.errno if isinstance(error, OSError) else path and _shortage(path, said)
+    if code in (errno.ENOSPC, errno.EDQUOT):
+        full = StoreError("the disk is full")
+        return full.advising("Free some space on it. Leave the store's files as they are.")
+    if code in (errno.EMFILE, errno.ENFILE):
+        return StoreError("too many files are open").advising("Raise the limit on open files.")
+    if isinstance(error, OSError) or "readonly" in said or "unable to open" in said:
+        refused = UnusableStoreError(f"the store cannot be opened for writing: {said}")
+        return refused.advising(f"Fix its permissions, {OTHER_FOLDER}")
+    failed = StoreError(f"the system refused a read or a write: {said}")
+    return failed.advising("Check the disk, its quota and the limit on file size, and try again.")
+
+
+def _shortage(path: Path, said: str) -> int | None:
+    """SQLite hides these behind "disk I/O error" and "unable to open database file"."""
+    import shutil
+
+    try:
+        os.close(os.open(os.devnull, os.O_RDONLY))
+        is_full = "is full" in said or shutil.disk_usage(path.parent).free < _NEARLY_FULL_BYTES
+    except OSError as error:
+        return error.errno
+    return errno.ENOSPC if is_full else None

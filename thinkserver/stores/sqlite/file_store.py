@@ -1,0 +1,84 @@
+"""The store in a folder."""
+
+import os
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from thinkserver.stores.sqlite import migrations
+from thinkserver.stores.sqlite.database import COUNT_CHANGE, Database
+from thinkserver.stores.sqlite.failures import damaged
+from thinkserver.stores.sqlite.memory_store import ENGINE, MemoryStore
+from thinkserver.stores.sqlite.reader import SqliteReader
+from thinkserver.stores.sqlite.transaction import Transaction
+from thinkserver.stores.sqlite.writer import SqliteWriter
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.store import FILE_NAME, Repository, StoreStatus, WordIndex
+
+
+class FileStore:
+    """The file is created by the first write. Until then it reads as an empty store."""
+
+    shared = False
+    stranded = None
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._path = folder / FILE_NAME
+        self._database = Database(self._path)
+        self._nothing = MemoryStore()
+
+    def read(self, patience: Patience) -> Transaction[SqliteReader]:
+        if (db := self._database.begin_reading(patience)) is None:
+            return self._nothing.read(patience)
+        return Transaction(SqliteReader(db, db.files[0]), db, self._database.end_reading)
+
+    def write(self, patience: Patience) -> Transaction[SqliteWriter]:
+        db = self._database.begin_writing(patience)
+        return Transaction(SqliteWriter(db, db.files[0]), db, self._database.end_writing)
+
+    def words(
+        self, repository: Repository, patience: Patience
+    ) -> AbstractContextManager[WordIndex]:
+        from thinkserver.stores.sqlite import index_files
+
+        if not os.path.lexists(self._path):
+            return self._nothing.words(repository, patience)
+        return index_files.opened(self._path, repository, self.read, patience)
+
+    def scrub(self, patience: Patience) -> None:
+        from thinkserver.stores.sqlite import index_files
+
+        with self.read(patience) as reader:
+            erased = [key for (key,) in reader.db.execute("SELECT session FROM erased")]
+        if not erased:
+            return
+        with self.write(patience) as writer:
+            migrations.drop_first_releases_index(writer.db)
+        index_files.purge(self._path, erased, self.read, patience)
+        self._database.empty_log(patience)
+        with self.write(patience) as writer:
+            writer.db.executemany("DELETE FROM erased WHERE session = ?", zip(erased))
+
+    def status(self) -> StoreStatus:
+        exists = os.path.lexists(self._path)
+        nearest = next(up for up in (self.folder, *self.folder.parents) if os.path.lexists(up))
+        needed = [nearest, self._path] if exists else [nearest]
+        writable = nearest.is_dir() and all(os.access(each, os.W_OK) for each in needed)
+        size = 0
+        for file in self.folder.glob(f"{FILE_NAME}*") if exists else ():
+            with suppress(OSError):  # a log comes and goes
+                size += file.stat().st_size
+        return StoreStatus(ENGINE, str(self._path), migrations.FORMAT, exists, writable, size)
+
+    def verify(self, patience: Patience) -> None:
+        if not os.path.lexists(self._path):
+            return
+        with self.read(patience) as reader:
+            (verdict,) = reader.db.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise damaged(verdict)
+        with self.write(patience) as writer:
+            writer.db.execute(COUNT_CHANGE)
+
+    def close(self) -> None:
+        self._database.close()

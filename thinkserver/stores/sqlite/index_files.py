@@ -1,0 +1,102 @@
+"""The word indexes beside the store's file, one for each repository. Any may be thrown away."""
+
+import sqlite3
+from binascii import crc32
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from thinkserver.stores.sqlite.database import Connection, connect
+from thinkserver.stores.sqlite.failures import FAILURES, explain, patiently
+from thinkserver.stores.sqlite.file_set import create_private
+from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.store import Repository, WordIndex
+
+_INDEXER_PATIENCE = 12
+"""Another process's indexing is waited for this many times as long as a lock."""
+
+
+@contextmanager
+def opened(
+    store: Path, repository: Repository, read: Read, patience: Patience
+) -> Iterator[WordIndex]:
+    path = Path(f"{store}-words-{crc32(repository.name.encode()):08x}")
+    index = _MendingIndex(path, repository.projects, read, _longer(patience))
+    try:
+        index.open()
+        yield index
+    except sqlite3.Error as error:
+        raise explain(error, store) from error
+    finally:
+        index.db.close()
+
+
+def purge(store: Path, erased: Collection[int], read: Read, patience: Patience) -> None:
+    """A repository's name can change, so every index is looked at."""
+    patience = _longer(patience)
+    for path in store.parent.glob(f"{store.name}-words-{'?' * 8}"):
+        try:
+            with closing(_connect(path, patience)) as db:
+                SqliteIndex(db, read).forget(erased, patience)
+        except FAILURES:
+            _throw_away(path)
+
+
+class _MendingIndex(SqliteIndex):
+    """An index that fails is built again: in a new file, and failing that in memory."""
+
+    def __init__(self, path: Path, projects: Sequence[str], read: Read, patience: Patience) -> None:
+        super().__init__(connect(":memory:"), read)
+        self._path = path
+        self._projects = projects
+        self._patience = patience
+        self._tries_left = 2
+
+    def open(self) -> None:
+        while self._tries_left:
+            self._tries_left -= 1
+            try:
+                self.db.close()
+                self.db = _connect(self._path, self._patience)
+                return self.update(self._projects, self._patience)
+            except FAILURES:
+                with suppress(OSError):
+                    _throw_away(self._path)
+        self.db.close()
+        self.db = connect(":memory:")
+        return self.update(self._projects, self._patience)
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        ask = super()._query
+        try:
+            return patiently(lambda: ask(sql, *values), self._patience)
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                _throw_away(self._path)
+            self.open()
+            return ask(sql, *values)
+
+
+def _connect(path: Path, patience: Patience) -> Connection:
+    create_private(path)
+    db = connect(path)
+    try:
+        # What a power cut does to an index is mended like any other damage.
+        patiently(lambda: db.execute("PRAGMA synchronous = OFF"), patience)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _throw_away(path: Path) -> None:
+    for file in (Path(f"{path}-journal"), path):
+        file.unlink(missing_ok=True)
+
+
+def _longer(patience: Patience) -> Patience:
+    return replace(patience, lock_wait=patience.lock_wait * _INDEXER_PATIENCE)

@@ -1,0 +1,95 @@
+"""Give each call of a thinking tool a journal in its own scope, and its caller's place in it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import msgspec
+
+from thinkserver.lenient import json_text
+from thinkserver.protocol.caller import Caller, caller_of
+from thinkserver.protocol.catalog import Handler, Hints
+from thinkserver.protocol.context import Context
+from thinkserver.protocol.errors import ToolError
+from thinkserver.thinking.errors import ThinkingError
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.scope import Scope
+from thinkserver.thinking.thinker import Desk, Thinker
+from thinkserver.thinking.thought import MAX_NAME_LENGTH
+from thinkserver.toolsets.hosts_project import hosts_project
+from thinkserver.toolsets.options import Options
+
+Arguments = TypeVar("Arguments", bound=msgspec.Struct)
+
+READS = Hints(read_only=True, destructive=False, idempotent=True, open_world=False)
+# Hosts ask for approval on every call of a tool that is not read-only, and a thought changes
+# nothing but the server's own journal. The reference server makes the same choice.
+RECORDS = READS._replace(idempotent=False)
+CLEARS = Hints(read_only=False, destructive=True, idempotent=True, open_world=False)
+
+MAX_PAGE_BYTES = 2 * 1024 * 1024
+"""Of the thoughts in one page of a history."""
+
+
+class Binder:
+    def __init__(
+        self, journal: Journal, options: Options, thinker: Callable[[Journal, Desk], Thinker]
+    ) -> None:
+        self.options = options
+        self._journal = journal
+        self._thinker = thinker
+
+    def handler(
+        self, function: Callable[[Arguments, Thinker, Caller], object], arguments: type[Arguments]
+    ) -> Handler:
+        def handle(parsed: Arguments, context: Context) -> object:
+            caller = caller_of(context)
+            journal = self._journal_for(caller, getattr(parsed, "conversation", None))
+            key = self, journal.scope.project.name
+            if (desk := caller.state.get(key)) is None:
+                desk = Desk(connected=caller.connected, shared_id=caller.connection_id)
+                caller.state[key] = desk
+            try:
+                return function(parsed, self._thinker(journal, desk), caller)
+            except ThinkingError as error:
+                raise ToolError(str(error)) from error
+
+        return Handler(handle, arguments, ordered=True)
+
+    @contextmanager
+    def journal(self, context: Context) -> Iterator[Journal]:
+        """For what only reads, and is no handler."""
+        try:
+            yield self._journal_for(caller_of(context), None)
+        except ThinkingError as error:
+            raise ToolError(str(error)) from error
+
+    def _journal_for(self, caller: Caller, conversation: str | None) -> Journal:
+        own, identity = self._journal.scope, caller.identity
+        if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
+            conversation = thread[:MAX_NAME_LENGTH]  # from Codex
+        conversation = session_name(conversation)
+        if identity is not None:
+            is_own = identity.project in (None, own.project.name)
+            project = own.project if is_own else Project(identity.project or "")
+            scope = Scope(project, identity.user, conversation, True, identity.read_only)
+        elif self.options.asks_host_for_project and not caller.remote:
+            scope = Scope(hosts_project(caller) or own.project, own.user, conversation)
+        else:
+            scope = Scope(own.project, own.user, conversation) if conversation else own
+        return self._journal.seen_by(scope, Patience(lambda: caller.cancelled))
+
+
+def session_name(sent: str | None) -> str | None:
+    return (sent and sent.strip()) or None
+
+
+def memory_warning(journal: Journal) -> str | None:
+    cause = journal.stranded
+    return cause and f"Thoughts are kept in memory only, until the store works again: {cause}."
+
+
+def pretty_json(value: object) -> str:
+    return json_text.indented(value).decode()

@@ -1,0 +1,83 @@
+"""Pick up the sessions that pi-sequential-thinking left in the storage folder."""
+
+import os
+import re
+from pathlib import Path
+
+from thinkserver.log import Log
+from thinkserver.thinking.documents import importing
+from thinkserver.thinking.documents.files import SessionFiles
+from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.session import DEFAULT_SESSION, Address
+from thinkserver.thinking.thinker import Desk, Thinker
+
+
+def is_pi_name(name: str) -> bool:
+    """Whether pi allows this for a named session. Such a name is safe as a file's name."""
+    reserved = name.lower() in (".", "..", DEFAULT_SESSION)
+    return not reserved and re.fullmatch(r"[A-Za-z0-9._-]{1,80}", name) is not None
+
+
+class PiFiles:
+    """The files are only ever read, each once for a project, and for the folder's owner alone."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._unreadable: dict[str, str] = {}
+
+    def unreadable(self, journal: Journal) -> dict[str, str]:
+        """Why a session's file could not be read in, by the session's name."""
+        return dict(self._unreadable) if _folder(journal) else {}
+
+    def names(self, journal: Journal) -> list[str]:
+        return sorted(it.stem for it in _glob(journal, "sessions/*.json") if is_pi_name(it.stem))
+
+    def backups(self, journal: Journal) -> list[str]:
+        found = _glob(journal, "*.bak*") + _glob(journal, "sessions/*.bak*")
+        return sorted(os.fsencode(file.name).decode(errors="replace") for file in found)
+
+    def read_in(self, journal: Journal, name: str) -> None:
+        path = _path(journal, name)
+        if path is None or not os.path.lexists(path) or not journal.may_inherit(name):
+            return
+        try:
+            _, data = SessionFiles(journal.folder).read(str(path.resolve()), importing.MAX_BYTES)
+            contents = importing.parse(data).contents
+        except InvalidInputError as error:
+            if name not in self._unreadable:
+                self._log.warning("session file not read in", file=str(path), cause=str(error))
+            self._unreadable[name] = f"{path.name} was not read in. {error}"
+            return
+        self._unreadable.pop(name, None)
+        journal.inherit(name, contents)
+
+
+class PiThinker(Thinker):
+    """As in pi, the current session is the lasting `default`, and sessions may lie in files."""
+
+    keeps_one_default = True
+
+    def __init__(self, files: PiFiles, journal: Journal, desk: Desk) -> None:
+        super().__init__(journal, desk)
+        self._files = files
+
+    def address(self, name: str | None) -> Address | None:
+        self._files.read_in(self.journal, name or DEFAULT_SESSION)
+        return super().address(name)
+
+
+def _folder(journal: Journal) -> Path | None:
+    return None if journal.scope.logged_in else journal.folder
+
+
+def _glob(journal: Journal, pattern: str) -> list[Path]:
+    return list(folder.glob(pattern)) if (folder := _folder(journal)) else []
+
+
+def _path(journal: Journal, name: str) -> Path | None:
+    if (folder := _folder(journal)) is None:
+        return None
+    if name == DEFAULT_SESSION:
+        return folder / "current_session.json"
+    return folder / "sessions" / f"{name}.json" if is_pi_name(name) else None
