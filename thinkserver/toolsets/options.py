@@ -38,6 +38,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     asks_host_for_project: bool = False
     """`project` is only where the process started, so a local host's word counts for more."""
     storage_dir: Path | None = None
+    store: str | None = None
+    """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"
     files_root: Path | None = None
@@ -50,6 +52,22 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         check_guard(self.guard)
         if self.window < 1:
             raise ValueError("max_history_size must be at least 1")
+        if self.store is not None:
+            check_store(self.store)
+
+    def __repr__(self) -> str:
+        shown = (name for name in self.__struct_fields__ if name != "store")
+        return f"Options({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+
+def is_store_url(text: str) -> bool:
+    return text.startswith(("postgresql://", "postgres://"))
+
+
+def check_store(url: str) -> str:
+    if not is_store_url(url):  # the message does not repeat it, as it may hold a password
+        raise ValueError("store must be a URL that starts with postgresql://")
+    return url
 
 
 def check_guard(mode: GuardMode) -> GuardMode:
