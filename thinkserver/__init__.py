@@ -12,24 +12,34 @@ from thinkserver.version import __version__
 __all__ = [
     "Audio",
     "CallNext",
+    "Cleared",
     "Connection",
     "Context",
     "Elicit",
     "EmbeddedResource",
+    "History",
     "Identity",
     "Image",
+    "JournalReader",
     "ListRoots",
     "PromptMessage",
+    "RecordedThought",
     "Request",
     "ResourceLink",
     "Sample",
+    "SearchHit",
     "Server",
+    "SessionSummary",
+    "SessionTranscript",
+    "StepResult",
     "StoreError",
     "ThinkingStore",
+    "ThoughtRecord",
     "ToolError",
     "__version__",
     "asgi_app",
     "create_server",
+    "open_journal",
     "sanitize_record",
     "sanitize_text",
     "scan_record",
@@ -40,6 +50,14 @@ __all__ = [
 
 _MODULES = {
     "api.middleware": ("CallNext", "Request"),
+    "api.reading": (
+        "JournalReader",
+        "RecordedThought",
+        "SearchHit",
+        "SessionSummary",
+        "SessionTranscript",
+        "open_journal",
+    ),
     "api.server": ("Server", "create_server"),
     "api.serving": ("asgi_app", "serve_stdio", "serve_stream"),
     "api.thinking_store": ("ThinkingStore",),
@@ -50,11 +68,20 @@ _MODULES = {
     "protocol.questions": ("Elicit", "ListRoots", "Sample"),
     "thinking.errors": ("StoreError",),
     "thinking.guard": ("sanitize_record", "sanitize_text", "scan_record", "scan_text"),
+    "toolsets.planning": ("Cleared", "History", "StepResult", "ThoughtRecord"),
     "transports.in_process": ("Connection",),
 }
 
 if TYPE_CHECKING:
     from thinkserver.api.middleware import CallNext, Request
+    from thinkserver.api.reading import (
+        JournalReader,
+        RecordedThought,
+        SearchHit,
+        SessionSummary,
+        SessionTranscript,
+        open_journal,
+    )
     from thinkserver.api.server import Server, create_server
     from thinkserver.api.serving import asgi_app, serve_stdio, serve_stream
     from thinkserver.api.thinking_store import ThinkingStore
@@ -71,6 +98,7 @@ if TYPE_CHECKING:
     from thinkserver.protocol.questions import Elicit, ListRoots, Sample
     from thinkserver.thinking.errors import StoreError
     from thinkserver.thinking.guard import sanitize_record, sanitize_text, scan_record, scan_text
+    from thinkserver.toolsets.planning import Cleared, History, StepResult, ThoughtRecord
     from thinkserver.transports.in_process import Connection
 else:
 

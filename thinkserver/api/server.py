@@ -1,21 +1,22 @@
 """`create_server`, and the server that it returns."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import msgspec
 
 from thinkserver.api.handlers import FunctionHandler
 from thinkserver.api.middleware import Middleware, adapted
+from thinkserver.api.options import PathLike, fixed, options_for
+from thinkserver.api.reading import JournalReader
 from thinkserver.app import App, assemble
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
 from thinkserver.protocol.identity import Identity
 from thinkserver.thinking.journal import DEFAULT_WINDOW
-from thinkserver.thinking.project import find_project
-from thinkserver.toolsets.options import GuardMode, Options, choose_toolsets
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.scope import Scope
+from thinkserver.toolsets.options import GuardMode, choose_toolsets
 from thinkserver.transports.in_process import Connection
 from thinkserver.transports.threads import end_idle_threads
 from thinkserver.version import __version__
@@ -23,7 +24,6 @@ from thinkserver.version import __version__
 F = TypeVar("F", bound=Callable[..., object])
 M = TypeVar("M", bound=Middleware)
 Complete = Callable[[str], Iterable[str]]
-PathLike = str | os.PathLike[str]
 
 
 class Server:
@@ -182,8 +182,15 @@ class Server:
         """
         return Connection(self._app.catalog, on_message, identity)
 
+    def journal(self, project: str | None = None) -> JournalReader:
+        """Read the thoughts of a project, named as in an `Identity`. None is the server's own."""
+        journal = self._app.journal
+        if project is not None and project != journal.scope.project.name:
+            journal = journal.seen_by(Scope(Project(project)))
+        return JournalReader(journal, owns_store=False)
+
     def close(self) -> None:
-        """Release the store's file now, rather than when the server is collected."""
+        """Release the store now, rather than when the server is collected."""
         self._app.journal.close()
         end_idle_threads()
 
@@ -192,6 +199,7 @@ def create_server(
     toolsets: str | Iterable[str] = ("core",),
     *,
     storage_dir: PathLike | None = None,
+    store: str | None = None,
     project: PathLike | None = None,
     max_history_size: int = DEFAULT_WINDOW,
     guard: GuardMode = "redact",
@@ -204,18 +212,19 @@ def create_server(
 ) -> Server:
     """Make a server. It reads no environment variable, and starts and prints nothing.
 
-    With no `storage_dir` thoughts are kept in memory, and with no `toolsets` there are none.
+    Thoughts are kept in the folder `storage_dir`, at the PostgreSQL URL `store`, or in memory.
     Processes that serve one HTTP endpoint must share a secret `state_key`.
     """
     if state_key is not None and not (isinstance(state_key, bytes) and len(state_key) >= 16):
         raise ValueError("state_key must be at least 16 random bytes")
-    options = Options(
+    options = options_for(
+        storage_dir,
+        store,
+        project,
         toolsets=choose_toolsets(toolsets),
-        project=find_project(project),
-        storage_dir=absolute(storage_dir),
         window=max_history_size,
         guard=guard,
-        files_root=absolute(files_root),
+        files_root=fixed(files_root),
     )
     app = assemble(
         options, Log(), name=name, version=version, instructions=instructions, state_key=state_key
@@ -223,11 +232,6 @@ def create_server(
     if description:
         app.catalog.server_info["description"] = description
     return Server(app, state_key)
-
-
-def absolute(path: PathLike | None) -> Path | None:
-    """Fixed now, so that a later change of directory does not move it."""
-    return None if path is None else Path(path).expanduser().absolute()
 
 
 def _completers(complete: Mapping[str, Complete] | None, handler: Handler) -> dict[str, Completer]:

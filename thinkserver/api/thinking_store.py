@@ -8,15 +8,14 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.api.server import PathLike, absolute
+from thinkserver.api.options import PathLike, options_for
 from thinkserver.app import open_journal
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking.journal import DEFAULT_WINDOW
-from thinkserver.thinking.project import find_project
 from thinkserver.thinking.thinker import Desk, Thinker
 from thinkserver.toolsets import planning
-from thinkserver.toolsets.options import GuardMode, Options, check_guard
+from thinkserver.toolsets.options import GuardMode, check_guard
 
 _STEP = Shape(planning.PlanStep, verbatim=True)
 _QUERY = Shape(planning.HistoryQuery, verbatim=True)
@@ -24,9 +23,10 @@ _CLEARING = Shape(planning.Clearing, verbatim=True)
 
 
 class ThinkingStore:
-    """Thoughts by session, in memory unless given a `storage_dir`. Threads may share one.
+    """Thoughts by session, in memory unless given a `storage_dir` or a `store` URL.
 
-    Methods raise ValueError for a bad argument, and `StoreError` if the file cannot be used.
+    Threads may share one. Methods raise ValueError for a bad argument, and `StoreError` if the
+    store cannot be used.
     """
 
     def __init__(
@@ -34,17 +34,13 @@ class ThinkingStore:
         max_history_size: float | None = DEFAULT_WINDOW,
         *,
         storage_dir: PathLike | None = None,
+        store: str | None = None,
         project: PathLike | None = None,
         guard: GuardMode = "redact",
     ) -> None:
         window = _whole_limit(max_history_size, DEFAULT_WINDOW)
         self._guard = check_guard(guard)
-        options = Options(
-            toolsets=(),
-            project=find_project(project),
-            storage_dir=absolute(storage_dir),
-            window=window,
-        )
+        options = options_for(storage_dir, store, project, toolsets=(), window=window)
         self._thinker = Thinker(open_journal(options), Desk())
         self._lock = threading.Lock()
 
@@ -94,7 +90,7 @@ class ThinkingStore:
             return planning.clear(clearing, self._thinker)
 
     def close(self) -> None:
-        """Release the store's file now, rather than when this is collected."""
+        """Release the store now, rather than when this is collected."""
         self._thinker.journal.close()
 
 

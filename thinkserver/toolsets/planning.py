@@ -73,12 +73,12 @@ class Clearing(msgspec.Struct):
     ] = False
 
 
-class InvalidRecommendation(msgspec.Struct):
+class InvalidRecommendation(msgspec.Struct, frozen=True):
     field: str
     message: str
 
 
-class StepResult(msgspec.Struct, omit_defaults=True, kw_only=True):
+class StepResult(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     session_id: str
     thought_number: int
     total_thoughts: int
@@ -93,7 +93,7 @@ class StepResult(msgspec.Struct, omit_defaults=True, kw_only=True):
     warning: str | None = None
 
 
-class ThoughtRecord(msgspec.Struct, omit_defaults=True, kw_only=True):
+class ThoughtRecord(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     session_id: str
     thought: str | None = None
     snippet: str | None = None
@@ -116,7 +116,7 @@ class ThoughtRecord(msgspec.Struct, omit_defaults=True, kw_only=True):
     created_at: str
 
 
-class History(msgspec.Struct, omit_defaults=True):
+class History(msgspec.Struct, frozen=True, omit_defaults=True):
     session_id: str
     branches: list[str]
     history_length: int
@@ -124,7 +124,7 @@ class History(msgspec.Struct, omit_defaults=True):
     warning: str | None = None
 
 
-class Cleared(msgspec.Struct, omit_defaults=True, kw_only=True):
+class Cleared(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     session_id: str | None = None
     cleared_sessions: int
     cleared_thoughts: int
