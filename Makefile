@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SERVER ?= $(BIN)/thinkserver --memory
+SET ?= ../shared/cases/search/peps.json
 
-.PHONY: demo test test-install test-browser lint conformance interop bundle bench bench-scale
+.PHONY: demo test test-install test-browser lint conformance interop bundle
+.PHONY: bench bench-scale bench-search bench-embedded
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
@@ -39,6 +41,12 @@ bench: $(VENV)/.run
 bench-scale: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver
 	$(BIN)/python -m conformance.bench.scale
+
+bench-search: $(VENV)/.run
+	$(BIN)/python -m conformance.bench.search $(SET)
+
+bench-embedded: $(VENV)/.test
+	$(BIN)/python -m conformance.bench.embedded
 
 # An editable install is not compiled, and a host may start it where it cannot write bytecode.
 $(VENV)/.run: pyproject.toml

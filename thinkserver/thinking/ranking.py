@@ -75,7 +75,8 @@ class Matches:
         """A thought's own score and that of its session, each as a share of the best."""
         documents = self._index.documents(places)
         own = {place: self._score(document) for place, document in documents.items()}
-        sessions = self.session_scores({key for key, _ in own})
+        usual = self.size.terms / max(1, self.size.sessions) or 1
+        sessions = self.session_scores({key for key, _ in own}, self.session_rarities(), usual)
         best, best_session = (max(it.values(), default=0) or 1 for it in (own, sessions))
         return {
             place: score / best + _SESSION_WEIGHT * sessions.get(place[0], 0) / best_session
@@ -101,17 +102,15 @@ class Matches:
         }
 
     def session_scores(
-        self, keys: Collection[int], rarities: dict[str, float] | None = None
+        self, keys: Collection[int], rarities: dict[str, float], usual_length: float
     ) -> dict[int, float]:
         """Each session as one text, in which a term counts once for each thought that has it."""
-        rarities = rarities or self.session_rarities()
-        usual = self.size.terms / max(1, self.size.sessions) or 1
         lengths = self._index.session_lengths(keys)
         scores: defaultdict[int, float] = defaultdict(float)
         for term, found in self.postings.items():
             counts = Counter(map(itemgetter(0), found.places))
             for key in counts.keys() & lengths.keys():
-                scores[key] += rarities[term] * _saturated(counts[key], lengths[key] / usual)
+                scores[key] += rarities[term] * _saturated(counts[key], lengths[key] / usual_length)
         return scores
 
     def _narrowing_sets(self) -> Iterable[list[str]]:

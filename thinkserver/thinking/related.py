@@ -20,16 +20,16 @@ from thinkserver.thinking.ranking import Matches
 from thinkserver.thinking.session import Session
 from thinkserver.thinking.store import WordIndex
 
-_MARGIN = 0.59
+_MARGIN = 0.55
 _RIVALS = 5
 _DEPTH = 200
 _CANDIDATES = 30
 _READ_CHARACTERS = 2000
 _MOST_TERMS = 48
 
-# With only a session or two every word is in all of them, and none would count as rare. So the
-# repository is taken to have at least this many, and everyday words are left out by name.
-_LEAST_SESSIONS = 20
+# With only a session or two, no word would count as rare and no session as long. So the
+# repository is filled up with imagined ones of a usual length, and everyday words are named.
+_LEAST_SESSIONS, _USUAL_LENGTH = 20, 300
 _EVERYDAY = (
     "a about after again all also am an and any are as at be because been before being both but"
     " by can could d did do does doing don each first for from further get going had has have"
@@ -56,8 +56,11 @@ def related(
         for key in set(map(itemgetter(0), found.places)) - besides:
             rough[key] += rarities[term]
     keys = heapq.nlargest(_CANDIDATES, rough, key=rough.__getitem__)
-    scores = matches.session_scores(keys, rarities)
-    possible = max(sum(rarities.values()), 3 * math.log(2 * matches.size.sessions + 1))
+    sessions = max(_LEAST_SESSIONS, matches.size.sessions)
+    terms = matches.size.terms + (sessions - matches.size.sessions) * _USUAL_LENGTH
+    scores = matches.session_scores(keys, rarities, terms / sessions or 1)
+    # The floor keeps one rare word from being enough.
+    possible = max(sum(rarities.values()), 3 * math.log(2 * sessions + 1))
     if max(scores.values(), default=0) < _MARGIN * possible:
         return None
     standing: dict[Session, float] = {}
