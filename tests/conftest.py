@@ -1,9 +1,13 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Host
+from tests.support import ROOT, Host
+
+FIRST_RELEASE = "0db1f9c"
 
 settings.register_profile(
     "seeded",
@@ -53,3 +57,17 @@ def start(project):
     yield start_server
     for host in hosts:
         host.kill()
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """The command that runs release 1.0.0, taken from the repository's history."""
+    folder = tmp_path_factory.mktemp("release")
+    archive = subprocess.run(
+        ["git", "archive", FIRST_RELEASE, "thinkserver"], cwd=ROOT, capture_output=True
+    )
+    if archive.returncode:
+        pytest.skip("needs the repository's history")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    launch = f"import runpy, sys; sys.path[0] = {str(folder)!r}; runpy.run_module('thinkserver')"
+    return [sys.executable, "-c", launch]

@@ -74,6 +74,43 @@ def output(*arguments, **options):
     return done.stdout
 
 
+def git(folder, *arguments):
+    identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
+    command = ["git", *identity, "-c", "protocol.file.allow=always", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=folder, check=True, capture_output=True, text=True
+    ).stdout.strip()
+
+
+def commit(folder, files):
+    """Writes each file, or removes it for None, and returns the new commit."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).unlink() if content is None else (folder / name).write_text(content)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--allow-empty", "--message", "A change")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def make_repository(folder, origin=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "--initial-branch", "trunk")
+    commit(folder, {})
+    if origin:
+        git(folder, "remote", "add", "origin", origin)
+    return folder
+
+
+def listed(*flags, **options):
+    """The rows of `sessions --json`, by name."""
+    return {row["name"]: row for row in json.loads(output("sessions", "--json", *flags, **options))}
+
+
+def load(name, *texts, **more):
+    thoughts = [step(text, number, **more) for number, text in enumerate(texts, 1)]
+    return output("import", "-", "--session", name, stdin=json.dumps(thoughts))
+
+
 def replay(host, recording):
     """Calls everything in a recording, and compares each result."""
     for number, case in enumerate(recording, 2):
@@ -143,6 +180,15 @@ class Host:
 
     def think(self, text="A step.", number=1, **more):
         return self.data("sequentialthinking", **step(text, number, **more))
+
+    def decide(self, name, *texts, **first):
+        """Records a whole session, whose last text concludes it. Returns the first result."""
+        results = [
+            self.think(text, number, sessionId=name, nextThoughtNeeded=number < len(texts), **more)
+            for number, text in enumerate(texts, 1)
+            for more in [first if number == 1 else {}]
+        ]
+        return results[0]
 
     def think_trace(self, **more):
         for thought in TRACE["thoughts"]:

@@ -4,12 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import CASES, COMMAND, output, run, step, stored_texts
-
-
-def load(name, *texts, **more):
-    thoughts = [step(text, number, **more) for number, text in enumerate(texts, 1)]
-    return output("import", "-", "--session", name, stdin=json.dumps(thoughts))
+from tests.support import CASES, COMMAND, load, output, run, stored_texts
 
 
 def names(*flags):

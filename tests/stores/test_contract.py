@@ -1,0 +1,255 @@
+"""What `thinking/store.py` promises, against every engine."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from msgspec.structs import replace
+
+from thinkserver.thinking.checkout import Checkout
+from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.patience import DEFAULT_PATIENCE as PATIENCE
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.recording import Step
+from thinkserver.thinking.scope import Scope
+from thinkserver.thinking.session import About, Address, Contents
+from thinkserver.thinking.store import Mention, Repository, Row, SessionQuery, Visitor
+from thinkserver.thinking.thought import Recommendation, Thought
+
+ODD = "a\0b \\0 \\x00 %_ 'q' \"é\" 😀"
+
+
+@pytest.fixture
+def store(new_store):
+    return new_store()
+
+
+def journal(store, project="p", **scope):
+    return Journal(store, Scope(Project(project), **scope))
+
+
+def add(store, name, *texts, project="p", concluded=False, about=None, **scope):
+    thoughts = [Thought(text, at, len(texts) + (not concluded)) for at, text in enumerate(texts, 1)]
+    contents = Contents(thoughts, about or About())
+    return journal(store, project, **scope).extend(name, contents).after
+
+
+def names(store, **narrowing):
+    with store.read(PATIENCE) as reader:
+        return [session.name for session in reader.sessions(SessionQuery(**narrowing))]
+
+
+def whole(*projects):
+    return Repository(projects[0], projects[0], projects)
+
+
+def test_every_text_comes_back_as_it_was_sent(store):
+    plan = [Recommendation(ODD, suggested_inputs={ODD: ODD})]
+    thought = Thought(ODD, 2**53 - 1, 1, branch=ODD, tags=(ODD,), recommended_tools=plan, id=ODD)
+    about = About(ODD, ODD, "abc123", ODD, ODD + "1", ODD + "2")
+    thought.timestamp, thought.author = "2020-01-01T00:00:00+02:00", ODD
+    mine = journal(store, ODD, user=ODD, conversation=ODD)
+    mine.extend(ODD, Contents([replace(thought)], about, (ODD,)))
+    session, contents = mine.contents(ODD)
+    assert (session.project, session.name, session.conversation) == (ODD, ODD, ODD)
+    assert contents == Contents([thought], about, (ODD,))
+    assert mine.conversations_latest() == session
+    assert [hit.entry.thought.text for hit in mine.search("é", 5)] == [ODD]
+
+
+def test_a_failed_transaction_leaves_nothing(store):
+    session = add(store, "s", "one")
+
+    def fail_halfway():
+        with store.write(PATIENCE) as writer:
+            row = Row(2, Thought("two", 2, 2, timestamp="2020-01-01"))
+            writer.append(writer.tail("p", "s"), [row])
+            writer.describe(session.key, About(title="changed"))
+            assert len(writer.rows(session.key, 1, 9)) == 2
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        fail_halfway()
+    assert journal(store).session("s") == session
+
+
+def test_sessions_are_narrowed_and_come_latest_first(store):
+    first = add(store, "Plan-A", "one", user="ann", conversation="c")
+    add(store, "done", "one", concluded=True, user="bob", conversation="c")
+    add(store, "old", "one", concluded=True, about=About(replaced_by="done"))
+    add(store, "far", "one", project="q")
+    assert names(store) == ["far", "old", "done", "Plan-A"]
+    add(store, "Plan-A", "two")
+    (latest,) = journal(store).sessions(SessionQuery(limit=1))
+    assert (latest.name, latest.first, latest.last) == ("Plan-A", 1, 2)
+    for narrowing, wanted in [
+        ({"project": "q"}, ["far"]),
+        ({"within": whole("p"), "limit": 2}, ["Plan-A", "old"]),
+        ({"within": whole("p", "q"), "before": latest.recency, "limit": 2}, ["far", "old"]),
+        ({"keys": [first.key]}, ["Plan-A"]),
+        ({"keys": []}, []),
+        ({"name": "plan-a"}, []),
+        ({"prefix": "pLAN"}, ["Plan-A"]),
+        ({"prefix": "%"}, []),
+        ({"folded_name": "plana"}, ["Plan-A"]),
+        ({"author": "bob"}, ["done"]),
+        ({"visitor": Visitor("ann", "c")}, ["Plan-A"]),
+        ({"state": "concluded"}, ["done"]),
+        ({"state": "unfinished"}, ["Plan-A", "far"]),
+        ({"state": "replaced"}, ["old"]),
+    ]:
+        assert names(store, **narrowing) == wanted, narrowing
+    assert journal(store).projects() == {"p": 3, "q": 1}
+
+
+def test_a_visitors_sessions_are_in_the_order_of_its_own_writes(store):
+    for name, conversation in (("a", "c"), ("b", "c"), ("a", "other")):
+        add(store, name, "text", conversation=conversation)
+    assert names(store, visitor=Visitor("", "c")) == ["b", "a"]
+
+
+def test_a_repository_admits_only_its_own_checkouts(store):
+    add(store, "s", "one", project="q")
+    with store.write(PATIENCE) as writer:
+        (known,) = writer.checkouts(["q"])
+        other = writer.save_checkout(Checkout("q", "origin", "/main", "mark"))
+        assert writer.save_checkout(Checkout("q", "moved", "/main", "mark", other)) == other
+        assert [len(writer.checkouts([tie])) for tie in ("origin", "moved", "/main", "mark")] == [
+            0,
+            1,
+            1,
+            1,
+        ]
+    for home, keys, wanted in (("p", (known.key,), ["s"]), ("p", (other,), []), ("q", (), ["s"])):
+        assert names(store, within=Repository("r", home, ("p", "q"), keys)) == wanted
+
+
+def test_mentions(store):
+    key = add(store, "s", "one").key
+    named = [Mention(key, path, True) for path in ("a/b.py", "ab.py")] + [
+        Mention(key, "c.py", False)
+    ]
+    with store.write(PATIENCE) as writer:
+        writer.add_mentions(named)
+        writer.add_mentions(named)
+        assert writer.mentions(key) == named
+        assert set(writer.mentions_near("a", whole("p"))) == {named[0], named[2]}
+        assert set(writer.mentions_near("", whole("p"))) == set(named)
+        assert writer.mentions_near("", whole("q")) == []
+        writer.drop_unsettled(key, ["c.py", "ab.py"])
+        assert writer.mentions(key) == named[:2]
+
+
+def test_ids_are_never_used_again(store):
+    def serials(session):
+        with store.read(PATIENCE) as reader:
+            return [row.serial for row in reader.rows(session.key, 1, 9)]
+
+    add(store, "kept", "one")
+    gone = add(store, "gone", "one", "two")
+    before = serials(gone)
+    journal(store).erase([gone])
+    journal(store).scrub()
+    new = add(store, "gone", "one", "two")
+    assert new.key > gone.key
+    assert max(before) < serials(new)[0] < serials(new)[1]
+
+
+def test_the_version_changes_with_everything(store):
+    mine = journal(store)
+    changes = [
+        lambda: add(store, "s", "one"),
+        lambda: add(store, "s", "two"),
+        lambda: mine.rename("s", "A title"),
+        lambda: add(store, "t", "one"),
+        lambda: mine.clear(Address("p", "s")),
+        lambda: mine.erase([mine.session("t")]),
+    ]
+    versions = [mine.version()]
+    for change in changes:
+        change()
+        versions += [mine.version()]
+        assert mine.version() == versions[-1]
+    assert len(set(versions)) == len(versions)
+
+
+def test_following_the_cursor_misses_nothing_also_after_an_erasure(store):
+    mine = journal(store)
+    add(store, "old", "before")
+    _, cursor, _ = mine.recorded_after(None)
+    mine.erase([mine.session("old")])
+    add(store, "s", *map(str, range(600)))
+    add(store, "s", "elsewhere", project="q")
+    texts, more = [], True
+    while more:
+        found, cursor, more = mine.recorded_after(cursor)
+        texts += [entry.thought.text for _, entry in found]
+    assert texts == list(map(str, range(600)))
+
+
+def test_the_word_index_follows_the_store(store):
+    def holding(*terms, limit=9, session=None):
+        with store.words(whole("p"), PATIENCE) as index:
+            return index.holding(terms, limit, session)
+
+    assert holding("red") == []
+    one = add(store, "one", "red fox", "red hen").key
+    add(store, "far", "red", project="q")
+    assert holding("red") == [(one, 2), (one, 1)]
+    two = add(store, "two", "red fox")
+    add(store, "one", "red owl")
+    assert holding("red", limit=2) == [(two.key, 1), (one, 3)]
+    assert holding("red", "fox", session=one) == [(one, 1)]
+    for title in ("Pink", "Blue"):
+        journal(store).rename("one", title)
+        assert holding(title.lower()) == [(one, 0)]
+    assert holding("pink") == []
+    journal(store).erase([two])
+    journal(store).scrub()
+    add(store, "one", "fox")
+    assert holding("fox") == [(one, 4), (one, 1)]
+    with store.words(whole("p"), PATIENCE) as index:
+        size = index.size()
+        assert (size.sessions, size.thoughts, size.terms) == (1, 4, 8)
+        assert index.session_lengths([one, two.key]) == {one: 8}
+        assert index.documents([(one, 2), (one, 9)]) == {(one, 2): "red hen"}
+
+
+def test_writers_that_race_lose_nothing(store):
+    def write(writer):
+        for number in range(1, 21):
+            journal(store).record(
+                Step(Thought(f"{writer}/{number}", number, 20), Address("p", "s"))
+            )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    assert len({thought.text for thought in journal(store).contents("s")[1].thoughts}) == 80
+
+
+def test_a_wait_for_a_writer_ends_when_the_caller_cancels(store):
+    add(store, "s", "one")
+    cancelled = threading.Event()
+    waiting = journal(store).seen_by(Scope(Project("p")), Patience(cancelled.is_set, 600))
+    with ThreadPoolExecutor(1) as pool, store.write(PATIENCE) as writer:
+        writer.tail("p", "s")
+        call = pool.submit(waiting.record, Step(Thought("two", 2, 2), Address("p", "s")))
+        cancelled.set()
+        with pytest.raises(StoreError, match="not recorded: the call was cancelled"):
+            call.result()
+
+
+def test_a_read_is_one_snapshot_beside_writes(store, new_store):
+    if not new_store.has_trash:
+        pytest.skip("in memory, reads and writes take turns")
+    session = add(store, "s", "one", "two")
+    with store.read(PATIENCE) as reader:
+        assert len(reader.rows(session.key, 1, 1)) == 1
+        journal(store).erase([session])
+        add(store, "other", "three", "four")
+        assert [row.thought.text for row in reader.rows(session.key, 1, 9)] == ["one", "two"]
+    with store.write(PATIENCE) as writer:
+        writer.tail("p", "other")
+        assert [hit.entry.thought.text for hit in journal(store).search("four", 5)] == ["four"]
