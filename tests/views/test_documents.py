@@ -4,12 +4,13 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support import TRACE, output, step
 from tests.views.support import HOSTILE, RENDERERS, Page
 from thinkserver.app import open_journal
 from thinkserver.thinking.project import Project
-from thinkserver.thinking.session import Contents
+from thinkserver.thinking.session import About, Contents
 from thinkserver.thinking.thought import Thought
 from thinkserver.toolsets.options import Options
 from thinkserver.views import html, markdown, mermaid, text
@@ -17,13 +18,34 @@ from thinkserver.views import html, markdown, mermaid, text
 
 def transcript_of(content):
     journal = open_journal(Options(toolsets=(), project=Project("p")))
+    when = "2026-03-02T09:10:00Z"
     thoughts = [
-        Thought(content, 1, 3, tags=(content,)),
-        Thought(content, 2, 3, branch=content, branch_from=1),
-        Thought(content, 3, 3, revises=1),
+        Thought(content, 1, 3, tags=(content,), timestamp=when),
+        Thought(content, 2, 3, branch=content, branch_from=1, timestamp=when),
+        Thought(content, 3, 3, revises=1, author=content + "2", timestamp=when),
     ]
     journal.replace(content, Contents(thoughts))
-    return journal.transcript(content)
+    transcript = journal.transcript(content)
+    about = About(content, content, "0db1f9c", content, content, content)
+    session = replace(transcript.session, about=about)
+    return replace(transcript, session=session, title=content, files=(content,))
+
+
+@pytest.mark.parametrize("view", [text, markdown, mermaid, html])
+def test_every_view_says_what_is_known_of_the_session(view):
+    transcript = transcript_of("plain")
+    about = About("A title", "ops", "0db1f9c5a1e24b7d9c3f", "trunk", "older", "newer")
+    session = replace(transcript.session, about=about)
+    shown = view.render(replace(transcript, session=session, title="A title", files=("a.py",)))
+    facts = [
+        "A title",
+        "replaced by newer",
+        "replaces older",
+        "ops",
+        "0db1f9c5a1e2 on trunk",
+        "a.py",
+    ]
+    assert [fact for fact in facts if fact not in shown] == []
 
 
 @given(HOSTILE, st.sampled_from(RENDERERS))
@@ -89,7 +111,7 @@ def test_the_page_is_self_contained_and_stays_narrow(project):
     page = output("show", "--format", "html")
     assert page.count("<circle") == 200
     assert not re.search(r"<script|<link|src=|url\(|@import|https?:", page)
-    assert int(re.search(r'class="graph" width="(\d+)', page)[1]) < 400
+    assert int(re.search(r'class="graph" width="(\d+)', page)[1]) < 150
 
 
 def test_a_terminal_wraps_prose_and_keeps_other_shapes():

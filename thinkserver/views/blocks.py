@@ -54,7 +54,7 @@ def parse(text: str) -> list[Block]:
 
 def spans(line: str) -> list[tuple[str, bool]]:
     """The pieces of a line, each with whether it is inline code, which holds no backtick."""
-    pieces = enumerate(_INLINE_CODE.split(line))
+    pieces = enumerate(_INLINE_CODE.split(line) if "`" in line else [line])
     return [(piece, index % 2 == 1) for index, piece in pieces if piece]
 
 
@@ -131,7 +131,7 @@ class _Reader:
 
     def _aligned(self) -> Code | None:
         """Columns lined up with spaces or drawn with lines need a font of one width."""
-        if _indent(self._line()) >= _CODE_INDENT:
+        if not self._line(1) or _indent(self._line()) >= _CODE_INDENT:
             return None
         rest = (self._lines[at] for at in range(self._at, len(self._lines)))
         lines = list(takewhile(_DRAWN_OR_ALIGNED.search, rest))

@@ -1,13 +1,56 @@
 """What the views say about a session and its thoughts, before any of them escapes it."""
 
-from thinkserver.thinking.session import Branch, Entry, Transcript
+from collections.abc import Iterator
+
+from thinkserver.thinking.session import About, Branch, Entry, Session, State, Transcript
 from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.wording import counted
+from thinkserver.thinking.wording import counted, one_line
+from thinkserver.views import blocks
+
+_COMMIT_LENGTH = 12
 
 
 def byline(transcript: Transcript) -> str:
     session = transcript.session
     return f"{session.state} · {session.date} · {counted(session.count, 'thought')}"
+
+
+def state(session: Session) -> State:
+    if session.about.replaced_by:
+        return "replaced"
+    return "concluded" if session.concluded else "unfinished"
+
+
+def commit(about: About) -> str | None:
+    branch = f" on {about.git_branch}" if about.git_branch else ""
+    return about.commit and about.commit[:_COMMIT_LENGTH] + branch
+
+
+def facts(transcript: Transcript) -> list[str]:
+    """A line for each thing that is known of the session besides its title."""
+    about = transcript.session.about
+    known = {
+        "replaced by": about.replaced_by,
+        "replaces": about.replaces,
+        "author:": about.author,
+        "commit:": commit(about),
+        "files:": ", ".join(transcript.files),
+    }
+    return [f"{label} {value}" for label, value in known.items() if value]
+
+
+def gist(text: str, limit: int) -> str:
+    """On one line, and so without code blocks and tables if there is prose."""
+    start = text[: 20 * limit]
+    return one_line(" ".join(_sentences(blocks.parse(start))) or start, limit)
+
+
+def _sentences(parsed: list[blocks.Block]) -> Iterator[str]:
+    for block in parsed:
+        if isinstance(block, blocks.Paragraph):
+            yield from block.lines
+        elif isinstance(block, blocks.Listing):
+            yield from (f"• {' '.join(_sentences(item))}" for item in block.items)
 
 
 def fate(branch: Branch) -> str:
@@ -33,9 +76,11 @@ def relations(entry: Entry, transcript: Transcript) -> list[str]:
     return [each for each in candidates if isinstance(each, str)]
 
 
-def details(thought: Thought) -> list[str]:
-    """A line for each list that came with the thought."""
+def details(thought: Thought, transcript: Transcript) -> list[str]:
+    """A line for each list that came with the thought, and for an author who joined in."""
+    joined_in = thought.author not in (None, transcript.session.about.author)
     lists = {
+        "By": [str(thought.author)] if joined_in else [],
         "Tags": thought.tags,
         "Axioms": thought.axioms,
         "Assumptions challenged": thought.assumptions,

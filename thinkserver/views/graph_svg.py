@@ -7,6 +7,8 @@ from thinkserver.views.graph import Line, lay_out
 
 # In pixels.
 _LANE, _REVISION_LANE, _NODE_Y, _BEND = 18, 9, 21, 18
+# More lanes than this move closer together, which leaves a phone room for the text.
+_ROOMY_LANES = 4
 
 
 class Drawing:
@@ -17,8 +19,11 @@ class Drawing:
         self._lines = graph.lines
         self._statuses = {branch.name: branch.status for branch in transcript.branches}
         revision_lanes = max((line.lane + 1 for line in graph.revisions), default=0)
-        self._main_x = 14 + revision_lanes * _REVISION_LANE
-        self._width = self._main_x + max(line.lane for line in graph.lines.values()) * _LANE + 16
+        branch_lanes = max(line.lane for line in graph.lines.values())
+        self._revision_lane = _REVISION_LANE * _ROOMY_LANES // max(revision_lanes, _ROOMY_LANES)
+        self._lane = _LANE * _ROOMY_LANES // max(branch_lanes, _ROOMY_LANES)
+        self._main_x = 14 + revision_lanes * self._revision_lane
+        self._width = self._main_x + branch_lanes * self._lane + 16
         self._lines_at = _by_row(list(graph.lines.values()))
         self._revisions_at = _by_row(graph.revisions)
 
@@ -35,7 +40,7 @@ class Drawing:
         )
 
     def _x(self, line: Line) -> int:
-        return self._main_x + line.lane * _LANE
+        return self._main_x + line.lane * self._lane
 
     def _line(self, line: Line, at: int, node_x: int) -> str:
         x, start, fork = self._x(line), _NODE_Y if at == line.top else 0, ""
@@ -45,7 +50,7 @@ class Drawing:
         return f'<g class="{self.status(line.branch)}">{fork}{_vertical(x, start, line, at)}</g>'
 
     def _revision(self, line: Line, at: int, node_x: int) -> str:
-        x = self._main_x - 6 - (line.lane + 1) * _REVISION_LANE
+        x = self._main_x - 6 - (line.lane + 1) * self._revision_lane
         shapes = _vertical(x, _NODE_Y if at == line.top else 0, line, at)
         if at in (line.top, line.bottom):
             shapes += f'<path d="M{x} {_NODE_Y}H{node_x - 6}"/>'

@@ -2,16 +2,18 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from importlib import resources
 
 import msgspec
 
-from thinkserver.thinking.session import Entry, Transcript
-from thinkserver.thinking.wording import clip, counted
+from thinkserver.thinking import clock
+from thinkserver.thinking.session import Entry, Session, Transcript
+from thinkserver.thinking.wording import clip, counted, one_line
 from thinkserver.views import captions
 from thinkserver.views.graph_svg import Drawing
-from thinkserver.views.html_text import escaped, prose
+from thinkserver.views.html_text import escaped, inline, prose
 
 _NOTHING_FETCHED = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -23,7 +25,11 @@ class Limits(msgspec.Struct, frozen=True):
     """Of each text."""
 
 
+Markup = Mapping[str, str]
+"""From a name to the HTML that stands for it, where a page has more to offer than the name."""
+
 _WHOLE = Limits()
+_NONE: Markup = {}
 
 
 def render(transcript: Transcript) -> str:
@@ -33,12 +39,12 @@ def render(transcript: Transcript) -> str:
         f"<style>\n{asset('page.css')}</style>"
     )
     main = f"<main>\n{heading(transcript)}\n{reasoning(transcript)}\n</main>"
-    return document(transcript.session.name, head, main)
+    return document(transcript.title, head, main)
 
 
 @cache
 def asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
 def document(title: str, head: str, body: str) -> str:
@@ -57,21 +63,55 @@ def document(title: str, head: str, body: str) -> str:
 """
 
 
-def heading(transcript: Transcript) -> str:
-    name = escaped(transcript.session.name)
-    return f"<header><h1>{name}</h1><p>{captions.byline(transcript)}</p></header>"
+def heading(transcript: Transcript, sessions: Markup = _NONE, actions: str = "") -> str:
+    """`sessions` links those that this one names."""
+    session, about = transcript.session, transcript.session.about
+
+    def other(name: str) -> str:
+        return sessions.get(name) or escaped(name)
+
+    commit = captions.commit(about)
+    more = [f"commit {escaped(commit)}"] if commit else []
+    more += [f"replaces {other(about.replaces)}"] if about.replaces else []
+    notice = about.replaced_by and (
+        f'<p class="notice replaced">This decision was replaced by {other(about.replaced_by)}.</p>'
+    )
+    title = f'<h1 dir="auto">{inline(transcript.title)}</h1>'
+    line = facts(session, *more, first=state_chip(session))
+    return f"<header>{title}{line}{actions}{notice or ''}</header>"
 
 
-def reasoning(transcript: Transcript, limits: Limits = _WHOLE) -> str:
-    """The problem and the conclusion, the branches, and the steps beside their graph."""
+def state_chip(session: Session) -> str:
+    state, new = captions.state(session), session.about.replaced_by
+    text = f"replaced by {one_line(new, 60)}" if new else state
+    return f'<span class="chip {state}">{escaped(text)}</span>'
+
+
+def facts(session: Session, *more: str, first: str = "") -> str:
+    """One line of small print. `more` and `first` are HTML."""
+    moment, author = clock.parse(session.updated_at).isoformat(), session.about.author
+    parts = [
+        first,
+        f'<time datetime="{moment}">{escaped(session.date)}</time>',
+        author and f"by {escaped(author)}",
+        counted(session.count, "thought"),
+        escaped(session.name),
+        *more,
+    ]
+    return '<p class="facts">{}</p>'.format(" ".join(f"<span>{it}</span>" for it in parts if it))
+
+
+def reasoning(transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _NONE) -> str:
+    """The problem and the conclusion, the files and branches, and the steps beside their graph."""
     drawing, entries = Drawing(transcript), transcript.entries[-limits.steps :]
     cards = {"Problem": transcript.opening, "Conclusion": transcript.conclusion}
     summary = "".join(_card(title, entry, limits) for title, entry in cards.items() if entry)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""
     steps = "\n".join(_step(entry, transcript, drawing, limits) for entry in entries)
+    context = _branches(transcript, entries[0].position) + _files(transcript, files)
     return (
-        f'<div id="summary">{summary}</div>\n{_branches(transcript, entries[0].position)}\n'
+        f'<div id="summary">{summary}</div>\n<div id="context">{context}</div>\n'
         f'<section id="steps"><h2>Steps</h2>{note}<ol>\n{steps}\n</ol></section>'
     )
 
@@ -87,6 +127,18 @@ def _card(title: str, entry: Entry, limits: Limits) -> str:
     return f'<section id="{title.lower()}"><h2>{caption}</h2>{text}</section>'
 
 
+def _files(transcript: Transcript, linked: Markup) -> str:
+    names = (
+        linked.get(path) or f'<span class="file">{escaped(path)}</span>'
+        for path in transcript.files
+    )
+    return _section("Files", "".join(f"<li>{name}</li>" for name in names))
+
+
+def _section(title: str, items: str) -> str:
+    return items and f'<section id="{title.lower()}"><h2>{title}</h2><ul>{items}</ul></section>'
+
+
 def _branches(transcript: Transcript, start: int) -> str:
     items = "".join(
         f'<li class="{branch.status}"><span class="chip">{escaped(branch.name)}</span>'
@@ -94,7 +146,7 @@ def _branches(transcript: Transcript, start: int) -> str:
         for branch in transcript.branches
         if branch.head >= start
     )
-    return f'<section id="branches"><h2>Branches</h2><ul>{items}</ul></section>' if items else ""
+    return _section("Branches", items)
 
 
 def _step(entry: Entry, transcript: Transcript, drawing: Drawing, limits: Limits) -> str:
@@ -106,7 +158,7 @@ def _step(entry: Entry, transcript: Transcript, drawing: Drawing, limits: Limits
     relations = _linked(" · ".join(captions.relations(entry, transcript)))
     details = "".join(
         f'<p class="detail">{escaped(clip(line, limits.characters))}</p>'
-        for line in captions.details(thought)
+        for line in captions.details(thought, transcript)
     )
     return (
         f'<li id="t{at}" class="{" ".join(classes)}">{drawing.row(entry)}<div class="step">'

@@ -19,6 +19,12 @@ def inline(text: str) -> str:
     )
 
 
+def link(address: str, text: str, kind: str = "") -> str:
+    """`address` is one of our own."""
+    attributes = f'href="{escaped(address)}"' + (f' class="{kind}"' if kind else "")
+    return f"<a {attributes}>{escaped(text)}</a>"
+
+
 def prose(text: str) -> str:
     return f'<div class="prose" dir="auto">{_blocks(blocks.parse(text))}</div>'
 

@@ -8,8 +8,8 @@ from thinkserver.views.markdown_text import inline, quoted
 def render(transcript: Transcript) -> str:
     conclusion = transcript.conclusion
     blocks = [
-        f"# {inline(transcript.session.name)}",
-        captions.byline(transcript),
+        *_heading(transcript),
+        "\n".join(f"- {inline(fact)}" for fact in captions.facts(transcript)),
         "## Problem",
         quoted(transcript.opening.thought.text),
         "## Conclusion",
@@ -23,11 +23,23 @@ def render(transcript: Transcript) -> str:
     blocks.append("## Steps")
     for entry in transcript.entries:
         blocks += _step(entry, transcript)
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _heading(transcript: Transcript) -> list[str]:
+    """The opening sentence need not stand in for a title here, as the problem comes next."""
+    name, byline = inline(transcript.session.name), captions.byline(transcript)
+    if transcript.session.about.title:
+        return [f"# {inline(transcript.title)}", f"Session {name} · {byline}"]
+    return [f"# {name}", byline]
 
 
 def _step(entry: Entry, transcript: Transcript) -> list[str]:
     thought = entry.thought
     branch = [inline(thought.branch)] if thought.branch else []
     title = " · ".join([f"#{entry.position}", *branch, *captions.relations(entry, transcript)])
-    return [f"### {title}", quoted(thought.text), *map(inline, captions.details(thought))]
+    return [
+        f"### {title}",
+        quoted(thought.text),
+        *map(inline, captions.details(thought, transcript)),
+    ]

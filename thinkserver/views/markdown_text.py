@@ -47,7 +47,8 @@ def inline(text: str) -> str:
 
 
 def _addresses_as_code(text: str) -> list[tuple[str, bool]]:
-    return [(piece, bool(_ADDRESS.search(piece))) for piece in _WORD.split(text) if piece]
+    pieces = _WORD.split(text) if _ADDRESS.search(text) else [text]
+    return [(piece, bool(_ADDRESS.search(piece))) for piece in pieces if piece]
 
 
 def _plain(text: str) -> str:

@@ -10,6 +10,7 @@ from thinkserver.views import captions, terminal
 _LABEL_LENGTH = 70
 
 _STYLES = {
+    "about": "fill:none,stroke:none,font-weight:bold",
     "superseded": "stroke-dasharray:4 3,fill:#eee,color:#666",
     "rejected": "fill:#fde8e6,stroke:#c0392b,color:#222",
     "adopted": "fill:#e3f5e8,stroke:#1a7f45,color:#222",
@@ -25,7 +26,10 @@ _SYNTAX = re.compile(r"(?<=direction) |[^\w ,.…]|(?<![^\W_])_|_(?![^\W_])")
 def render(transcript: Transcript) -> str:
     statuses = {branch.name: branch.status for branch in transcript.branches}
     follows = transcript.predecessors()
-    lines = ["flowchart TD"]
+    about = (
+        one_line(it, 2 * _LABEL_LENGTH) for it in [transcript.title, *captions.facts(transcript)]
+    )
+    lines = ["flowchart TD", f"  about[{_label(' · '.join(about))}]:::about"]
     seen: set[str | None] = {None}
     for entry in transcript.entries:
         node, branch = f"t{entry.position}", entry.thought.branch
@@ -40,6 +44,7 @@ def render(transcript: Transcript) -> str:
             lines.append(f"  t{follows[entry.position]} {arrow} {node}")
         if entry.revises and entry.revises >= transcript.session.first:
             lines.append(f"  {node} -.->|revises| t{entry.revises}")
+    lines.append(f"  about ~~~ t{transcript.session.first}")
     lines += [f"  classDef {name} {style}" for name, style in _STYLES.items()]
     return "\n".join(lines) + "\n"
 

@@ -15,6 +15,7 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
         return terminal.paint(terminal.escape(text), style, colour=colour)
 
     lines = [heading(f"{transcript.session.name} · {captions.byline(transcript)}", terminal.BOLD)]
+    lines += map(terminal.escape, [f"title: {transcript.title}", *captions.facts(transcript)])
     lines += [
         terminal.escape(f"Branch {branch.name}: {captions.fate(branch)}")
         for branch in transcript.branches
@@ -25,7 +26,7 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
         style = terminal.GREEN if thought.branch else terminal.BLUE
         style = terminal.DIM if entry.superseded_by else style
         lines += ["", heading(" · ".join([place, *captions.relations(entry, transcript)]), style)]
-        for text in (thought.text, *captions.details(thought)):
+        for text in (thought.text, *captions.details(thought, transcript)):
             lines += [_INDENT + row for row in _body(text, columns)]
     return "\n".join(lines) + "\n"
 
