@@ -1,0 +1,30 @@
+"""`ui`."""
+
+import threading
+import webbrowser
+from argparse import Namespace
+
+from thinkserver.cli import console
+from thinkserver.cli.commands.finding import open_journal
+from thinkserver.cli.settings import Settings
+from thinkserver.thinking.journal import Journal
+from thinkserver.web.server import Viewer
+
+
+def run_ui(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal, _listen(journal, arguments.port) as viewer:
+        console.report(viewer.address(viewer.access.secret))
+        console.say("The viewer runs until you press Ctrl-C.")
+        if not arguments.no_open:
+            # Opening may not return until the browser closes, and the browser waits for a page.
+            address = viewer.address(viewer.access.ticket())
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        viewer.serve_forever()
+    return 0
+
+
+def _listen(journal: Journal, port: int) -> Viewer:
+    try:
+        return Viewer(journal, port)
+    except OSError as error:
+        raise OSError(f"Cannot listen on port {port}: {error.strerror}") from None
