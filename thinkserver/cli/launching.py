@@ -29,7 +29,7 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     for name, value in vars(arguments).items():
         if name in _NOT_SERVER_FLAGS:
             continue
-        flag = f"--{name.replace('_', '-')}"
+        flag = _flag(name)
         if value is True:
             flags.append(flag)
         elif str(value).startswith("${"):  # a variable for the host to fill in
@@ -58,7 +58,10 @@ def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:
             "The store's password is left out. Put it in ~/.pgpass"
             r" (%APPDATA%\postgresql\pgpass.conf on Windows), where the server and hooks find it."
         )
-    for name in ("storage_dir", "store", "project", "memory", "toolsets"):
-        if (offer := settings.chosen.get(name)) and offer.source == "env":
-            flag = f"--{name.replace('_', '-')}"
-            yield f"{offer.name} is set here, and a host may not pass it on. {flag} would be kept."
+    for name, offer in settings.chosen.items():
+        if offer.name.startswith(("THINKSERVER_", "MCP_")):
+            yield f"A host may not pass {offer.name} on. Give {_flag(name)} to be sure of it."
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

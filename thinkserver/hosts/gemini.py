@@ -1,5 +1,6 @@
 """Gemini CLI. No hook of its follows a compression of the context."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -30,6 +31,12 @@ class Gemini(Host):
 
     def handler(self, command: list[str]) -> Document:
         return super().handler(command) | {"timeout": HOOK_TIMEOUT_SECONDS * 1000}
+
+    def read_event(self, sent: Document) -> Event:
+        """With --prompt, what the start hook said comes back as a part of the user's words."""
+        event = super().read_event(sent)
+        event.prompt = re.sub(r"(?s)^<hook_context>.*?</hook_context>", "", event.prompt or "")
+        return event
 
     def with_arguments(self, event: Event, arguments: Document) -> Document:
         return specific_output(event, tool_input=arguments)

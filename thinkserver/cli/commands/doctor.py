@@ -14,6 +14,7 @@ import msgspec
 
 from thinkserver.app import open_journal
 from thinkserver.cli import launching
+from thinkserver.cli.commands import host_checks
 from thinkserver.cli.console import report
 from thinkserver.cli.settings import Settings
 from thinkserver.protocol.revisions import (
@@ -72,6 +73,9 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
         except _CheckError as error:
             report(f"FAIL  {name}: {error}")
             failures += 1
+    for verdict, subject, text in host_checks.findings():
+        report(f"{verdict:<6}{subject}: {text}")
+        failures += verdict == "FAIL"
     return 1 if failures else 0
 
 

@@ -1,0 +1,85 @@
+"""What `doctor` says of the hosts that have an entry or hooks of ours."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from thinkserver.cli import arguments, launching
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.setup import useful_triggers
+from thinkserver.cli.settings import Settings, resolve
+from thinkserver.hosts import shell
+from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
+from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.survey import Survey, after_program, words
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FAIL"]
+    subject: str
+    text: str
+
+
+def findings() -> Iterator[Finding]:
+    for name, host in HOSTS.items():
+        if not host.events:
+            continue
+        survey, subject = Survey(host), f"hooks, {name}"
+        for path, error in survey.unreadable.items():
+            yield Finding("note", subject, f"{path} {error}")
+        if not survey.unreadable and (survey.entry() or survey.hooks()):
+            verdict, text = _examine(name, host, survey)
+            yield Finding(verdict, subject, launching.without_password(text))
+
+
+def _examine(name: str, host: Host, survey: Survey) -> tuple[Literal["ok", "note", "FAIL"], str]:
+    entry, hooks = survey.entry(), survey.hooks()
+    flags = after_program(words(entry)) or []
+    remedy = f"Run: {shell.join(['thinkserver', 'setup', name, *flags])}"
+    try:
+        server = _settings(words(entry), table(entry, "env")) if entry else None
+        for command in set(map(tuple, hooks.values())):
+            _try_running(command)
+            hook = _settings(list(command), {})
+            if server and _store_of(server) not in (None, _store_of(hook)):
+                raise UsageError("they read another store or project than the server's")
+    except UsageError as error:
+        return "FAIL", f"{error}. {remedy}"
+    if server is None:
+        return "note", f"there are hooks, but no entry in {host.entry_file()}. {remedy}"
+    if missing := [
+        host.events[each] for each in useful_triggers(host, server) if each not in hooks
+    ]:
+        lack = f"no hook for {', '.join(missing)}" if hooks else "no hooks"
+        return "note", f"it has an entry but {lack}, so less comes back unasked. {remedy}"
+    if not hooks:
+        return "ok", "none would help with the entry's toolsets"
+    if survey.hooks_are_disabled():
+        return "note", f"{host.hooks_file()} turns all hooks off"
+    return "ok", f"the command of {', '.join(host.events[each] for each in hooks)} runs"
+
+
+def _settings(command: list[str], environment: Document) -> Settings:
+    parsed = arguments.parse(after_program(command))
+    return resolve(parsed, os.environ | {key: str(value) for key, value in environment.items()})
+
+
+def _store_of(settings: Settings) -> tuple[object, ...] | None:
+    chosen = settings.chosen
+    if chosen["memory"].value:
+        return None
+    return chosen["storage_dir"].value, chosen["project"].value
+
+
+def _try_running(command: tuple[str, ...]) -> None:
+    """With an event that asks for nothing, so that nothing is remembered as said."""
+    try:
+        done = subprocess.run(
+            command, input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UsageError(f"their command could not be run: {error}") from None
+    if done.returncode or done.stdout:
+        said = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
+        raise UsageError(f"their command did not answer as it should ({said})")
