@@ -17,6 +17,7 @@ pytestmark = pytest.mark.install
 
 TOOLS = Path(sys.executable).parent
 UV = str(TOOLS / "uv")
+PLUGIN = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
 
 
 def check(*command, **options):
@@ -65,13 +66,75 @@ def test_an_install_records_a_thought(request, start, storage, tmp_path, source,
     assert stored_texts(storage) == ["Installed"]
 
 
-def test_the_plugins_entry_starts_the_server_in_the_users_project(start, checkout, project):
-    (project / "uv.toml").write_text("this would stop uv, if it were read")
-    (entry,) = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["mcpServers"].values()
-    arguments = [each.replace("${CLAUDE_PLUGIN_ROOT}", str(checkout)) for each in entry["args"]]
-    path = {"PATH": f"{TOOLS}{os.pathsep}{os.environ['PATH']}"}
-    start(command=[entry["command"], *arguments], env=path).think("From the plugin")
+@pytest.fixture
+def with_uv(monkeypatch):
+    monkeypatch.setenv("PATH", f"{TOOLS}{os.pathsep}{os.environ['PATH']}")
+
+
+def filled(entry, variable, value):
+    return [word.replace(variable, str(value)) for word in (entry["command"], *entry["args"])]
+
+
+def plugin_command(root):
+    (entry,) = PLUGIN["mcpServers"].values()
+    return filled(entry, "${CLAUDE_PLUGIN_ROOT}", root)
+
+
+def plugin_hook(root, **event):
+    (group,) = PLUGIN["hooks"][event["hook_event_name"]]
+    return subprocess.run(
+        group["hooks"][0]["command"],
+        shell=True,
+        input=json.dumps(event),
+        env=os.environ | {"CLAUDE_PLUGIN_ROOT": str(root)},
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.usefixtures("with_uv")
+def test_the_plugin_runs_in_the_users_project_whatever_that_holds(start, checkout, project):
+    for name in ("uv.toml", "pyproject.toml", ".python-version"):
+        (project / name).write_text("this would stop uv, if it were read")
+    start(command=plugin_command(checkout)).think("From the plugin")
     assert "From the plugin" in output("show")
+    done = plugin_hook(checkout, hook_event_name="SessionStart", source="startup")
+    assert "From the plugin" in done.stdout
+
+
+@pytest.mark.usefixtures("with_uv")
+def test_the_plugin_runs_its_updated_source_with_no_index(start, checkout, home):
+    start(command=plugin_command(checkout)).stop()
+    (checkout / "thinkserver/version.py").write_text('__version__ = "99.0.0"')
+    for index in (home / ".cache/uv").glob("simple-*"):
+        shutil.rmtree(index)
+    server = start(command=plugin_command(checkout), env={"UV_OFFLINE": "1"})
+    assert server.greeting["serverInfo"]["version"] == "99.0.0"
+
+
+@pytest.mark.usefixtures("with_uv")
+@pytest.mark.parametrize("event", PLUGIN["hooks"])
+def test_a_plugin_that_cannot_install_blocks_nothing(checkout, monkeypatch, event):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    done = plugin_hook(checkout, hook_event_name=event)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "msgspec" in done.stderr
+
+
+@pytest.mark.usefixtures("with_uv")
+def test_the_bundle_runs_as_its_manifest_says(start, tmp_path):
+    check(sys.executable, ROOT / ".mcpb/build.py", tmp_path)
+    unpacked = tmp_path / "an extension"
+    shutil.unpack_archive(next(tmp_path.glob("*.mcpb")), unpacked, "zip")
+    manifest = json.loads((unpacked / "manifest.json").read_text())
+    entry, project = manifest["server"]["mcp_config"], manifest["user_config"]["project"]["default"]
+    settings = {k: v.replace("${user_config.project}", project) for k, v in entry["env"].items()}
+    server = start(command=filled(entry, "${__dirname}", unpacked), env=settings)
+    server.think("Bundled")
+    assert "Bundled" in output("show", "--project", project)
+    assert server.greeting["serverInfo"]["version"] == manifest["version"]
+    served = server.result("tools/list")["tools"]
+    assert [tool["name"] for tool in served] == [tool["name"] for tool in manifest["tools"]]
 
 
 def test_the_dockerfiles_steps_work_without_an_engine(start, tmp_path):
