@@ -1,1 +1,1 @@
-"""thinkserver against the official Node tools: `make interop`."""
+"""thinkserver against the official Node tools and real hosts: `make interop`."""

@@ -1,59 +1,38 @@
-"""Run the official conformance suite, the official TypeScript client and the Inspector's CLI."""
+"""Run every group of checks, or those that are named."""
 
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 
-from conformance.client import THINKSERVER
-from conformance.interop import node
-from conformance.interop.serving import http_server
+from conformance.interop import official
+from conformance.interop.hosts import scenarios
 
-_VERSIONS = ("2026-07-28", "2025-11-25")
-_INSPECTED_CALL = (
-    *("--method", "tools/call", "--tool-name", "sequentialthinking", "--tool-arg"),
-    *("thought=Inspected", "thoughtNumber=1", "totalThoughts=1", "nextThoughtNeeded=false"),
-)
-
-
-def _runs(scratch: str) -> Iterator[tuple[str, list[str], str]]:
-    """Each run's name, its arguments to Node, and something that its output must hold."""
-    programs = node.modules() / ".bin"
-    with http_server([sys.executable, "-m", "conformance.fixture"]) as port:
-        suite = [str(programs / "conformance"), "server", "--url", f"http://127.0.0.1:{port}/mcp"]
-        for version in _VERSIONS:
-            yield f"official suite, {version}", [*suite, "--requirements", version], "tools-list"
-    server = [THINKSERVER, "--storage-dir", scratch]
-    with http_server(server) as port:
-        url = f"http://127.0.0.1:{port}/mcp"
-        for transport, target in (("stdio", server), ("HTTP", [url])):
-            for version in _VERSIONS:
-                client = [str(node.FOLDER / "client.mjs"), version, *target]
-                yield f"TypeScript client, {transport}, {version}", client, ""
-        stdio = [THINKSERVER, "-e", f"MCP_STORAGE_DIR={scratch}"]
-        for transport, target in (("stdio", stdio), ("HTTP", [url, "--transport", "http"])):
-            inspector = [str(programs / "mcp-inspector"), "--cli", *target, *_INSPECTED_CALL]
-            yield f"Inspector CLI, {transport}", inspector, '"thoughtHistoryLength": 1'
+_GROUPS = {
+    "official": official.checks,
+    "claude-code": scenarios.claude_code,
+    "plugin": scenarios.plugin,
+    "codex": scenarios.codex,
+    "gemini": scenarios.gemini,
+    "bundle": scenarios.bundle,
+}
 
 
-def main() -> int:
-    outcomes = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, arguments, expected in _runs(scratch):
-            done = subprocess.run(
-                [node.executable(), *arguments],
-                cwd=scratch,
-                env=node.environment() | {"HOME": scratch},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                timeout=600,
-            )
-            outcomes.append(passed := done.returncode == 0 and expected in done.stdout)
-            print(f"ok    {name}" if passed else f"{done.stdout}\nFAIL  {name}", flush=True)
-    print(f"{sum(outcomes)} passed, {len(outcomes) - sum(outcomes)} failed")
-    return 0 if all(outcomes) else 1
+def main(groups: list[str]) -> int:
+    if unknown := set(groups) - set(_GROUPS):
+        raise SystemExit(f"There is no group {min(unknown)!r}. Choose from {', '.join(_GROUPS)}.")
+    passed = failed = 0
+    for group in groups or _GROUPS:
+        for name, check in _GROUPS[group]():
+            try:
+                check()
+            except (AssertionError, subprocess.TimeoutExpired) as error:
+                print(f"{error}\nFAIL  {group}: {name}", flush=True)
+                failed += 1
+            else:
+                print(f"ok    {group}: {name}", flush=True)
+                passed += 1
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -35,12 +35,12 @@ def script(package: str, path: str) -> str:
 
 
 @cache
-def modules() -> Path:
-    folder, manifest = FOLDER / "node_modules", FOLDER / "package.json"
+def modules(project: Path = FOLDER) -> Path:
+    folder, manifest = project / "node_modules", project / "package.json"
     stamp = folder / ".package-lock.json"
     if not stamp.exists() or stamp.stat().st_mtime < manifest.stat().st_mtime:
         options = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
-        subprocess.run(["npm", "install", *options], cwd=FOLDER, env=environment(), check=True)
+        subprocess.run(["npm", "install", *options], cwd=project, env=environment(), check=True)
     return folder
 
 

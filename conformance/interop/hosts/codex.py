@@ -1,0 +1,63 @@
+"""Codex, and the Responses API."""
+
+import json
+import uuid
+
+from conformance.interop.hosts.model import Json
+from conformance.interop.hosts.scratch_user import ScratchUser
+
+_COMPACTION_PROMPT = "CONTEXT CHECKPOINT COMPACTION"
+_TOKEN_LIMIT = 50_000
+_CONFIG = f"""\
+model = "scripted"
+model_provider = "scripted"
+model_auto_compact_token_limit = {_TOKEN_LIMIT}
+# Nothing may leave this machine.
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ apps = false, plugins = false, remote_plugin = false }}
+
+[model_providers.scripted]
+name = "scripted"
+"""
+
+
+class CodexUser(ScratchUser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.install("codex", ".bin/codex")
+        (self.home / ".codex").mkdir()
+        (self.home / ".codex/config.toml").write_text(f'{_CONFIG}base_url = "{self.model_url}"\n')
+        self._tokens = 100
+
+    def converse(self, prompts: tuple[str, ...], *, resume: bool) -> None:
+        """`exec` has no /compact, so the model's answer before it claims a full context."""
+        for prompt, following in zip(prompts, [*prompts[1:], None], strict=True):
+            if prompt != "/compact":
+                self._tokens = _TOKEN_LIMIT if following == "/compact" else 100
+                # The flag stands in for the user's review under /hooks, which needs a terminal.
+                command = ["codex", "exec", "--dangerously-bypass-hook-trust"]
+                self.run(*command, *["resume", "--last"] * resume, prompt)
+                resume = True
+
+    def respond(self, path: str, request: Json) -> list[Json] | None:
+        if path != "/responses":
+            return None
+        compacts = _COMPACTION_PROMPT in json.dumps(request["input"][-1])
+        turn = "Some work was under way." if compacts else self.next_turn(request)
+        items: list[Json]
+        if isinstance(turn, str):
+            content = [{"type": "output_text", "text": turn}]
+            items = [{"type": "message", "role": "assistant", "content": content}]
+        else:
+            call = {"type": "function_call", "namespace": "mcp__thinkserver"}
+            items = [
+                call | {"call_id": uuid.uuid4().hex, "name": tool, "arguments": json.dumps(sent)}
+                for tool, sent in turn
+            ]
+        tokens = self._tokens if isinstance(turn, str) else 100
+        usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
+        return [
+            *({"type": "response.output_item.done", "item": item} for item in items),
+            {"type": "response.completed", "response": {"id": uuid.uuid4().hex, "usage": usage}},
+        ]
