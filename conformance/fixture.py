@@ -173,6 +173,8 @@ async def test_elicitation_sep1034_defaults(context: Context) -> str:
 @server.tool
 async def test_elicitation_sep1330_enums(context: Context) -> str:
     """Ask with each of the five kinds of choice."""
+    if context.protocol_version < "2025-11-25":
+        raise ToolError("Forms with a choice of several need MCP 2025-11-25 or later.")
     options = ["option1", "option2", "option3"]
     titled = [{"const": f"value{n}", "title": f"Choice {n}"} for n in (1, 2, 3)]
     legacy = {"enum": ["opt1", "opt2", "opt3"], "enumNames": ["One", "Two", "Three"]}
@@ -280,7 +282,10 @@ def test_prompt_with_image() -> list[str | Image]:
 @server.prompt
 async def test_input_required_result_prompt(context: Context) -> str:
     """A prompt that asks the user first."""
-    answers = await context.ask(user_context=Elicit("Which context should it use?", _Background))
+    question = Elicit("Which context should it use?", _Background)
+    if not context.can_ask(question):
+        return "Work in any context."
+    answers = await context.ask(user_context=question)
     return f"Work in this context: {answers['user_context'].get('content')}"
 
 
