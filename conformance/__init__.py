@@ -1,1 +1,1 @@
-"""Tools that examine MCP servers from outside. None of this is in the wheel."""
+"""Tools that examine MCP servers from outside. Only `harness` is distributed, and on its own."""

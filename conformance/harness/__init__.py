@@ -3,3 +3,5 @@
 It shares no code with any server, so that one misreading of the specification cannot hide on both
 sides. `survey` learns what the server speaks, `runner` applies `checks`, and `reports` prints.
 """
+
+__version__ = "1.1.0"

@@ -6,18 +6,26 @@ import json
 import time
 from collections.abc import Callable
 
-from conformance.harness.errors import NoReplyError
-from conformance.harness.process import OutputStoppedError, ServerProcess
-from conformance.harness.protocol import (
+from .clients import PLAIN
+from .errors import NoReplyError, TimedOutError
+from .process import DeadlineError, OutputStoppedError, ServerProcess
+from .protocol import (
+    CANCELLED,
     CLIENT_INFO,
+    LOG_LEVEL_KEY,
     METHOD_NOT_FOUND,
     MODERN,
+    PROGRESS,
+    TASK_STATUS,
     JsonObject,
     modern_meta,
 )
-from conformance.harness.transcript import Kind, Received, Sent, Transcript
+from .transcript import Kind, Received, Sent, Transcript
 
 LINE_LIMIT = 10_000
+_MOST_PAGES = 100
+# Progress extends a wait, but only to this many timeouts.
+_MOST_WORK_TIMEOUTS = 60
 
 
 def to_json(value: object) -> str:
@@ -31,6 +39,7 @@ class Connection:
         self, process: ServerProcess, revision: str, timeout: float, start_timeout: float
     ) -> None:
         self.process = process
+        self.client = PLAIN
         self.transcript = Transcript(revision)
         self.start_up_seconds: float | None = None
         self._revision = revision
@@ -39,6 +48,7 @@ class Connection:
         self._launched_at = time.monotonic()
         self._partial_line = bytearray()
         self._lines_read = 0
+        self._progress_reports = 0
         self._input_ended = False
         self._abandoned = False
         # With gaps between ids, one that is off by one cannot pass for the next.
@@ -54,7 +64,8 @@ class Connection:
         """A valid request in this connection's era, for a check to send or to spoil."""
         params = dict(params or {})
         if self._revision in MODERN:
-            meta = modern_meta(self._revision) | (meta or {})
+            logging = {LOG_LEVEL_KEY: "debug"} if self.client.wants_logs else {}
+            meta = modern_meta(self._revision, self.client.capabilities) | logging | (meta or {})
         if meta:
             params["_meta"] = meta
         request: JsonObject = {"jsonrpc": "2.0", "id": next(self._ids), "method": method}
@@ -63,7 +74,7 @@ class Connection:
     def track(self, message: JsonObject) -> Sent:
         """Record a valid message, leaving it to the caller to put it on the wire."""
         kind = Kind.REQUEST if "id" in message else Kind.NOTIFICATION
-        sent = Sent(kind, to_json(message), message)
+        sent = Sent(to_json(message), message, kind)
         self.transcript.sent.append(sent)
         return sent
 
@@ -83,7 +94,7 @@ class Connection:
         message = content if isinstance(content, dict) else {}
         line = content if isinstance(content, bytes) else to_json(content).encode()
         text = line.decode(errors="backslashreplace") or "an empty line"
-        sent = Sent(Kind.INVALID, text, message, fitting_codes=fitting_codes)
+        sent = Sent(text, message, Kind.INVALID, fitting_codes=fitting_codes)
         self.transcript.sent.append(sent)
         self.process.write(line + b"\n")
         return sent
@@ -91,6 +102,10 @@ class Connection:
     def notify(self, method: str, params: JsonObject | None = None) -> Sent:
         message: JsonObject = {"jsonrpc": "2.0", "method": method}
         return self.send(message | {"params": params} if params else message)
+
+    def cancel(self, request: Sent) -> Sent:
+        request.cancelled = True
+        return self.notify(CANCELLED, {"requestId": request.message["id"]})
 
     def exchange(self, request: JsonObject) -> Sent:
         return self.await_reply(self.send(request))
@@ -101,14 +116,50 @@ class Connection:
         return self.exchange(self.build(method, params, meta))
 
     def initialize(self, version: str) -> Sent:
-        params = {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT_INFO}
-        return self.request("initialize", params)
+        client = {"capabilities": self.client.capabilities, "clientInfo": CLIENT_INFO}
+        return self.request("initialize", {"protocolVersion": version} | client)
+
+    def pages(self, method: str) -> list[Sent]:
+        pages = [self.request(method)]
+        cursors = set()
+        while len(pages) < _MOST_PAGES:
+            cursor = pages[-1].result.get("nextCursor")
+            if not isinstance(cursor, str) or cursor in cursors:
+                break
+            cursors.add(cursor)
+            pages.append(self.request(method, {"cursor": cursor}))
+        return pages
+
+    def work(self, method: str, params: JsonObject) -> Sent:
+        """Make a request that runs a tool, a prompt or a resource, and so may well be slow."""
+        return self.await_work(self.start_work(method, params))
+
+    def start_work(self, method: str, params: JsonObject) -> Sent:
+        token = f"work-{len(self.transcript.sent)}"
+        return self.send(self.build(method, params, {"progressToken": token}))
+
+    def await_work(self, sent: Sent) -> Sent:
+        """Wait for a reply, afresh after each report of progress or of a task's status."""
+        last_chance = time.monotonic() + self._timeout * _MOST_WORK_TIMEOUTS
+
+        def has_news() -> bool:
+            progressed = self._progress_reports > reports and time.monotonic() < last_chance
+            return progressed or bool(sent.replies)
+
+        expected = f"a reply or progress within {self._timeout:g} s; --timeout allows more"
+        while not sent.replies:
+            reports = self._progress_reports
+            self.wait_until(has_news, sent, "a reply", late=expected)
+        return sent
 
     def await_reply(self, sent: Sent) -> Sent:
         self.wait_until(lambda: sent.replies, sent, "a reply")
         return sent
 
-    def wait_until(self, condition: Callable[[], object], sent: Sent, expected: str) -> None:
+    def wait_until(
+        self, condition: Callable[[], object], sent: Sent, expected: str, *, late: str = ""
+    ) -> None:
+        """With `late`, running out of time is no fault, and that text describes it."""
         deadline = time.monotonic() + self._timeout
         if self.start_up_seconds is None:
             deadline = max(deadline, self._launched_at + self._start_timeout)
@@ -117,6 +168,8 @@ class Connection:
                 self._read(deadline)
         except OutputStoppedError as error:
             self.abandon()
+            if late and isinstance(error, DeadlineError):
+                raise TimedOutError(late, sent=sent.text, received=str(error)) from None
             raise NoReplyError(expected, sent=sent.text, received=str(error)) from None
         if self.start_up_seconds is None:
             self.start_up_seconds = time.monotonic() - self._launched_at
@@ -161,6 +214,7 @@ class Connection:
             self._lines_read += len(lines)
             for line in lines:
                 for received in self.transcript.record_line(bytes(line)):
+                    self._progress_reports += received.method in (PROGRESS, TASK_STATUS)
                     self._serve(received)
 
     def _serve(self, received: Received) -> None:
@@ -168,8 +222,8 @@ class Connection:
         if received.is_response or "id" not in received.message:
             return
         reply = {"jsonrpc": "2.0", "id": received.message["id"]}
-        if received.message["method"] == "ping":
-            reply["result"] = {}
+        if (result := self.client.answer(received.message)) is not None:
+            reply["result"] = result
         else:
             reply["error"] = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
         self._write_line(to_json(reply))

@@ -4,15 +4,23 @@
 class ViolationError(Exception):
     """The server did not do what was expected."""
 
-    def __init__(self, expected: str, *, sent: str = "", received: str = "") -> None:
+    def __init__(
+        self, expected: str, *, sent: str = "", received: str = "", section: str = ""
+    ) -> None:
         super().__init__(expected)
         self.expected = expected
         self.sent = sent
         self.received = received
+        # Where this rule stands, if not in the section that its check cites.
+        self.section = section
 
 
 class NoReplyError(ViolationError):
     """The server hung, exited or flooded its output while a reply was due."""
+
+
+class TimedOutError(NoReplyError):
+    """A tool, prompt or resource outlasted the wait. No rule limits how long one may take."""
 
 
 class NotApplicableError(Exception):

@@ -5,11 +5,11 @@ import re
 import time
 from dataclasses import dataclass
 
-from conformance.harness.connection import to_json
-from conformance.harness.launcher import Launcher
-from conformance.harness.process import OutputStoppedError
-from conformance.harness.protocol import UNKNOWN_METHOD
-from conformance.harness.transcript import UNSETTLED
+from .connection import to_json
+from .launcher import Launcher
+from .process import OutputStoppedError
+from .protocol import UNKNOWN_METHOD
+from .transcript import UNSETTLED
 
 # Not ASCII, so that a length counted in characters comes out short.
 FRAMED_ID = "größe-€"

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from conformance.harness.connection import Connection
-from conformance.harness.interrupts import INTERRUPTS
-from conformance.harness.process import ServerProcess
-from conformance.harness.transcript import Transcript
+from .connection import Connection
+from .interrupts import INTERRUPTS
+from .process import ServerProcess
+from .transcript import Transcript
 
 # The first start may download the server or compile it, so it gets this many timeouts.
 _FIRST_START_TIMEOUTS = 6

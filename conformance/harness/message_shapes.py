@@ -3,8 +3,21 @@
 import base64
 import functools
 
-from conformance.harness.protocol import LISTS, MODERN, SERVER_INFO_KEY, as_object
-from conformance.harness.shapes import (
+from .protocol import (
+    ACKNOWLEDGED,
+    CANCELLED,
+    LISTEN,
+    LISTS,
+    LOG,
+    MODERN,
+    PROGRESS,
+    RESOURCE_UPDATED,
+    SERVER_INFO_KEY,
+    SUBSCRIPTION_KEY,
+    TASK_STATUS,
+    as_object,
+)
+from .shapes import (
     ANYTHING,
     BOOLEAN,
     IDENTIFIER,
@@ -15,8 +28,10 @@ from conformance.harness.shapes import (
     Shape,
     array,
     every,
+    is_integer,
     is_number,
     mapping,
+    matching,
     one_of,
     record,
     satisfying,
@@ -38,9 +53,9 @@ def _is_base64(value: object) -> bool:
 
 _BASE64 = satisfying("base64 text", _is_base64)
 _ANY_SCHEMA = satisfying("a schema", lambda value: isinstance(value, dict | bool))
-_ROLE = one_of("user", "assistant")
+ROLE = one_of("user", "assistant")
 _PRIORITY = satisfying("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
-_ANNOTATED = {"annotations": record({}, {"audience": array(_ROLE), "priority": _PRIORITY})}
+_ANNOTATED = {"annotations": record({}, {"audience": array(ROLE), "priority": _PRIORITY})}
 _ICON = record(
     {"src": STRING}, {"mimeType": STRING, "sizes": array(STRING), "theme": one_of("light", "dark")}
 )
@@ -51,15 +66,33 @@ _CONTENTS = every(
 _COMPLETION = record({"values": array(STRING)}, {"total": INTEGER, "hasMore": BOOLEAN})
 _LOG_LEVEL = one_of("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
+_TIMESTAMP = matching(
+    "an ISO 8601 timestamp", r"\d{4}-?\d\d-?\d\d[Tt ]\d\d[\d:.,]*([Zz]|[+-][\d:]+)?"
+)
+_TASK = {
+    "taskId": STRING,
+    "status": one_of("working", "input_required", "completed", "failed", "cancelled"),
+    "createdAt": _TIMESTAMP,
+    "lastUpdatedAt": _TIMESTAMP,
+    "ttl": satisfying("an integer or null", lambda value: value is None or is_integer(value)),
+}
+
+# The syntax of RFC 3986, short of how the parts after the scheme are ordered.
+URI = matching(
+    "a URI, with a scheme and with other characters percent-encoded",
+    r"[A-Za-z][A-Za-z0-9+.-]*:([\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})*",
+)
 TOOL_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+# Stands for a method where a request was answered with a task, and not with its usual result.
+TASK_CREATION = "the creation of a task"
 
 NOTIFICATION_PARAMS = {
-    "notifications/message": record({"level": _LOG_LEVEL, "data": ANYTHING}, {"logger": STRING}),
-    "notifications/progress": record(
-        {"progressToken": IDENTIFIER, "progress": NUMBER}, {"total": NUMBER}
-    ),
-    "notifications/resources/updated": record({"uri": STRING}),
-    "notifications/subscriptions/acknowledged": record({"notifications": OBJECT}),
+    LOG: record({"level": _LOG_LEVEL, "data": ANYTHING}, {"logger": STRING}),
+    PROGRESS: record({"progressToken": IDENTIFIER, "progress": NUMBER}, {"total": NUMBER}),
+    RESOURCE_UPDATED: record({"uri": STRING}),
+    ACKNOWLEDGED: record({"notifications": OBJECT}),
+    CANCELLED: record({"requestId": IDENTIFIER}, {"reason": STRING}),
+    TASK_STATUS: record(_TASK),
 }
 
 
@@ -69,7 +102,7 @@ def result_shape(revision: str, method: str) -> Shape:
     schema = _Revision(revision)
     server_info = schema.since(MODERN[0], {SERVER_INFO_KEY: schema.implementation()})
     required, optional = schema.results().get(method, ({}, {}))
-    return record(required, optional | {"_meta": record({}, server_info)})
+    return every(record(required, optional), record({}, {"_meta": record({}, server_info)}))
 
 
 class _Revision:
@@ -87,7 +120,11 @@ class _Revision:
         handshake = {"protocolVersion": STRING, "serverInfo": self.implementation()}
         discovery = {"supportedVersions": array(STRING)}
         structured = {"structuredContent": ANYTHING if self._revision in MODERN else OBJECT}
-        message = record({"role": _ROLE, "content": self._content()})
+        message = record({"role": ROLE, "content": self._content()})
+        tool_result = (
+            {"content": array(self._content())},
+            {"isError": BOOLEAN} | self.since("2025-06-18", structured),
+        )
         entries = {
             "tools": self._tool(),
             "prompts": self._prompt(),
@@ -98,13 +135,16 @@ class _Revision:
             **{m: ({key: array(entries[key])}, {"nextCursor": STRING}) for m, key in LISTS.items()},
             "initialize": (opening | handshake, {"instructions": STRING}),
             "server/discover": (opening | discovery, {"instructions": STRING}),
-            "tools/call": (
-                {"content": array(self._content())},
-                {"isError": BOOLEAN} | self.since("2025-06-18", structured),
-            ),
+            "tools/call": tool_result,
             "prompts/get": ({"messages": array(message)}, {"description": STRING}),
             "resources/read": ({"contents": array(_CONTENTS)}, {}),
             "completion/complete": ({"completion": _COMPLETION}, {}),
+            LISTEN: ({"_meta": record({SUBSCRIPTION_KEY: IDENTIFIER})}, {}),
+            TASK_CREATION: ({"task": record(_TASK)}, {}),
+            "tasks/get": (_TASK, {}),
+            "tasks/cancel": (_TASK, {}),
+            "tasks/list": ({"tasks": array(record(_TASK))}, {"nextCursor": STRING}),
+            "tasks/result": tool_result,
         }
 
     def implementation(self) -> Shape:
@@ -130,7 +170,7 @@ class _Revision:
                 "logging": OBJECT,
                 "experimental": OBJECT,
                 **self.since("2025-03-26", {"completions": OBJECT}),
-                **self.since(MODERN[0], {"extensions": OBJECT}),
+                **self.since(MODERN[0], {"extensions": mapping(OBJECT)}),
             },
         )
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from typing import IO
 
-from conformance.harness.errors import SetupError
+from .errors import SetupError
 
 OUTPUT_LIMIT = 64 * 1024 * 1024
 _CHUNK_SIZE = 64 * 1024
@@ -22,6 +22,10 @@ _GRACE_SECONDS = 1.0
 
 class OutputStoppedError(Exception):
     """Nothing more can be read in time; the message says why."""
+
+
+class DeadlineError(OutputStoppedError):
+    """The server is still there, but has not written in time."""
 
 
 class ServerProcess:
@@ -67,7 +71,7 @@ class ServerProcess:
             try:
                 chunk = self._output.get(timeout=max(0.0, deadline - time.monotonic()))
             except queue.Empty:
-                raise OutputStoppedError("no reply within the timeout") from None
+                raise DeadlineError("no reply within the timeout") from None
             if chunk:
                 self._bytes_read += len(chunk)
                 return chunk

@@ -5,10 +5,13 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from conformance.harness.errors import ViolationError
-from conformance.harness.protocol import REVISIONS
-from conformance.harness.session import Server, Session
-from conformance.harness.transcript import Transcript
+from .errors import ViolationError
+from .protocol import REVISIONS
+from .session import Server, Session
+from .transcript import UNSETTLED, Transcript
+
+# For a check that also holds before the server has agreed to any revision.
+ALWAYS = (*REVISIONS, UNSETTLED)
 
 
 class Level(enum.Enum):
@@ -18,7 +21,7 @@ class Level(enum.Enum):
 
 
 ProbeFunction = Callable[[Session], None]
-ReviewFunction = Callable[[Server], None]
+ReviewFunction = Callable[[Server, str], None]
 AuditFunction = Callable[[Transcript, Server], Iterator[ViolationError]]
 
 
@@ -28,6 +31,7 @@ class Check:
     level: Level
     section: str
     title: str
+    revisions: tuple[str, ...]
 
     @property
     def topic(self) -> str:
@@ -37,9 +41,8 @@ class Check:
 @dataclass(frozen=True)
 class Probe(Check):
     run: ProbeFunction
-    revisions: tuple[str, ...]
     capability: str | None
-    isolated: bool
+    disruptive: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,6 @@ class Review(Check):
 @dataclass(frozen=True)
 class Audit(Check):
     run: AuditFunction
-    revisions: tuple[str, ...] | None
 
 
 REGISTRY: dict[str, Check] = {}
@@ -63,28 +65,30 @@ def probe(
     *,
     revisions: tuple[str, ...] = REVISIONS,
     capability: str | None = None,
-    isolated: bool = False,
+    disruptive: bool = False,
 ) -> Callable[[ProbeFunction], None]:
     """Talk to the server under each of these revisions that it speaks.
 
-    An isolated probe may upset the server, so it gets a process of its own. Starts are slow, so it
-    runs only under the newest revision of each era.
+    A disruptive probe may upset the server, so it runs after the others, and a process that it has
+    upset is replaced.
     """
     return lambda run: _register(
-        Probe(check_id, level, section, _title(run), run, revisions, capability, isolated)
+        Probe(check_id, level, section, _title(run), revisions, run, capability, disruptive)
     )
 
 
-def review(check_id: str, level: Level, section: str) -> Callable[[ReviewFunction], None]:
-    """Judge the server as a whole, once."""
-    return lambda run: _register(Review(check_id, level, section, _title(run), run))
+def review(
+    check_id: str, level: Level, section: str, *, revisions: tuple[str, ...]
+) -> Callable[[ReviewFunction], None]:
+    """Judge how the server opens under each of these revisions, whether it speaks it or not."""
+    return lambda run: _register(Review(check_id, level, section, _title(run), revisions, run))
 
 
 def audit(
-    check_id: str, level: Level, section: str, *, revisions: tuple[str, ...] | None = None
+    check_id: str, level: Level, section: str, *, revisions: tuple[str, ...] = ALWAYS
 ) -> Callable[[AuditFunction], None]:
-    """Read every transcript of the run, or those under these revisions, and yield violations."""
-    return lambda run: _register(Audit(check_id, level, section, _title(run), run, revisions))
+    """Read every transcript of the run under these revisions, and yield violations."""
+    return lambda run: _register(Audit(check_id, level, section, _title(run), revisions, run))
 
 
 def _title(function: object) -> str:

@@ -5,12 +5,18 @@ import shlex
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from conformance.harness.outcome import Finding, Outcome, Report, Status
-from conformance.harness.protocol import JsonObject
-from conformance.harness.registry import Level
+from .outcome import Finding, Outcome, Report, Status, Verdict
+from .protocol import JsonObject
+from .registry import Level
 
 _MOST_CHARACTERS = 800
-_LABELS = {Status.PASSED: "pass", Status.SKIPPED: "skip", Status.EXPECTED_FAILURE: "xfail"}
+_LABELS = {
+    Status.PASSED: "pass",
+    Status.SKIPPED: "skip",
+    Status.EXPECTED_FAILURE: "xfail",
+    Status.TIMED_OUT: "time",
+}
+_JUNIT_TAGS = {Status.FAILED: "failure", Status.TIMED_OUT: "error"}
 
 
 def printable(text: str) -> str:
@@ -22,7 +28,7 @@ def as_text(report: Report) -> str:
     survey = report.survey
     lines = [
         f"server:       {printable(shlex.join(report.command))}",
-        f"revisions:    {', '.join(survey.revisions) or 'none'}",
+        f"revisions:    {', '.join(report.spoken) or 'none'}",
         f"framings:     {', '.join(survey.framings) or 'none'}",
         f"capabilities: {_excerpt(', '.join(survey.capabilities)) or 'none'}",
         "",
@@ -37,17 +43,22 @@ def as_text(report: Report) -> str:
     for level in Level:
         counts = (f"{n} {status.value}" for status in Status if (n := report.count(level, status)))
         lines.append(f"{level.value + ':':7} {', '.join(counts) or 'none'}")
-    verdict = "Passed" if report.conforms else "Failed"
-    return "\n".join([*lines, f"{verdict} in {report.seconds:.1f} s"])
+    lines += ["", *(_verdict_line(report, revision) for revision in report.revisions), ""]
+    caveat = f", but {report.caveat}" if report.caveat and report.conforms else ""
+    lines.append(f"{report.verdict.value.capitalize()} in {report.seconds:.1f} s{caveat}")
+    return "\n".join(lines)
 
 
 def as_json(report: Report) -> str:
     document = {
         "command": report.command,
-        "revisions": report.survey.revisions,
+        "revisions": report.spoken,
         "framings": report.survey.framings,
         "capabilities": report.survey.capabilities,
         "conforms": report.conforms,
+        "verdict": report.verdict.value,
+        "verdicts": {each: report.verdict_under(each).value for each in report.revisions},
+        "caveat": report.caveat or None,
         "seconds": round(report.seconds, 2),
         "checks": [_outcome_as_object(outcome) for outcome in report.outcomes],
     }
@@ -55,18 +66,19 @@ def as_json(report: Report) -> str:
 
 
 def as_junit(report: Report) -> bytes:
-    """Only what fails the run is a `failure`, so that CI's view agrees with the exit status."""
+    """Only what sets the exit status is a `failure` or an `error`, so that CI agrees with it."""
     suite = ElementTree.Element("testsuite", name="conformance", time=f"{report.seconds:.2f}")
     for outcome in report.outcomes:
         check = outcome.check
         case = ElementTree.SubElement(suite, "testcase", classname=check.topic, name=check.id)
         if outcome.status is Status.PASSED:
             continue
-        tag = "failure" if outcome.fails_the_run else "skipped"
+        tag = _JUNIT_TAGS.get(outcome.status, "skipped") if outcome.decisive else "skipped"
         message = f"{check.level.value} {outcome.status.value}: {_remark(outcome)}"
         ElementTree.SubElement(case, tag, message=message).text = "\n".join(_evidence(outcome))
     suite.set("tests", str(len(suite)))
     suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("errors", str(len(suite.findall("*/error"))))
     suite.set("skipped", str(len(suite.findall("*/skipped"))))
     suites = ElementTree.Element("testsuites")
     suites.append(suite)
@@ -75,11 +87,23 @@ def as_junit(report: Report) -> bytes:
     return document
 
 
+def _verdict_line(report: Report, revision: str) -> str:
+    verdict = report.verdict_under(revision)
+    if verdict is Verdict.NOT_SPOKEN:
+        return f"{revision}: not spoken"
+    cause = Status.FAILED if verdict is Verdict.FAILED else Status.TIMED_OUT
+    causes = (check.id for check, status in report.obstacles(revision) if status is cause)
+    ids = ", ".join(dict.fromkeys(causes))
+    return f"{revision}: {verdict.value}" + (f" ({ids})" if ids else "")
+
+
 def _remark(outcome: Outcome) -> str:
     if outcome.status is Status.SKIPPED:
         return printable(outcome.skip_reason)
-    stale = " (listed as an expected failure)" if outcome.passed_unexpectedly else ""
-    return outcome.check.title + stale
+    if not outcome.needless_excuses:
+        return outcome.check.title
+    where = f", but passes under {', '.join(outcome.needless_excuses)}" if outcome.findings else ""
+    return f"{outcome.check.title} (listed as an expected failure{where})"
 
 
 def _evidence(outcome: Outcome) -> Iterator[str]:
@@ -88,9 +112,9 @@ def _evidence(outcome: Outcome) -> Iterator[str]:
             if text:
                 yield f"{name + ':':10}{_excerpt(text)}"
         if finding.revisions:
-            yield f"under:    {', '.join(finding.revisions)}"
-    if outcome.findings:
-        yield f"see:      {outcome.check.section}"
+            aside = "" if finding.status is outcome.status else f" ({finding.status.value})"
+            yield f"under:    {', '.join(finding.revisions)}{aside}"
+        yield f"see:      {finding.citation}"
 
 
 def _exchange(finding: Finding) -> dict[str, str]:
@@ -111,13 +135,17 @@ def _outcome_as_object(outcome: Outcome) -> JsonObject:
     return {
         "id": outcome.check.id,
         "level": outcome.check.level.value,
-        "section": outcome.check.section,
+        "section": outcome.citation,
         "title": outcome.check.title,
         "status": outcome.status.value,
         "reason": outcome.skip_reason if outcome.status is Status.SKIPPED else None,
         "findings": [
             {name: _clip(text) for name, text in _exchange(finding).items()}
-            | {"revisions": finding.revisions}
+            | {
+                "revisions": finding.revisions,
+                "status": finding.status.value,
+                "section": finding.citation,
+            }
             for finding in outcome.findings
         ],
     }

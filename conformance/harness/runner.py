@@ -2,104 +2,160 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from conformance.harness.checks import CHECKS
-from conformance.harness.errors import NoReplyError, NotApplicableError, ViolationError
-from conformance.harness.launcher import Launcher
-from conformance.harness.outcome import Outcome, Report
-from conformance.harness.protocol import LEGACY, MODERN
-from conformance.harness.registry import Audit, Check, Probe, Review
-from conformance.harness.schemas import Schemas
-from conformance.harness.session import Server, Session, ToolCall
-from conformance.harness.survey import take_survey
-from conformance.harness.transcript import UNSETTLED
+from .checks import CHECKS
+from .errors import NotApplicableError, SetupError, ViolationError
+from .launcher import Launcher
+from .outcome import Outcome, Report
+from .protocol import REVISIONS
+from .registry import Audit, Check, Level, Probe, Review
+from .schemas import Schemas
+from .session import Server, Session, ToolCall
+from .survey import take_survey
+from .transcript import UNSETTLED
+
+# Every other check is skipped for a server that does not open, so this one is never left out.
+_OPENS = "lifecycle.opens"
 
 
 @dataclass(frozen=True)
 class Plan:
     command: list[str]
-    checks: list[Check]
-    expected_failures: frozenset[str]
+    checks: Sequence[Check]
     calls: list[ToolCall]
-    schemas: Schemas | None
     timeout: float
+    schemas: Schemas | None = None
+    # Revisions that the server has to speak. If there are none, whichever it speaks are examined.
+    required_revisions: tuple[str, ...] = ()
+    # By a check's id, the revisions under which it may fail.
+    expected_failures: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    strict: bool = False
+
+    @property
+    def revisions(self) -> tuple[str, ...]:
+        return self.required_revisions or REVISIONS
 
 
-def run(plan: Plan) -> Report:
+def run(plan: Plan, show_progress: Callable[[str], None] = lambda _: None) -> Report:
     started_at = time.monotonic()
-    outcomes = {check.id: Outcome(check, check.id in plan.expected_failures) for check in CHECKS}
-    audits = [check for check in plan.checks if isinstance(check, Audit)]
-    # An audit judges the traffic of the other checks, so alone it would reach another verdict.
-    active = CHECKS if audits else plan.checks
     with contextlib.closing(Launcher(plan.command, plan.timeout)) as launcher:
-        server = Server(launcher, take_survey(launcher), plan.calls, plan.schemas)
-        for check in active:
-            if isinstance(check, Review):
-                with _judging(outcomes[check.id], UNSETTLED):
-                    check.run(server)
-        _run_probes(server, [check for check in active if isinstance(check, Probe)], outcomes)
-    for check in audits:
-        _run_audit(server, check, outcomes[check.id])
-    reported = [outcomes[check.id] for check in plan.checks]
-    return Report(plan.command, server.survey, reported, time.monotonic() - started_at)
+        show_progress("starting the server")
+        survey = take_survey(launcher, plan.revisions)
+        for revision in plan.required_revisions:
+            if survey.opened and revision not in survey.dialects | survey.stalls:
+                raise SetupError(f"--revision {revision}: the server does not speak it")
+        examination = _Examination(plan, Server(launcher, survey, plan.calls, plan.schemas))
+        examination.talk(show_progress)
+    show_progress("reading the traffic")
+    examination.audit()
+    return examination.report(time.monotonic() - started_at)
 
 
-@contextlib.contextmanager
-def _judging(outcome: Outcome, revision: str) -> Iterator[None]:
-    try:
-        yield
-    except NotApplicableError as reason:
-        outcome.skip_reason = str(reason)
-    except ViolationError as violation:
-        outcome.record(violation, revision)
-    else:
-        outcome.judged = True
+class _Examination:
+    def __init__(self, plan: Plan, server: Server) -> None:
+        self._plan = plan
+        self._server = server
+        self._spoken = [r for r in server.survey.revisions if r in plan.revisions]
+        self._outcomes = {check.id: self._blank_outcome(check) for check in CHECKS}
+        self._audits = [check for check in plan.checks if isinstance(check, Audit)]
+        # An audit judges the traffic of the other checks, so alone it would reach another verdict.
+        self._active = [c for c in CHECKS if self._audits or c in plan.checks or c.id == _OPENS]
 
+    def talk(self, show_progress: Callable[[str], None]) -> None:
+        for review in self._active:
+            if isinstance(review, Review):
+                for revision in filter(self._is_chosen, review.revisions):
+                    with self._judging(review, revision):
+                        review.run(self._server, revision)
+        probes = [check for check in self._active if isinstance(check, Probe)]
+        probes.sort(key=lambda probe: probe.disruptive)
+        sessions = {r: Session(self._server, self._server.dialect(r)) for r in self._spoken}
+        steps = [(r, probe) for r in self._spoken for probe in probes if r in probe.revisions]
+        for number, (revision, probe) in enumerate(steps, 1):
+            show_progress(f"{number}/{len(steps)} {revision} {probe.id}")
+            with self._judging(probe, revision):
+                _run_probe(probe, sessions[revision])
 
-def _run_probes(server: Server, probes: list[Probe], outcomes: dict[str, Outcome]) -> None:
-    for probe in probes:
-        outcomes[probe.id].skip_reason = _not_spoken(probe.revisions)
-    for revision in server.survey.revisions:
-        dialect = server.survey.dialects[revision]
-        shared = Session(server, dialect)
-        # Isolated probes go last, since starting their processes ends the shared one.
-        for probe in sorted(probes, key=lambda probe: probe.isolated):
-            outcome = outcomes[probe.id]
-            # One timeout proves a hang; waiting it out under each revision proves no more.
-            hung = any(isinstance(found.violation, NoReplyError) for found in outcome.findings)
-            if revision in _revisions_to_probe(server, probe) and not hung:
-                with _judging(outcome, revision):
-                    _run_probe(probe, Session(server, dialect) if probe.isolated else shared)
+    def audit(self) -> None:
+        # Newest first, so that a fault's example and citation come from the revision that matters.
+        transcripts = sorted(self._server.launcher.transcripts, key=lambda t: t.revision)[::-1]
+        for audit in self._audits:
+            for transcript in transcripts:
+                revision = transcript.revision
+                if revision in audit.revisions and self._is_chosen(revision):
+                    with self._judging(audit, revision) as outcome:
+                        for violation in audit.run(transcript, self._server):
+                            outcome.record(violation, revision)
 
+    def report(self, seconds: float) -> Report:
+        outcomes = [
+            outcome
+            for outcome in self._outcomes.values()
+            if outcome.check in self._plan.checks
+            or (outcome.check.id == _OPENS and outcome.findings)
+        ]
+        for outcome in outcomes:
+            outcome.skip_reason = outcome.skip_reason or self._why_not_run(outcome.check)
+        plan = self._plan
+        survey = self._server.survey
+        return Report(plan.command, survey, plan.revisions, outcomes, self._caveat(), seconds)
 
-def _revisions_to_probe(server: Server, probe: Probe) -> list[str]:
-    spoken = [revision for revision in server.survey.revisions if revision in probe.revisions]
-    if not probe.isolated:
-        return spoken
-    eras = ([revision for revision in spoken if revision in era] for era in (MODERN, LEGACY))
-    return [max(era) for era in eras if era]
+    def _blank_outcome(self, check: Check) -> Outcome:
+        levels = (Level.MUST, Level.SHOULD) if self._plan.strict else (Level.MUST,)
+        excused = self._plan.expected_failures.get(check.id, frozenset())
+        if excused.issuperset(self._spoken or REVISIONS):
+            excused |= {UNSETTLED}
+        applicable = [revision for revision in self._spoken if revision in check.revisions]
+        newest = max(applicable or check.revisions) or REVISIONS[0]
+        return Outcome(check, check.level in levels, excused, newest)
+
+    def _is_chosen(self, revision: str) -> bool:
+        return revision in (*self._plan.revisions, UNSETTLED)
+
+    @contextlib.contextmanager
+    def _judging(self, check: Check, revision: str) -> Iterator[Outcome]:
+        outcome = self._outcomes[check.id]
+        try:
+            yield outcome
+        except NotApplicableError as reason:
+            outcome.skip_reason = outcome.skip_reason or str(reason)
+        except ViolationError as violation:
+            outcome.record(violation, revision)
+        else:
+            outcome.judged.add(revision)
+
+    def _why_not_run(self, check: Check) -> str:
+        if chosen := [revision for revision in check.revisions if revision in self._plan.revisions]:
+            return f"the server does not speak {' or '.join(chosen)}"
+        return f"it applies only to {', '.join(check.revisions)}"
+
+    def _caveat(self) -> str:
+        if "tools" not in self._server.survey.capabilities:
+            return ""
+        calls = [
+            sent
+            for transcript in self._server.launcher.transcripts
+            for sent in transcript.sent
+            if sent.method == "tools/call"
+            and any(sent.params.get("name") == call.name for call in self._plan.calls)
+        ]
+        if not calls:
+            return "no tool was called" + ("" if self._plan.calls else ": name some with --call")
+        return "" if any(sent.completed for sent in calls) else "no --call succeeded"
 
 
 def _run_probe(probe: Probe, session: Session) -> None:
     if probe.capability and not session.declares(probe.capability):
         raise NotApplicableError(f"the server does not declare {probe.capability}")
+    failed = False
     try:
         probe.run(session)
+    except ViolationError:
+        failed = True
+        raise
     finally:
         session.confirm_alive()
-
-
-def _run_audit(server: Server, audit: Audit, outcome: Outcome) -> None:
-    if audit.revisions is not None:
-        outcome.skip_reason = _not_spoken(audit.revisions)
-    for transcript in server.launcher.transcripts:
-        if audit.revisions is None or transcript.revision in audit.revisions:
-            with _judging(outcome, transcript.revision):
-                for violation in audit.run(transcript, server):
-                    outcome.record(violation, transcript.revision)
-
-
-def _not_spoken(revisions: tuple[str, ...]) -> str:
-    return f"the server does not speak {' or '.join(revisions)}"
+        if probe.disruptive:
+            session.retire_if_upset(failed=failed)

@@ -1,4 +1,4 @@
-"""Validation with the `jsonschema` package, which only `--schemas` needs."""
+"""Validation with the `jsonschema` package. An install has it, but a bare checkout may not."""
 
 import importlib.util
 import json
@@ -6,15 +6,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from conformance.harness.errors import SetupError
-from conformance.harness.protocol import REVISIONS, JsonObject, as_object
+from .errors import SetupError
+from .protocol import REVISIONS, JsonObject, as_object
+
+HAS_VALIDATOR = importlib.util.find_spec("jsonschema") is not None
 
 
 class Schemas:
     """The published JSON Schemas in a folder, as REVISION.json or REVISION/schema.json."""
 
     def __init__(self, folder: Path) -> None:
-        if importlib.util.find_spec("jsonschema") is None:
+        if not HAS_VALIDATOR:
             raise SetupError("--schemas needs the jsonschema package: pip install jsonschema")
         self._documents = {
             revision: _load(path)
@@ -36,29 +38,31 @@ class Schemas:
             return None
         document = self._documents[revision]
         reference = f"#/{_definitions_key(document)}/{name}"
-        return self.value_problem(document | {"$ref": reference}, value)
+        return value_problem(document | {"$ref": reference}, value)
 
-    def value_problem(self, schema: JsonObject, value: object) -> str | None:
-        """Why a value does not fit a schema. None also where this validator cannot tell."""
-        from jsonschema.exceptions import best_match
-        from referencing import Registry
-        from referencing.exceptions import Unresolvable
 
-        dialect = _dialect(schema)
-        if dialect is None:
-            return None
-        # The default registry would fetch whatever address a server put in a `$ref`.
-        validator = dialect(schema, registry=Registry())
-        try:
-            error = best_match(validator.iter_errors(value))
-        except (Unresolvable, RecursionError, re.error):
-            return None
-        return None if error is None else f"{error.json_path}: {error.message}"
+def value_problem(schema: JsonObject, value: object) -> str | None:
+    """Why a value does not fit a schema. None also where this validator cannot tell."""
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
 
-    def schema_problem(self, schema: JsonObject) -> str | None:
-        """Why a schema is not valid in its own dialect."""
-        dialect = _dialect(schema)
-        return None if dialect is None else self.value_problem(dialect.META_SCHEMA, schema)
+    dialect = _dialect(schema)
+    if dialect is None:
+        return None
+    # The default registry would fetch whatever address a server put in a `$ref`.
+    validator = dialect(schema, registry=Registry())
+    try:
+        error = best_match(validator.iter_errors(value))
+    except (Unresolvable, RecursionError, re.error):
+        return None
+    return None if error is None else f"{error.json_path}: {error.message}"
+
+
+def schema_problem(schema: JsonObject) -> str | None:
+    """Why a schema is not valid in its own dialect."""
+    dialect = _dialect(schema)
+    return None if dialect is None else value_problem(dialect.META_SCHEMA, schema)
 
 
 def _dialect(schema: JsonObject) -> Any:

@@ -1,35 +1,76 @@
 """What a check is given: the server as a whole, or a conversation with it under one revision."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from conformance.harness.connection import Connection
-from conformance.harness.errors import NoReplyError, NotApplicableError, ViolationError
-from conformance.harness.launcher import Launcher
-from conformance.harness.protocol import LISTS, JsonObject, as_array
-from conformance.harness.schemas import Schemas
-from conformance.harness.survey import Dialect, Survey, open_connection
-from conformance.harness.transcript import Sent
+from .clients import PLAIN, Client, has_capability
+from .connection import Connection
+from .errors import NoReplyError, NotApplicableError, ViolationError
+from .launcher import Launcher
+from .protocol import LEGACY, LISTS, JsonObject, as_array
+from .schemas import Schemas
+from .survey import Dialect, Survey, open_connection
+from .transcript import Kind, Sent, Transcript
 
-MOST_PAGES = 100
 MOST_SAMPLES = 20
 
+_T = TypeVar("_T")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class ToolCall:
     name: str
     arguments: JsonObject
 
+    @property
+    def params(self) -> JsonObject:
+        return {"name": self.name, "arguments": self.arguments}
 
-@dataclass
+
+class _Once:
+    """Runs an exchange for the first check that needs it, and gives the others the same outcome."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Hashable, Any] = {}
+
+    def __call__(self, key: Hashable, exchange: Callable[[], _T]) -> _T:
+        if key not in self._outcomes:
+            try:
+                self._outcomes[key] = exchange()
+            except ViolationError as violation:
+                self._outcomes[key] = violation
+        outcome: _T | ViolationError = self._outcomes[key]
+        if isinstance(outcome, ViolationError):
+            raise outcome
+        return outcome
+
+
 class Server:
-    launcher: Launcher
-    survey: Survey
-    calls: list[ToolCall]
-    schemas: Schemas | None
-    # Shared fetches that got no reply, kept so that no other revision waits for them again.
-    unanswered: dict[str, NoReplyError] = field(default_factory=dict)
+    def __init__(
+        self, launcher: Launcher, survey: Survey, calls: list[ToolCall], schemas: Schemas | None
+    ) -> None:
+        self.launcher = launcher
+        self.survey = survey
+        self.calls = calls
+        self.schemas = schemas
+        self.once = _Once()
+
+    def dialect(self, revision: str) -> Dialect:
+        if revision not in self.survey.dialects:
+            raise NotApplicableError(f"the server does not speak {revision}")
+        return self.survey.dialects[revision]
+
+    def capabilities_in(self, transcript: Transcript) -> JsonObject:
+        """What the server declared to this client, which it may not declare to another."""
+        if transcript.handshake:
+            stated = transcript.handshake.result.get("capabilities")
+        else:
+            stated = self.dialect(transcript.revision).capabilities
+        if not isinstance(stated, dict):
+            raise NotApplicableError("the server's capabilities could not be read")
+        return stated
 
 
 class Session:
@@ -39,16 +80,34 @@ class Session:
         self.server = server
         self.dialect = dialect
         self.revision = dialect.revision
+        self.once = _Once()
         self._connection: Connection | None = None
-        self._fetched: dict[str, list[Sent]] = {}
         self._confirmed: Sent | None = None
 
     @property
     def connection(self) -> Connection:
-        if self._connection is None or not self._connection.usable:
-            self._connection = open_connection(self.server.launcher, self.revision)
+        return self.connect(PLAIN)
+
+    def connect(self, client: Client) -> Connection:
+        """Go on as this client. A handshake fixes the client, so there it takes a new process."""
+        connection = self._connection
+        if (
+            connection is None
+            or not connection.usable
+            or (self.revision in LEGACY and connection.client is not client)
+        ):
+            connection = open_connection(self.server.launcher, self.revision, client)
+            self._connection = connection
             self.confirm_alive()
-        return self._connection
+        connection.client = client
+        return connection
+
+    def retire_if_upset(self, *, failed: bool) -> None:
+        """End a process that may yet react to what a check did, and so mislead the next check."""
+        if connection := self._connection:
+            sent = connection.transcript.sent
+            if failed or any(each.kind is Kind.INVALID and not each.replies for each in sent):
+                self.server.launcher.close()
 
     def request(self, method: str, params: JsonObject | None = None) -> Sent:
         return self.connection.request(method, params)
@@ -66,7 +125,7 @@ class Session:
         return self.echo_request()
 
     def declares(self, capability: str) -> bool:
-        return capability in (self.dialect.capabilities or {})
+        return has_capability(self.dialect.capabilities or {}, capability)
 
     def confirm_alive(self) -> None:
         """Make a round trip, so that a hang or an exit is laid to the message that caused it."""
@@ -85,7 +144,7 @@ class Session:
 
     def pages(self, method: str) -> list[Sent]:
         """Every page of a list; the last may be an error."""
-        return self._fetch_once(method, lambda: self._walk_pages(method))
+        return self.once(method, lambda: self.connection.pages(method))
 
     def entries(self, method: str) -> list[tuple[Sent, JsonObject]]:
         """Each entry of a list with its page. A faulty list is left to the check of that list."""
@@ -102,42 +161,3 @@ class Session:
         if not entries:
             raise NotApplicableError(f"{method} has no entries")
         return entries
-
-    def tool_calls(self) -> list[Sent]:
-        """The calls that the user asked for, made once however many checks look at them."""
-        if not self.server.calls:
-            raise NotApplicableError("no tool is called without --call")
-        return self._fetch_once("tools/call", self._call_tools)
-
-    def answered_tool_calls(self) -> list[Sent]:
-        """Like `tool_calls`, but a call with no reply is left to the check of calls."""
-        try:
-            return self.tool_calls()
-        except ViolationError:
-            raise NotApplicableError("tools/call failed") from None
-
-    def _fetch_once(self, method: str, fetch: Callable[[], Iterator[Sent]]) -> list[Sent]:
-        if method in self.server.unanswered:
-            raise self.server.unanswered[method]
-        if method not in self._fetched:
-            try:
-                self._fetched[method] = list(fetch())
-            except NoReplyError as error:
-                self.server.unanswered[method] = error
-                raise
-        return self._fetched[method]
-
-    def _walk_pages(self, method: str) -> Iterator[Sent]:
-        cursors: list[str] = []
-        while len(cursors) < MOST_PAGES:
-            page = self.request(method, {"cursor": cursors[-1]} if cursors else None)
-            yield page
-            cursor = page.result.get("nextCursor")
-            if not isinstance(cursor, str) or cursor in cursors:
-                return
-            cursors.append(cursor)
-
-    def _call_tools(self) -> Iterator[Sent]:
-        for number, call in enumerate(self.server.calls):
-            params = {"name": call.name, "arguments": call.arguments}
-            yield self.connection.request("tools/call", params, {"progressToken": f"call-{number}"})

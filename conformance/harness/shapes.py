@@ -1,10 +1,11 @@
-"""A small vocabulary for the shape of JSON values, so that no validator need be installed."""
+"""A small vocabulary for the shape of JSON values, which says in words what is amiss."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
-from conformance.harness.protocol import as_object
+from .protocol import as_object
 
 # Given a value and its path, a shape yields a phrase for each expectation that is not met.
 Shape = Callable[[Any, str], Iterator[str]]
@@ -18,7 +19,7 @@ def satisfying(description: str, accepts: Callable[[Any], object]) -> Shape:
     return check
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
@@ -38,6 +39,10 @@ IDENTIFIER = satisfying("a string or an integer", lambda v: isinstance(v, str) o
 
 def one_of(*choices: str) -> Shape:
     return satisfying(" or ".join(map(json.dumps, choices)), lambda value: value in choices)
+
+
+def matching(description: str, pattern: str) -> Shape:
+    return satisfying(description, lambda v: isinstance(v, str) and re.fullmatch(pattern, v, re.A))
 
 
 def array(item: Shape) -> Shape:

@@ -3,11 +3,14 @@
 from collections import deque
 from collections.abc import Iterator
 
-from conformance.harness.protocol import JsonObject, as_array, as_object
+from .protocol import JsonObject, as_array, as_object
 
-_SINGLE = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
+_SINGLE = (
+    *("items", "additionalProperties", "not", "if", "then", "else", "contains"),
+    *("propertyNames", "unevaluatedItems", "unevaluatedProperties"),
+)
 _LISTED = ("allOf", "anyOf", "oneOf", "prefixItems")
-_NAMED = ("properties", "patternProperties", "$defs", "definitions")
+_NAMED = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 
 
 def subschemas(root: object, root_path: str) -> Iterator[tuple[str, JsonObject]]:

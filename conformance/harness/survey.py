@@ -3,11 +3,12 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from conformance.harness.connection import Connection
-from conformance.harness.errors import NoReplyError, SetupError, ViolationError
-from conformance.harness.header_framing import FramedExchange, try_header_framing
-from conformance.harness.launcher import Launcher
-from conformance.harness.protocol import (
+from .clients import PLAIN, Client
+from .connection import Connection
+from .errors import NoReplyError, SetupError, ViolationError
+from .header_framing import FramedExchange, try_header_framing
+from .launcher import Launcher
+from .protocol import (
     LEGACY,
     MODERN,
     REVISIONS,
@@ -15,7 +16,7 @@ from conformance.harness.protocol import (
     JsonObject,
     as_array,
 )
-from conformance.harness.transcript import UNSETTLED, Sent
+from .transcript import UNSETTLED, Sent
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ class Survey:
         return [revision for revision in self.revisions if revision in LEGACY]
 
     @property
+    def opened(self) -> bool:
+        """The server agreed to a published revision, though perhaps not to one that was tried."""
+        offers = (sent.result.get("protocolVersion") for sent in self.answers.values())
+        return bool(self.dialects or self.stalls) or any(offer in LEGACY for offer in offers)
+
+    @property
+    def has_handshake(self) -> bool:
+        return any(sent.succeeded for asked, sent in self.answers.items() if asked in LEGACY)
+
+    @property
     def capabilities(self) -> list[str]:
         return sorted({name for d in self.dialects.values() for name in d.capabilities or {}})
 
@@ -65,8 +76,11 @@ class Survey:
         return as_array(discovery.result.get("supportedVersions")) if discovery else []
 
 
-def take_survey(launcher: Launcher) -> Survey:
-    """Open each revision in a process of its own, as a server may keep to the era it first sees."""
+def take_survey(launcher: Launcher, revisions: tuple[str, ...]) -> Survey:
+    """Open each revision in a process of its own, as a server may keep to the era it first sees.
+
+    The newest of each era is always tried, since some rules depend on whether a server has both.
+    """
     survey = Survey()
     # The handshake goes first: every server answers it, while a legacy one may ignore discovery.
     connection = launcher.launch(UNSETTLED)
@@ -75,7 +89,8 @@ def take_survey(launcher: Launcher) -> Survey:
     _survey_modern(survey, launcher, MODERN[0])
     if survey.answers:
         for revision in LEGACY[1:]:
-            _survey_handshake(survey, launcher, launcher.launch(UNSETTLED), revision)
+            if revision in revisions:
+                _survey_handshake(survey, launcher, launcher.launch(UNSETTLED), revision)
     survey.header_framing = try_header_framing(launcher)
     first = survey.openings[LEGACY[0]]
     if exited_at_once and not survey.framings and isinstance(first, NoReplyError):
@@ -83,9 +98,10 @@ def take_survey(launcher: Launcher) -> Survey:
     return survey
 
 
-def open_connection(launcher: Launcher, revision: str) -> Connection:
+def open_connection(launcher: Launcher, revision: str, client: Client = PLAIN) -> Connection:
     """A new process, past the handshake if the revision has one."""
     connection = launcher.launch(revision)
+    connection.client = client
     if revision in LEGACY:
         connection.initialize(revision).expect_result()
         connection.notify("notifications/initialized")

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from conformance.harness.errors import ViolationError
-from conformance.harness.protocol import BATCH_REVISION, JsonObject, as_object
+from .errors import ViolationError
+from .protocol import (
+    BATCH_REVISION,
+    ELICIT,
+    INTERNAL_ERROR,
+    LIST_ROOTS,
+    METHOD_NOT_FOUND,
+    SAMPLE,
+    JsonObject,
+    as_object,
+)
 
 UNSETTLED = ""
 
@@ -19,21 +28,34 @@ class Kind(enum.Enum):
 
 
 @dataclass(eq=False)
-class Sent:
-    """One message from the harness, and whatever answered it."""
-
-    kind: Kind
+class _Message:
     text: str
     message: JsonObject
-    # Valid, but a server may fail to read it and so cannot know its id.
-    may_be_unreadable: bool = False
-    # For an invalid message, the error codes that describe it. Empty if any code will do.
-    fitting_codes: tuple[int, ...] = ()
-    replies: list["Received"] = field(default_factory=list)
 
     @property
     def method(self) -> str:
         return str(self.message.get("method"))
+
+    @property
+    def params(self) -> JsonObject:
+        return as_object(self.message.get("params"))
+
+    @property
+    def meta(self) -> JsonObject:
+        return as_object(self.params.get("_meta"))
+
+
+@dataclass(eq=False)
+class Sent(_Message):
+    """One message from the harness, and whatever answered it."""
+
+    kind: Kind
+    # Valid, but a server may fail to read it and so cannot know its id.
+    may_be_unreadable: bool = False
+    # For an invalid message, the error codes that describe it. Empty if any code will do.
+    fitting_codes: tuple[int, ...] = ()
+    cancelled: bool = False
+    replies: list["Received"] = field(default_factory=list)
 
     @property
     def reply(self) -> JsonObject:
@@ -53,16 +75,36 @@ class Sent:
         return self.result.get("resultType") == "input_required"
 
     @property
+    def input_requests(self) -> dict[str, JsonObject]:
+        requests = as_object(self.result.get("inputRequests")) if self.needs_input else {}
+        return {key: as_object(request) for key, request in requests.items()}
+
+    @property
+    def created_task(self) -> bool:
+        return "task" in self.params and "task" in self.result
+
+    @property
+    def completed(self) -> bool:
+        """The reply is a final result, and not a tool's report of its failure."""
+        return self.succeeded and not self.needs_input and not self.result.get("isError")
+
+    @property
     def error(self) -> JsonObject:
         return as_object(self.reply.get("error"))
 
-    def violation(self, expected: str) -> ViolationError:
+    def violation(self, expected: str, section: str = "") -> ViolationError:
         received = self.replies[0].text if self.replies else "nothing"
-        return ViolationError(expected, sent=self.text, received=received)
+        return ViolationError(expected, sent=self.text, received=received, section=section)
 
-    def expect(self, condition: object, expected: str) -> None:
+    def expect(self, condition: object, expected: str, section: str = "") -> None:
         if not condition:
-            raise self.violation(expected)
+            raise self.violation(expected, section)
+
+    def expect_served(self) -> None:
+        """The server may refuse what it offers, but may not lack it or break on it."""
+        code = self.error.get("code")
+        self.expect(code != METHOD_NOT_FOUND, f"{self.method} to be implemented")
+        self.expect(code != INTERNAL_ERROR, "a result or a refusal, not an internal error")
 
     def expect_result(self) -> JsonObject:
         self.expect(self.succeeded, "a result")
@@ -74,20 +116,28 @@ class Sent:
 
 
 @dataclass(eq=False)
-class Received:
+class Received(_Message):
     """One message from the server: a response, or a call of its own."""
 
-    text: str
-    message: JsonObject
+    # The harness's requests that had no reply yet when this was read.
+    pending: tuple[Sent, ...]
     cause: Sent | None = None
 
     @property
     def is_response(self) -> bool:
         return "method" not in self.message
 
-    def violation(self, expected: str) -> ViolationError:
+    @property
+    def error(self) -> JsonObject:
+        return as_object(self.message.get("error"))
+
+    @property
+    def asks_for_input(self) -> bool:
+        return self.method in (ELICIT, SAMPLE, LIST_ROOTS)
+
+    def violation(self, expected: str, section: str = "") -> ViolationError:
         sent = self.cause.text if self.cause else ""
-        return ViolationError(expected, sent=sent, received=self.text)
+        return ViolationError(expected, sent=sent, received=self.text, section=section)
 
 
 @dataclass
@@ -98,12 +148,17 @@ class Transcript:
     received: list[Received] = field(default_factory=list)
     noise: list[ViolationError] = field(default_factory=list)
 
+    @property
+    def handshake(self) -> Sent | None:
+        return next((sent for sent in self.sent if sent.method == "initialize"), None)
+
     def responses(self) -> Iterator[Received]:
         return (received for received in self.received if received.is_response)
 
-    def calls(self) -> Iterator[Received]:
-        """The server's own requests and notifications."""
-        return (received for received in self.received if not received.is_response)
+    def calls(self, *methods: str) -> Iterator[Received]:
+        """The server's own requests and notifications, or those with one of these methods."""
+        calls = (received for received in self.received if not received.is_response)
+        return (call for call in calls if not methods or call.method in methods)
 
     def successes(self) -> Iterator[Sent]:
         """The valid requests that got a result."""
@@ -122,7 +177,8 @@ class Transcript:
         if not all(map(_resembles_message, values)):
             self.record_noise(line, "a JSON-RPC message on each line")
             return []
-        messages = [Received(text, message) for message in values]
+        pending = tuple(s for s in self.sent if s.kind is Kind.REQUEST and not s.replies)
+        messages = [Received(text, message, pending) for message in values]
         for received in messages:
             if received.is_response and (cause := self._find_cause(received.message)):
                 received.cause = cause
@@ -142,7 +198,7 @@ class Transcript:
         for sent in self.sent:
             if "id" in sent.message and str(sent.message["id"]) == str(reply_id):
                 return sent
-        unanswered = [sent for sent in self.sent if not sent.replies]
+        unanswered = [sent for sent in self.sent if not (sent.replies or sent.cancelled)]
         invalid = [sent for sent in unanswered if sent.kind is Kind.INVALID]
         if invalid:
             return invalid[-1]

@@ -1,109 +1,35 @@
 """The sound server with one fault, chosen by the arguments `FAULT [REVISION...]`.
 
-A fault is named after the check that must catch it, with a suffix where a check has several.
+A fault is named after the check that must catch it, with a suffix where a check has several. A name
+with no dot is not a check's: the tests that use it say what it shows.
 """
 
-import copy
-import functools
 import json
 import os
 import sys
 import threading
 import time
 
+from tests.harness.faults import (
+    DROP,
+    FAULTS,
+    also_sending,
+    also_writing,
+    answering_twice,
+    exiting,
+    flooding,
+    hanging,
+    on_message,
+    overriding,
+    refusing,
+    replying,
+    setting,
+    with_id,
+)
 from tests.harness.sound_server import LEGACY, META, MODERN, RpcError, SoundServer
+from tests.harness.working_server import DONE, FORM, TICK_SECONDS, WorkingServer
 
 BOTH_ERAS = [MODERN, LEGACY[0]]
-DROP = object()
-# By name: the server's class, and the fewest revisions that show the fault.
-FAULTS = {}
-
-
-def overriding(name, method, revisions=(MODERN,)):
-    """Register a server in which this function replaces a method, and is passed the original."""
-
-    def register(function):
-        def override(self, *arguments):
-            original = functools.partial(getattr(SoundServer, method), self)
-            return function(self, original, *arguments)
-
-        FAULTS[name] = (type("BrokenServer", (SoundServer,), {method: override}), list(revisions))
-
-    return register
-
-
-def on_message(name, trigger, action, revisions=(MODERN,)):
-    """Register a server that does `action(server, request, reply)` in place of replying."""
-
-    @overriding(name, "answer", revisions)
-    def answer(server, original, request):
-        reply = copy.deepcopy(original(request))
-        return action(server, request, reply) if trigger in json.dumps(request) else reply
-
-
-def setting(path, value):
-    """Change one field of a reply, if the reply has the object that holds it."""
-
-    def action(_server, _request, reply):
-        *parents, last = (int(key) if key.isdigit() else key for key in path.split(" "))
-        try:
-            holder = functools.reduce(lambda node, key: node[key], parents, reply)
-            if value is DROP:
-                del holder[last]
-            else:
-                holder[last] = value
-        except (KeyError, IndexError, TypeError):
-            pass
-        return reply
-
-    return action
-
-
-def replying(**outcome):
-    return lambda _server, request, _reply: {"jsonrpc": "2.0", "id": request.get("id"), **outcome}
-
-
-def refusing(code):
-    return replying(error=RpcError(code).error)
-
-
-def also_writing(line):
-    def action(server, _request, reply):
-        server.write(line + b"\n")
-        return reply
-
-    return action
-
-
-def also_sending(**message):
-    return also_writing(json.dumps({"jsonrpc": "2.0", **message}).encode())
-
-
-def exiting(*_):
-    sys.exit("giving up")
-
-
-def hanging(*_):
-    time.sleep(600)
-
-
-def flooding(data):
-    def action(server, *_):
-        while True:
-            server.write(data * 1000)
-
-    return action
-
-
-def answering_twice(server, _request, reply):
-    server.emit(reply)
-    return reply
-
-
-def with_id(convert):
-    return lambda _server, request, reply: reply and reply | {"id": convert(request["id"])}
-
-
 OLD = [LEGACY[0]]
 TOOL = "result tools 0"
 NUMBERS = f"{TOOL} inputSchema properties numbers"
@@ -111,7 +37,33 @@ CALL = '"name": "add"'
 NAMELESS_CALL = '"params": {"arguments"'
 UNKNOWN_VERSION = "1900-01-01"
 LOG = {"method": "notifications/message", "params": {"level": "info", "data": "hi"}}
-LIST_CHANGED = b'{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}\n'
+LOG_LINE = json.dumps({"jsonrpc": "2.0", **LOG}).encode() + b"\n"
+LIST_CHANGED = {"method": "notifications/tools/list_changed"}
+CANCELLED = {"method": "notifications/cancelled", "params": {"requestId": 100}}
+ASK = '"name": "ask"'
+QUESTION = "result inputRequests form"
+URL_FORM = {"mode": "url", "message": "Sign in", "url": "https://example.invalid/"}
+TOOL_USE = {
+    "role": "assistant",
+    "content": {"type": "tool_use", "id": "a", "name": "b", "input": {}},
+}
+UNANSWERED = {
+    "method": "sampling/createMessage",
+    "params": {"messages": [TOOL_USE], "maxTokens": 9},
+}
+EMBEDDED = {"type": "resource", "resource": {"uri": "note://1", "text": "A note"}}
+LINK = {"type": "resource_link", "name": "note", "uri": "notes/1.txt"}
+NOTICE = {"method": "notifications/elicitation/complete", "params": {"elicitationId": "e"}}
+AS_TASK = '"task": {'
+
+
+def with_headers(**properties):
+    return setting(f"{TOOL} inputSchema properties", properties)
+
+
+def header(name, kind="string"):
+    return {"type": kind, "x-mcp-header": name}
+
 
 # Each row: the fault's name, text that a request must hold, the action, and perhaps revisions.
 for _row in [
@@ -195,12 +147,76 @@ for _row in [
     ("portability.names", "tools/list", setting(f"{TOOL} name", "math.add")),
     ("portability.descriptions", "tools/list", setting(f"{TOOL} description", "x" * 1025)),
     ("portability.hints", "tools/list", setting(f"{TOOL} annotations readOnlyHint", DROP)),
-    # These are not named after a check: they show how far the harm of a fault spreads.
-    ("hangs", "resources/list", hanging, BOTH_ERAS),
-    ("exits", "resources/list", exiting, BOTH_ERAS),
-    ("floods", "resources/list", flooding(LIST_CHANGED), OLD),
+    ("lifecycle.declared-notifications", CALL, also_sending(**LIST_CHANGED), OLD),
+    ("jsonrpc.fresh-ids", "prompts/", also_sending(id=1, method="ping"), OLD),
+    ("jsonrpc.defined-codes", "no_such_prompt", refusing(-32020)),
+    ("jsonrpc.defined-codes:version", "no_such_prompt", refusing(-32022)),
+    ("jsonrpc.defined-codes:capability", "no_such_prompt", refusing(-32021)),
+    ("results.meta-keys", "tools/list", setting(f"{TOOL} _meta", {"_private": 1}), OLD),
+    ("results.trace-context", CALL, setting("result _meta traceparent", "00-abc")),
+    ("results.extension-ids", "discover", setting("result capabilities extensions", {"ui": {}})),
+    ("tools.headers", "tools/list", with_headers(a=header("My Region"))),
+    ("tools.headers:twice", "tools/list", with_headers(a=header("Zone"), b=header("zone"))),
+    ("tools.headers:number", "tools/list", with_headers(a=header("Zone", "number"))),
+    ("tools.headers:in-array", "tools/list", setting(f"{NUMBERS} items", header("Zone"))),
+    ("tools.call:internal-error", CALL, refusing(-32603)),
+    ("tools.validates-arguments", "the wrong type", replying(result=DONE), OLD),
+    ("tools.structured-content:type", CALL, setting("result structuredContent sum", "three")),
+    ("prompts.get:internal-error", '"who": ', refusing(-32603)),
+    ("prompts.mime-types", "prompts/get", setting("result messages 0 content", EMBEDDED)),
+    ("resources.read:internal-error", '"note://1"', refusing(-32603)),
+    ("resources.uris", "resources/read", setting("result contents 0 uri", "note://a b")),
+    ("resources.uris:link", CALL, setting("result content 0", LINK)),
+    ("resources.invalid-uri", "not a <URI>", replying(result={"contents": []}), OLD),
+    ("utilities.completion-declared", "discover", setting("result capabilities completions", DROP)),
+    (
+        "utilities.completion-input",
+        '"ref": 1',
+        replying(result={"completion": {"values": []}}),
+        OLD,
+    ),
+    ("utilities.logging-declared", "discover", setting("result capabilities logging", DROP)),
+    ("utilities.subscribed-only", CALL, also_sending(**LIST_CHANGED)),
+    ("cancellation.stray", CALL, also_sending(**CANCELLED)),
+    ("cancellation.stray:legacy", CALL, also_sending(**CANCELLED), OLD),
+    ("input.retry", "inputResponses", refusing(-32603)),
+    ("input.completes", "inputResponses", refusing(-32602)),
+    ("input.declined", '"decline"', refusing(-32603)),
+    ("input.missing-capability", ASK, setting("error code", -32602)),
+    ("input.undeclared:mode", ASK, setting(f"{QUESTION} params", URL_FORM)),
+    (
+        "input.shape",
+        ASK,
+        setting(f"{QUESTION} params requestedSchema properties size", {"type": "object"}),
+    ),
+    ("input.shape:tool-use", ASK, setting(QUESTION, UNANSWERED)),
+    ("input.shape:url-error", "no_such_prompt", refusing(-32042), OLD),
+    ("input.completion-notice", "prompts/list", also_sending(**NOTICE), OLD),
+    ("tasks.undeclared", AS_TASK, refusing(-32602), OLD),
+    ("tasks.required", '"name": "later"', setting("error code", -32602), OLD),
+    ("tasks.unknown", "no-such-task", setting("error code", -32603), OLD),
+    ("tasks.create", AS_TASK, setting("result task status", "completed"), OLD),
+    ("tasks.related", "related-task", refusing(-32602), OLD),
+    ("tasks.listed", "tasks/list", setting("result tasks", []), OLD),
+    ("tasks.cancel", "tasks/cancel", setting("result status", "working"), OLD),
+    ("tasks.final-status", "tasks/list", setting("result tasks 0 status", "failed"), OLD),
+    ("lists.cache-scope", '"cursor": ""', setting("result cacheScope", "private")),
+    ("hangs-in-a-resource", '"note://1"', hanging),
+    ("fails-everywhere", "no-such-method", refusing(-32603), [MODERN, *LEGACY]),
+    (
+        "own-data",
+        CALL,
+        setting("result structuredContent", {"sum": 3, "uri": "a b", "_meta": {"_": 1}}),
+    ),
+    (
+        "sound-headers",
+        "tools/list",
+        with_headers(a=header("A"), b={"properties": {"c": header("C", "integer")}}),
+    ),
+    ("hangs", "resources/list", hanging, OLD),
+    ("exits", "resources/list", exiting, OLD),
+    ("floods", "resources/list", flooding(LOG_LINE), OLD),
     ("floods-one-line", "resources/list", flooding(b"x" * 1000), OLD),
-    ("wrong-output-type", CALL, setting("result structuredContent sum", "three")),
 ]:
     on_message(*_row)
 
@@ -307,7 +323,153 @@ def skip_the_acknowledgment(_, original, method, params):
     original("tools/list_changed" if is_acknowledgment else method, params)
 
 
+@overriding("utilities.subscribed-only:unrequested", "answer")
+def announce_prompts_to_any_subscriber(server, original, request):
+    if request["method"] == "subscriptions/listen":
+        server.subscription = {"_meta": {f"{META}subscriptionId": request["id"]}}
+    elif request["method"] == "tools/call" and hasattr(server, "subscription"):
+        server.notify("prompts/list_changed", vars(server).pop("subscription"))
+    return original(request)
+
+
+overriding("cancellation.running", "cancel")(exiting)
+
+
+@overriding("cancellation.silence", "wait")
+def report_on_after_a_cancellation(server, original, request):
+    original(request)
+    tick = 1000
+    while server.stops[request["id"]].is_set():
+        server.report(request["params"], tick := tick + 1)
+        time.sleep(TICK_SECONDS)
+
+
+@overriding("cancellation.silence-legacy", "cancel", OLD)
+def answer_a_cancellation(server, original, request_id):
+    original(request_id)
+    server.emit({"jsonrpc": "2.0", "id": request_id, "error": RpcError(0).error})
+
+
+@overriding("one-thing-at-a-time", "answer")
+def finish_before_reading_on(server, original, request):
+    if request.get("params", {}).get("name") == "wait":
+        time.sleep(0.6)
+        return SoundServer.answer(server, request)
+    return original(request)
+
+
+overriding("input.undeclared", "can_ask")(lambda *_: True)
+overriding("input.altered-state", "verify")(lambda *_: None)
+
+
+@overriding("input.undeclared:remembered", "can_ask")
+def remember_capabilities(server, original, params):
+    server.could_ask = original(params) or getattr(server, "could_ask", False)
+    return server.could_ask
+
+
+@overriding("input.shape:repeated-key", "write")
+def repeat_a_key(_, original, data):
+    original(data.replace(b'"inputRequests": {', b'"inputRequests": {"form": {}, '))
+
+
+@overriding("input.shape:legacy", "ask_first", OLD)
+def ask_without_a_message(_, original, request, form):
+    original(request, form | {"message": None})
+
+
+@overriding("input.other-modes", "call_tool", OLD)
+def break_for_a_client_with_urls(server, original, params):
+    if "url" in server.client.get("elicitation", {}):
+        raise RpcError(-32603)
+    return original(params)
+
+
+@overriding("asks-in-a-prompt", "answer", OLD)
+def need_elicitation_for_a_prompt(server, original, request):
+    if request.get("params", {}).get("arguments", {}).get("who"):
+        if "elicitation" in server.client:
+            return server.ask_first(request, FORM)
+        return refusing(-32603)(server, request, None)
+    return original(request)
+
+
+@overriding("tasks.undeclared:in-a-call", "answer", OLD)
+def refuse_tasks_that_were_not_declared(server, _, request):
+    if request["method"] == "initialize":
+        server.methods["initialize"] = lambda params: SoundServer.initialize(server, params)
+    elif request["method"] == "tools/call" and "task" in request["params"]:
+        return refusing(-32603)(server, request, None)
+    return SoundServer.answer(server, request)
+
+
+@overriding("tasks.create:same-id", "new_id", OLD)
+def reuse_an_id(*_):
+    return "only"
+
+
+@overriding("tasks.result", "task_result", OLD)
+def answer_while_working(server, _, params):
+    return DONE | {"_meta": server.relate(server.get_task(params))}
+
+
+overriding("tasks.related:unnamed", "relate", OLD)(lambda *_: {})
+
+
+@overriding("lists.same-everywhere", "list_tools")
+def name_a_tool_after_the_process(_, original, params):
+    page = original(params)
+    page["tools"][-1]["name"] = f"tool_{os.getpid()}"
+    return page
+
+
+@overriding("lists.same-everywhere:second-time", "list_resources")
+def list_resources_once(server, original, params):
+    server.listings = getattr(server, "listings", 0) + 1
+    return original(params) if server.listings == 1 else {"resources": []}
+
+
+@overriding("lists.same-everywhere:after-a-call", "dispatch")
+def withdraw_prompts_after_a_call(server, original, method, params):
+    if method == "tools/call":
+        server.methods["prompts/list"] = lambda _: {"prompts": []}
+    return original(method, params)
+
+
+@overriding("leaves-a-file-at-each-start", "list_resources")
+def list_a_growing_folder(*_):
+    from pathlib import Path  # Too slow to import for each of the other faults.
+
+    (Path.home() / str(os.getpid())).touch()
+    return {"resources": [{"name": "log", "uri": path.as_uri()} for path in Path.home().iterdir()]}
+
+
+@overriding("garbles", "emit", BOTH_ERAS)
+def put_wrong_values_anywhere(_, original, message):
+    import random  # Too slow to import for each of the other faults.
+
+    dice = random.Random(os.environ["SEED"] + json.dumps(message))
+    wrong = [None, True, -1, 1.5, "", "x", [], [[]], [{}], {}, {"type": []}]
+
+    def garble(value):
+        if dice.random() < 0.08:
+            return dice.choice(wrong)
+        if isinstance(value, dict):
+            return {key: garble(each) for key, each in value.items()}
+        return list(map(garble, value)) if isinstance(value, list) else value
+
+    if isinstance(message, dict) and "capabilities" not in message.get("result", {}):
+        parts = [key for key in ("result", "error", "params") if key in message]
+        message = message | {key: garble(message[key]) for key in parts}
+    original(message)
+
+
 def main():
     name, *revisions = sys.argv[1:]
-    server_class, usual_revisions = (SoundServer, BOTH_ERAS) if name == "none" else FAULTS[name]
+    if name in ("none", "no-tasks"):
+        server_class = WorkingServer if name == "none" else SoundServer
+        usual_revisions = BOTH_ERAS
+    else:
+        method, override, usual_revisions = FAULTS[name]
+        server_class = type("BrokenServer", (WorkingServer,), {method: override})
     server_class(revisions or usual_revisions).serve()

@@ -1,4 +1,4 @@
-"""A small server of both eras that passes every check, and the base of each broken one."""
+"""A small server of both eras that passes every check that applies to it."""
 
 import json
 import sys
@@ -46,16 +46,14 @@ class SoundServer:
             "ping": lambda _: {},
             "tools/list": self.list_tools,
             "tools/call": self.call_tool,
-            "prompts/list": lambda _: {
-                "prompts": [{"name": "greet", "arguments": [{"name": "who", "required": True}]}]
-            },
+            "prompts/list": self.list_prompts,
             "prompts/get": self.get_prompt,
-            "resources/list": lambda _: {"resources": [{"name": "note", "uri": "note://1"}]},
+            "resources/list": self.list_resources,
             "resources/templates/list": lambda _: {
                 "resourceTemplates": [{"name": "note", "uriTemplate": "note://{number}"}]
             },
             "resources/read": self.read_resource,
-            "completion/complete": lambda _: {"completion": {"values": ["world"]}},
+            "completion/complete": self.complete,
             "logging/setLevel": self.set_level,
         }
 
@@ -130,7 +128,7 @@ class SoundServer:
             }
         if method not in self.methods:
             raise RpcError(-32601)
-        return self.methods[method](params) | modern_fields
+        return modern_fields | self.methods[method](params)
 
     def check_meta(self, meta):
         if not meta.keys() >= {f"{META}protocolVersion", f"{META}clientCapabilities"}:
@@ -164,11 +162,32 @@ class SoundServer:
     def call_tool(self, params):
         if params.get("name") != "add":
             raise RpcError(-32602)
+        self.validate(params["arguments"])
         for step in (1, 2):
-            token = params["_meta"]["progressToken"]
-            self.notify("progress", {"progressToken": token, "progress": step})
+            self.report(params, step)
+        if f"{META}logLevel" in params["_meta"]:
+            self.notify("message", {"level": "info", "data": "Adding"})
         answer = {"sum": sum(params["arguments"]["numbers"])}
         return {"content": [text(json.dumps(answer))], "structuredContent": answer}
+
+    def validate(self, arguments):
+        if not isinstance(arguments.get("numbers"), list):
+            raise RpcError(-32602)
+
+    def report(self, params, progress):
+        token = params["_meta"]["progressToken"]
+        self.notify("progress", {"progressToken": token, "progress": progress})
+
+    def list_prompts(self, _):
+        return {"prompts": [{"name": "greet", "arguments": [{"name": "who", "required": True}]}]}
+
+    def complete(self, params):
+        if not isinstance(params["ref"], dict):
+            raise RpcError(-32602)
+        return {"completion": {"values": ["world"]}}
+
+    def list_resources(self, _):
+        return {"resources": [{"name": "note", "uri": "note://1"}]}
 
     def get_prompt(self, params):
         if params["name"] != "greet" or "who" not in params["arguments"]:

@@ -12,6 +12,10 @@ PATIENT = 20.0
 # For the tests that must wait: still dozens of times what a reply takes.
 IMPATIENT = 1.5
 ADD = ToolCall("add", {"numbers": [1, 2]})
+ASK = ToolCall("ask", {"numbers": []})
+LATER = ToolCall("later", {"numbers": []})
+# Twelve ticks, with progress: just long enough to be cancelled.
+WAIT = ToolCall("wait", {"numbers": [12, 1]})
 
 
 def sample_server(fault="none", *revisions):
@@ -20,9 +24,9 @@ def sample_server(fault="none", *revisions):
     return [sys.executable, "-S", "-c", program, fault, *revisions]
 
 
-def examine(command, *, only=None, calls=(ADD,), schemas=None, timeout=PATIENT):
-    checks = [check for check in CHECKS if only in (None, check.id)]
-    return run(Plan(command, checks, frozenset(), list(calls), schemas, timeout))
+def examine(command, *, only=None, calls=(ADD,), timeout=PATIENT, **options):
+    checks = [check for check in CHECKS if only in (None, check.id, check.topic)]
+    return run(Plan(command, checks, list(calls), timeout, **options))
 
 
 def outcome_of(report, check_id):

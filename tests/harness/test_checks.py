@@ -8,8 +8,12 @@ from conformance.harness.protocol import LEGACY, MODERN, REVISIONS
 from conformance.harness.schemas import Schemas
 from tests.harness.broken_server import FAULTS
 from tests.harness.support import (
+    ADD,
+    ASK,
     IMPATIENT,
+    LATER,
     PATIENT,
+    WAIT,
     examine,
     failures,
     ids_with,
@@ -20,6 +24,7 @@ from tests.harness.support import (
 CHECK_IDS = {check.id for check in CHECKS}
 CHECK_FAULTS = {fault: fault.partition(":")[0] for fault in FAULTS if "." in fault}
 SHOWN_BY_WAITING = {"stdio.exits-at-eof", "stdio.exits-at-eof-legacy", "stdio.joined-messages"}
+CALLS_BY_TOPIC = {"cancellation": [WAIT], "input": [ASK], "tasks": [LATER]}
 # Faults that could easily be laid to another check as well, so every check runs against them.
 EASILY_MISPLACED = {
     "jsonrpc.notification-unanswered",
@@ -31,6 +36,7 @@ EASILY_MISPLACED = {
     "tools.call",
     "tools.list",
 }
+NEED_EVERY_OPENING = {"lifecycle.initialize", "versions.agreed"}
 
 
 def test_every_check_has_a_fault_to_catch():
@@ -39,8 +45,12 @@ def test_every_check_has_a_fault_to_catch():
 
 @pytest.mark.parametrize(("fault", "check_id"), CHECK_FAULTS.items(), ids=list(CHECK_FAULTS))
 def test_a_check_catches_its_fault(fault, check_id, schema_folder):
+    calls = CALLS_BY_TOPIC.get(check_id.partition(".")[0], [ADD])
     report = examine(
         sample_server(fault),
+        calls=[ADD] if check_id == "cancellation.stray" else calls,
+        # Each other revision would cost a start.
+        required_revisions=() if fault in NEED_EVERY_OPENING else tuple(FAULTS[fault][2]),
         only=None if fault in EASILY_MISPLACED else check_id,
         schemas=Schemas(schema_folder) if check_id == "results.json-schema" else None,
         timeout=IMPATIENT if check_id in SHOWN_BY_WAITING else PATIENT,
@@ -50,11 +60,16 @@ def test_a_check_catches_its_fault(fault, check_id, schema_folder):
     assert {o.check.id for o in report.outcomes if o.fails_the_run} <= {check_id}
 
 
-def test_a_sound_server_of_both_eras_passes_everything(schema_folder):
-    report = examine(sample_server("none", *REVISIONS), schemas=Schemas(schema_folder))
-    assert report.survey.revisions == list(REVISIONS)
-    assert report.survey.framings == ["lines", "content-length"]
-    assert ids_with(report, Status.PASSED) == CHECK_IDS - {"versions.named-in-refusal"}
+def test_every_check_passes_on_a_sound_server(schema_folder):
+    working = examine(
+        sample_server(), calls=[ADD, ASK, LATER, WAIT], schemas=Schemas(schema_folder)
+    )
+    simple = examine(sample_server("no-tasks", *REVISIONS))
+    assert simple.survey.revisions == list(REVISIONS)
+    assert simple.survey.framings == ["lines", "content-length"]
+    assert failures(working) == failures(simple) == set()
+    passed = ids_with(working, Status.PASSED) | ids_with(simple, Status.PASSED)
+    assert passed == CHECK_IDS - {"versions.named-in-refusal"}
 
 
 @pytest.mark.parametrize(
@@ -73,10 +88,26 @@ def test_a_server_of_one_revision_is_not_held_to_the_others(revision, passed, sk
     assert "does not speak" in outcome_of(report, skipped).skip_reason
 
 
-def test_structured_content_is_validated_in_full_with_schemas(schema_folder):
-    check_id = "tools.structured-content"
-    command = sample_server("wrong-output-type")
-    assert failures(examine(command, only=check_id, schemas=Schemas(schema_folder))) == {check_id}
+@pytest.mark.parametrize(
+    ("peculiarity", "check_id", "call"),
+    [
+        ("own-data", "results.meta-keys", ADD),
+        ("own-data", "resources.uris", ADD),
+        ("asks-in-a-prompt", "prompts.get", ADD),
+        ("sound-headers", "tools.headers", ADD),
+        ("leaves-a-file-at-each-start", "lists.same-everywhere", ADD),
+        ("one-thing-at-a-time", "cancellation", WAIT),
+    ],
+)
+def test_what_the_specification_allows_is_no_fault(peculiarity, check_id, call):
+    report = examine(
+        sample_server(peculiarity),
+        only=check_id,
+        calls=[call],
+        required_revisions=tuple(FAULTS[peculiarity][2]),
+    )
+    assert failures(report) == set()
+    assert ids_with(report, Status.PASSED)
 
 
 def test_no_listed_tool_is_called_unasked():

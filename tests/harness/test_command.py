@@ -1,6 +1,7 @@
 """The command's options, reports and exit status."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def test_a_failed_must_exits_1_and_shows_the_exchange(conformance):
     assert "JSON-RPC 2.0, section 5.1" in run.stdout
 
 
-def test_a_failed_should_exits_0(conformance):
+def test_a_failed_should_exits_0_unless_the_run_is_strict(conformance):
     server = sample_server("tools.unknown-is-error")
     run = conformance(
         "--json", "--only", "tools", "--call", "add", '{"numbers":[1]}', "--", *server
@@ -36,6 +37,7 @@ def test_a_failed_should_exits_0(conformance):
     failed = checks["tools.unknown-is-error"]
     assert (failed["level"], failed["status"]) == ("SHOULD", "failed")
     assert failed["findings"][0]["revisions"] == ["2025-11-25"]
+    assert conformance("--strict", "--only", "tools", "--", *server).returncode == 1
 
 
 def test_an_expected_failure_exits_0_and_a_stale_one_is_pointed_out(conformance, tmp_path):
@@ -69,6 +71,11 @@ def test_server_output_is_escaped_in_text_and_in_junit(conformance, tmp_path):
         (["--expected-failures", "no-such-file", "--", "server"], "cannot read no-such-file"),
         (["--expected-failures", __file__, "--", "server"], "no check has the id"),
         (["--schemas", "no-such-folder", "--", "server"], "holds no schema"),
+        (["--revision", "2025", "--", "server"], "invalid choice"),
+        (["--revision", "2024-11-05", "--", *sample_server()], "does not speak it"),
+        (["--revision", "2025-11-25", "--", *sample_server("none", "2024-11-05")], "not speak it"),
+        (["--coverage", "--revision", "2024-11-05"], "describes only"),
+        (["--strict"], "required: COMMAND"),
         (["--timeout", "nan", "--", "server"], "more than 0"),
     ],
 )
@@ -82,13 +89,29 @@ def test_only_schemas_needs_more_than_the_standard_library(schema_folder):
     bare = [sys.executable, "-S", "-m", "conformance"]
     plain = subprocess.run([*bare, "--", *sample_server()], capture_output=True, check=False)
     assert plain.returncode == 0
+    assert re.search(rb"skip .*tools.valid-schemas .*without the jsonschema", plain.stdout)
     command = [*bare, "--schemas", schema_folder, "--", *sample_server()]
     validating = subprocess.run(command, capture_output=True, check=False)
     assert validating.returncode == 2
     assert b"needs the jsonschema package" in validating.stderr
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_a_pipe_does_not(conformance):
+    arguments = ["--only", "lifecycle.ping", "--", *sample_server()]
+    screen, terminal = os.openpty()
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as stderr:
+        command = [sys.executable, "-m", "conformance", *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=stderr, check=True)
+        stderr.write(b"\n")
+        stderr.flush()
+        *lines, last = shown.readline().rstrip(b"\r\n").split(b"\r")
+    assert b"1/1 2025-11-25 lifecycle.ping" in map(bytes.strip, lines)
+    assert last.isspace()
+    assert conformance(*arguments).stderr == ""
+
+
 def test_the_manual_lists_every_check_at_its_level():
-    manual = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "conformance" / "README.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `(\S+)` \| (MUST|SHOULD|advice) \|", manual, re.MULTILINE)
     assert listed == [(check.id, check.level.value) for check in CHECKS]

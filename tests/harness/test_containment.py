@@ -9,7 +9,18 @@ import sys
 
 import pytest
 
-from tests.harness.support import IMPATIENT, PATIENT, examine, failures, outcome_of, sample_server
+from conformance.harness.protocol import LEGACY
+from tests.harness.support import (
+    ADD,
+    ASK,
+    IMPATIENT,
+    LATER,
+    PATIENT,
+    examine,
+    failures,
+    outcome_of,
+    sample_server,
+)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and named pipes")
 
@@ -24,9 +35,16 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and named p
     ],
 )
 def test_a_server_that_stops_answering_fails_that_check_alone(fault, timeout, account):
-    report = examine(sample_server(fault), timeout=timeout)
+    report = examine(sample_server(fault), timeout=timeout, required_revisions=LEGACY[:1])
     assert failures(report) == {"resources.list"}
     assert account in outcome_of(report, "resources.list").findings[0].violation.received
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_values_of_any_type_anywhere_are_reported_and_break_nothing(seed, monkeypatch):
+    monkeypatch.setenv("SEED", str(seed))
+    report = examine(sample_server("garbles"), calls=[ADD, ASK, LATER], timeout=IMPATIENT)
+    assert "results.shape" in failures(report)
 
 
 def test_a_server_that_never_answers_fails_to_open():

@@ -3,26 +3,27 @@
 import pytest
 
 from conformance.harness.errors import SetupError
-from conformance.harness.schemas import Schemas
+from conformance.harness.schemas import Schemas, schema_problem, value_problem
 
 TUPLE_ITEMS = {"items": [{"type": "string"}]}
 
 
-def test_a_schema_is_judged_in_its_own_dialect(schema_folder):
-    problem = Schemas(schema_folder).schema_problem
-    assert "$.items" in problem(TUPLE_ITEMS)
-    assert problem(TUPLE_ITEMS | {"$schema": "http://json-schema.org/draft-07/schema#"}) is None
-    assert problem(TUPLE_ITEMS | {"$schema": "urn:example:unknown-dialect"}) is None
+def test_a_schema_is_judged_in_its_own_dialect():
+    assert "$.items" in schema_problem(TUPLE_ITEMS)
+    assert (
+        schema_problem(TUPLE_ITEMS | {"$schema": "http://json-schema.org/draft-07/schema#"}) is None
+    )
+    assert schema_problem(TUPLE_ITEMS | {"$schema": "urn:example:unknown-dialect"}) is None
 
 
-def test_a_reference_to_another_document_is_not_followed(schema_folder):
-    other = schema_folder / "other.json"
+def test_a_reference_to_another_document_is_not_followed(tmp_path):
+    other = tmp_path / "other.json"
     other.write_text('{"type": "integer"}')
-    assert Schemas(schema_folder).value_problem({"$ref": other.as_uri()}, "text") is None
+    assert value_problem({"$ref": other.as_uri()}, "text") is None
 
 
-def test_a_pattern_that_python_cannot_compile_is_no_fault(schema_folder):
-    assert Schemas(schema_folder).value_problem({"pattern": r"^\p{L}+$"}, "text") is None
+def test_a_pattern_that_python_cannot_compile_is_no_fault():
+    assert value_problem({"pattern": r"^\p{L}+$"}, "text") is None
 
 
 def test_a_file_that_is_not_an_mcp_schema_is_refused(tmp_path):

@@ -3,30 +3,36 @@
 A level follows the text that the check cites:
 
 - MUST: it says MUST, the schema requires it, or JSON-RPC defines the error code for that case.
+  An internal error in a tool, prompt or resource that the server offers also counts here.
 - SHOULD: it says SHOULD, or describes the behaviour without a keyword.
 - advice: it is silent, but hosts depend on the behaviour.
 
-A section is a path below https://modelcontextprotocol.io/specification/, or a part of JSON-RPC 2.0.
+A section is its place in the newest revision that has it; `citations` knows where it was before.
 """
 
-import importlib
-
-from conformance.harness.registry import REGISTRY
-
-TOPICS = (
-    "lifecycle",
-    "versions",
-    "jsonrpc",
-    "stdio",
-    "results",
-    "tools",
-    "prompts",
-    "resources",
-    "utilities",
-    "portability",
+from ..registry import REGISTRY
+from . import (
+    cancellation,
+    input,
+    jsonrpc,
+    lifecycle,
+    lists,
+    portability,
+    prompts,
+    resources,
+    results,
+    stdio,
+    tasks,
+    tools,
+    utilities,
+    versions,
 )
 
-for _topic in TOPICS:
-    importlib.import_module(f"{__name__}.{_topic}")
+# In the order of the report and of the run. Those that need further processes come last.
+_TOPICS = (
+    *(lifecycle, versions, jsonrpc, stdio, results, tools, prompts, resources, utilities),
+    *(portability, cancellation, input, tasks, lists),
+)
+_ORDER = [module.__name__.rpartition(".")[2] for module in _TOPICS]
 
-CHECKS = sorted(REGISTRY.values(), key=lambda check: TOPICS.index(check.topic))
+CHECKS = sorted(REGISTRY.values(), key=lambda check: _ORDER.index(check.topic))

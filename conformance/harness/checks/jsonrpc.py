@@ -6,24 +6,30 @@ table and in examples. So to answer one is a SHOULD, but an answer MUST carry th
 
 from collections.abc import Iterator
 
-from conformance.harness.errors import NotApplicableError, ViolationError
-from conformance.harness.protocol import (
+from ..errors import NotApplicableError, ViolationError
+from ..protocol import (
     BATCH_REVISION,
+    CAPABILITIES_KEY,
+    HEADER_MISMATCH,
     INTERNAL_ERROR,
     INVALID_PARAMS,
     INVALID_REQUEST,
+    LEGACY,
     METHOD_NOT_FOUND,
+    MISSING_CAPABILITY,
     MODERN,
     PARSE_ERROR,
     RESOURCE_NOT_FOUND,
     UNKNOWN_METHOD,
     UNSUPPORTED_VERSION,
+    VERSION_KEY,
+    JsonObject,
     as_object,
 )
-from conformance.harness.registry import Level, audit, probe
-from conformance.harness.session import Server, Session
-from conformance.harness.shapes import IDENTIFIER, INTEGER, OBJECT, STRING, one_of, record
-from conformance.harness.transcript import Kind, Received, Sent, Transcript
+from ..registry import Level, audit, probe
+from ..session import Server, Session
+from ..shapes import IDENTIFIER, INTEGER, OBJECT, STRING, one_of, record
+from ..transcript import Kind, Received, Sent, Transcript
 
 _ERROR_SECTION = "JSON-RPC 2.0, section 5.1"
 _VERSION = {"jsonrpc": one_of("2.0")}
@@ -35,7 +41,7 @@ _RESPONSE = record(
 _STRAGGLER_SECONDS = 1.0
 
 
-@audit("jsonrpc.envelope", Level.MUST, "2026-07-28/basic/index#messages")
+@audit("jsonrpc.envelope", Level.MUST, "basic/index#messages")
 def envelope(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every message has `jsonrpc: "2.0"`, and every response a result or an error, not both."""
     for received in transcript.received:
@@ -44,11 +50,11 @@ def envelope(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
         yield from map(received.violation, shape(message, "message"))
         if received.is_response and ("result" in message) == ("error" in message):
             yield received.violation("exactly one of result and error")
-        if str(message.get("method")).startswith("notifications/") and "id" in message:
+        if received.method.startswith("notifications/") and "id" in message:
             yield received.violation("no id in a notification")
 
 
-@audit("jsonrpc.same-id", Level.MUST, "2026-07-28/basic/index#responses")
+@audit("jsonrpc.same-id", Level.MUST, "basic/index#responses")
 def same_id(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every response has its request's id, of the same type."""
     for response in transcript.responses():
@@ -77,7 +83,18 @@ def one_reply(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
             yield response.violation("one reply, not a second")
 
 
-@audit("jsonrpc.notification-unanswered", Level.MUST, "2026-07-28/basic/index#notifications")
+@audit("jsonrpc.fresh-ids", Level.MUST, "basic/index#requests", revisions=LEGACY)
+def fresh_ids(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """The server gives each of its own requests a new id."""
+    used = set()
+    for request in transcript.calls():
+        if "id" in request.message:
+            if (request_id := repr(request.message["id"])) in used:
+                yield request.violation("an id that the server has not used before")
+            used.add(request_id)
+
+
+@audit("jsonrpc.notification-unanswered", Level.MUST, "basic/index#notifications")
 def notification_unanswered(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """No notification is answered."""
     for sent in transcript.sent:
@@ -91,11 +108,11 @@ def unknown_notification(session: Session) -> None:
     session.connection.notify("notifications/conformance/unknown")
     session.confirm_alive()
     finished = session.connection.exchange(session.echo_request())
-    session.connection.notify("notifications/cancelled", {"requestId": finished.message["id"]})
+    session.connection.cancel(finished)
     session.confirm_alive()
 
 
-@probe("jsonrpc.any-id", Level.MUST, "2026-07-28/basic/index#requests")
+@probe("jsonrpc.any-id", Level.MUST, "basic/index#requests")
 def any_id(session: Session) -> None:
     """A request is served whatever string or integer is its id."""
     usual = session.connection.exchange(session.echo_request())
@@ -120,14 +137,14 @@ def invalid_params(session: Session) -> None:
         sent.expect(sent.error.get("code") in fitting, f"error {INVALID_PARAMS}")
 
 
-@probe("jsonrpc.parse-error", Level.SHOULD, _ERROR_SECTION, isolated=True)
+@probe("jsonrpc.parse-error", Level.SHOULD, _ERROR_SECTION, disruptive=True)
 def parse_error(session: Session) -> None:
     """A line that is not JSON gets an error."""
     line = b'{"jsonrpc":"2.0","method":oops}'
     _expect_refusal(session, session.connection.send_invalid(line, PARSE_ERROR))
 
 
-@probe("jsonrpc.invalid-request", Level.SHOULD, _ERROR_SECTION, isolated=True)
+@probe("jsonrpc.invalid-request", Level.SHOULD, _ERROR_SECTION, disruptive=True)
 def invalid_request(session: Session) -> None:
     """JSON that is not a valid request gets an error."""
     send = session.connection.send_invalid
@@ -160,21 +177,43 @@ def error_codes(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
             yield sent.violation(f"error {sent.fitting_codes[0]}")
 
 
-@audit("jsonrpc.reserved-codes", Level.MUST, "2026-07-28/basic/index#error-codes", revisions=MODERN)
+@audit("jsonrpc.reserved-codes", Level.MUST, "basic/index#error-codes", revisions=MODERN)
 def reserved_codes(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """No error has a retired code, or one that MCP reserves and has not defined."""
     forbidden = (RESOURCE_NOT_FOUND, *range(-32099, UNSUPPORTED_VERSION))
     for response in transcript.responses():
-        if (code := as_object(response.message.get("error")).get("code")) in forbidden:
+        if (code := response.error.get("code")) in forbidden:
             yield response.violation(f"a code other than {code}")
+
+
+@audit("jsonrpc.defined-codes", Level.MUST, "basic/index#error-codes", revisions=MODERN)
+def defined_codes(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """-32020, -32021 and -32022 are used only for what they mean."""
+    for sent in transcript.sent:
+        code = sent.error.get("code")
+        if code == HEADER_MISMATCH:
+            yield sent.violation(f"a code other than {code}, since stdio has no headers")
+        elif code == UNSUPPORTED_VERSION and sent.meta.get(VERSION_KEY) == transcript.revision:
+            yield sent.violation(f"a code other than {code}, since the version is supported")
+        elif code == MISSING_CAPABILITY:
+            named = as_object(as_object(sent.error.get("data")).get("requiredCapabilities"))
+            if not _exceeds(named, as_object(sent.meta.get(CAPABILITIES_KEY))):
+                yield sent.violation("data.requiredCapabilities to name what the client lacks")
+
+
+def _exceeds(required: JsonObject, declared: JsonObject) -> bool:
+    return any(
+        name not in declared or _exceeds(as_object(options), as_object(declared[name]))
+        for name, options in required.items()
+    )
 
 
 @probe(
     "jsonrpc.batch",
     Level.MUST,
-    "2025-03-26/basic/index#batching",
+    "basic/index#batching",
     revisions=(BATCH_REVISION,),
-    isolated=True,
+    disruptive=True,
 )
 def batch(session: Session) -> None:
     """Under 2025-03-26, each request of a batch is served."""

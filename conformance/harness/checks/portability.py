@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from conformance.harness.message_shapes import TOOL_HINTS
-from conformance.harness.protocol import JsonObject, as_object, since
-from conformance.harness.registry import Level, probe
-from conformance.harness.session import Session
-from conformance.harness.subschemas import subschemas
-from conformance.harness.transcript import Sent
+from ..message_shapes import TOOL_HINTS
+from ..protocol import JsonObject, as_object, since
+from ..registry import Level, probe
+from ..session import Session
+from ..subschemas import subschemas
+from ..transcript import Sent
 
-_SECTION = "2026-07-28/server/tools#tool"
+_SECTION = "server/tools#tool"
 _LONGEST_DESCRIPTION = 1024
 _UNPORTABLE_KEYWORDS = {
     *("$schema", "$ref", "$defs", "definitions", "anyOf", "oneOf", "allOf", "const"),

@@ -1,17 +1,19 @@
 """Listing and getting prompts."""
 
-from conformance.harness.errors import NotApplicableError
-from conformance.harness.protocol import (
-    INVALID_PARAMS,
-    METHOD_NOT_FOUND,
-    JsonObject,
-    as_array,
-    as_object,
-)
-from conformance.harness.registry import Level, probe
-from conformance.harness.session import MOST_SAMPLES, Session
+import contextlib
+from collections.abc import Iterator
 
-_PAGE = "2026-07-28/server/prompts"
+from ..calls import fetch
+from ..errors import NoReplyError, NotApplicableError, ViolationError
+from ..message_parts import protocol_objects
+from ..protocol import INVALID_PARAMS, REVISIONS, JsonObject, as_array, as_object
+from ..registry import Level, audit, probe
+from ..session import MOST_SAMPLES, Server, Session
+from ..shapes import matching, record
+from ..transcript import Sent, Transcript
+
+_PAGE = "server/prompts"
+_TYPED = record({"mimeType": matching("a MIME type", r"[\w!#$&^.+-]+/[\w!#$&^.+-]+(\s*;.*)?")})
 
 
 @probe("prompts.list", Level.MUST, f"{_PAGE}#capabilities", capability="prompts")
@@ -22,12 +24,24 @@ def list_prompts(session: Session) -> None:
 
 @probe("prompts.get", Level.MUST, f"{_PAGE}#getting-a-prompt", capability="prompts")
 def get(session: Session) -> None:
-    """`prompts/get` is answered for the prompts that are listed."""
+    """No listed prompt gets an internal error, or -32601."""
     for _, prompt in session.entries("prompts/list")[:MOST_SAMPLES]:
-        # "1" reads as text or as a number. The server may still refuse it, and that is no fault.
-        arguments = dict.fromkeys(_required_arguments(prompt), "1")
-        sent = session.request("prompts/get", {"name": prompt.get("name"), "arguments": arguments})
-        sent.expect(sent.error.get("code") != METHOD_NOT_FOUND, "prompts/get to be implemented")
+        arguments = {name: _guess(session, prompt, name) for name in _required_arguments(prompt)}
+        params = {"name": prompt.get("name"), "arguments": arguments}
+        fetch(session, "prompts/get", params).expect_served()
+
+
+@audit("prompts.mime-types", Level.MUST, f"{_PAGE}#promptmessage", revisions=REVISIONS)
+def mime_types(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """In a prompt, images, audio and embedded resources have a MIME type."""
+    prompts = [sent for sent in transcript.successes() if sent.method == "prompts/get"]
+    if not prompts:
+        raise NotApplicableError("no prompt was got")
+    for sent in prompts:
+        for block in protocol_objects(sent.result):
+            if (kind := block.get("type")) in ("image", "audio", "resource"):
+                typed = block.get("resource") if kind == "resource" else block
+                yield from map(sent.violation, _TYPED(typed, f"the {kind}"))
 
 
 @probe("prompts.unknown", Level.SHOULD, f"{_PAGE}#error-handling", capability="prompts")
@@ -46,6 +60,26 @@ def missing_argument(session: Session) -> None:
             sent.expect_error(INVALID_PARAMS)
             return
     raise NotApplicableError("no prompt has a required argument")
+
+
+def complete(session: Session, prompt: JsonObject, argument: object) -> Sent:
+    """Ask for the values that an argument of a prompt might have."""
+    reference = {"type": "ref/prompt", "name": prompt.get("name")}
+    params = {"ref": reference, "argument": {"name": argument, "value": ""}}
+    return session.connection.work("completion/complete", params)
+
+
+def suggestions(completion: Sent) -> list[object]:
+    return as_array(as_object(completion.result.get("completion")).get("values"))
+
+
+def _guess(session: Session, prompt: JsonObject, argument: str) -> object:
+    """The server's own suggestion, or "1", which reads as text or as a number."""
+    # 2024-11-05 has completion, but no capability for it.
+    if session.declares("completions") or session.revision == REVISIONS[-1]:
+        with contextlib.suppress(NoReplyError):
+            return next(iter(suggestions(complete(session, prompt, argument))), "1")
+    return "1"
 
 
 def _required_arguments(prompt: JsonObject) -> list[str]:

@@ -1,16 +1,17 @@
 """Listing and reading resources."""
 
-from conformance.harness.protocol import (
-    INVALID_PARAMS,
-    LEGACY,
-    METHOD_NOT_FOUND,
-    MODERN,
-    RESOURCE_NOT_FOUND,
-)
-from conformance.harness.registry import Level, probe
-from conformance.harness.session import MOST_SAMPLES, Session
+from collections.abc import Iterator
 
-_PAGE = "2026-07-28/server/resources"
+from ..calls import fetch
+from ..errors import ViolationError
+from ..message_parts import protocol_objects
+from ..message_shapes import URI
+from ..protocol import INVALID_PARAMS, LEGACY, MODERN, RESOURCE_NOT_FOUND, as_object, since
+from ..registry import Level, audit, probe
+from ..session import MOST_SAMPLES, Server, Session
+from ..transcript import Transcript
+
+_PAGE = "server/resources"
 _UNKNOWN_RESOURCE = {"uri": "conformance://no-such-resource"}
 
 
@@ -28,10 +29,30 @@ def templates(session: Session) -> None:
 
 @probe("resources.read", Level.MUST, f"{_PAGE}#reading-resources", capability="resources")
 def read(session: Session) -> None:
-    """`resources/read` is answered for the resources that are listed."""
+    """No listed resource gets an internal error, or -32601."""
     for _, resource in session.entries("resources/list")[:MOST_SAMPLES]:
-        sent = session.request("resources/read", {"uri": resource.get("uri")})
-        sent.expect(sent.error.get("code") != METHOD_NOT_FOUND, "resources/read to be implemented")
+        fetch(session, "resources/read", {"uri": resource.get("uri")}).expect_served()
+
+
+@audit("resources.uris", Level.MUST, f"{_PAGE}#custom-uri-schemes", revisions=since("2025-06-18"))
+def uris(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """Every resource that is listed, read, linked or embedded has a valid URI."""
+    for received in transcript.received:
+        # A URI that the server merely repeats is the harness's own, or was judged in its list.
+        params = received.cause.params if received.cause else {}
+        given = [params.get("uri"), *as_object(params.get("arguments")).values()]
+        for part in protocol_objects(received.message):
+            if isinstance(uri := part.get("uri"), str) and uri not in given:
+                yield from map(received.violation, URI(uri, repr(uri)))
+
+
+@probe(
+    "resources.invalid-uri", Level.MUST, f"{_PAGE}#security-considerations", capability="resources"
+)
+def invalid_uri(session: Session) -> None:
+    """A read of something that is no URI gets an error."""
+    sent = session.request("resources/read", {"uri": "not a <URI>"})
+    sent.expect(not sent.succeeded, "an error")
 
 
 @probe(
@@ -49,7 +70,7 @@ def unknown(session: Session) -> None:
 @probe(
     "resources.unknown-legacy",
     Level.SHOULD,
-    "2025-11-25/server/resources#error-handling",
+    "server/resources#error-handling",
     revisions=LEGACY,
     capability="resources",
 )

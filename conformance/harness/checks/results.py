@@ -1,23 +1,27 @@
 """The shape of every result and notification, wherever in the run it appeared."""
 
+import re
 from collections.abc import Iterator
 
-from conformance.harness.errors import NotApplicableError, ViolationError
-from conformance.harness.message_shapes import NOTIFICATION_PARAMS, result_shape
-from conformance.harness.protocol import (
+from ..errors import NotApplicableError, ViolationError
+from ..message_parts import protocol_objects
+from ..message_shapes import NOTIFICATION_PARAMS, TASK_CREATION, result_shape
+from ..protocol import (
+    LISTEN,
     LISTS,
     MODERN,
     REVISIONS,
     SERVER_INFO_KEY,
     JsonObject,
     as_object,
+    since,
 )
-from conformance.harness.registry import Level, audit
-from conformance.harness.session import Server
-from conformance.harness.shapes import is_integer, one_of, record, satisfying
-from conformance.harness.transcript import Kind, Received, Sent, Transcript
+from ..registry import Level, audit
+from ..session import Server
+from ..shapes import is_integer, matching, one_of, record, satisfying
+from ..transcript import Kind, Received, Sent, Transcript
 
-_SCHEMA_SECTION = "2026-07-28/basic/index#schema"
+_SCHEMA_SECTION = "basic/index#schema"
 _MAY_NEED_INPUT = ("tools/call", "prompts/get", "resources/read")
 _CACHEABLE = ("server/discover", "resources/read", *LISTS)
 _CACHE_HINTS = record(
@@ -37,7 +41,27 @@ _RESULT_TYPES = {
     "resources/templates/list": "ListResourceTemplatesResult",
     "resources/read": "ReadResourceResult",
     "completion/complete": "CompleteResult",
+    LISTEN: "SubscriptionsListenResult",
+    TASK_CREATION: "CreateTaskResult",
+    "tasks/get": "GetTaskResult",
+    "tasks/cancel": "CancelTaskResult",
+    "tasks/list": "ListTasksResult",
+    "tasks/result": "CallToolResult",
 }
+_LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"
+_PREFIX = rf"{_LABEL}(\.{_LABEL})*/"
+_NAME = r"([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?"
+_PAIRS = matching("key=value pairs between commas", r"[ \t,]*([^\s=,]+[ \t]*=[^,]*(,[ \t,]*|$))*")
+_TRACE_CONTEXT = record(
+    {},
+    {
+        "traceparent": matching(
+            "a W3C traceparent", r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?"
+        ),
+        "tracestate": _PAIRS,
+        "baggage": _PAIRS,
+    },
+)
 
 
 @audit("results.shape", Level.MUST, _SCHEMA_SECTION, revisions=REVISIONS)
@@ -45,11 +69,11 @@ def shape(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every result has the keys and types that its revision requires."""
     for sent in transcript.successes():
         if not sent.needs_input:
-            expected = result_shape(transcript.revision, sent.method)
+            expected = result_shape(transcript.revision, _result_kind(sent))
             yield from _violations(sent, expected(sent.result, "result"))
 
 
-@audit("results.result-type", Level.MUST, "2026-07-28/basic/index#resulttype", revisions=MODERN)
+@audit("results.result-type", Level.MUST, "basic/index#resulttype", revisions=MODERN)
 def result_type(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every modern result has a `resultType` that its method allows."""
     for sent in transcript.successes():
@@ -63,7 +87,7 @@ def result_type(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
 @audit(
     "results.cache-hints",
     Level.MUST,
-    "2026-07-28/server/utilities/caching#cacheable-results",
+    "server/utilities/caching#cacheable-results",
     revisions=MODERN,
 )
 def cache_hints(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
@@ -73,7 +97,7 @@ def cache_hints(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
             yield from _violations(sent, _CACHE_HINTS(sent.result, "result"))
 
 
-@audit("results.server-info", Level.SHOULD, "2026-07-28/basic/index#_meta", revisions=MODERN)
+@audit("results.server-info", Level.SHOULD, "basic/index#_meta", revisions=MODERN)
 def server_info(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every modern result names the server in `_meta`."""
     for sent in transcript.successes():
@@ -85,8 +109,36 @@ def server_info(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
 def notifications(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     """Every notification has the parameters that its method requires."""
     for call in transcript.calls():
-        if expected := NOTIFICATION_PARAMS.get(str(call.message["method"])):
+        if expected := NOTIFICATION_PARAMS.get(call.method):
             yield from map(call.violation, expected(call.message.get("params"), "params"))
+
+
+@audit("results.meta-keys", Level.MUST, "basic/index#_meta", revisions=since("2025-06-18"))
+def meta_keys(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """Every key of a `_meta` has a well-formed prefix and name."""
+    for received, meta in _metas(transcript):
+        for key in meta:
+            if not re.fullmatch(f"({_PREFIX})?{_NAME}", key):
+                yield received.violation(f"a _meta key like com.example/name, not {key!r}")
+
+
+@audit("results.trace-context", Level.MUST, "basic/index#_meta", revisions=MODERN)
+def trace_context(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """`traceparent`, `tracestate` and `baggage` in a `_meta` have W3C's formats."""
+    for received, meta in _metas(transcript):
+        yield from map(received.violation, _TRACE_CONTEXT(meta, "_meta"))
+
+
+@audit(
+    "results.extension-ids", Level.MUST, "basic/versioning#extension-negotiation", revisions=MODERN
+)
+def extension_ids(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
+    """Every extension's id is a `_meta` key with a prefix."""
+    for sent in transcript.successes():
+        if sent.method == "server/discover":
+            for key in as_object(as_object(sent.result.get("capabilities")).get("extensions")):
+                if not re.fullmatch(_PREFIX + _NAME, key):
+                    yield sent.violation(f"an extension id like com.example/name, not {key!r}")
 
 
 @audit("results.json-schema", Level.MUST, _SCHEMA_SECTION, revisions=REVISIONS)
@@ -105,6 +157,16 @@ def json_schema(transcript: Transcript, server: Server) -> Iterator[ViolationErr
                 yield received.violation(f"a valid {name} ({problem})")
 
 
+def _metas(transcript: Transcript) -> Iterator[tuple[Received, JsonObject]]:
+    for received in transcript.received:
+        for part in protocol_objects(received.message):
+            yield received, as_object(part.get("_meta"))
+
+
+def _result_kind(sent: Sent) -> str:
+    return TASK_CREATION if sent.created_task else sent.method
+
+
 def _violations(sent: Sent, problems: Iterator[str]) -> Iterator[ViolationError]:
     return (sent.violation(f"in {sent.method}, {problem}") for problem in problems)
 
@@ -121,5 +183,5 @@ def _typed_parts(received: Received, definitions: JsonObject) -> Iterator[tuple[
             if method.get("const") == message["method"]:
                 yield name, message
     elif cause and cause.kind is Kind.REQUEST and "result" in message:
-        name = _RESULT_TYPES.get(cause.method, "Result")
+        name = _RESULT_TYPES.get(_result_kind(cause), "Result")
         yield "InputRequiredResult" if cause.needs_input else name, message["result"]

@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import Iterator
 
-from conformance.harness.errors import NotApplicableError, ViolationError
-from conformance.harness.header_framing import FRAMED_ID
-from conformance.harness.protocol import LEGACY, MODERN, as_object
-from conformance.harness.registry import Level, audit, probe, review
-from conformance.harness.session import Server, Session
-from conformance.harness.transcript import Transcript
+from ..errors import NotApplicableError, ViolationError
+from ..header_framing import FRAMED_ID
+from ..protocol import LEGACY, MODERN, as_object
+from ..registry import Level, audit, probe, review
+from ..session import Server, Session
+from ..transcript import UNSETTLED, Transcript
 
-_SECTION = "2026-07-28/basic/transports/stdio"
+_SECTION = "basic/transports/stdio"
 _PADDING_KEY = "com.example/padding"
 # Long enough for the server to read the first piece alone.
 _PAUSE_SECONDS = 0.05
@@ -23,7 +23,7 @@ def pure_stdout(transcript: Transcript, _: Server) -> Iterator[ViolationError]:
     yield from transcript.noise
 
 
-@probe("stdio.split-message", Level.MUST, _SECTION, isolated=True)
+@probe("stdio.split-message", Level.MUST, _SECTION, disruptive=True)
 def split_message(session: Session) -> None:
     """A message may arrive in pieces, even cut inside a character."""
     connection = session.connection
@@ -49,7 +49,7 @@ def joined_messages(session: Session) -> None:
         connection.await_reply(sent)
 
 
-@probe("stdio.crlf", Level.ADVICE, _SECTION, isolated=True)
+@probe("stdio.crlf", Level.ADVICE, _SECTION, disruptive=True)
 def crlf(session: Session) -> None:
     """A line may end in CRLF, as on Windows."""
     sent = session.connection.track(session.echo_request())
@@ -59,7 +59,7 @@ def crlf(session: Session) -> None:
     sent.expect(sent.reply.get("id") is not None, "the request to be read despite its CRLF")
 
 
-@probe("stdio.large-message", Level.ADVICE, _SECTION, isolated=True)
+@probe("stdio.large-message", Level.ADVICE, _SECTION, disruptive=True)
 def large_message(session: Session) -> None:
     """A message of 1 MiB is read."""
     sent = session.connection.send(session.echo_request({_PADDING_KEY: "x" * 2**20}))
@@ -68,7 +68,7 @@ def large_message(session: Session) -> None:
     sent.expect(sent.reply.get("id") is not None, "the request to be read despite its size")
 
 
-@probe("stdio.stray-lines", Level.ADVICE, _SECTION, isolated=True)
+@probe("stdio.stray-lines", Level.ADVICE, _SECTION, disruptive=True)
 def stray_lines(session: Session) -> None:
     """The server outlives a blank line, a line of text and bytes that are not UTF-8."""
     for line in (b"", b"hello", b"\xff\xfe"):
@@ -76,8 +76,13 @@ def stray_lines(session: Session) -> None:
         session.confirm_alive()
 
 
-@review("stdio.content-length", Level.ADVICE, "2026-07-28/basic/transports/index#custom-transports")
-def content_length(server: Server) -> None:
+@review(
+    "stdio.content-length",
+    Level.ADVICE,
+    "basic/transports/index#custom-transports",
+    revisions=(UNSETTLED,),
+)
+def content_length(server: Server, _: str) -> None:
     """Where `Content-Length` framing is offered, the length counts bytes."""
     exchange = server.survey.header_framing
     if exchange is None:
@@ -94,7 +99,19 @@ def content_length(server: Server) -> None:
         )
 
 
-@probe("stdio.exits-at-eof", Level.SHOULD, f"{_SECTION}#shutdown", revisions=MODERN, isolated=True)
+@probe("stdio.answers-before-exit", Level.ADVICE, f"{_SECTION}#shutdown", disruptive=True)
+def answers_before_exit(session: Session) -> None:
+    """A request just before the end of input is still answered."""
+    connection = session.connection
+    sent = connection.send(session.echo_request())
+    connection.end_input()
+    connection.await_reply(sent)
+
+
+# These come last, so that the process is a new one, with no earlier work to keep it alive.
+@probe(
+    "stdio.exits-at-eof", Level.SHOULD, f"{_SECTION}#shutdown", revisions=MODERN, disruptive=True
+)
 def exits_at_eof(session: Session) -> None:
     """The server exits when its input ends."""
     _expect_exit(session)
@@ -103,9 +120,9 @@ def exits_at_eof(session: Session) -> None:
 @probe(
     "stdio.exits-at-eof-legacy",
     Level.ADVICE,
-    "2025-11-25/basic/lifecycle#shutdown",
+    "basic/lifecycle#shutdown",
     revisions=LEGACY,
-    isolated=True,
+    disruptive=True,
 )
 def exits_at_eof_legacy(session: Session) -> None:
     """The server exits when its input ends after a handshake."""
@@ -117,12 +134,3 @@ def _expect_exit(session: Session) -> None:
     connection.end_input()
     if connection.process.wait(session.server.launcher.timeout) is None:
         raise ViolationError("an exit", sent="the end of input", received="it is still running")
-
-
-@probe("stdio.answers-before-exit", Level.ADVICE, f"{_SECTION}#shutdown", isolated=True)
-def answers_before_exit(session: Session) -> None:
-    """A request just before the end of input is still answered."""
-    connection = session.connection
-    sent = connection.send(session.echo_request())
-    connection.end_input()
-    connection.await_reply(sent)

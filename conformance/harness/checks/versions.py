@@ -2,8 +2,8 @@
 
 import re
 
-from conformance.harness.errors import NotApplicableError
-from conformance.harness.protocol import (
+from ..errors import NotApplicableError
+from ..protocol import (
     LEGACY,
     MODERN,
     REVISIONS,
@@ -13,13 +13,13 @@ from conformance.harness.protocol import (
     as_array,
     as_object,
 )
-from conformance.harness.registry import Level, probe, review
-from conformance.harness.session import Server, Session
-from conformance.harness.shapes import STRING, array, one_of, record
-from conformance.harness.transcript import UNSETTLED, Sent
+from ..registry import Level, probe, review
+from ..session import Server, Session
+from ..shapes import STRING, array, one_of, record
+from ..transcript import UNSETTLED, Sent
 
-_MODERN_SECTION = "2026-07-28/basic/versioning#protocol-version-negotiation"
-_LEGACY_SECTION = "2025-11-25/basic/lifecycle#version-negotiation"
+_MODERN_SECTION = "basic/versioning#protocol-version-negotiation"
+_LEGACY_SECTION = "basic/lifecycle#version-negotiation"
 # The SDKs still speak this draft, which came before the first published revision.
 _EARLY_DRAFT = "2024-10-07"
 
@@ -49,37 +49,36 @@ def lists_agree(session: Session) -> None:
     sent.expect(set(map(str, supported)) == set(map(str, discovered)), f"the versions {discovered}")
 
 
-@review("versions.agreed", Level.MUST, _LEGACY_SECTION)
-def agreed(server: Server) -> None:
+@review("versions.agreed", Level.MUST, _LEGACY_SECTION, revisions=LEGACY)
+def agreed(server: Server, revision: str) -> None:
     """`initialize` agrees to each revision that the server offers elsewhere."""
-    answers = server.survey.answers
-    handshakes = {asked: sent for asked, sent in answers.items() if asked in LEGACY}
-    if not any(sent.succeeded for sent in handshakes.values()):
+    survey = server.survey
+    sent = survey.answers.get(revision)
+    if sent is None or not survey.has_handshake:
         raise NotApplicableError("the server has no handshake")
-    offers = [sent.result.get("protocolVersion") for sent in handshakes.values()]
-    for asked, sent in handshakes.items():
-        offer = sent.result.get("protocolVersion")
-        if isinstance(offer, str):
-            sent.expect(_could_be_revision(offer), "protocolVersion to be a revision of MCP")
-        if asked in offers or asked in server.survey.discovered_versions:
-            sent.expect(offer == asked, f"protocolVersion {asked}, which the server supports")
+    offer = sent.result.get("protocolVersion")
+    if isinstance(offer, str):
+        sent.expect(_could_be_revision(offer), "protocolVersion to be a revision of MCP")
+    offers = [answer.result.get("protocolVersion") for answer in survey.answers.values()]
+    if revision in offers or revision in survey.discovered_versions:
+        sent.expect(offer == revision, f"protocolVersion {revision}, which the server supports")
 
 
-@review("versions.not-echoed", Level.MUST, _LEGACY_SECTION)
-def not_echoed(server: Server) -> None:
+@review("versions.not-echoed", Level.MUST, _LEGACY_SECTION, revisions=LEGACY)
+def not_echoed(server: Server, revision: str) -> None:
     """`initialize` does not agree to a version that does not exist."""
     # An error passes: the specification's own example of a failed handshake is this very case.
-    sent = _initialize_with_unknown_version(server)
+    sent = _initialize_with_unknown_version(server, revision)
     offer = sent.result.get("protocolVersion")
     sent.expect(
         not isinstance(offer, str) or _could_be_revision(offer), "a version that it supports"
     )
 
 
-@review("versions.offers-latest", Level.SHOULD, _LEGACY_SECTION)
-def offers_latest(server: Server) -> None:
+@review("versions.offers-latest", Level.SHOULD, _LEGACY_SECTION, revisions=LEGACY)
+def offers_latest(server: Server, revision: str) -> None:
     """`initialize` answers an unknown version with the server's latest."""
-    sent = _initialize_with_unknown_version(server)
+    sent = _initialize_with_unknown_version(server, revision)
     latest = max(server.survey.legacy_revisions)
     offer = sent.result.get("protocolVersion")
     sent.expect(isinstance(offer, str) and offer >= latest, f"a counter-offer of {latest}")
@@ -88,24 +87,29 @@ def offers_latest(server: Server) -> None:
 @review(
     "versions.named-in-refusal",
     Level.SHOULD,
-    "2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions",
+    "basic/versioning#backward-compatibility-with-initialization-based-versions",
+    revisions=MODERN,
 )
-def named_in_refusal(server: Server) -> None:
+def named_in_refusal(server: Server, revision: str) -> None:
     """A server with no handshake names its versions when it refuses `initialize`."""
     refusal = server.survey.answers.get(LEGACY[0])
-    if server.survey.revisions != list(MODERN) or refusal is None or refusal.succeeded:
+    if server.survey.revisions != [revision] or refusal is None or refusal.succeeded:
         raise NotApplicableError("the server is not modern only")
-    refusal.expect(MODERN[0] in str(refusal.error), f"the error to name {MODERN[0]}")
+    refusal.expect(revision in str(refusal.error), f"the error to name {revision}")
 
 
-def _initialize_with_unknown_version(server: Server) -> Sent:
-    if not server.survey.legacy_revisions:
-        raise NotApplicableError("the server has no handshake")
-    connection = server.launcher.launch(UNSETTLED)
-    sent = connection.initialize(UNKNOWN_VERSION)
-    if (offer := sent.result.get("protocolVersion")) in LEGACY:
-        connection.transcript.revision = offer
-    return sent
+def _initialize_with_unknown_version(server: Server, revision: str) -> Sent:
+    """One exchange stands for every revision with a handshake that the server speaks."""
+    server.dialect(revision)
+
+    def exchange() -> Sent:
+        connection = server.launcher.launch(UNSETTLED)
+        sent = connection.initialize(UNKNOWN_VERSION)
+        if (offer := sent.result.get("protocolVersion")) in LEGACY:
+            connection.transcript.revision = offer
+        return sent
+
+    return server.once(UNKNOWN_VERSION, exchange)
 
 
 def _could_be_revision(version: str) -> bool:
