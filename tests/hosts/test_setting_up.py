@@ -291,7 +291,7 @@ def test_a_stores_password_is_left_out(url, shown):
 def test_the_plugin_has_the_hooks_and_dependencies_of_an_install():
     plugin = load(ROOT / ".claude-plugin/plugin.json")
     assert list(plugin["hooks"]) == list(HOSTS["claude-code"].events.values())
-    script = (ROOT / "thinkserver/hosts/from_source.py").read_text()
+    script = (ROOT / "thinkserver/cli/from_source.py").read_text()
     needs = msgspec.toml.decode("\n".join(re.findall("^# (.* = .*)", script, re.MULTILINE)))
     project = load(ROOT / "pyproject.toml")["project"]
     assert needs == {key: project[key] for key in ("requires-python", "dependencies")}
