@@ -154,3 +154,22 @@ async def test_calls_one_after_another_share_a_thread_and_keep_their_context():
             tenant.set(name)
             await connection.call_tool("where")
     assert seen == [(seen[0][0], name) for name in "abc"]
+
+
+@in_asyncio
+async def test_writers_that_wait_for_the_store_hold_up_no_reader(storage):
+    server = thinkserver.create_server(storage_dir=storage)
+
+    async def call(*arguments):
+        async with server.connect() as connection:
+            return await connection.call_tool(*arguments)
+
+    await call("sequentialthinking", step("Stored"))
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
+        db.execute("BEGIN IMMEDIATE")
+        writers = [asyncio.create_task(call("sequentialthinking", step())) for _ in range(20)]
+        await asyncio.sleep(0.01)
+        assert "Stored" in str(await call("resume_thinking"))
+        assert not any(writer.done() for writer in writers)
+    assert not any(result["isError"] for result in await asyncio.gather(*writers))
+    server.close()

@@ -1,6 +1,6 @@
 """Run blocking code beside the event loop.
 
-A call never waits for a thread: it takes an idle one or starts another, so slow calls cannot hold
+A call takes an idle thread or starts another, and never waits for one, so slow calls cannot hold
 up quick ones. Threads are kept for a moment, because starting one costs more than most calls do.
 """
 
