@@ -20,6 +20,7 @@ class Form(msgspec.Struct):
 def make_server(**options):
     server = thinkserver.create_server(toolsets=[], **options)
 
+    @server.prompt
     @server.tool
     async def greet(context: thinkserver.Context):
         who = (await context.ask(who=Elicit("Name?", Form)))["who"]
@@ -141,3 +142,5 @@ async def test_a_client_without_the_capability_is_never_asked():
         )
         await client.exchange(hello("2025-03-26", **CAN))
         assert "elicitation" in text_of(await client.exchange(message("tools/call", name="greet")))
+        prompted = await client.exchange(message("prompts/get", name="greet"))
+        assert prompted["error"]["code"] == -32602

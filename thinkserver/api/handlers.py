@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from thinkserver.api.parameters import Parameters, resolve
+from thinkserver.api.annotations import resolve
+from thinkserver.api.parameters import Parameters
 from thinkserver.api.results import Output, output_for
 from thinkserver.protocol.catalog import Handler
 from thinkserver.protocol.context import Context

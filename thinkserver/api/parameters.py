@@ -4,12 +4,11 @@ Each parameter is an argument. The exception is a function whose only parameter,
 apart, is a record: a Struct, dataclass, TypedDict or pydantic model. Then its fields are.
 """
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from inspect import Parameter
-from types import SimpleNamespace, UnionType
+from types import UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -17,6 +16,7 @@ from msgspec import UNSET, Meta
 from msgspec import inspect as types
 
 from thinkserver.api import pydantic_types
+from thinkserver.api.annotations import bare, is_standard_record, is_struct, resolve
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.schema import input_schema
@@ -62,19 +62,6 @@ class Parameters:
         return partial(function, *positional, **values)
 
 
-def resolve(annotation: object, namespace: dict[str, Any]) -> Any:
-    """One at a time, since a parameter that a partial has fixed may have a type for mypy alone."""
-    holder = SimpleNamespace(__annotations__={"it": annotation})
-    try:
-        return get_type_hints(holder, namespace, include_extras=True)["it"]
-    except NameError as error:
-        raise TypeError(f"{error}; an annotation's type must be global in its module") from None
-
-
-def bare(annotation: Any) -> Any:
-    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
-
-
 def _resolved(parameter: Parameter, namespace: dict[str, Any]) -> Parameter:
     if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         raise TypeError(
@@ -101,17 +88,12 @@ def _record_reader(
             return None
         fields = [_Field(key, _any(of), key in model.required) for key, of in model.schemas.items()]
         return _struct_of(fields), lambda read: model.read(_values(fields, read))
-    # Before 3.11, list[int] passes for a class, so ask for what only a Struct has.
-    if hasattr(record, "__struct_config__"):
+    if is_struct(record):
         return None if record.__struct_config__.array_like else (record, lambda read: read)
-    if get_origin(record) or not (dataclasses.is_dataclass(record) or _is_typed_dict(record)):
+    if not is_standard_record(record):
         return None
     fields = _fields_of(record)
     return _struct_of(fields), lambda read: record(**_values(fields, read))
-
-
-def _is_typed_dict(annotation: Any) -> bool:
-    return hasattr(annotation, "__required_keys__")  # is_typeddict misses typing_extensions' class
 
 
 def _fields_of(record: Any) -> list[_Field]:
@@ -122,14 +104,14 @@ def _fields_of(record: Any) -> list[_Field]:
         name for name, of in getattr(record, "__dataclass_fields__", {}).items() if not of.init
     }
     return [
-        _field(each.name, _unqualified(hints[each.name]), _default_of(each))
+        _field(
+            each.name,
+            _unqualified(hints[each.name]),
+            Parameter.empty if each.required else each.default,
+        )
         for each in info.fields
         if each.name not in computed
     ]
-
-
-def _default_of(field: types.Field) -> object:
-    return Parameter.empty if field.required else field.default
 
 
 def _unqualified(hint: Any) -> Any:
@@ -148,14 +130,16 @@ def _field(name: str, annotation: Any, default: object) -> _Field:
             field = _Field(name, annotation, default is Parameter.empty)
             input_schema(_struct_of([field]))
     except (TypeError, ValueError, RuntimeError) as error:
-        raise TypeError(f"the parameter {name!r} cannot be read from JSON: {error}") from error
+        # msgspec names the type last, after advice that does not apply here.
+        cause = str(error).rpartition("\n\ntype ")[2]
+        raise TypeError(f"the parameter {name!r} cannot be read from JSON: {cause}") from error
     shown = _shown_default(default) | _description(annotation)
     return field._replace(annotation=Annotated[field.annotation, Meta(extra_json_schema=shown)])
 
 
 def _shown_default(default: object) -> _Values:
     with suppress(TypeError):  # it has no JSON form, or is a marker for having no default
-        if (plain := msgspec.to_builtins(default)) is not None:
+        if (plain := msgspec.json.decode(msgspec.json.encode(default))) is not None:
             return {"x-default": plain}
     return {}
 

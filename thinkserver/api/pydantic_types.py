@@ -1,12 +1,12 @@
 """Arguments and results whose types are pydantic's. It is used only if the embedder loaded it."""
 
-import dataclasses
 import sys
 from inspect import Parameter
 from typing import Any, get_args, get_type_hints
 
 import msgspec
 
+from thinkserver.api.annotations import is_standard_record
 from thinkserver.protocol.schema import Schema, flattened
 
 _PACKAGES = ("pydantic", "pydantic_core", "annotated_types")
@@ -23,8 +23,7 @@ def needs_pydantic(annotation: Any, enclosing: tuple[object, ...] = ()) -> bool:
     if is_model(kind) or kind.__module__.partition(".")[0] in _PACKAGES:
         return True
     parts: Any = get_args(annotation)
-    has_fields = dataclasses.is_dataclass(kind) or hasattr(kind, "__required_keys__")
-    if has_fields and kind is annotation and kind not in enclosing:
+    if is_standard_record(annotation) and annotation not in enclosing:
         parts = get_type_hints(kind, include_extras=True).values()
     return any(needs_pydantic(part, (*enclosing, annotation)) for part in parts)
 

@@ -1,13 +1,12 @@
 """A tool that is declared to return a record advertises its schema, and is held to it."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args, get_origin
 
 import msgspec
 
 from thinkserver.api import pydantic_types
-from thinkserver.api.parameters import bare
+from thinkserver.api.annotations import bare, is_standard_record, is_struct
 from thinkserver.protocol.content import Content, as_json
 from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.schema import Schema, output_schema
@@ -40,10 +39,9 @@ def output_for(annotation: Any) -> Output | None:
 
 
 def _is_record(kind: Any) -> bool:
-    if hasattr(kind, "__struct_config__"):
+    if is_struct(kind):
         return not issubclass(kind, get_args(Content))
-    is_typed_dict = hasattr(kind, "__required_keys__")
-    return is_typed_dict or dataclasses.is_dataclass(kind) or pydantic_types.is_model(kind)
+    return is_standard_record(kind) or pydantic_types.is_model(kind)
 
 
 def _output(record: Any) -> Output:

@@ -10,7 +10,7 @@ from thinkserver.lenient import json_text
 from thinkserver.protocol import request_state
 from thinkserver.protocol.call import Call, InputRequired
 from thinkserver.protocol.content import JsonObject
-from thinkserver.protocol.errors import ToolError
+from thinkserver.protocol.errors import RefusedError, ToolError
 from thinkserver.protocol.questions import Question, as_request, capability_for, check_answer
 from thinkserver.protocol.revisions import MISSING_CAPABILITY
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
@@ -38,7 +38,7 @@ async def ask(call: Call, questions: Mapping[str, Question]) -> JsonObject:
         message = f"This needs a client that supports {' and '.join(missing)}"
         if call.revision.modern:
             raise RpcError(MISSING_CAPABILITY, message, {"requiredCapabilities": missing})
-        raise ToolError(message)
+        raise RefusedError(message)
     if call.revision.modern:
         return _answers_from_retry(call, questions)
     return {name: await _request(call, question) for name, question in questions.items()}

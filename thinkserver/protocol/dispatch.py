@@ -15,7 +15,7 @@ from thinkserver.protocol.catalog import Catalog, Serve
 from thinkserver.protocol.channel import Channel
 from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.content import JsonObject
-from thinkserver.protocol.errors import ToolError
+from thinkserver.protocol.errors import RefusedError, ToolError
 from thinkserver.protocol.methods import (
     completion,
     lifecycle,
@@ -115,6 +115,8 @@ class Dispatcher:
             return Reply("2.0", message.id, await self._serve(message, channel))
         except RpcError as error:
             failure = error
+        except RefusedError as error:
+            failure = RpcError(messages.INVALID_PARAMS, str(error))
         except ToolError as error:
             failure = RpcError(messages.INTERNAL_ERROR, str(error))
         except Exception:

@@ -1,4 +1,4 @@
-"""The error that a handler raises on purpose."""
+"""The errors that a handler raises on purpose."""
 
 
 class ToolError(Exception):
@@ -6,3 +6,7 @@ class ToolError(Exception):
 
     For any other request it becomes a JSON-RPC error with that message.
     """
+
+
+class RefusedError(ToolError):
+    """The cause lies with the request, so as a JSON-RPC error it is no internal one."""
