@@ -106,9 +106,10 @@ def test_what_is_broken_is_passed_over(transcript):
         call(4, step("Half an emoji \ud83d")),
         call(5, step("Never answered", 2))[:1],
     )
-    path.write_bytes(b'["cwd", "tool_use"]\n\xff"cwd"\n' + path.read_bytes() + b'{"tool_use')
+    cut_short = b'{"type": "tool_use", "name": "mcp__st__sequentialthinking", "inp'
+    path.write_bytes(b'["cwd", "tool_use"]\n\xff"cwd"\n' + path.read_bytes() + cut_short)
     done = run("import", "--from", "claude-code")
-    assert "Left out 1 call " in done.stderr
+    assert "Left out 2 calls " in done.stderr
     assert texts() == [["Half an emoji \ufffd", "Never answered"]]
 
 

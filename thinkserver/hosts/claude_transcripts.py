@@ -6,7 +6,6 @@ expected is passed over. A resumed or forked conversation may repeat earlier rec
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import msgspec
 from thinkserver.hosts.claude_code import config_folder, conversation_of
 from thinkserver.lenient import json_text
 
-_TOOL = re.compile(r"mcp__.+__sequential_?thinking")
+_TOOL = re.compile(r"mcp__[\w.-]+__sequential_?thinking")
 _OUR_RESULT = re.compile(r"thoughtHistoryLength.*sessionId")
 _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
 
@@ -23,6 +22,7 @@ _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
 class Call(msgspec.Struct):
     id: str
     arguments: Any
+    """None if its record is damaged."""
     timestamp: str
     failed: bool = False
     ours: bool = False
@@ -61,7 +61,8 @@ def files(is_wanted: Callable[[Path], bool]) -> Iterator[Path]:
     The names of the folders that hold them do not tell `a-b` from `a/b`, so the records decide.
     """
     for path in sorted(folder().glob("*/*.jsonl")):
-        began_in = next((record.cwd for record in _records(path, b'"cwd"') if record.cwd), None)
+        records = filter(None, map(_record, _lines(path, b'"cwd"')))
+        began_in = next((record.cwd for record in records if record.cwd), None)
         if began_in and is_wanted(Path(_OWN_WORKTREE.sub("", began_in))):
             yield path
             yield from sorted(path.with_suffix("").rglob("*.jsonl"))
@@ -71,7 +72,11 @@ def conversations(path: Path) -> dict[str, list[Call]]:
     """The calls of each conversation in a transcript, in order."""
     found: dict[str, list[Call]] = {}
     by_id: dict[str, Call] = {}
-    for record in _records(path, b"tool_use"):
+    for number, line in enumerate(_lines(path, b"tool_use")):
+        if (record := _record(line)) is None:
+            if _TOOL.search(line.decode(errors="replace")):
+                found.setdefault(path.stem, []).append(Call(f"{path}:{number}", None, ""))
+            continue
         content = record.message.content if record.message else ""
         for block in content if isinstance(content, list) else ():
             if block.type == "tool_use" and _TOOL.fullmatch(block.name) and block.id not in by_id:
@@ -84,10 +89,14 @@ def conversations(path: Path) -> dict[str, list[Call]]:
     return found
 
 
-def _records(path: Path, needle: bytes) -> Iterator[_Record]:
-    """Only lines with the needle are parsed: transcripts run to hundreds of megabytes."""
+def _lines(path: Path, needle: bytes) -> Iterator[bytes]:
+    """Only these are worth parsing: transcripts run to hundreds of megabytes."""
     with path.open("rb") as lines:
-        for line in lines:
-            if needle in line:
-                with suppress(msgspec.DecodeError):  # such as a line cut short
-                    yield msgspec.convert(json_text.decode(line), _Record)
+        yield from (line for line in lines if needle in line)
+
+
+def _record(line: bytes) -> _Record | None:
+    try:
+        return msgspec.convert(json_text.decode(line), _Record)
+    except msgspec.DecodeError:
+        return None

@@ -1,5 +1,6 @@
 """`doctor`."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -56,9 +57,12 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     for name, offer in settings.chosen.items():
         value = ",".join(offer.value) if isinstance(offer.value, tuple) else offer.value
         origin = "default" if offer.source == "default" else f"{offer.source}: {offer.name}"
-        report(f"{name:<24} {'none' if value is None else value}  ({origin})")
+        shown = "none" if value is None else launching.without_password(str(value))
+        report(f"{name:<24} {shown}  ({origin})")
     report("")
-    command += launching.server_flags(arguments, settings)
+    # The server's test thought must not reach a shared store.
+    local = Namespace(**{name: it for name, it in vars(arguments).items() if name != "store"})
+    command += launching.server_flags(local, settings)
     tool = TOOL_NAMES[settings.options.toolsets[0]][0]
     checks: dict[str, Callable[[], str]] = {
         f"server, {revision.version}": partial(_check_server, command, revision, tool)
@@ -96,6 +100,7 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
             done = subprocess.run(
                 [*command, "--storage-dir", scratch],
                 input=requests,
+                env=os.environ | {"THINKSERVER_STORE": ""},
                 capture_output=True,
                 timeout=_SERVER_TIMEOUT_SECONDS,
             )

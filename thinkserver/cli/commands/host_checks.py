@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from thinkserver.cli import arguments, launching
@@ -15,8 +16,11 @@ from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.survey import Survey, after_program, words
 
 
+Verdict = Literal["ok", "note", "FAIL"]
+
+
 class Finding(NamedTuple):
-    verdict: Literal["ok", "note", "FAIL"]
+    verdict: Verdict
     subject: str
     text: str
 
@@ -33,7 +37,7 @@ def findings() -> Iterator[Finding]:
             yield Finding(verdict, subject, launching.without_password(text))
 
 
-def _examine(name: str, host: Host, survey: Survey) -> tuple[Literal["ok", "note", "FAIL"], str]:
+def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
     entry, hooks = survey.entry(), survey.hooks()
     flags = after_program(words(entry)) or []
     remedy = f"Run: {shell.join(['thinkserver', 'setup', name, *flags])}"
@@ -62,21 +66,22 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Literal["ok", "note
 
 def _settings(command: list[str], environment: Document) -> Settings:
     parsed = arguments.parse(after_program(command))
+    parsed.command = "setup"  # so that a variable unknown here is left for the host to fill in
     return resolve(parsed, os.environ | {key: str(value) for key, value in environment.items()})
 
 
 def _store_of(settings: Settings) -> tuple[object, ...] | None:
-    chosen = settings.chosen
-    if chosen["memory"].value:
-        return None
-    return chosen["storage_dir"].value, chosen["project"].value
+    options = settings.options
+    place = launching.without_password(options.store) if options.store else options.storage_dir
+    return (place, options.project) if place else None
 
 
 def _try_running(command: tuple[str, ...]) -> None:
     """With an event that asks for nothing, so that nothing is remembered as said."""
+    program = Path(os.path.expandvars(command[0])).expanduser()  # as the host's shell would
     try:
         done = subprocess.run(
-            command, input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
+            [program, *command[1:]], input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UsageError(f"their command could not be run: {error}") from None
