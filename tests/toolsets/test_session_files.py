@@ -200,3 +200,38 @@ def test_export_then_import_loses_no_field(start, project):
         assert everything("b") == before
 
     round_trip()
+
+
+@pytest.mark.parametrize("name", ["export.json", "current_session.jsonl"])
+def test_mcp_sequential_thinkings_revisions_supersede(project, name):
+    source = (CASES / "revised" / name).read_text("utf-8").replace("\n", "\r\n")
+    (project / name).write_bytes(source.encode("utf-16"))
+    done = run("import", name)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "#1 · Problem Definition · superseded by #2" in output("show")
+
+
+def test_a_log_that_was_cut_short_loses_its_last_line_alone(project):
+    log = (CASES / "revised/current_session.jsonl").read_text("utf-8")
+    done = run("import", "-", stdin=log[:-40])
+    assert ("Imported 2 thoughts" in done.stdout, "Line 4 was cut short" in done.stderr) == (
+        True,
+        True,
+    )
+    assert (
+        "Line 2 is not valid JSON"
+        in run("import", "-", stdin=log.replace("slow.", 'slow."', 1)).stderr
+    )
+
+
+def test_an_import_says_which_fields_it_dropped(project):
+    document = {"mood": "fine", "thoughts": [step(score=1), step(score=2, empty=None)]}
+    said = run("import", "-", stdin=json.dumps(document)).stderr
+    assert 'Fields not imported: "mood".' in said
+    assert 'Fields not imported: "score" in 2 records.' in said
+
+
+def test_a_relative_path_starts_at_the_repository(start, project):
+    (project / "src").mkdir()
+    start("--toolsets", "stages", cwd=project / "src").data("export_session", file_path="s.json")
+    assert (project / "s.json").exists()

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 
+import jsonschema
 import pytest
 
 from tests.support import CASES, output, step, stored_texts
@@ -42,6 +43,19 @@ def test_a_thought_is_analysed_against_the_earlier_ones(host):
     receipt = result["receipt"]
     assert " ".join(receipt) == RECEIPT
     assert list(receipt.values())[:6] == ["process_thought", None, "default", 3, 4, True]
+
+
+def test_the_schema_admits_what_pi_checks_against_it(host):
+    schema = host.result("tools/list")["tools"][0]["inputSchema"]
+    for sent in (
+        step(stage="analysis"),
+        {"thought": "t", "thought_number": 1, "total_thoughts": 1, "stage": "Research"},
+    ):
+        jsonschema.validate(sent, schema)
+        host.data("process_thought", **sent)
+    assert "thought_number is required" in host.error(
+        "process_thought", thought="t", stage="Research"
+    )
 
 
 def test_what_is_refused(host):

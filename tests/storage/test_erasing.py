@@ -1,0 +1,94 @@
+"""Only what was confirmed is erased, and nothing of it stays."""
+
+import json
+import random
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tests.support import listed, load, output, run, step, stored_texts
+
+
+def asking(start, *command):
+    eraser = start(*command, version=None, stderr=subprocess.PIPE)
+    said = b""
+    while b"[y/N]" not in said:
+        said += eraser.process.stderr.read1()
+    return lambda: (eraser.process.communicate(b"y\n")[1].decode(), eraser.process.returncode)
+
+
+@pytest.mark.parametrize("change", ["grows", "is another of that name", "is restored"])
+def test_a_session_that_changed_while_the_user_was_asked_is_spared(start, storage, change):
+    load("unchanged", "Goes", timestamp="2020-01-01")
+    load("s", "Old", timestamp="2020-01-01")
+    host = start("--toolsets", "all")
+    if change == "is restored":
+        host.data("clear_history", session_id="s")
+    confirm = asking(start, "prune", "--older-than", "30d")
+    if change == "is restored":
+        output("restore", "s")
+    else:
+        if change != "grows":
+            output("delete", "s", "--yes")
+        host.think("New", 2, sessionId="s")
+    said, code = confirm()
+    assert ("Left 1 session that changed" in said, code) == (True, 1)
+    kept = {"grows": ["Old", "New"], "is restored": ["Old"]}.get(change, ["New"])
+    assert stored_texts(storage) == kept
+
+
+def test_restore_goes_by_the_order_of_events_and_not_by_the_clock(project, storage):
+    for text in ("First", "Second", "Third"):
+        load("s", text)
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db, db:
+        db.execute("UPDATE sessions SET trashed_at = '2999-01-01T00:00:00.000Z' WHERE id = 1")
+    output("restore", "s")
+    assert "Second" in output("show", "s-restored")
+
+
+def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage):
+    chance, host = random.Random(1), start(stderr=subprocess.DEVNULL)
+    for number in range(1, 601):
+        word = chance.choice(["quokka", "wombat", "giraffe"])
+        text = f"{word}{number} " * chance.choice([1, 20, 900]) + f"{word}.py"
+        host.think(text, number, sessionId=word, title=word, branchId=word, conversation=word)
+        if number % 100 == 0:
+            host.text("search_thoughts", query=word)
+    output("search", "quokka", "--all-projects")
+    for word in ("quokka", "wombat"):
+        output("delete", word, "--yes")
+        assert [path.name for path in storage.iterdir() if word.encode() in path.read_bytes()] == []
+    assert host.text("search_thoughts", query="giraffe").startswith("giraffe #")
+
+
+def test_erasing_rewrites_neither_the_store_nor_another_repositorys_index(project, storage):
+    thoughts = json.dumps([step(f"Kept {n} " + "x" * 2000, n) for n in range(1, 1001)])
+    output("import", "-", "--project", "large", stdin=thoughts)
+    output("search", "kept", "--project", "large")
+    (index,) = storage.glob("*-words-*")
+    load("s", "A quokka")
+    before = {path: path.read_bytes() for path in (index, storage / "thinkserver.db")}
+    output("search", "quokka")
+    assert sum(path.stat().st_size for path in storage.glob("*-words-*") if path != index) < 99_000
+    output("delete", "s", "--yes")
+    output("search", "kept", "--project", "large")
+    for path, old in before.items():
+        new = path.read_bytes()
+        assert (
+            sum(old[at : at + 4096] != new[at : at + 4096] for at in range(0, len(old), 4096)) < 30
+        )
+
+
+def test_an_erasure_that_a_reader_holds_up_can_be_finished(project, storage):
+    load("s", "A quokka")
+    with closing(sqlite3.connect(storage / "thinkserver.db", isolation_level=None)) as db:
+        db.execute("BEGIN")
+        db.execute("SELECT count(*) FROM thoughts").fetchall()
+        done = run("delete", "s", "--yes")
+        db.execute("COMMIT")
+        assert (done.returncode, "may still be" in done.stderr, listed()) == (1, True, {})
+        output(*done.stderr.rpartition("run: thinkserver ")[2].split())
+        grep = subprocess.run(["grep", "-rl", "quokka", storage], capture_output=True)
+    assert (grep.returncode, grep.stdout) == (1, b"")

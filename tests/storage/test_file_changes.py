@@ -1,0 +1,223 @@
+"""The store's files are deleted, replaced, damaged and starved under running servers."""
+
+import json
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.support import ROOT, listed, load, output, run, step, stored_texts
+
+needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+
+
+def is_sound(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def back_up(storage, target):
+    with (
+        closing(sqlite3.connect(storage / "thinkserver.db")) as db,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        db.backup(copy)
+    return target
+
+
+def watching(start):
+    watcher = start("watch", "--json", version=None, stderr=subprocess.PIPE)
+    while b"Watching" not in watcher.process.stderr.readline():
+        pass
+    return watcher
+
+
+@pytest.mark.parametrize("removed", ["folder", "thinkserver.db", "thinkserver.db-wal"])
+def test_what_is_acknowledged_after_a_removal_is_on_disk(start, storage, removed):
+    host = start()
+    host.think("Before")
+    host.text("search_thoughts", query="before")
+    shutil.rmtree(storage) if removed == "folder" else (storage / removed).unlink()
+    assert [host.think(f"After {n}", n).get("warning") for n in (2, 3)] == [None, None]
+    assert host.text("search_thoughts", query="before after").count("· After") >= 2
+    host.kill()
+    assert stored_texts(storage) == ["Before"] * removed.endswith("wal") + ["After 2", "After 3"]
+    assert is_sound(storage / "thinkserver.db")
+
+
+@pytest.mark.parametrize("first", ["the server", "a command", "a killed server", "its exit"])
+def test_a_backup_moved_into_place_stays_sound(start, storage, tmp_path, first):
+    hosts = [start(), start()]
+    hosts[0].think("Backed up", sessionId="s")
+    backup = back_up(storage, tmp_path / "backup.db")
+    for number in range(2, 60):
+        hosts[number % 2].think(f"Undone {number} " + "x" * 900, number, sessionId=f"s{number % 7}")
+    hosts[0].text("search_thoughts", query="undone")
+    backup.replace(storage / "thinkserver.db")
+    if first in ("a killed server", "its exit"):
+        [host.kill() if "killed" in first else host.stop() for host in hosts]
+        hosts = [start(), start()]
+    if first != "the server":
+        assert listed().keys() == {"s"}
+    for number, host in enumerate(hosts, 2):
+        host.think(f"Later {number}", number, sessionId="s")
+    assert hosts[0].text("search_thoughts", query="undone later").count(" #") == 2
+    assert stored_texts(storage) == ["Backed up", "Later 2", "Later 3"]
+    assert is_sound(storage / "thinkserver.db")
+
+
+def test_a_file_moved_aside_gets_its_latest_thoughts(start, storage, tmp_path):
+    host = start()
+    host.think("Only in the log so far")
+    (tmp_path / "aside").mkdir()
+    (storage / "thinkserver.db").rename(tmp_path / "aside/thinkserver.db")
+    host.think("In the new file")
+    assert stored_texts(tmp_path / "aside") == ["Only in the log so far"]
+    assert stored_texts(storage) == ["In the new file"]
+
+
+def test_a_copy_of_the_folder_keeps_its_log(start, storage, tmp_path):
+    start().think("Only in the log so far", sessionId="s")
+    shutil.copytree(storage, tmp_path / "copy")
+    assert listed("--storage-dir", tmp_path / "copy").keys() == {"s"}
+
+
+def test_watch_goes_on_after_an_erasure_a_removal_and_a_backup(start, storage, tmp_path):
+    host = start()
+    host.think("Old", sessionId="kept")
+    backup = back_up(storage, tmp_path / "backup.db")
+    load("doomed", "One", "Two", "Three")
+    watcher = watching(start)
+    events = {
+        "erasure": lambda: output("delete", "doomed", "--yes"),
+        "removal": lambda: shutil.rmtree(storage),
+        "backup": lambda: backup.replace(storage / "thinkserver.db"),
+    }
+    for name, event in events.items():
+        event()
+        host.think(f"After the {name}")
+        assert watcher.read()["thought"] == f"After the {name}"
+
+
+@needs_prlimit
+def test_with_no_free_descriptor_that_call_alone_fails(start, storage):
+    host = start(env={"DISABLE_THOUGHT_LOGGING": "1"})
+    host.text("resume_thinking")
+    limits = resource.prlimit(host.process.pid, resource.RLIMIT_NOFILE)
+    used = len(os.listdir(f"/proc/{host.process.pid}/fd"))  # noqa: PTH208
+    for spare in (0, 2):
+        resource.prlimit(host.process.pid, resource.RLIMIT_NOFILE, (used + spare, limits[1]))
+        assert "not recorded: too many files" in host.error("sequentialthinking", **step())
+    resource.prlimit(host.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert "warning" not in host.think("Kept")
+    assert stored_texts(storage) == ["Kept"]
+
+
+@pytest.mark.parametrize(
+    ("toolset", "tool"),
+    [
+        *(("core", "sequentialthinking"), ("reference", "sequentialthinking")),
+        *(("planning", "sequentialthinking_tools"), ("stages", "process_thought")),
+    ],
+)
+def test_memory_is_always_admitted_and_lasts_only_until_the_disk_works(
+    start, storage, toolset, tool
+):
+    storage.mkdir()
+    (storage / "thinkserver.db").write_text("not a database, at all" * 100)
+    host = start("--toolsets", toolset)
+    assert "memory only" in host.text(tool, **step("Stranded", stage="Analysis"))
+    (storage / "thinkserver.db").unlink()
+    assert "memory only" not in host.text(tool, **step("Kept", 2, stage="Analysis"))
+    assert stored_texts(storage) == ["Stranded", "Kept"]
+    assert len(listed()) == 1
+
+
+@pytest.mark.parametrize("offset", [0, 4096, -4096])
+def test_a_damaged_index_is_built_again(start, storage, offset):
+    host = start()
+    load("s", *(f"Thought {n} of a zebra" for n in range(300)))
+    host.text("search_thoughts", query="zebra")
+    (index,) = storage.glob("*-words-*")
+    with index.open("r+b") as file:
+        file.seek(offset, os.SEEK_END if offset < 0 else os.SEEK_SET)
+        file.write(b"\xff" * 4096)
+    assert host.text("search_thoughts", query="299 zebra").startswith("s #300")
+    assert "warning" not in host.think("Recorded")
+    assert stored_texts(storage)[-1] == "Recorded"
+
+
+FILLING = """
+import json, subprocess, sys
+from tests.support import Host, run, step
+subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", sys.argv[1]], check=True)
+host = Host("--storage-dir", sys.argv[1])
+host.think("Kept")
+with open(sys.argv[1] + "/filler", "wb", 0) as filler:
+    filler.write(bytes(2**20))
+said = [host.error("sequentialthinking", **step("x" * 9000, 2)), host.text("search_thoughts", query="kept")]
+said.append(run("doctor", "--storage-dir", sys.argv[1]).stdout)
+host.stop()
+said.append(run("doctor", "--storage-dir", sys.argv[1]).stdout)
+print(json.dumps(said))
+"""
+
+
+def test_a_full_disk_is_called_that(tmp_path):
+    private = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("needs a mount namespace")
+    (tmp_path / "small").mkdir()
+    command = [*private, sys.executable, "-c", FILLING, tmp_path / "small"]
+    refusal, found, *diagnoses = json.loads(subprocess.check_output(command, cwd=ROOT))
+    assert refusal == "The thought was not recorded: the disk is full"
+    assert "· Kept" in found
+    for diagnosis in diagnoses:
+        assert "the disk is full. Free some space" in diagnosis
+        assert "aside" not in diagnosis
+
+
+def test_a_deleted_working_directory(start, tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    host = start("--toolsets", "stages")
+    host.data("process_thought", **step(stage="Analysis"))
+    gone.rmdir()
+    host.data("export_session", file_path=str(tmp_path / "tool.json"))
+    output("export", "default", "-o", tmp_path / "command.json", env={"PWD": str(gone)})
+    assert {path.name for path in tmp_path.glob("*.json")} == {"tool.json", "command.json"}
+    for command, known in ((["export", "default", "-o", "x.json"], gone), (["sessions"], "")):
+        assert "working directory has been deleted" in run(*command, env={"PWD": str(known)}).stderr
+
+
+def test_the_log_shrinks_once_an_outside_reader_has_left(start, storage):
+    host = start(stderr=subprocess.DEVNULL)
+    host.think()
+    log = storage / "thinkserver.db-wal"
+    with closing(sqlite3.connect(storage / "thinkserver.db", isolation_level=None)) as db:
+        db.execute("BEGIN")
+        db.execute("SELECT count(*) FROM thoughts").fetchall()
+        for number in range(2, 30):
+            host.think(f"{number} " * 300_000, number)
+        assert log.stat().st_size > 20e6
+    host.think("One more", 30)
+    assert log.stat().st_size < 5e6
+
+
+def test_busy_writers_keep_the_log_short(start, storage):
+    def write(host):
+        sizes = []
+        for number in range(1, 501):
+            host.think("x" * 4000, number)
+            sizes.append((storage / "thinkserver.db-wal").stat().st_size)
+        return max(sizes)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert max(pool.map(write, [start(stderr=subprocess.DEVNULL) for _ in range(4)])) < 12e6
+    assert is_sound(storage / "thinkserver.db")
