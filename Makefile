@@ -4,8 +4,8 @@ BIN := $(VENV)/bin
 SERVER ?= $(BIN)/thinkserver --memory
 SET ?= ../shared/cases/search/peps.json
 
-.PHONY: demo test test-install test-browser lint conformance interop bundle
-.PHONY: bench bench-scale bench-search bench-embedded
+.PHONY: demo test test-install test-browser test-team lint conformance interop bundle
+.PHONY: bench bench-scale bench-search bench-embedded bench-team
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
@@ -19,7 +19,10 @@ test-install: $(VENV)/.test
 test-browser: $(VENV)/.test $(VENV)/.browser
 	$(BIN)/python -m pytest -q -m browser tests/web
 
-lint: $(VENV)/.lint
+test-team: $(VENV)/.test $(VENV)/.team
+	$(BIN)/python -m pytest -q -m team
+
+lint: $(VENV)/.lint $(VENV)/.team
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -48,11 +51,18 @@ bench-search: $(VENV)/.run
 bench-embedded: $(VENV)/.test
 	$(BIN)/python -m conformance.bench.embedded
 
+bench-team: $(VENV)/.team
+	$(BIN)/python -m conformance.bench.team
+
 # An editable install is not compiled, and a host may start it where it cannot write bytecode.
 $(VENV)/.run: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[http]'
 	$(BIN)/python -m compileall -q thinkserver
+	@touch $@
+
+$(VENV)/.team: $(VENV)/.run
+	$(BIN)/python -m pip install --quiet --editable '.[team]'
 	@touch $@
 
 $(VENV)/.test $(VENV)/.lint $(VENV)/.browser: $(VENV)/.%: $(VENV)/.run

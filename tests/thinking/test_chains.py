@@ -151,7 +151,8 @@ def test_and_otherwise_starts_its_own(start, why_not):
     else:
         flags = ["--project", "other"] * (why_not == "another project")
         run_script(start(*flags), scripts.get(why_not, "1/9 2/9"))
-    assert listed("--all-projects")[start().think("Third", 3)["sessionId"]]["thoughts"] == 1
+    session = start().think("Third", 3)["sessionId"]
+    assert listed("--all-projects")[session]["thoughts"] == 1
 
 
 def test_a_name_that_differs_only_in_case_is_pointed_out(start):

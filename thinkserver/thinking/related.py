@@ -27,9 +27,9 @@ _CANDIDATES = 30
 _READ_CHARACTERS = 2000
 _MOST_TERMS = 48
 
-# With only a session or two, no word would count as rare and no session as long. So the
-# repository is filled up with imagined ones of a usual length, and everyday words are named.
-_LEAST_SESSIONS, _USUAL_LENGTH = 20, 300
+# With only a session or two, no word would count as rare and no session as long. So a
+# repository is taken to have so many sessions of so many terms, and everyday words are named.
+_LEAST_SESSIONS, _LEAST_LENGTH = 20, 400
 _EVERYDAY = (
     "a about after again all also am an and any are as at be because been before being both but"
     " by can could d did do does doing don each first for from further get going had has have"
@@ -57,8 +57,9 @@ def related(
             rough[key] += rarities[term]
     keys = heapq.nlargest(_CANDIDATES, rough, key=rough.__getitem__)
     sessions = max(_LEAST_SESSIONS, matches.size.sessions)
-    terms = matches.size.terms + (sessions - matches.size.sessions) * _USUAL_LENGTH
-    scores = matches.session_scores(keys, rarities, terms / sessions or 1)
+    scores = matches.session_scores(
+        keys, rarities, max(_LEAST_LENGTH, matches.size.terms / sessions)
+    )
     # The floor keeps one rare word from being enough.
     possible = max(sum(rarities.values()), 3 * math.log(2 * sessions + 1))
     if max(scores.values(), default=0) < _MARGIN * possible:

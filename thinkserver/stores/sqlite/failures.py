@@ -8,6 +8,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ FAILURES = (sqlite3.Error, OSError)
 BUSY_SECONDS = 0.01
 """SQLite's own wait cannot be interrupted, so it is kept short and `patiently` tries again."""
 
+_DESCRIPTORS_NEEDED = 5
 _NEARLY_FULL_BYTES = 256 * 1024
 _DAMAGE = ("malformed", "not a database", "no such ", "unsupported file format", "corrupt")
 
@@ -71,7 +73,9 @@ def _shortage(path: Path, said: str) -> int | None:
     import shutil
 
     try:
-        os.close(os.open(os.devnull, os.O_RDONLY))
+        with ExitStack() as opened:
+            for _ in range(_DESCRIPTORS_NEEDED):
+                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
         is_full = "is full" in said or shutil.disk_usage(path.parent).free < _NEARLY_FULL_BYTES
     except OSError as error:
         return error.errno
