@@ -15,6 +15,8 @@ from thinkserver.views import captions
 from thinkserver.views.graph_svg import Drawing
 from thinkserver.views.html_text import escaped, inline, prose
 
+# A browser lays out only the groups that are near the screen. page.css guesses their height.
+_ROWS_IN_A_GROUP = 50
 _NOTHING_FETCHED = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -108,11 +110,15 @@ def reasoning(transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _
     summary = "".join(_card(title, entry, limits) for title, entry in cards.items() if entry)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""
-    steps = "\n".join(_step(entry, transcript, drawing, limits) for entry in entries)
+    rows = [_step(entry, transcript, drawing, limits) for entry in entries]
+    steps = "".join(
+        "<ol>{}</ol>".format("\n".join(rows[start : start + _ROWS_IN_A_GROUP]))
+        for start in range(0, len(rows), _ROWS_IN_A_GROUP)
+    )
     context = _branches(transcript, entries[0].position) + _files(transcript, files)
     return (
         f'<div id="summary">{summary}</div>\n<div id="context">{context}</div>\n'
-        f'<section id="steps"><h2>Steps</h2>{note}<ol>\n{steps}\n</ol></section>'
+        f'<section id="steps"><h2>Steps</h2>{note}{steps}</section>'
     )
 
 

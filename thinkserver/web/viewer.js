@@ -1,5 +1,5 @@
 // The pages work without this script. It keeps them current, and adds keys and copying.
-const POLL_MS = 700;
+const POLL_MS = 500;
 const status = document.getElementById("status");
 const projects = document.getElementById("projects");
 let version = document.querySelector("main").dataset.version;
@@ -51,7 +51,9 @@ function anchorIn(page) {
 }
 
 function rowsFromScreen() {
-  const rows = [...document.querySelectorAll(".row")];
+  // To measure a row that the browser has skipped would make it lay that row out.
+  const isLaidOut = (row) => row.checkVisibility({ contentVisibilityAuto: true });
+  const rows = [...document.querySelectorAll(".row")].filter(isLaidOut);
   const top = document.getElementById("bar").offsetHeight;
   return rows.slice(Math.max(0, rows.findIndex((row) => row.getBoundingClientRect().bottom > top)));
 }
