@@ -1,5 +1,8 @@
 import json
+from dataclasses import dataclass
+from typing import TypedDict
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,3 +114,24 @@ def test_any_value_is_read_or_refused_by_name(key, value, shape):
     except ShapeError as error:
         said = str(error)
     assert said.startswith(key)
+
+
+class Size(TypedDict):
+    count: int
+
+
+@dataclass
+class Part:
+    size: Size
+    parts: "list[Part]"
+    note: str = "none"
+
+
+class Order(msgspec.Struct):
+    part: Part
+
+
+def test_dataclasses_and_typed_dicts_are_forgiven_inside():
+    inner = {"size": '{"count": "7"}', "parts": "[]", "note": ""}
+    sent = {"part": json.dumps({"size": {"count": 1.0}, "parts": [inner]})}
+    assert Shape(Order).read(sent).part == Part({"count": 1}, [Part({"count": 7}, [], "")])

@@ -58,6 +58,8 @@ def coercer_for(info: types.Type, known: dict[type, Coercer] | None = None) -> C
             return _mapping(coercer_for(value, known))
         case types.StructType() as struct if not struct.array_like:
             return known.get(struct.cls) or StructCoercer(struct, known)
+        case types.DataclassType() | types.TypedDictType() as record:
+            return known.get(record.cls) or _record(record, known)
     return _unchanged
 
 
@@ -120,6 +122,19 @@ def _mapping(coerce_value: Coercer) -> Coercer:
             return {key: coerce_value(element) for key, element in value.items()}
         return value
 
+    return coerce
+
+
+def _record(info: types.DataclassType | types.TypedDictType, known: dict[type, Coercer]) -> Coercer:
+    """Unlike a Struct's, its keys and placeholders reach a handler as they were sent."""
+
+    def coerce(value: Any) -> Any:
+        if isinstance(value := unquoted(value, "{"), dict):
+            return {key: fields.get(key, _unchanged)(held) for key, held in value.items()}
+        return value
+
+    known[info.cls] = coerce  # first, so that it may contain itself
+    fields = {field.encode_name: coercer_for(field.type, known) for field in info.fields}
     return coerce
 
 
