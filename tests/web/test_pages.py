@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support import output
+from tests.support import commit, git, make_repository, output
 from tests.views.support import Page
 from tests.web.support import links
 from thinkserver.web.routes import PAGE_SIZE
@@ -121,3 +121,17 @@ def test_a_store_that_cannot_be_read_is_reported(ui, storage):
     storage.mkdir()
     (storage / "thinkserver.db").write_text("not a database" * 100)
     assert "--storage-dir" in ui().get("/", 503)
+
+
+def test_a_session_from_another_work_tree_shows_its_commit_and_its_files_fate(start, ui, tmp_path):
+    main, linked = make_repository(tmp_path / "main"), tmp_path / "linked"
+    decided_at = commit(main, {"rates.py": "1"})
+    git(main, "worktree", "add", "-b", "fix", linked)
+    start(cwd=linked).think("rates.py is slow.", sessionId="s", nextThoughtNeeded=False)
+    start(cwd=main).think("A namesake.", sessionId="s")
+    commit(main, {"rates.py": None})
+    viewer = ui("--project", main)
+    _, (address, _) = links(viewer.get("/"), "lead")
+    shown = Page(viewer.get(address)).text
+    assert f"commit {decided_at[:12]} on fix" in shown
+    assert "rates.py gone, 1 commit since" in shown
