@@ -144,3 +144,22 @@ async def test_a_client_without_the_capability_is_never_asked():
         assert "elicitation" in text_of(await client.exchange(message("tools/call", name="greet")))
         prompted = await client.exchange(message("prompts/get", name="greet"))
         assert prompted["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("version", ["2025-06-18", "2025-11-25"])
+@in_asyncio
+async def test_multiple_choice_is_put_only_to_a_revision_that_has_it(version):
+    server = thinkserver.create_server(toolsets=[])
+    field = {"type": "array", "items": {"type": "string", "enum": ["a", "b"]}}
+
+    @server.tool
+    async def choose(context: thinkserver.Context):
+        await context.ask(it=Elicit("Which?", {"type": "object", "properties": {"f": field}}))
+
+    async with stream_client(server) as client:
+        await client.exchange(hello(version, **CAN))
+        said = await client.exchange(message("tools/call", name="choose"))
+    if version == "2025-06-18":
+        assert "multiple choice" in text_of(said)
+    else:
+        assert said["method"] == "elicitation/create"

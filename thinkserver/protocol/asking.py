@@ -11,7 +11,13 @@ from thinkserver.protocol import request_state
 from thinkserver.protocol.call import Call, InputRequired
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.errors import RefusedError, ToolError
-from thinkserver.protocol.questions import Question, as_request, capability_for, check_answer
+from thinkserver.protocol.questions import (
+    Question,
+    as_request,
+    capability_for,
+    check_answer,
+    has_multiple_choice,
+)
 from thinkserver.protocol.revisions import MISSING_CAPABILITY
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
@@ -25,6 +31,8 @@ def can_ask(call: Call, question: Question) -> bool:
     capability = capability_for(question)
     declared = call.client_capabilities.get(capability)
     if capability == "elicitation" and isinstance(declared, dict):
+        if not call.revision.multiple_choice and has_multiple_choice(question):
+            return False
         # An empty object means forms; otherwise it lists the modes that the client has.
         return call.revision.elicitation and ("form" in declared or "url" not in declared)
     return isinstance(declared, dict)
@@ -36,6 +44,8 @@ async def ask(call: Call, questions: Mapping[str, Question]) -> JsonObject:
     }
     if missing:
         message = f"This needs a client that supports {' and '.join(missing)}"
+        if not call.revision.multiple_choice and any(map(has_multiple_choice, questions.values())):
+            message += " with multiple choice, which came with MCP 2025-11-25"
         if call.revision.modern:
             raise RpcError(MISSING_CAPABILITY, message, {"requiredCapabilities": missing})
         raise RefusedError(message)

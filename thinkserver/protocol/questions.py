@@ -64,6 +64,11 @@ def capability_for(question: Question) -> str:
     return question._capability
 
 
+def has_multiple_choice(question: Question) -> bool:
+    fields = as_request(question)["params"].get("requestedSchema", {}).get("properties", {})
+    return any(field.get("type") == "array" for field in fields.values())
+
+
 def as_request(question: Question) -> JsonObject:
     params: JsonObject = {}
     if isinstance(question, Elicit):

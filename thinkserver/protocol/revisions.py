@@ -28,6 +28,7 @@ class Revision(NamedTuple):
     structured_output: bool
     resource_links: bool
     elicitation: bool
+    multiple_choice: bool
     errors_without_id: bool
     """An error for an unreadable id leaves the id out, where JSON-RPC has null."""
 
@@ -45,6 +46,7 @@ def _revision(version: str) -> Revision:
         structured_output=version >= "2025-06-18",
         resource_links=version >= "2025-06-18",
         elicitation=version >= "2025-06-18",
+        multiple_choice=version >= "2025-11-25",
         errors_without_id=version >= "2025-11-25",
     )
 

@@ -15,7 +15,6 @@ from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.survey import Survey, after_program, words
 
-
 Verdict = Literal["ok", "note", "FAIL"]
 
 
