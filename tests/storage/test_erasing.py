@@ -4,6 +4,9 @@ import json
 import random
 import sqlite3
 import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -48,7 +51,14 @@ def test_restore_goes_by_the_order_of_events_and_not_by_the_clock(project, stora
     assert "Second" in output("show", "s-restored")
 
 
-def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage):
+AUTO_VACUUM = """
+import sqlite3, sys
+sqlite3.connect(sys.argv[1]).executescript("PRAGMA auto_vacuum = FULL; VACUUM")
+"""
+
+
+@pytest.mark.parametrize("vacuuming", [False, True])
+def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage, vacuuming):
     chance, host = random.Random(1), start(stderr=subprocess.DEVNULL)
     for number in range(1, 601):
         word = chance.choice(["quokka", "wombat", "giraffe"])
@@ -57,10 +67,40 @@ def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage):
         if number % 100 == 0:
             host.text("search_thoughts", query=word)
     output("search", "quokka", "--all-projects")
+    if vacuuming:  # which adds pages that cannot be told from those of rows
+        subprocess.run([sys.executable, "-c", AUTO_VACUUM, storage / "thinkserver.db"], check=True)
     for word in ("quokka", "wombat"):
         output("delete", word, "--yes")
         assert [path.name for path in storage.iterdir() if word.encode() in path.read_bytes()] == []
     assert host.text("search_thoughts", query="giraffe").startswith("giraffe #")
+    host.stop()
+    assert len(stored_texts(storage)) == listed()["giraffe"]["thoughts"] > 150
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_erasing_beside_a_busy_writer_harms_nothing(start, storage):
+    host, done, acknowledged = start(stderr=subprocess.DEVNULL), threading.Event(), []
+
+    def write():
+        while not done.is_set():
+            text = f"{len(acknowledged)} " * (len(acknowledged) % 300 + 1)
+            host.think(text, 2, sessionId=f"s{len(acknowledged) % 9}", branchId=text[:9])
+            acknowledged.append(text)
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        try:
+            for _ in range(3):
+                load("doomed", *["A quokka " * 50] * 100)
+                output("delete", "doomed", "--yes")
+        finally:
+            done.set()
+        writing.result()
+    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert stored_texts(storage) == acknowledged
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
 def test_erasing_rewrites_neither_the_store_nor_another_repositorys_index(project, storage):

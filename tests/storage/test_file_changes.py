@@ -161,7 +161,8 @@ host = Host("--storage-dir", sys.argv[1])
 host.think("Kept")
 with open(sys.argv[1] + "/filler", "wb", 0) as filler:
     filler.write(bytes(2**20))
-said = [host.error("sequentialthinking", **step("x" * 9000, 2)), host.text("search_thoughts", query="kept")]
+said = [host.error("sequentialthinking", **step("x" * 9000, 2))]
+said.append(host.text("search_thoughts", query="kept"))
 said.append(run("doctor", "--storage-dir", sys.argv[1]).stdout)
 host.stop()
 said.append(run("doctor", "--storage-dir", sys.argv[1]).stdout)

@@ -90,7 +90,8 @@ def test_export_and_import_carry_all_of_it(start, repository, order):
 
 def test_the_files_that_thoughts_name_and_what_became_of_them(start, repository):
     host, decided_at = start(), git(repository, "rev-parse", "HEAD")
-    text = f"See export.py:12, util.py, `docs/read me.md`, the Makefile, {repository}/lib/old.py. Not os.path, ../x.py"
+    text = f"See export.py:12, `docs/read me.md`, the Makefile and {repository}/lib/old.py."
+    text += " Not util.py, os.path or ../x.py"
     host.think(text, sessionId="s")
     host.think("Threads overload it", 2, sessionId="s", branchId="threads", branchStatus="rejected")
     files = ["Makefile", "docs/read me.md", "lib/old.py", "src/export.py"]

@@ -27,6 +27,14 @@ def say(remark: str, end: str = "\n") -> None:
         print(terminal.escape(remark), end=end, file=sys.stderr, flush=True)
 
 
+def confirm(question: str) -> bool:
+    say(f"{question} [y/N] ", end="")
+    answer = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not answer or not sys.stdin.isatty():
+        say("")
+    return answer.strip().lower() in (b"y", b"yes")
+
+
 def emit(text: str) -> None:
     """UTF-8 with LF, whatever the locale. `text` must be safe for a terminal already."""
     try:

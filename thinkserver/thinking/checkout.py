@@ -92,7 +92,7 @@ def _main_git_folder(folder: Path) -> Path | None:
         return None
     outer = next(filter(is_work_tree, folder.parents), None)
     if outer and (listed := _read(outer / ".gitmodules")):
-        is_listed = folder.relative_to(outer).as_posix() in re.findall(_SUBMODULE_PATH, listed)
+        is_listed = any(outer / path == folder for path in re.findall(_SUBMODULE_PATH, listed))
         return _main_git_folder(outer) if is_listed else _shared(own)
     return _shared(own)
 

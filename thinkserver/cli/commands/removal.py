@@ -1,11 +1,10 @@
 """`restore`, `delete` and `prune`."""
 
-import sys
 import time
 from argparse import Namespace
 
 from thinkserver.cli.commands.finding import in_trash, no_such_session, open_journal, storable
-from thinkserver.cli.console import report, say
+from thinkserver.cli.console import confirm, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking import clock
 from thinkserver.thinking.errors import InvalidInputError, StoreError
@@ -90,8 +89,4 @@ def _confirmed(sessions: list[Session]) -> bool:
         say(f"  {session.name} · {session.date} · {counted(session.count, 'thought')}{place}")
     if len(sessions) > _MOST_LISTED:
         say(f"  and {len(sessions) - _MOST_LISTED:,} more")
-    say(f"Erase {_size(sessions)} for good? [y/N] ", end="")
-    answer = sys.stdin.buffer.readline() if sys.stdin else b""
-    if not answer or not sys.stdin.isatty():
-        say("")
-    return answer.strip().lower() in (b"y", b"yes")
+    return confirm(f"Erase {_size(sessions)} for good?")

@@ -5,7 +5,6 @@ import sqlite3
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from thinkserver.stores.sqlite import migrations
@@ -89,26 +88,20 @@ class Database:
         if isinstance(error, sqlite3.Error):
             raise explain(error, self.files.path) from error
 
-    def empty_log(self, patience: Patience) -> None:
-        """Leave nothing in the log but one small change, so that no erased page stays there."""
-        since = time.monotonic()
-        while True:
-            db = self.begin_writing(patience)
+    def checkpoint(self, patience: Patience) -> bool:
+        """Copy the log into the file, and say whether all of it went. Call it while writing.
+
+        SQLite before 3.51.3 can lose a commit that resets the log just as a checkpoint starts.
+        Its automatic checkpoints hold no write lock, so they are off, and this takes their place.
+        """
+        with suppress(*FAILURES, StoreError):  # the log is longer then, and nothing is lost
+            db = self._take(self.files.look()[0], patience)
             try:
-                self._checkpoint(patience)
-                db.execute("ROLLBACK")
-                db.execute("PRAGMA journal_size_limit = 0")
-                # The first commit after a whole checkpoint starts the log over, and cuts it short.
-                patiently(partial(db.execute, COUNT_CHANGE), patience)
-                if self.files.look()[1] < 2 * db.execute("PRAGMA page_size").fetchone()[0]:
-                    return
-            except FAILURES as error:
-                raise explain(error, self.files.path) from error
+                ((busy, logged, copied),) = db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                return bool(not busy and logged == copied)
             finally:
-                db.close()
-                self._writing.release()
-            patience.keep_waiting(since)
-            time.sleep(0.005)
+                self._give_back(db)
+        return False
 
     def close(self) -> None:
         with suppress(IndexError):
@@ -121,8 +114,7 @@ class Database:
             db = self._take(now, patience)
             try:
                 db.execute(statement)
-                if log_size > MAX_LOG_BYTES and statement != "BEGIN":
-                    self._checkpoint(patience)
+                if log_size > MAX_LOG_BYTES and statement != "BEGIN" and self.checkpoint(patience):
                     db.execute("ROLLBACK")  # only a new transaction can start the log over
                     db.execute(statement)
                 # This also takes a reader's snapshot.
@@ -133,19 +125,6 @@ class Database:
             return db
 
         return patiently(attempt, patience)
-
-    def _checkpoint(self, patience: Patience) -> None:
-        """Call it while another connection holds the write lock.
-
-        SQLite before 3.51.3 can lose a commit that resets the log just as a checkpoint starts.
-        Its automatic checkpoints hold no write lock, so they are off, and this takes their place.
-        """
-        with suppress(*FAILURES, StoreError):  # the log is longer then, and nothing is lost
-            db = self._take(self.files.look()[0], patience)
-            try:
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            finally:
-                self._give_back(db)
 
     def _take(self, now: Identity, patience: Patience) -> Connection:
         while True:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from thinkserver.stores.sqlite import migrations
 from thinkserver.stores.sqlite.database import COUNT_CHANGE, Database
-from thinkserver.stores.sqlite.failures import damaged
+from thinkserver.stores.sqlite.failures import damaged, explain
 from thinkserver.stores.sqlite.memory_store import ENGINE, MemoryStore
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
@@ -46,7 +46,7 @@ class FileStore:
         return index_files.opened(self._path, repository, self.read, patience)
 
     def scrub(self, patience: Patience) -> None:
-        from thinkserver.stores.sqlite import index_files
+        from thinkserver.stores.sqlite import index_files, scrubbing
 
         with self.read(patience) as reader:
             erased = [key for (key,) in reader.db.execute("SELECT session FROM erased")]
@@ -54,8 +54,11 @@ class FileStore:
             return
         with self.write(patience) as writer:
             migrations.drop_first_releases_index(writer.db)
-        index_files.purge(self._path, erased, self.read, patience)
-        self._database.empty_log(patience)
+        try:
+            index_files.purge(self._path, erased, self.read, patience)
+            scrubbing.scrub(self._database, patience)
+        except OSError as error:
+            raise explain(error, self._path) from error
         with self.write(patience) as writer:
             writer.db.executemany("DELETE FROM erased WHERE session = ?", zip(erased))
 

@@ -103,8 +103,10 @@ class SqliteIndex:
     def forget(self, erased: Collection[int], patience: Patience) -> None:
         """Take these sessions out, and leave none of their words in the file."""
         with self._changing(patience, erased) as reader:
-            if self._forget(reader, erased):  # FTS5 only marks a word as deleted until it merges
+            if held := self._forget(reader, erased):  # FTS5 only marks words until it merges
                 self.db.execute("INSERT INTO documents (documents) VALUES ('optimize')")
+        if held:
+            patiently(lambda: self.db.execute("VACUUM"), patience)
 
     def forget_missing(self, patience: Patience) -> None:
         """For a store that keeps no list of what it erased."""
