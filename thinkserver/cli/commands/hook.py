@@ -1,5 +1,6 @@
 """`hook`. The host waits for it before a prompt or a thought, so it loads little."""
 
+import gc
 import json
 import sys
 from argparse import Namespace
@@ -28,6 +29,7 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
             console.emit_json(text)
     except Exception as error:  # nothing that goes wrong here may stop the user's work
         console.say(f"thinkserver: the hook gave nothing: {error}")
+    gc.freeze()  # or Python goes through every loaded object on its way out
     return 0
 
 
