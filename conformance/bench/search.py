@@ -53,7 +53,7 @@ def _related_to(client: Client, text: str) -> str | None:
     step = {"thought": text, "thoughtNumber": 1, "totalThoughts": 2, "sessionId": "probe"}
     line = json.loads(client.call("sequentialthinking", **step)).get("related")
     client.call("clear_thinking_history", session_id="probe")
-    return line and line.partition(" ")[0]
+    return str(line).partition(" ")[0] if line else None
 
 
 def recall(start: Start, sessions: list[dict[str, Any]]) -> bool:

@@ -8,7 +8,8 @@ import msgspec
 
 
 def now() -> str:
-    return _format(time.time_ns() // 1_000_000)
+    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_to_the_second(seconds)}.{milliseconds:03}Z"
 
 
 def parse(timestamp: str) -> datetime:
@@ -21,6 +22,5 @@ def parse(timestamp: str) -> datetime:
 
 
 @lru_cache(maxsize=1)
-def _format(milliseconds: int) -> str:
-    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000))
-    return f"{seconds}.{milliseconds % 1000:03}Z"
+def _to_the_second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

@@ -23,6 +23,11 @@ _TOKENS = {
     "SG.": r"[\w-]{20,24}\.[\w-]{40,}",
     "hooks.slack.com/services/": r"T\w{8,12}/B\w{8,12}/\w{20,}",
 }
+# Most texts lack most of these characters, and one character is the quickest thing to look for.
+_PREFIXES_WITH: dict[str, list[str]] = {}
+for _prefix in _TOKENS:
+    _rarest = next(each for each in ("_", "-", "/", "A", "G", "9", _prefix[0]) if each in _prefix)
+    _PREFIXES_WITH.setdefault(_rarest, []).append(_prefix)
 
 # A key is often quoted, indented or written as a string with escaped line breaks.
 _GAP = r"""(?:[\s"',>]|\\[nr])"""
@@ -58,9 +63,10 @@ def mask(text: str) -> str:
         text = _hide(_BEARER, text, _is_random)
     if "sk-" in text:
         text = _hide(rf"{_WORD_START}sk-(?P<secret>[\w-]{{20,}})", text, _is_random)
-    for prefix, rest in _TOKENS.items():
-        if prefix in text:
-            text = _hide(f"{_WORD_START}{re.escape(prefix)}(?P<secret>{rest})", text)
+    for character, prefixes in _PREFIXES_WITH.items():
+        for prefix in prefixes if character in text else ():
+            if prefix in text:
+                text = _hide(f"{_WORD_START}{re.escape(prefix)}(?P<secret>{_TOKENS[prefix]})", text)
     return text
 
 

@@ -22,7 +22,6 @@ line.
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -51,15 +50,10 @@ class Chain(msgspec.Struct):
     """The latest number on each of its lines."""
     text: str = ""
     concluded: bool = False
-    left_behind: bool = False
-    addressed: bool = False
-    """Its last step gave the session's id."""
+    running: bool = False
+    """Not concluded, not left behind, and its last step did not give the session's id."""
     unnamed: bool = False
     """Some step of it gave none, so it can be the caller's current session."""
-
-    @property
-    def running(self) -> bool:
-        return not (self.concluded or self.left_behind or self.addressed)
 
     def fits(self, thought: Thought) -> bool:
         before = thought.number - 1
@@ -69,7 +63,7 @@ class Chain(msgspec.Struct):
         return bool(forks or thought.revised_number == thought.number) and before < self.highest
 
 
-class Choice(NamedTuple):
+class Choice(msgspec.Struct, frozen=True):
     address: Address | None
     """None starts a session."""
     fits: bool = True
@@ -92,18 +86,15 @@ class Chains:
         return next((chain.address for chain in reversed(self._chains) if chain.unnamed), None)
 
     def choose(self, thought: Thought) -> Choice:
-        latest = self._chains[-1] if self._chains else None
-        if self._begins_a_problem(thought):
+        if thought.number == 1 and self._begins_a_problem(thought):
             return Choice(None)
-        fitting = [chain for chain in self._chains if chain.fits(thought)]
-        if len(fitting) == 1 and fitting[0] is latest:
+        fitting = [chain for chain in self._chains if chain.running and chain.fits(thought)]
+        if len(fitting) == 1:
             return Choice(fitting[0].address)
-        if latest and latest.unnamed and latest.number == thought.number and latest not in fitting:
-            # The same number again is a second try, unless a running chain expects it.
-            fitting = [chain for chain in fitting if chain.running]
+        if not (fitting or self._is_second_try(thought)):
+            fitting = [chain for chain in self._chains if chain.fits(thought)]
         if not fitting:
             return Choice(self.current, fits=False)
-        fitting = [chain for chain in fitting if chain.running] or fitting
         fitting = [chain for chain in fitting if thought.side_branch in chain.heads] or fitting
         fitting = [chain for chain in fitting if chain.total == thought.total] or fitting
         rivals = [chain for chain in fitting if not chain.concluded]
@@ -114,17 +105,18 @@ class Chains:
         self._steps += 1
         chain, branch = self._bring_to_front(address, thought), thought.side_branch
         chain.moved, chain.number, chain.total = self._steps, thought.number, thought.total
-        chain.highest = max(chain.highest, thought.number)
-        if thought.revised_number != thought.number or branch not in chain.heads:
+        if thought.number > chain.highest:
+            chain.highest = thought.number
+        if thought.revises != thought.number or branch not in chain.heads:
             chain.heads[branch] = thought.number
         if len(chain.heads) > _MOST_LINES:
             del chain.heads[next(name for name in chain.heads if name)]
-        chain.text = thought.text[:_COMPARED_CHARACTERS]
-        chain.concluded, chain.left_behind = not thought.next_needed, False
-        chain.addressed, chain.unnamed = addressed, chain.unnamed or not addressed
+        chain.text, chain.concluded = thought.text[:_COMPARED_CHARACTERS], not thought.next_needed
+        chain.running = not (chain.concluded or addressed)
+        chain.unnamed |= not addressed
         if chain.concluded:
             for other in self._chains:
-                other.left_behind |= other.moved < chain.began
+                other.running &= other.moved >= chain.began
 
     def forget(self, addresses: Iterable[Address]) -> None:
         gone = set(addresses)
@@ -134,13 +126,17 @@ class Chains:
         self._chains = [chain for chain in self._chains if chain.address not in gone]
 
     def _begins_a_problem(self, thought: Thought) -> bool:
-        if thought.number > 1 or thought.is_revision or thought.revised_number:
+        if thought.is_revision or thought.revised_number:
             return False
         if thought.side_branch is None or not self._chains:
             return True
         # Some models give every step a branch, the first one included.
         latest = self._chains[-1]
         return latest.first_branch is not None or (latest.concluded and not thought.branch_from)
+
+    def _is_second_try(self, thought: Thought) -> bool:
+        latest = self._chains[-1] if self._chains else None
+        return bool(latest and latest.unnamed and latest.number == thought.number)
 
     def _bring_to_front(self, address: Address, thought: Thought) -> Chain:
         chains = self._chains

@@ -21,6 +21,8 @@ _PIECE_WEIGHT, _PAIR_WEIGHT, _SESSION_WEIGHT = 0.5, 0.25, 0.4
 
 class Postings(msgspec.Struct, frozen=True):
     places: list[Place]
+    by_session: Counter[int]
+    """How many of them each session has."""
     reach: float
     """The share of the repository that they were drawn from: 1 if these are all."""
 
@@ -97,7 +99,7 @@ class Matches:
         total = max(self.size.sessions, least_sessions)
         return {
             term: self._query.weights[term]
-            * rarity(total, len(set(map(itemgetter(0), found.places)) - besides) / found.reach)
+            * rarity(total, len(found.by_session.keys() - besides) / found.reach)
             for term, found in self.postings.items()
         }
 
@@ -108,9 +110,9 @@ class Matches:
         lengths = self._index.session_lengths(keys)
         scores: defaultdict[int, float] = defaultdict(float)
         for term, found in self.postings.items():
-            counts = Counter(map(itemgetter(0), found.places))
-            for key in counts.keys() & lengths.keys():
-                scores[key] += rarities[term] * _saturated(counts[key], lengths[key] / usual_length)
+            for key in found.by_session.keys() & lengths.keys():
+                count = found.by_session[key]
+                scores[key] += rarities[term] * _saturated(count, lengths[key] / usual_length)
         return scores
 
     def _narrowing_sets(self) -> Iterable[list[str]]:
@@ -146,7 +148,8 @@ def _saturated(count: float, relative_length: float) -> float:
 
 
 def _postings(places: list[Place], depth: int, size: IndexSize) -> Postings:
+    by_session = Counter(map(itemgetter(0), places))
     if len(places) < depth:
-        return Postings(places, 1)
+        return Postings(places, by_session, 1)
     spanned = (size.newest - places[-1][0] + 0.5) / (size.newest - size.oldest + 1)
-    return Postings(places, spanned)
+    return Postings(places, by_session, spanned)

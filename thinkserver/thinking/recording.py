@@ -44,8 +44,8 @@ class Step(msgspec.Struct):
     tally: bool = False
     """Give the branches that the session's window holds: all, or with `forked_only` fewer."""
     forked_only: bool = False
-    earlier_texts: int = 0
-    """Give the beginnings of so many thoughts before it."""
+    recall_every: int = 0
+    """At positions that are multiples of this, give the texts before it too."""
 
 
 class Recorded(msgspec.Struct):
@@ -98,8 +98,8 @@ def record(
     if step.tally:
         after = tail.last - window
         done.branches = writer.branch_names(tail.key, after, forked_only=step.forked_only)
-    if step.earlier_texts and tail.last > 1:
-        first, last = tail.last - step.earlier_texts, tail.last - 1
+    if step.recall_every and tail.last % step.recall_every == 0:
+        first, last = tail.last - loops.REMEMBERED, tail.last - 1
         earlier = writer.rows(tail.key, first, last, loops.COMPARED_CHARACTERS)
         done.earlier_texts = [row.thought.text for row in earlier]
     return done

@@ -9,7 +9,6 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Set
-from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -53,7 +52,7 @@ def related(
     rarities = matches.session_rarities(_LEAST_SESSIONS, besides)
     rough: defaultdict[int, float] = defaultdict(float)
     for term, found in matches.postings.items():
-        for key in set(map(itemgetter(0), found.places)) - besides:
+        for key in found.by_session.keys() - besides:
             rough[key] += rarities[term]
     keys = heapq.nlargest(_CANDIDATES, rough, key=rough.__getitem__)
     sessions = max(_LEAST_SESSIONS, matches.size.sessions)

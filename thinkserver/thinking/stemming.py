@@ -1,7 +1,5 @@
 """Martin Porter's rules for English endings, so that every engine finds the same words."""
 
-from functools import lru_cache
-
 # For each step in turn: the syllables that must stay, and each ending with what takes its place.
 _RULES = (
     (
@@ -24,7 +22,6 @@ _SHAPES = bytes(
 )
 
 
-@lru_cache(maxsize=8192)
 def stem(word: str) -> str:
     """`word` is in lower case. Any but a plain English one comes back as it is."""
     if not (2 < len(word) < 40 and word.isascii() and word.isalpha()):

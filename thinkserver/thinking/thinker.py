@@ -5,7 +5,6 @@ from collections import deque
 
 import msgspec
 
-from thinkserver.thinking import loops
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.placement import Choice
 from thinkserver.thinking.recording import Change, Recorded, Step
@@ -13,6 +12,8 @@ from thinkserver.thinking.session import DEFAULT_SESSION, Address, Contents, Ses
 from thinkserver.thinking.store import Visitor
 from thinkserver.thinking.thought import Thought
 from thinkserver.thinking.trail import Trail
+
+_LOOP_CHECKS_APART = 3
 
 
 class Desk:
@@ -88,7 +89,8 @@ class Thinker:
         by_session = name is not None or desk.shared_id is not None or not desk.connected
         step = Step(thought, choice.address, desk.owner, self._visitor, title, replaces)
         step.may_join, step.tally, step.forked_only = name is not None, by_session, True
-        step.earlier_texts = loops.REMEMBERED if trail.loops.is_empty else 0
+        if trail.loops.is_empty:  # which for a request that stands alone is every time
+            step.recall_every = 1 if desk.connected else _LOOP_CHECKS_APART
         recorded = self.journal.record(step)
         trail.chains.note(recorded.address, thought, addressed=name is not None)
         trail.began_a_session |= recorded.position == 1

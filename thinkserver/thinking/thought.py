@@ -104,7 +104,7 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
 
     @property
     def side_branch(self) -> str | None:
-        return side_branch(self.branch)
+        return self.branch and side_branch(self.branch)
 
     def unredacted(self) -> "Thought":
         if self.original is None:

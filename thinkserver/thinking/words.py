@@ -15,7 +15,6 @@ from thinkserver.thinking.stemming import stem
 from thinkserver.thinking.thought import Thought
 
 VERSION = 1
-LONGEST_TERM = 64
 PARTS_FOLLOW = "_"
 """In a document, this term parts the words in their order from the pieces of its identifiers."""
 
@@ -28,6 +27,7 @@ _UNSPACED = (
 # other scripts are letters in all but name, and stay.
 _OPTIONAL_MARKS = ((0x300, 0x36F), (0x591, 0x5C7), (0x610, 0x61A), (0x64B, 0x65F), (0x670, 0x670))
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "\u0640": ""}
+_LONGEST_WORD = 128
 _ASCII_WORDS = bytes(code if chr(code).isalnum() and code < 128 else 32 for code in range(256))
 _PIECES = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 _JOINED = r"(?<![^\W_])[^\W_]+(?:[._-][^\W_]+)+"
@@ -52,9 +52,11 @@ class Query(msgspec.Struct, frozen=True):
 
 def document(text: str) -> str:
     """The terms of a text, with a space between each two."""
-    read = [_read(word) for word in split(text)]
-    parts = [pieces for _, pieces in read if pieces]
-    return " ".join([*(terms for terms, _ in read), *[PARTS_FOLLOW] * bool(parts), *parts])
+    if not (read := list(map(_read, split(text)))):
+        return ""
+    terms, pieces = zip(*read, strict=True)
+    parts = " ".join(filter(None, pieces))
+    return " ".join(terms) + (f" {PARTS_FOLLOW} {parts}" if parts else "")
 
 
 def searchable_text(thought: Thought) -> str:
@@ -75,28 +77,31 @@ def query(text: str, skipped: frozenset[str] = _SKIPPED) -> Query:
 def split(text: str) -> list[str]:
     """The words, without optional marks but still in their case."""
     if text.isascii():
-        return text.encode().translate(_ASCII_WORDS).decode().split()
-    bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_OPTIONAL_MARKS)
-    return unicodedata.normalize("NFC", bare).translate(_ONLY_WORDS).split()
+        words = text.encode().translate(_ASCII_WORDS).decode().split()
+    else:
+        bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_OPTIONAL_MARKS)
+        words = unicodedata.normalize("NFC", bare).translate(_ONLY_WORDS).split()
+    if max(map(len, words), default=0) > _LONGEST_WORD:  # such as Base64
+        return [
+            word[at : at + _LONGEST_WORD]
+            for word in words
+            for at in range(0, len(word), _LONGEST_WORD)
+        ]
+    return words
 
 
-@lru_cache(maxsize=8192)
-def _read_short(word: str) -> tuple[str, str]:
+@lru_cache(maxsize=4096)
+def _read(word: str) -> tuple[str, str]:
+    """A word's own terms, and those of its pieces."""
     if not word.isascii():
         return _read_any_script(word)
-    is_one_piece = word.isalpha() and (word[1:].islower() or word.isupper())
-    pieces = [] if is_one_piece else re.findall(_PIECES, word)
+    if word.isalpha() and (word[1:].islower() or word.isupper()):
+        return stem(word.lower()), ""
+    pieces = re.findall(_PIECES, word)
     telling = [stem(piece.lower()) for piece in pieces if len(piece) > 1 and piece.isalpha()]
     # A hash falls into many pieces that mean nothing.
     is_identifier = len(pieces) > 1 and sum(piece.isdigit() for piece in pieces) < 3
     return stem(word.lower()), " ".join(telling) if is_identifier else ""
-
-
-def _read(word: str) -> tuple[str, str]:
-    """A word's own terms, and those of its pieces."""
-    if len(word) <= LONGEST_TERM:
-        return _read_short(word)
-    return _read_short(word[:LONGEST_TERM]) if word.isascii() else _read_any_script(word)
 
 
 def _read_any_script(word: str) -> tuple[str, str]:
@@ -113,7 +118,7 @@ def _read_any_script(word: str) -> tuple[str, str]:
             terms.append(own)
             pieces += parts.split()
         else:
-            terms.append(run.casefold()[:LONGEST_TERM])
+            terms.append(run.casefold())
     return " ".join(terms), " ".join(pieces)
 
 

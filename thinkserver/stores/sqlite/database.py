@@ -56,7 +56,7 @@ class Database:
             if not self.files.look()[0][0]:
                 self.close()
                 return None
-            return self._begin("BEGIN", patience)
+            return patiently(patience, self._begin, "BEGIN", patience)
         except FAILURES as error:
             raise explain(error, self.files.path) from error
 
@@ -64,7 +64,7 @@ class Database:
         if not self._writing.acquire(blocking=False):
             acquire(self._writing, patience)
         try:
-            return self._begin("BEGIN IMMEDIATE", patience)
+            return patiently(patience, self._begin, "BEGIN IMMEDIATE", patience)
         except BaseException as error:
             self._writing.release()
             if isinstance(error, FAILURES):
@@ -109,22 +109,19 @@ class Database:
                 self._retire(self._idle.pop())
 
     def _begin(self, statement: str, patience: Patience) -> Connection:
-        def attempt() -> Connection:
-            now, log_size = self.files.look()
-            db = self._take(now, patience)
-            try:
+        now, log_size = self.files.look()
+        db = self._take(now, patience)
+        try:
+            db.execute(statement)
+            if log_size > MAX_LOG_BYTES and statement != "BEGIN" and self.checkpoint(patience):
+                db.execute("ROLLBACK")  # only a new transaction can start the log over
                 db.execute(statement)
-                if log_size > MAX_LOG_BYTES and statement != "BEGIN" and self.checkpoint(patience):
-                    db.execute("ROLLBACK")  # only a new transaction can start the log over
-                    db.execute(statement)
-                # This also takes a reader's snapshot.
-                migrations.check_not_newer(db.execute("PRAGMA user_version").fetchone()[0])
-            except BaseException:
-                self._give_back(db)
-                raise
-            return db
-
-        return patiently(attempt, patience)
+            # This also takes a reader's snapshot.
+            migrations.check_not_newer(db.execute("PRAGMA user_version").fetchone()[0])
+        except BaseException:
+            self._give_back(db)
+            raise
+        return db
 
     def _take(self, now: Identity, patience: Patience) -> Connection:
         while True:
@@ -151,7 +148,7 @@ class Database:
             if file != db.files[0] or not log:  # whoever has the file now gets its latest thoughts
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
             if file != db.files[0] and log == db.files[1]:
-                patiently(lambda: self._disown(log), Patience(lock_wait=1))
+                patiently(Patience(lock_wait=1), self._disown, log)
         db.close()
 
     def _disown(self, log: int) -> None:
@@ -178,7 +175,7 @@ class Database:
             db.execute(f"PRAGMA journal_size_limit = {MAX_LOG_BYTES}")
             if version < migrations.FORMAT:
                 longer = Patience(patience.cancelled, patience.lock_wait * _UPGRADE_PATIENCE)
-                patiently(lambda: migrations.migrate(db), longer if version else patience)
+                patiently(longer if version else patience, migrations.migrate, db)
             for table in ("sessions", "thoughts"):  # damage most often lies at the end
                 db.execute(f"SELECT max(id) FROM {table}").fetchall()
         except BaseException:

@@ -10,12 +10,13 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from thinkserver.stores.sqlite.migrations import OTHER_FOLDER
 from thinkserver.thinking.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.patience import Patience
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 FAILURES = (sqlite3.Error, OSError)
@@ -27,11 +28,13 @@ _NEARLY_FULL_BYTES = 256 * 1024
 _DAMAGE = ("malformed", "not a database", "no such ", "unsupported file format", "corrupt")
 
 
-def patiently(attempt: Callable[[], T], patience: Patience) -> T:
+def patiently(
+    patience: Patience, attempt: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+) -> T:
     since = time.monotonic()
     while True:
         try:
-            return attempt()
+            return attempt(*args, **kwargs)
         except FAILURES as error:
             if not is_busy(error):
                 raise

@@ -73,7 +73,7 @@ class _MendingIndex(SqliteIndex):
     def _query(self, sql: str, *values: object) -> list[Any]:
         ask = super()._query
         try:
-            return patiently(lambda: ask(sql, *values), self._patience)
+            return patiently(self._patience, ask, sql, *values)
         except sqlite3.DatabaseError:
             with suppress(OSError):
                 _throw_away(self._path)
@@ -86,7 +86,7 @@ def _connect(path: Path, patience: Patience) -> Connection:
     db = connect(path)
     try:
         # What a power cut does to an index is mended like any other damage.
-        patiently(lambda: db.execute("PRAGMA synchronous = OFF"), patience)
+        patiently(patience, db.execute, "PRAGMA synchronous = OFF")
     except BaseException:
         db.close()
         raise

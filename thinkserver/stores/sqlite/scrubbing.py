@@ -54,7 +54,7 @@ def _wipe(pages: slack.Pages, offsets: list[int], db: Connection) -> None:
 
 def _vacuum(patience: Patience, db: Connection) -> None:
     db.execute("ROLLBACK")
-    patiently(partial(db.execute, "VACUUM"), patience)
+    patiently(patience, db.execute, "VACUUM")
     db.execute("BEGIN")
 
 
@@ -63,7 +63,7 @@ def _empty_log(database: Database, patience: Patience, db: Connection) -> bool:
     db.execute("ROLLBACK")
     db.execute("PRAGMA journal_size_limit = 0")
     try:
-        patiently(partial(db.execute, COUNT_CHANGE), patience)
+        patiently(patience, db.execute, COUNT_CHANGE)
         page_size: int = db.execute("PRAGMA page_size").fetchone()[0]
         return database.files.look()[1] < 2 * page_size
     finally:

@@ -93,7 +93,7 @@ class SqliteIndex:
 
     def update(self, projects: Sequence[str], patience: Patience) -> None:
         room = _FIRST_SLICE_CHARACTERS
-        while patiently(lambda: self._is_behind(projects, patience), patience):
+        while patiently(patience, self._is_behind, projects, patience):
             patience.check()
             with self._changing(patience) as reader:
                 self._index_slice(reader, projects, room)
@@ -106,7 +106,7 @@ class SqliteIndex:
             if held := self._forget(reader, erased):  # FTS5 only marks words until it merges
                 self.db.execute("INSERT INTO documents (documents) VALUES ('optimize')")
         if held:
-            patiently(lambda: self.db.execute("VACUUM"), patience)
+            patiently(patience, self.db.execute, "VACUUM")
 
     def forget_missing(self, patience: Patience) -> None:
         """For a store that keeps no list of what it erased."""
@@ -125,13 +125,13 @@ class SqliteIndex:
     @contextmanager
     def _changing(self, patience: Patience, erased: Collection[int] = ()) -> Iterator[SqliteReader]:
         """The lock comes before the snapshot, so that nothing is indexed after it was erased."""
-        patiently(lambda: self.db.execute("BEGIN IMMEDIATE"), patience)
+        patiently(patience, self.db.execute, "BEGIN IMMEDIATE")
         try:
             with self._snapshot(patience) as reader:
                 if not self._fits(reader, erased):
                     self._start_over()
                 yield reader
-            patiently(lambda: self.db.execute("COMMIT"), patience)
+            patiently(patience, self.db.execute, "COMMIT")
         finally:
             self.db.rollback()
 
