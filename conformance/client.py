@@ -37,12 +37,18 @@ def neutral_environment() -> dict[str, str]:
 class Client:
     """Starts the server and shakes hands. Use it in `with`."""
 
-    def __init__(self, command: Sequence[str], stderr: IO[bytes] | int | None = None) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        stderr: IO[bytes] | int | None = None,
+        folder: Path | None = None,
+    ) -> None:
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
+            cwd=folder,
             env=neutral_environment(),
         )
         assert self.process.stdin is not None

@@ -3,6 +3,7 @@
 import random
 import re
 import statistics
+import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -42,6 +43,15 @@ def steps(count: int, size: int = THOUGHT_BYTES, **more: object) -> Iterator[dic
 def thought_requests(count: int, size: int = THOUGHT_BYTES, **more: object) -> list[bytes]:
     numbered = enumerate(steps(count, size, **more), 1)
     return [tool_request("sequentialthinking", step, index) for index, step in numbered]
+
+
+def git_repository(folder: Path) -> Path:
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    commit = [*identity, "-c", "commit.gpgsign=false", "commit", "--allow-empty", "-m", "Start"]
+    folder.mkdir()
+    for arguments in (["init"], commit):
+        subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True)
+    return folder
 
 
 def round_trips(client: Client, requests: Sequence[bytes]) -> list[float]:

@@ -1,73 +1,93 @@
-"""How thinkserver's costs grow: `python -m conformance.bench.scale`. Needs 2 GB of disk."""
+"""How thinkserver's costs grow: `python -m conformance.bench.scale`. Needs 3 GB of disk."""
 
-import http.client
-import json
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections import defaultdict
+from contextlib import ExitStack, closing
 from itertools import product
 from pathlib import Path
 from statistics import median
 
+import msgspec
+
 from conformance.bench import measuring
 from conformance.bench.measuring import print_table, round_trips, thought_requests
 from conformance.client import THINKSERVER, Client, request, result_of, tool_request
-from conformance.interop.serving import http_server
+from thinkserver.app import open_journal
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.session import Contents
+from thinkserver.thinking.thought import Thought
+from thinkserver.toolsets.options import Options
 
 _BLOCK = 20_000
+_PROJECT = "bench"
 _RARE_WORD = "zeppelin"
 _QUERIES = {
-    "resume": tool_request("resume_thinking", {}),
-    "search, rare word": tool_request("search_thoughts", {"query": _RARE_WORD}),
-    "search, common word": tool_request("search_thoughts", {"query": measuring.COMMON_WORD}),
+    "Resume": tool_request("resume_thinking", {}),
+    "Search, a rare word": tool_request("search_thoughts", {"query": _RARE_WORD}),
+    "Search, a common word": tool_request("search_thoughts", {"query": measuring.COMMON_WORD}),
 }
 
 
 def _start(store: Path, *flags: str) -> Client:
-    return Client([THINKSERVER, "--storage-dir", str(store), *flags], subprocess.DEVNULL)
+    command = [THINKSERVER, "--storage-dir", str(store), "--project", _PROJECT, *flags]
+    return Client(command, subprocess.DEVNULL)
 
 
-def _fill(client: Client, count: int, **more: object) -> None:
-    block = thought_requests(_BLOCK, measuring.THOUGHT_BYTES, **more)
-    for _ in range(count // _BLOCK):
-        measuring.pipelined_rate(client, block)
+def _fill(store: Path, count: int) -> None:
+    """Whole sessions at a time, since through a server each would look for a related one."""
+    block = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
+    each = measuring.STEPS_PER_PROBLEM
+    options = Options(toolsets=(), project=Project(_PROJECT), storage_dir=store)
+    with closing(open_journal(options)) as journal:
+        journal.extend("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
+        for at in range(0, count, each):
+            journal.extend(f"session-{at}", Contents(block[at % _BLOCK :][:each]))
 
 
 def stores(scratch: Path) -> None:
     """The two sizes take turns call by call, so that a busy moment on the machine hits both."""
     sizes = (100_000, 1_000_000)
-    indexing, samples = [], {}
+    samples = {size: defaultdict[str, list[float]](list) for size in sizes}
     for size in sizes:
+        _fill(scratch / str(size), size)
         with _start(scratch / str(size)) as client:
-            client.call("sequentialthinking", thought=_RARE_WORD, thoughtNumber=1, totalThoughts=1)
-            _fill(client, size)
-            indexing += round_trips(client, [_QUERIES["search, rare word"]])
-        samples[size] = {name: list[float]() for name in ("start", "record", *_QUERIES)}
-    recordings = thought_requests(200)
-    calls = [("record", each) for each in recordings[1:]]
-    for name, query in _QUERIES.items():
-        calls += [(name, query)] * (1 if "common" in name else 21)
-    for _ in range(11):
+            first = round_trips(client, [_QUERIES["Search, a rare word"]])
+        samples[size]["One first search, which indexes them all"] = first
+    recordings = thought_requests(11 * 100)
+    for turn in range(0, len(recordings), 100):
+        opening, *steps = recordings[turn : turn + 100]
+        calls = [
+            ("An ordinary step" if at % measuring.STEPS_PER_PROBLEM else "An opening step", step)
+            for at, step in enumerate(steps, 1)
+        ]
         with ExitStack() as stack:
             clients = {}
             for size in sizes:
                 begun = time.perf_counter()
                 clients[size] = stack.enter_context(_start(scratch / str(size)))
-                round_trips(clients[size], recordings[:1])
-                samples[size]["start"].append(time.perf_counter() - begun)
-            for (name, call), size in product(calls, sizes):
+                round_trips(clients[size], [opening])
+                samples[size]["Start to first thought"].append(time.perf_counter() - begun)
+            for (name, call), size in product(calls + list(_QUERIES.items()) * 5, sizes):
                 samples[size][name] += round_trips(clients[size], [call])
-    medians = {name: [median(samples[s][name]) for s in sizes] for name in samples[sizes[0]]}
-    medians["first search, which indexes them all"] = indexing
-    rows = [
-        [name, f"{a * 1e3:,.2f}", f"{b * 1e3:,.2f}", f"{b / a:.2f}"]
-        for name, (a, b) in medians.items()
-    ]
-    megabytes = [(scratch / str(size) / "thinkserver.db").stat().st_size / 1e6 for size in sizes]
-    rows.append(["file (MB)", *(f"{size:,.0f}" for size in megabytes), ""])
+    rows = []
+    for name in samples[sizes[0]]:
+        small, large = (median(samples[size][name]) for size in sizes)
+        rows.append([name, f"{small * 1e3:,.2f}", f"{large * 1e3:,.2f}", f"{large / small:.2f}"])
+    for name, pattern in (("The store (MB)", "*.db"), ("Its word index (MB)", "*-words-*")):
+        files = [next((scratch / str(size)).glob(pattern)) for size in sizes]
+        rows.append([name, *(f"{file.stat().st_size / 1e6:,.0f}" for file in files), ""])
+    erasing = [_erase_one(scratch / str(size)) for size in sizes]
+    rows.append(["`delete` of one thought", *(f"{it * 1e3:,.0f}" for it in erasing), ""])
     print_table(["median (ms)", "100,000 thoughts", "1,000,000 thoughts", "ratio"], rows)
+
+
+def _erase_one(store: Path) -> float:
+    flags = ["--storage-dir", str(store), "--project", _PROJECT, "--yes"]
+    begun = time.perf_counter()
+    subprocess.run([THINKSERVER, "delete", "rare", *flags], check=True, capture_output=True)
+    return time.perf_counter() - begun
 
 
 def one_long_session(scratch: Path) -> None:
@@ -75,10 +95,10 @@ def one_long_session(scratch: Path) -> None:
     for label, flags in (("on disk", ()), ("--memory", ("--memory",))):
         with _start(scratch / "long", *flags) as client:
             for length in range(_BLOCK, 100_001, _BLOCK):
-                _fill(client, _BLOCK, sessionId="long")
+                measuring.pipelined_rate(client, thought_requests(_BLOCK, sessionId="long"))
                 if length in (_BLOCK, 100_000):
                     record = median(round_trips(client, thought_requests(200, sessionId="long")))
-                    resume = median(round_trips(client, [_QUERIES["resume"]] * 21))
+                    resume = median(round_trips(client, [_QUERIES["Resume"]] * 21))
                     memory = measuring.peak_megabytes(client.process.pid)
                     figures = f"{record * 1e3:.2f}", f"{resume * 1e3:.2f}", f"{memory:.1f}"
                     rows.append([f"{length:,} thoughts, {label}", *figures])
@@ -107,44 +127,8 @@ def _in_pieces(client: Client, frame: bytes) -> float:
     return time.perf_counter() - begun
 
 
-def http_clients(scratch: Path) -> None:
-    clients, each = 100, 50
-    with ExitStack() as stack:
-        port = stack.enter_context(
-            http_server([THINKSERVER, "--storage-dir", str(scratch / "http")])
-        )
-        pool = stack.enter_context(ThreadPoolExecutor(clients))
-        begun = time.perf_counter()
-        runs = list(pool.map(lambda index: _http_client(port, index, each), range(clients)))
-        elapsed = time.perf_counter() - begun
-    times = [seconds for run in runs for seconds in run]
-    figures = [f"{measuring.percentile(times, rank) * 1e3:.0f}" for rank in (50, 99)]
-    row = [f"{clients} clients, {each} thoughts each", f"{len(times) / elapsed:,.0f}", *figures]
-    print_table(["HTTP on loopback", "thoughts/s", "p50 (ms)", "p99 (ms)"], [row])
-
-
-def _http_client(port: int, index: int, count: int) -> list[float]:
-    version, name = "2026-07-28", "sequentialthinking"
-    headers = {"Content-Type": "application/json", "MCP-Protocol-Version": version}
-    headers |= {"Mcp-Method": "tools/call", "Mcp-Name": name}
-    prefix = "io.modelcontextprotocol"
-    meta = {f"{prefix}/protocolVersion": version, f"{prefix}/clientCapabilities": {}}
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    times = []
-    for length, step in enumerate(measuring.steps(count, sessionId=f"client-{index}"), 1):
-        body = request("tools/call", {"name": name, "arguments": step, "_meta": meta})
-        begun = time.perf_counter()
-        connection.request("POST", "/mcp", body, headers)
-        result = result_of(connection.getresponse().read())
-        times.append(time.perf_counter() - begun)
-        if json.loads(result["content"][0]["text"])["thoughtHistoryLength"] != length:
-            raise RuntimeError("A client's history is not its own")
-    connection.close()
-    return times
-
-
 def main() -> None:
-    for measure in (one_long_session, large_frames, http_clients, stores):
+    for measure in (one_long_session, large_frames, stores):
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch))
 

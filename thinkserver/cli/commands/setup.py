@@ -1,7 +1,6 @@
 """`setup`."""
 
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
         return 1
     for change in changes:
         _show(change)
-    if changes and not arguments.yes and not _confirmed():
+    if changes and not arguments.yes and not console.confirm("Make these changes?"):
         say("Nothing was changed. Pass --yes to go ahead without being asked.")
         return 1
     try:
@@ -82,14 +81,6 @@ def _show(change: Change) -> None:
     for sign, place, value in differences(change.before, change.after):
         shown = "…" if ".env." in place else json.dumps(value, ensure_ascii=False)
         report(f"  {sign} {place}: {launching.without_password(shown)}")
-
-
-def _confirmed() -> bool:
-    say("Make these changes? [y/N] ", end="")
-    answer = sys.stdin.buffer.readline() if sys.stdin else b""
-    if not answer or not sys.stdin.isatty():
-        say("")
-    return answer.strip().lower() in (b"y", b"yes")
 
 
 def _leave_to_the_user(setup: Setup, *, removing: bool) -> None:

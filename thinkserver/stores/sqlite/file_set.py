@@ -7,6 +7,7 @@ together, and whoever opens the store first removes a log that belongs to anothe
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,11 +38,9 @@ class FileSet:
         if sys.platform == "win32":  # where a file that is open cannot be moved
             yield
             return
-        import fcntl
-
         note = os.open(self._note, os.O_CREAT | os.O_RDWR, 0o600)
         try:
-            fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _lock(note)
             noted = os.read(note, 200)
             if self._is_foreign(noted.split(), disowned_log):
                 for name in (self._log, self._log_index):
@@ -74,6 +73,17 @@ def create_private(path: Path) -> None:
     # O_EXCL, because closing a second descriptor would drop this process's locks on the file.
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def _lock(descriptor: int) -> None:
+    """It is held for a millisecond. A hook, which starts with its server, must wait that long."""
+    import fcntl
+
+    for _ in range(50):
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.001)
+    raise BlockingIOError
 
 
 def _stat(name: str) -> os.stat_result | None:
