@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from tests.support import COMMAND, ROOT, output, run
-from thinkserver.cli.launching import without_password
 from thinkserver.hosts import survey
 from thinkserver.hosts.known import HOSTS
+from thinkserver.store_url import without_password
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo thinkserver is nice"}]}
 THEIR_SERVER = {"command": "other", "env": {"KEY": "hunter2"}}

@@ -15,9 +15,8 @@ def options_for(
 ) -> Options:
     if storage_dir is not None and store is not None:
         raise ValueError("Give storage_dir or store, not both")
-    return Options(
-        project=find_project(project), storage_dir=fixed(storage_dir), store=store, **others
-    )
+    found = find_project(project, shared=store is not None)
+    return Options(project=found, storage_dir=fixed(storage_dir), store=store, **others)
 
 
 def fixed(path: PathLike | None) -> Path | None:

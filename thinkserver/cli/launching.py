@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli.settings import Settings
+from thinkserver.store_url import without_password
 
 _NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
-_PASSWORD_AFTER_USER = r"(://[^:/\s]*):(?:[^?\s]*|[^/\s]*)@"
-_PASSWORD_PARAMETER = r"(?<=[?&])\w*password=[^&\s]*&|[?&]\w*password=[^&\s]*(?!\S)"
 
 
 def executable() -> list[str]:
@@ -41,11 +40,6 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
         else:
             flags += [flag, without_password(str(value))]
     return flags
-
-
-def without_password(text: str) -> str:
-    """With the password taken out of any URL in it."""
-    return re.sub(_PASSWORD_AFTER_USER, r"\1@", re.sub(_PASSWORD_PARAMETER, "", text))
 
 
 def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:

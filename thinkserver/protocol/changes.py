@@ -26,6 +26,8 @@ class Subscriber:
         self.project = project
         self.tell = tell
         self.topics: set[Topic] = set()
+        self.asked = False
+        """It asked to hear of resources. A handshake-era client is told of lists in any case."""
 
 
 class Changes:
@@ -37,16 +39,24 @@ class Changes:
     def __init__(self) -> None:
         self._subscribers: dict[Topic, set[Subscriber]] = {}
         self._lock = Lock()
+        self.on_asking: Callable[[], None] = lambda: None
+        """Called when a subscriber has asked, for whoever has to go and look for changes."""
 
     @property
     def has_subscribers(self) -> bool:
         return bool(self._subscribers)
+
+    def projects_asking(self) -> set[str]:
+        with self._lock:
+            return {it.project for them in self._subscribers.values() for it in them if it.asked}
 
     def subscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
         with self._lock:
             subscriber.topics.update(topics)
             for topic in topics:
                 self._subscribers.setdefault(topic, set()).add(subscriber)
+        if subscriber.asked:
+            self.on_asking()
 
     def unsubscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
         with self._lock:

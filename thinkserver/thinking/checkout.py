@@ -30,6 +30,17 @@ class Checkout(msgspec.Struct, frozen=True):
     key: int | None = None
     """Its row in the store."""
 
+    @property
+    def remote(self) -> str | None:
+        """The origin, unless that is a folder."""
+        return None if Path(self.origin or "").is_absolute() else self.origin
+
+    def on(self, machine: str, project: str) -> "Checkout":
+        """As a shared store has it, where a path or a birthmark must say whose it is."""
+        ties = (self.origin, self.main, self.birthmark)
+        origin, main, birthmark = (tie and f"{machine}:{tie}" for tie in ties)
+        return Checkout(project, self.remote or origin, main, birthmark)
+
 
 class Head(msgspec.Struct, frozen=True):
     commit: str | None = None
@@ -37,6 +48,8 @@ class Head(msgspec.Struct, frozen=True):
 
 
 def inspect(project: Project) -> Checkout:
+    if project.machine:
+        return inspect(Project(project.name, project.folder)).on(project.machine, project.name)
     if project.folder is None:
         return Checkout(project.name, origin=project.name)
     if not (shared := _main_git_folder(project.folder)):

@@ -15,8 +15,8 @@ def head(folder: Path) -> tuple[str, str]:
     return (commit or "").strip(), (_run(folder, "branch", "--show-current") or "").strip()
 
 
-def user_name() -> str | None:
-    return (_run(None, "config", "user.name") or "").strip() or None
+def user_name(folder: Path | None) -> str | None:
+    return (_run(folder, "config", "user.name") or "").strip() or None
 
 
 def files(folder: Path) -> list[str] | None:

@@ -1,6 +1,6 @@
 """The one way to a store: a scope's view of it. Each method is one transaction or one snapshot."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,14 +26,17 @@ from thinkserver.thinking.session import (
     State,
     Transcript,
 )
-from thinkserver.thinking.store import SessionQuery, Store, StoreStatus, Visitor, Writer
+from thinkserver.thinking.store import Place, SessionQuery, Store, StoreStatus, Visitor, Writer
 from thinkserver.thinking.thought import Thought
 
 if TYPE_CHECKING:
     from thinkserver.thinking.aftermath import Reason
+    from thinkserver.thinking.copying import Copied
 
 DEFAULT_WINDOW = 1000
 RELATED_SECONDS = 0.2
+SHARED_RELATED_SECONDS = 1
+"""Some thirty round trips over a network must fit in."""
 
 
 class News(msgspec.Struct, frozen=True):
@@ -57,6 +60,11 @@ class Journal(msgspec.Struct, frozen=True):
     patience: Patience = DEFAULT_PATIENCE
 
     def seen_by(self, scope: Scope, patience: Patience | None = None) -> "Journal":
+        if self._store.shared and not (scope.logged_in or scope.project.machine):
+            from thinkserver.thinking.sharing import project_here, shared_project
+
+            project = project_here(scope.project.name) or scope.project
+            scope = replace(scope, project=shared_project(project))
         return Journal(self._store, scope, self.window, self.listeners, patience or self.patience)
 
     def address(self, name: str) -> Address:
@@ -67,6 +75,10 @@ class Journal(msgspec.Struct, frozen=True):
     @property
     def folder(self) -> Path | None:
         return self._store.folder
+
+    @property
+    def shared(self) -> bool:
+        return self._store.shared
 
     @property
     def stranded(self) -> str | None:
@@ -273,7 +285,8 @@ class Journal(msgspec.Struct, frozen=True):
 
         `besides` is a session's key. With none, the conversation's own sessions are passed over.
         """
-        hurried = self.seen_by(self.scope, self.patience.within(RELATED_SECONDS))
+        seconds = SHARED_RELATED_SECONDS if self._store.shared else RELATED_SECONDS
+        hurried = self.seen_by(self.scope, self.patience.within(seconds))
         with suppress(StoreError):
             with hurried._look() as lookup:
                 within, own = lookup.repository, {besides}
@@ -309,6 +322,22 @@ class Journal(msgspec.Struct, frozen=True):
             }
             found = [(live[key].session, live[key].entry(at)) for key, at in places if key in live]
         return [(session, shown(entry)) for session, entry in found], cursor, bool(places)
+
+    def places_after(self, cursor: str | None) -> tuple[list[Place], str]:
+        """As `recorded_after`, in every project, and without reading the thoughts."""
+        with self._look() as lookup:
+            return lookup.reader.recorded_after(cursor)
+
+    def sessions_by_id(self, keys: Collection[int]) -> dict[str, Session]:
+        """Those of them that are the repository's."""
+        with self._look() as lookup:
+            return {lookup.id_of(session): session for session in lookup.sessions(keys=keys)}
+
+    def copy_to(self, target: "Journal", *, all_projects: bool) -> Iterator["Copied"]:
+        """The repository's live sessions, oldest first, each in a transaction of its own."""
+        from thinkserver.thinking.copying import copy
+
+        return copy(self._store, target._store, self.scope, target.scope.user, all_projects)
 
     # Removing
 

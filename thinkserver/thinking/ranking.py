@@ -48,9 +48,10 @@ class Matches:
         self._depth = depth
         self._session = session
         self.postings: dict[str, Postings] = {}
-        for term in query.weights:
+        terms = list(query.weights)
+        for term, places in zip(terms, index.holding_each(terms, depth), strict=True):
             patience.check()
-            self.postings[term] = _postings(index.holding([term], depth), depth, self.size)
+            self.postings[term] = _postings(places, depth, self.size)
         self._rarity = {
             term: query.weights[term] * rarity(self.size.thoughts, found.thoughts)
             for term, found in self.postings.items()

@@ -71,4 +71,7 @@ def _share_a_git_folder(here: Checkout, other: Checkout) -> bool:
     if here.birthmark is None or here.birthmark != other.birthmark:
         return False
     # A copy has the birthmark too. It was a move only if the old place no longer does.
-    return inspect(Project(other.main, Path(other.main))).birthmark != other.birthmark
+    machine, _, path = other.main.partition(":")
+    old = stored_project(other.main)
+    old = old if old.folder else Project(other.main, Path(path), machine)
+    return inspect(old).birthmark != other.birthmark

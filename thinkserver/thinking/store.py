@@ -5,7 +5,7 @@ forks and what still stands are worked out in this package. tests/stores holds e
 what is written here.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -212,6 +212,9 @@ class WordIndex(Protocol):
 
     def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
         """The places that have all the terms, highest first. The work is bounded by `limit`."""
+
+    def holding_each(self, terms: Sequence[str], limit: int) -> Iterable[list[Place]]:
+        """`holding` of each term alone, in turn. Over a network it is one question."""
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]: ...
 

@@ -25,6 +25,7 @@ from thinkserver.protocol.revisions import (
     VERSION_KEY,
     Revision,
 )
+from thinkserver.store_url import without_password
 from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.project import Project
@@ -57,7 +58,7 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     for name, offer in settings.chosen.items():
         value = ",".join(offer.value) if isinstance(offer.value, tuple) else offer.value
         origin = "default" if offer.source == "default" else f"{offer.source}: {offer.name}"
-        shown = "none" if value is None else launching.without_password(str(value))
+        shown = "none" if value is None else without_password(str(value))
         report(f"{name:<24} {shown}  ({origin})")
     report("")
     # The server's test thought must not reach a shared store.
@@ -122,6 +123,9 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
 
 def _check_store(journal: Journal) -> str:
     status = journal.status()
+    if journal.shared and not (status.exists and status.writable):
+        _verify(journal, status.location)  # it gives the cause, or creates the schema
+        status = journal.status()
     if not status.writable:
         raise _CheckError(
             f"{status.location} cannot be written. Fix its permissions, {_OTHER_FOLDER}"
@@ -130,13 +134,18 @@ def _check_store(journal: Journal) -> str:
         return "none, since thoughts are kept in memory"
     if not status.exists:
         return f"{status.location} will be created with the first thought"
-    try:
-        journal.verify()
-        sessions = counted(sum(journal.projects().values()), "session")
-    except StoreError as error:
-        raise _CheckError(f"{status.location}: {error}. {error.remedy}") from None
+    sessions = counted(_verify(journal, status.location), "session")
     facts = f"format {status.format}, {status.size / 1e6:.1f} MB, {sessions}"
     return f"{status.location} is writable and sound: {facts}"
+
+
+def _verify(journal: Journal, location: str) -> int:
+    """Returns how many sessions there are."""
+    try:
+        journal.verify()
+        return sum(journal.projects().values())
+    except StoreError as error:
+        raise _CheckError(f"{location}: {error}. {error.remedy}") from None
 
 
 def _check_search() -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from thinkserver.cli import arguments, launching
+from thinkserver.cli import arguments
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.setup import useful_triggers
 from thinkserver.cli.settings import Settings, resolve
@@ -14,6 +14,7 @@ from thinkserver.hosts import shell
 from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.survey import Survey, after_program, words
+from thinkserver.store_url import without_password
 
 Verdict = Literal["ok", "note", "FAIL"]
 
@@ -33,7 +34,7 @@ def findings() -> Iterator[Finding]:
             yield Finding("note", subject, f"{path} {error}")
         if not survey.unreadable and (survey.entry() or survey.hooks()):
             verdict, text = _examine(name, host, survey)
-            yield Finding(verdict, subject, launching.without_password(text))
+            yield Finding(verdict, subject, without_password(text))
 
 
 def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
@@ -71,7 +72,7 @@ def _settings(command: list[str], environment: Document) -> Settings:
 
 def _store_of(settings: Settings) -> tuple[object, ...] | None:
     options = settings.options
-    place = launching.without_password(options.store) if options.store else options.storage_dir
+    place = without_password(options.store) if options.store else options.storage_dir
     return (place, options.project) if place else None
 
 

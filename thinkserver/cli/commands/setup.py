@@ -12,6 +12,7 @@ from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.setting_up import NOTHING, Change, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
+from thinkserver.store_url import without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
 
@@ -80,7 +81,7 @@ def _show(change: Change) -> None:
     report(f"In {change.path}{means}:")
     for sign, place, value in differences(change.before, change.after):
         shown = "…" if ".env." in place else json.dumps(value, ensure_ascii=False)
-        report(f"  {sign} {place}: {launching.without_password(shown)}")
+        report(f"  {sign} {place}: {without_password(shown)}")
 
 
 def _leave_to_the_user(setup: Setup, *, removing: bool) -> None:

@@ -45,6 +45,7 @@ async def listen(catalog: Catalog, call: Call) -> JsonObject:
     agreed = {"_meta": meta, "notifications": wanted}
     call.channel.notify(encode_call("notifications/subscriptions/acknowledged", agreed))
     subscriber = _new_subscriber(catalog, call.channel, tell)
+    subscriber.asked = wanted.resources_list_changed or bool(wanted.resource_subscriptions)
     catalog.changes.subscribe(subscriber, *wanted.topics())
     try:
         await call.channel.until_input_ends()
@@ -57,13 +58,16 @@ async def subscribe(catalog: Catalog, call: Call) -> JsonObject:
     topic = resource_topic(call.read(UriParams).uri)
     subscriber = _subscriber_of(catalog, call.client, call.channel)
     _check_count(sum(each.uri is not None for each in subscriber.topics | {topic}))
+    subscriber.asked = True
     catalog.changes.subscribe(subscriber, topic)
     return {}
 
 
 async def unsubscribe(catalog: Catalog, call: Call) -> JsonObject:
     topic = resource_topic(call.read(UriParams).uri)
-    catalog.changes.unsubscribe(_subscriber_of(catalog, call.client, call.channel), topic)
+    subscriber = _subscriber_of(catalog, call.client, call.channel)
+    catalog.changes.unsubscribe(subscriber, topic)
+    subscriber.asked = any(each.uri for each in subscriber.topics)
     return {}
 
 

@@ -79,6 +79,9 @@ class SqliteIndex:
             limit,
         )
 
+    def holding_each(self, terms: Sequence[str], limit: int) -> Iterator[list[Place]]:
+        return (self.holding([term], limit) for term in terms)
+
     def documents(self, places: Collection[Place]) -> dict[Place, str]:
         ids = as_json([_id(*place) for place in places])
         found = self._query(

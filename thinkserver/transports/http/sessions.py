@@ -44,10 +44,15 @@ class HttpSessions:
         self._catalog = catalog
         self._limit = limit
         self._idle_seconds = idle_seconds
-        lifetime = IDLE_PERIODS_PER_ID * idle_seconds
-        self._signed = SignedIds(shared_key, lifetime) if shared_key else None
+        self._signed: SignedIds | None = None
         self._open: OrderedDict[str, _Held] = OrderedDict()
         """The one that was used longest ago comes first."""
+        if shared_key:
+            self.share(shared_key)
+
+    def share(self, key: bytes) -> None:
+        """For a key that comes later, but before the first session."""
+        self._signed = SignedIds(key, IDLE_PERIODS_PER_ID * self._idle_seconds)
 
     def add(self, scheduler: Scheduler, identity: Identity | None) -> str:
         self._expire()
