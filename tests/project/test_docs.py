@@ -11,13 +11,20 @@ import thinkserver
 from tests.support import ROOT, output
 from thinkserver.toolsets.options import TOOL_NAMES
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "conformance/README.md", *ROOT.glob("docs/*.md")]
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text("utf-8"), re.S)
-COMMANDS = "sessions search show watch export import restore delete prune config doctor"
+FLAG = r"--[a-z][a-z-]*[a-z](?![a-z-])"
 
 
 def page(name):
     return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def code_in(text):
+    """Each fenced block and each piece of inline code, on lines of their own."""
+    return "\n".join(
+        filter(None, map("".join, re.findall(r"```\w*\n(.*?)\n```|`([^`]+)`", text, re.S)))
+    )
 
 
 def argument_table(tool):
@@ -49,18 +56,30 @@ def test_each_embedding_example_prints_what_it_says(project, number):
     assert done.stdout.splitlines() == re.findall("# prints: (.*)", EXAMPLES[number]) != []
 
 
-def test_every_public_name_and_flag_is_documented(project):
-    assert [name for name in thinkserver.__all__ if name not in page("embedding.md")] == []
-    helps = output("--help") + "".join(output(each, "--help") for each in COMMANDS.split())
-    assert {
-        flag for flag in re.findall(r"--[a-z-]+[a-z]", helps) if flag not in page("command-line.md")
-    } == set()
+def test_every_public_name_is_documented():
+    documented = set(re.findall(r"\w+", code_in(page("embedding.md"))))
+    assert set(thinkserver.__all__) - documented == set()
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_commands_and_flags_are_those_that_are_documented(project):
+    overview = output("--help")
+    commands = re.findall(r"^    ([a-z]+)  ", overview, re.M)
+    helps = overview + "".join(output(command, "--help") for command in commands)
+    documented = code_in(page("command-line.md"))
+    assert len(commands) > 10
+    assert set(commands) - {line.split()[0] for line in documented.splitlines()} == set()
+    assert set(re.findall(FLAG, helps)) == set(re.findall(FLAG, documented))
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_somewhere(path):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8"))
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", linked.read_text("utf-8"), re.M)
+            anchors = [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+            assert anchor in anchors, f"{target}#{anchor}"
 
 
 def test_the_plugins_manifests_agree_and_its_tool_names_fit():
@@ -77,7 +96,8 @@ def test_the_plugins_manifests_agree_and_its_tool_names_fit():
     assert len(f"mcp__plugin_{plugin['name']}_{server}__{longest}") <= 64
 
 
-def test_the_demo_runs_and_leaves_the_users_store_alone(home):
+def test_the_demo_runs_and_leaves_the_users_store_alone(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     shown = subprocess.check_output([sys.executable, "-m", "conformance.demo"], cwd=ROOT, text=True)
     assert "#2 superseded by #3" in shown
     assert '"mcpServers"' in shown
