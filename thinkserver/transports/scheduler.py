@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import TypeVar
 
 from thinkserver.protocol.catalog import Catalog
@@ -11,7 +11,6 @@ from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
 from thinkserver.protocol.identity import Identity
 from thinkserver.transports.threads import outlast_cancellation, run_in_thread
-from thinkserver.transports.throttle import throttle_of
 from thinkserver.wire.messages import (
     INTERNAL_ERROR,
     Malformed,
@@ -188,8 +187,8 @@ class _Channel:
     async def run(self, function: Callable[[], T], *, ordered: bool, abandon: bool = False) -> T:
         if ordered:
             await self.take_turn()
-        async with throttle_of(self.loop) if ordered else nullcontext():
-            return await run_in_thread(function, self._tell_handler_to_stop, abandon=abandon)
+        stop = self._tell_handler_to_stop
+        return await run_in_thread(function, stop, abandon=abandon, in_line=ordered)
 
     def _tell_handler_to_stop(self) -> None:
         self.cancelled = True
