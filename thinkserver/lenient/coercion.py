@@ -21,7 +21,7 @@ NEVER_XML = msgspec.Meta(extra={"never_xml": True})
 """Marks a text that is no piece of XML, so that a stray closing tag at its end can go."""
 
 _AROUND_KEYS = " \t\r\n\"'`"
-_NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,3})?", re.ASCII)
+_NUMBER = r"(?a)[+-]?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,3})?"
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -68,7 +68,7 @@ def _unchanged(value: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, str) and (number := _NUMBER.fullmatch(value.strip())):
+    if isinstance(value, str) and (number := re.fullmatch(_NUMBER, value.strip())):
         value = float(number[0]) if number.lastindex else int(number[0])
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
@@ -192,7 +192,23 @@ class StructCoercer:
         }
         respelt = {other: declared[name] for name in declared for other in _other_spellings(name)}
         self._fields = respelt | declared
+        self._plain_types = {name: field[1] for name, field in declared.items()}
         self.spellings = self._fields.keys()
+
+    def is_clean(self, sent: Any) -> bool:
+        """Whether there is nothing to forgive. This is all that most calls pay."""
+        if type(sent) is not dict:
+            return False
+        plain_type = self._plain_types.get
+        for key, value in sent.items():
+            if (kind := type(value)) is not plain_type(key):
+                return False
+            if kind is str:
+                if value in ("", "null") or ("<" in value and "</" in value):
+                    return False
+            elif kind is int and not value:
+                return False
+        return True
 
     def declared_name(self, key: object) -> str | None:
         field = self._fields.get(key.strip(_AROUND_KEYS)) if isinstance(key, str) else None

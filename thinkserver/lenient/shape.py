@@ -2,13 +2,15 @@
 
 import re
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import inspect as types
 
 from thinkserver.lenient.coercion import SpellingConflictError, StructCoercer, members, unquoted
-from thinkserver.lenient.mending import CallMender
+
+if TYPE_CHECKING:
+    from thinkserver.lenient.mending import CallMender
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -35,9 +37,10 @@ class Shape(Generic[StructT]):
 
     def read(self, value: Any) -> StructT:
         try:
-            if not self._verbatim and self._may_be_mangled(value):
-                value = self._mender.mend(value)
-            return msgspec.convert(self._coerce(value), self._struct)
+            if not self._coerce.is_clean(value):
+                is_suspect = not self._verbatim and self._may_be_mangled(value)
+                value = self._coerce(self._mender.mend(value) if is_suspect else value)
+            return msgspec.convert(value, self._struct)
         except SpellingConflictError as error:
             raise ShapeError(str(error)) from None
         except msgspec.ValidationError as error:
@@ -50,7 +53,6 @@ class Shape(Generic[StructT]):
         return [key for key, held in pairs if not name_of(key) and held not in (None, "", [], {})]
 
     def _may_be_mangled(self, value: Any) -> bool:
-        """This is all that a clean call pays."""
         if not isinstance(value, dict):
             return True
         spellings = self._coerce.spellings
@@ -60,7 +62,9 @@ class Shape(Generic[StructT]):
         return False
 
     @cached_property
-    def _mender(self) -> CallMender:
+    def _mender(self) -> "CallMender":
+        from thinkserver.lenient.mending import CallMender
+
         return CallMender(self._info, self._coerce)
 
     def _explain(self, error: msgspec.ValidationError) -> str:

@@ -21,10 +21,10 @@ from thinkserver.thinking.store import WordIndex
 
 _MARGIN = 0.55
 _RIVALS = 5
-_DEPTH = 200
+_DEPTH = 100
 _CANDIDATES = 30
 _READ_CHARACTERS = 2000
-_MOST_TERMS = 48
+_MOST_TERMS = 32
 
 # With only a session or two, no word would count as rare and no session as long. So a
 # repository is taken to have so many sessions of so many terms, and everyday words are named.

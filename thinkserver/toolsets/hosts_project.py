@@ -15,7 +15,8 @@ ROOTS_WAIT_SECONDS = 1
 
 def hosts_project(caller: Caller) -> Project | None:
     """Codex's workspace, which comes with each call, else the client's root, asked for once."""
-    if named := _choose(_codex_workspaces(caller)):
+    turn = caller.meta.get("x-codex-turn-metadata")
+    if turn and (named := _choose(_codex_workspaces(turn))):
         return named
     if hosts_project not in caller.state:
         roots = map(urlsplit, filter(_is_file_uri, caller.roots(ROOTS_WAIT_SECONDS)))
@@ -34,12 +35,11 @@ class _Turn(msgspec.Struct):
     workspaces: dict[str, object] = {}
 
 
-def _codex_workspaces(caller: Caller) -> list[str]:
-    turn = caller.meta.get("x-codex-turn-metadata")
+def _codex_workspaces(turn: object) -> list[str]:
     with suppress(msgspec.DecodeError, RecursionError):
         if isinstance(turn, str):
             return list(msgspec.json.decode(turn, type=_Turn).workspaces)
-        return list(msgspec.convert(turn, _Turn).workspaces) if turn else []
+        return list(msgspec.convert(turn, _Turn).workspaces)
     return []
 
 

@@ -1,5 +1,6 @@
 """Each of the repository's sessions as a Markdown resource, for a person to attach in a host."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 import msgspec
@@ -24,6 +25,7 @@ class _Variables(msgspec.Struct):
     name: str
 
 
+@lru_cache(maxsize=64)
 def uri_of(name: str) -> str:
     return _TEMPLATE.format(name=quote(name, safe=""))
 
