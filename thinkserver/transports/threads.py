@@ -16,6 +16,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
 from threading import Thread
+from time import thread_time
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -23,8 +24,8 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 2
 LINE_CHECK_SECONDS = 0.05
-BRISK_JOBS = 25
-"""A line that finishes fewer between two checks is slow."""
+BRISK_CALL_SECONDS = 0.002
+"""A line whose calls take longer, on average, is slow."""
 
 _idle: list["_Worker"] = []
 """Whoever takes a worker out of this list owns it. `pop` and `remove` are atomic."""
@@ -123,7 +124,7 @@ class _Line:
         self.waiting = deque(jobs)
         self._done: deque[_Job[Any]] = deque()
         _start(self)
-        self._timer = self.loop.call_later(LINE_CHECK_SECONDS, self._check)
+        self._check_later()
 
     def run(self) -> None:
         for job in _emptying(self.waiting):
@@ -137,9 +138,15 @@ class _Line:
         else:
             self._close()
 
+    def _check_later(self) -> None:
+        self._loop_seconds = thread_time()
+        self._timer = self.loop.call_later(LINE_CHECK_SECONDS, self._check)
+
     def _check(self) -> None:
-        if self._hand_back() >= BRISK_JOBS:
-            self._timer = self.loop.call_later(LINE_CHECK_SECONDS, self._check)
+        # While the loop was computing, the line could not.
+        free_seconds = max(0, LINE_CHECK_SECONDS - (thread_time() - self._loop_seconds))
+        if self._hand_back() * BRISK_CALL_SECONDS > free_seconds:
+            self._check_later()
             return
         left = self._close()
         for half in filter(None, (left[::2], left[1::2])):
