@@ -20,5 +20,10 @@ class StoreError(ThinkingError):
         return self
 
 
+def not_recorded(error: StoreError) -> StoreError:
+    """For a failure on the way to recording a thought, in a read before the write too."""
+    return StoreError(f"The thought was not recorded: {error}")
+
+
 class UnusableStoreError(StoreError):
     """Waiting will not help: the store is damaged, foreign, too new or not ours to write."""

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking import clock, mentions, paging, recording, removal, repository, trail
-from thinkserver.thinking.errors import InvalidInputError, StoreError
+from thinkserver.thinking.errors import InvalidInputError, StoreError, not_recorded
 from thinkserver.thinking.lookup import Lookup, SessionId
 from thinkserver.thinking.masking import mask
 from thinkserver.thinking.patience import DEFAULT_PATIENCE, Patience
@@ -117,7 +117,7 @@ class Journal(msgspec.Struct, frozen=True):
             with self._write() as writer:
                 done = recording.record(writer, scope, step, named, self.window)
         except StoreError as error:
-            raise StoreError(f"The thought was not recorded: {error}") from error
+            raise not_recorded(error) from error
         thought.timestamp = step.thought.timestamp
         if done.unsettled:
             self._settle(done)
@@ -134,7 +134,7 @@ class Journal(msgspec.Struct, frozen=True):
             with self._write() as writer:
                 change = recording.extend(writer, self.scope, self.address(name), contents)
         except StoreError as error:
-            raise StoreError(f"The thought was not recorded: {error}") from error
+            raise not_recorded(error) from error
         self._announce([change], contents.thoughts)
         return change
 

@@ -5,6 +5,7 @@ from collections import deque
 
 import msgspec
 
+from thinkserver.thinking.errors import StoreError, not_recorded
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.placement import Choice
 from thinkserver.thinking.recording import Change, Recorded, Step
@@ -84,8 +85,11 @@ class Thinker:
 
         Without a name, the counts run over the connection; with one, over that session.
         """
-        desk, trail = self._desk, self._trail()
-        choice = self._choose(trail, thought) if name is None else Choice(self.address(name))
+        try:
+            desk, trail = self._desk, self._trail()
+            choice = self._choose(trail, thought) if name is None else Choice(self.address(name))
+        except StoreError as error:
+            raise not_recorded(error) from error
         by_session = name is not None or desk.shared_id is not None or not desk.connected
         step = Step(thought, choice.address, desk.owner, self._visitor, title, replaces)
         step.may_join, step.tally, step.forked_only = name is not None, by_session, True

@@ -10,6 +10,7 @@ from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.errors import ToolError
+from thinkserver.thinking.errors import StoreError, not_recorded
 from thinkserver.thinking.guard import SecurityWarning, sanitize_record, scan_record
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.paging import Page, Paging
@@ -132,7 +133,10 @@ class Cleared(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
     """A step with an invalid recommendation is not stored."""
-    label, address = _address(step.session_id, thinker)
+    try:
+        label, address = _address(step.session_id, thinker)
+    except StoreError as error:
+        raise not_recorded(error) from error
     thought = _as_thought(step)  # first, so that a text past the limit is never scanned
     warnings = [] if guard == "off" else scan_record(step)
     if warnings and guard == "redact":

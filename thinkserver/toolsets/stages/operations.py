@@ -8,7 +8,7 @@ from thinkserver.thinking import clock, stage_analysis
 from thinkserver.thinking.documents import exporting, importing
 from thinkserver.thinking.documents.exporting import session_labels
 from thinkserver.thinking.documents.files import EXPORTS_FOLDER, SessionFiles, shown
-from thinkserver.thinking.errors import InvalidInputError
+from thinkserver.thinking.errors import InvalidInputError, StoreError, not_recorded
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.paging import Paging
 from thinkserver.thinking.recording import Change
@@ -36,7 +36,10 @@ class Operations:
     def process(self, sent: arguments.StagedStep, thinker: Thinker, _: Caller) -> Result:
         thought, journal = sent.as_thought(), thinker.journal
         wanted = Paging(window=journal.window, chars=_RELATED_SNIPPET_LENGTH + 1)
-        earlier = journal.page(thinker.address(sent.name), wanted).thoughts
+        try:
+            earlier = journal.page(thinker.address(sent.name), wanted).thoughts
+        except StoreError as error:
+            raise not_recorded(error) from error
         change = thinker.extend(sent.name, Contents([thought]))
         done = self._receipt("process_thought", sent.name, change, journal)
         current = exporting.record(thought)

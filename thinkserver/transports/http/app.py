@@ -22,15 +22,24 @@ from thinkserver.wire import messages
 from thinkserver.wire.messages import Malformed, Message, Reply, Request, RpcError
 
 MAX_CONNECTIONLESS = 16 * MAX_RUNNING
+WIND_DOWN_SECONDS = 0.5
 
 
 class HttpApp:
     """Answers at whatever path it is mounted on."""
 
-    def __init__(self, catalog: Catalog, access: Access, sessions: HttpSessions) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        access: Access,
+        sessions: HttpSessions,
+        wind_down: float = WIND_DOWN_SECONDS,
+    ) -> None:
+        """`wind_down` is how long a call may still wait for the store once shutdown begins."""
         self._catalog = catalog
         self._access = access
         self._sessions = sessions
+        self._wind_down = wind_down
         self._ticker = Ticker()
         self._bodies = BodyReader(self._ticker)
         self._connectionless = 0
@@ -109,7 +118,7 @@ class HttpApp:
 
     async def _start_session(self, request: HttpRequest, message: Message | list[Message]) -> None:
         scheduler = Scheduler(self._catalog, ClientState(remote=True))
-        responder = Responder(request, scheduler)
+        responder = Responder(request, scheduler, self._wind_down)
         if task := scheduler.receive(message, request.identity, None, responder.deliver):
             await outlast_cancellation(task)
         # Middleware may refuse the handshake even after it was made.
@@ -137,7 +146,7 @@ class HttpApp:
         asks = any(map(expects_reply, message if isinstance(message, list) else [message]))
         if asks and len(scheduler.tasks) >= MAX_ADMITTED:
             raise HttpError(429, "Too many requests are in flight", {"retry-after": "1"})
-        responder = Responder(request, scheduler)
+        responder = Responder(request, scheduler, self._wind_down)
         task = scheduler.receive(message, request.identity, responder.send, responder.deliver)
         # Under 2026-07-28 a client cancels by leaving, and the caller then closes the scheduler.
         # In the handshake era leaving is not cancelling, and the handler runs on.
@@ -149,7 +158,7 @@ class HttpApp:
             await request.respond(202)
 
     async def _stream_notifications(self, request: HttpRequest, scheduler: Scheduler) -> None:
-        responder = Responder(request, scheduler)
+        responder = Responder(request, scheduler, self._wind_down)
         if responder.send is None:
             raise HttpError(406, "Accept must list text/event-stream")
         scheduler.send_unsolicited(responder.send)  # the newest stream takes over from any other

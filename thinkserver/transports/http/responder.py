@@ -13,7 +13,6 @@ from thinkserver.wire import messages
 from thinkserver.wire.messages import Reply
 
 KEEP_ALIVE_SECONDS = 15
-WIND_DOWN_SECONDS = 0.5
 QUICK_SECONDS = 0.25
 """Watching for the client to leave takes a task, which a request this quick does without."""
 
@@ -21,11 +20,12 @@ QUICK_SECONDS = 0.25
 class Responder:
     """The response is plain JSON unless something is sent before the reply; then it streams."""
 
-    def __init__(self, request: HttpRequest, scheduler: Scheduler) -> None:
+    def __init__(self, request: HttpRequest, scheduler: Scheduler, wind_down: float) -> None:
         self.send = self._send if request.accepts("text/event-stream") else None
         self.reply: Reply | list[Reply] | None = None
         self._request = request
         self._scheduler = scheduler
+        self._wind_down = wind_down
         self._kept_alive_at = 0.0
         self._events: list[bytes] = []
         self._unsent_bytes = 0
@@ -83,7 +83,7 @@ class Responder:
         if stopping_for is not None:
             # Streams end at once. A call may finish, but not by waiting long for the store.
             self._scheduler.end_input()
-            self._scheduler.client.out_of_time = stopping_for > WIND_DOWN_SECONDS
+            self._scheduler.client.out_of_time = stopping_for > self._wind_down
 
     def _send(self, message: bytes, droppable: bool) -> None:
         if not (droppable and self._unsent_bytes > MAX_UNSENT_BYTES):
