@@ -1,12 +1,14 @@
-"""The one place that opens a store and joins the parts. Nothing here touches a file."""
+"""The one place that opens a store and joins the parts. Nothing here touches a store's files."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from thinkserver.log import Log
 from thinkserver.stores.fallback import FallbackStore
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
+from thinkserver.thinking.errors import UnusableStoreError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.scope import Scope
 from thinkserver.thinking.store import Store
@@ -16,22 +18,20 @@ from thinkserver.version import __version__
 if TYPE_CHECKING:
     from thinkserver.protocol.catalog import Catalog
 
+INSTALLING_TEAM = (
+    "the team extra. In the checkout, run pip install '.[team]' or uv tool install '.[team]'"
+)
+
 
 class App(NamedTuple):
     catalog: "Catalog"
     journal: Journal
+    shared_key: Callable[[], bytes] | None
+    """Asks a shared store for the secret that all its servers have. Raises `StoreError`."""
 
 
-def open_journal(options: Options, fallback_log: Log | None = None) -> Journal:
-    """With a `fallback_log`, a file that cannot be used is reported there, and memory stands in."""
-    store: Store
-    if options.storage_dir is None:
-        store = MemoryStore(options.window)
-    elif fallback_log is None:
-        store = FileStore(options.storage_dir)
-    else:
-        store = FallbackStore(FileStore(options.storage_dir), MemoryStore(), fallback_log)
-    return Journal(store, Scope(options.project), options.window)
+def open_journal(options: Options) -> Journal:
+    return _open(options, None)[0]
 
 
 def assemble(
@@ -47,7 +47,33 @@ def assemble(
     from thinkserver.protocol.catalog import Catalog
     from thinkserver.toolsets.installing import install
 
-    journal = open_journal(options, log)
+    journal, shared_key = _open(options, log)
     catalog = Catalog(name, version, instructions, log, state_key or os.urandom(32))
     install(catalog, journal, options)
-    return App(catalog, journal)
+    return App(catalog, journal, shared_key)
+
+
+def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable[[], bytes] | None]:
+    """With a `fallback_log`, a file that cannot be used is reported there, and memory stands in."""
+    store: Store
+    if options.store is not None:
+        return _open_shared(options.store, options)
+    if options.storage_dir is None:
+        store = MemoryStore(options.window)
+    elif fallback_log is None:
+        store = FileStore(options.storage_dir)
+    else:
+        store = FallbackStore(FileStore(options.storage_dir), MemoryStore(), fallback_log)
+    return Journal(store, Scope(options.project), options.window), None
+
+
+def _open_shared(url: str, options: Options) -> tuple[Journal, Callable[[], bytes]]:
+    from thinkserver.thinking.sharing import local_user, shared_project
+
+    try:
+        from thinkserver.stores.postgres.store import PostgresStore
+    except ImportError as error:
+        raise UnusableStoreError(f"A store in PostgreSQL needs {INSTALLING_TEAM}") from error
+    store = PostgresStore(url)
+    scope = Scope(shared_project(options.project), local_user(options.project))
+    return Journal(store, scope, options.window), store.shared_key

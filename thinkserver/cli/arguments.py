@@ -5,11 +5,13 @@ import re
 from typing import Any, NoReturn
 
 from thinkserver.log import LEVELS
+from thinkserver.store_url import without_password
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
 HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini", "pi")
 FORMATS = ("text", "markdown", "mermaid", "html")
+DEFAULT_RATE_LIMIT = 3000
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -25,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} --help)")
+        raise UsageError(f"{without_password(message)} (see {self.prog} --help)")
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -41,8 +43,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--http",
         type=_address,
         metavar="[HOST:]PORT",
-        help="serve HTTP at /mcp instead; any HOST but loopback needs THINKSERVER_TOKEN",
+        help="serve HTTP at /mcp instead; any HOST but loopback needs THINKSERVER_TOKEN or OAuth",
     )
+    _add_login_flags(parser)
     commands = parser.add_subparsers(
         dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
     )
@@ -114,6 +117,8 @@ def _add_changing_commands(commands: Any) -> None:
     load.add_argument(
         "--session", default=None, metavar="NAME", help='default: the file\'s own, else "default"'
     )
+    copy = _store_command(commands, "copy", "add this project's sessions to another store")
+    copy.add_argument("--to", required=True, metavar="URL", help="a store's URL, or a folder")
     rename = _store_command(commands, "rename", "set a session's title")
     rename.add_argument("session", metavar="SESSION")
     rename.add_argument("title", metavar="TITLE")
@@ -126,7 +131,8 @@ def _add_changing_commands(commands: Any) -> None:
     prune.add_argument(
         "--older-than", type=_age, required=True, metavar="AGE", help="such as 12h, 30d or 8w"
     )
-    _switch(prune, "--all-projects", "not only this project")
+    for wide in (copy, prune):
+        _switch(wide, "--all-projects", "not only this project")
     for erasing in (delete, prune):
         _switch(erasing, "--yes", "do not ask first")
 
@@ -150,8 +156,26 @@ def _add_store_flags(parser: argparse.ArgumentParser) -> None:
         help="where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
     )
     parser.add_argument(
+        "--store",
+        metavar="URL",
+        help="a team's postgresql://… database, in place of that folder (THINKSERVER_STORE)",
+    )
+    parser.add_argument(
         "--project",
         help="a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
+    )
+
+
+def _add_login_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("with --http, for a login for each user").add_argument
+    add("--oauth-issuer", metavar="URL", help="serve /mcp/PROJECT to holders of its tokens")
+    add("--public-url", metavar="URL", help="where clients reach /mcp: the tokens' audience")
+    add("--oauth-claim", metavar="NAME", help="a claim that grants projects, as scope does")
+    add(
+        "--rate-limit",
+        type=positive,
+        metavar="N",
+        help=f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
     )
 
 

@@ -3,25 +3,23 @@
 import logging
 import os
 import socket
+from collections.abc import Callable
 
+from thinkserver.app import INSTALLING_TEAM, App
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import say
+from thinkserver.cli.settings import Login
 from thinkserver.log import Log
-from thinkserver.protocol.catalog import Catalog
+from thinkserver.team.health import Health
+from thinkserver.team.rate_limit import RateLimit
+from thinkserver.team.routes import MCP_PATH, Routes
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
 from thinkserver.transports.http.app import HttpApp
-from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
 from thinkserver.transports.http.sessions import HttpSessions
 
-_PATH = "/mcp"
 
-
-def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> None:
-    token = os.environ.get("THINKSERVER_TOKEN", "").strip() or None
-    if token is None and not is_loopback(host):
-        raise UsageError(
-            f"--http on {host} is open to the network: set THINKSERVER_TOKEN to a secret"
-        )
+def serve_http(app: App, host: str, port: int, login: Login | None, *, announce: bool) -> None:
+    catalog, routes = app.catalog, _routes(app, host, login)
     try:
         import uvicorn
     except ImportError:
@@ -29,20 +27,9 @@ def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> Non
             "--http needs uvicorn, from the http extra. In the checkout, run"
             " pip install '.[http]' or uv tool install '.[http]'"
         ) from None
-    # From the network, clients use names that cannot be known here. The token guards those.
-    access = Access(token, [] if is_loopback(host) else [ANY_HOST], [])
-    endpoint = HttpApp(catalog, access, HttpSessions(catalog))
-
-    async def app(scope: Event, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"].rstrip("/") != _PATH:
-            elsewhere = HttpError(404, f"The MCP endpoint is {_PATH}")
-            await HttpRequest(scope, receive, send).refuse(elsewhere)
-        else:
-            await endpoint(scope, receive, send)
-
     logging.getLogger("uvicorn").addHandler(_Forward(catalog.log))
     config = uvicorn.Config(
-        app,
+        routes,
         log_config=None,
         access_log=False,
         ws="none",
@@ -51,11 +38,53 @@ def serve_http(catalog: Catalog, host: str, port: int, *, announce: bool) -> Non
         server_header=False,
     )
     with _listen(host, port) as listener:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{_PATH}"
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{MCP_PATH}"
         catalog.log.info("listening", url=url)
         if announce:
-            say(f"thinkserver is serving {url}")
+            say(f"thinkserver is serving {url}{'/PROJECT' if login else ''}")
         uvicorn.Server(config).run([listener])
+
+
+def _routes(app: App, host: str, login: Login | None) -> Routes:
+    catalog, sessions = app.catalog, HttpSessions(app.catalog)
+    access, metadata = _access(host, login, catalog.log)
+
+    def probe() -> None:
+        """A replica may start while the database is down, and takes its key when it can."""
+        if app.shared_key and not health.is_ready:
+            catalog.state_key = app.shared_key()
+            sessions.share(catalog.state_key)
+        app.journal.version()
+
+    health = Health(probe, catalog.log, is_ready=app.shared_key is None)
+    return Routes(HttpApp(catalog, access, sessions), health, metadata)
+
+
+def _access(
+    host: str, login: Login | None, log: Log
+) -> tuple[Access, Callable[[str], object] | None]:
+    """And with a login, what gives the resource's metadata."""
+    token = os.environ.get("THINKSERVER_TOKEN", "").strip() or None
+    # From the network, clients use names that cannot be known here. Tokens guard those.
+    hosts = [] if is_loopback(host) else [ANY_HOST]
+    if login is None:
+        if token is None and hosts:
+            raise UsageError(
+                f"--http on {host} is open to the network: set THINKSERVER_TOKEN to a secret"
+            )
+        return Access(token, hosts, []), None
+    if token:
+        raise UsageError("THINKSERVER_TOKEN does not go with --oauth-issuer")
+    try:
+        from thinkserver.team.oauth import ResourceServer
+
+        limit = RateLimit(login.rate_limit)
+        server = ResourceServer(login.issuer, login.public_url, login.claim, limit, log)
+    except ImportError:
+        raise UsageError(f"--oauth-issuer needs {INSTALLING_TEAM}") from None
+    except ValueError as error:
+        raise UsageError(f"--oauth-issuer or --public-url: {error}") from None
+    return Access(None, [*hosts, server.host], [server.origin], server.identify), server.metadata
 
 
 def _listen(host: str, port: int) -> socket.socket:

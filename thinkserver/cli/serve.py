@@ -36,16 +36,21 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
             app.journal.listeners.append(boxes.add)
         _calm_the_collector()
         with closing(app.journal) as journal:
-            with suppress(StoreError):  # an unusable store is worth a word now, but not a wait
+            try:  # an unusable store is worth a word now, but not a wait
                 journal.seen_by(journal.scope, Patience(lock_wait=0)).version()
-            project, where = options.project.name, str(journal.folder or "memory")
+            except StoreError as error:
+                if journal.shared:  # a file's trouble is logged as memory stands in
+                    log.warning("store does not answer", cause=str(error))
+            project = journal.scope.project.name
+            where = settings.chosen["store"].value or str(journal.folder or "memory")
             log.info("serving", toolsets=options.toolsets, project=project, store=where)
             if http_address is None:
                 _serve_stdio(app, stderr, boxes)
             else:
                 from thinkserver.cli.http import serve_http
 
-                serve_http(app.catalog, *http_address, announce=settings.log_format != "json")
+                announce = settings.log_format != "json"
+                serve_http(app, *http_address, settings.login, announce=announce)
     return 0
 
 

@@ -3,11 +3,13 @@
 import os
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from thinkserver.cli.arguments import UsageError, positive
+from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
+from thinkserver.store_url import check_store_url, without_password
 from thinkserver.thinking.errors import InvalidInputError
 from thinkserver.thinking.journal import DEFAULT_WINDOW
 from thinkserver.thinking.project import (
@@ -43,6 +45,15 @@ class Offer(NamedTuple):
     """What the source calls it."""
 
 
+class Login(NamedTuple):
+    """How the users of an HTTP server log in."""
+
+    issuer: str
+    public_url: str
+    claim: str | None
+    rate_limit: int
+
+
 class Settings(NamedTuple):
     options: Options
     storage_dir: Path
@@ -52,6 +63,7 @@ class Settings(NamedTuple):
     log_format: str
     chosen: dict[str, Offer]
     warnings: list[str]
+    login: Login | None
 
 
 def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:
@@ -59,7 +71,8 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     sources = _Sources(arguments, environment)
     flag, env, choose = sources.flag, sources.env, sources.choose
     toolsets = choose("toolsets", _toolsets, "core", flag("toolsets"), env("THINKSERVER_TOOLSETS"))
-    project, is_placeless = sources.project()
+    store, login = sources.store(), _login(arguments)
+    project, is_placeless = sources.project(shared=store is not None)
     staged = sources.of_stages(project.name) if "stages" in toolsets else sources.without_stages()
     storage_dir = choose(
         "storage_dir",
@@ -79,6 +92,8 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         project=project,
         asks_host_for_project=is_placeless,
         storage_dir=None if memory else storage_dir,
+        store=store,
+        serves_file_tools=login is None,
         window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
         files_root=choose(
@@ -95,11 +110,29 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     return Settings(
         options,
         storage_dir,
-        not quiet and log_format != "json",  # a box would break a stream of JSON lines
+        # A box would break a stream of JSON lines, or put a team's thoughts into a server's log.
+        not quiet and log_format != "json" and login is None,
         choose("log_level", str, "warning", flag("log_level")),
         log_format,
         sources.chosen,
         sources.warnings,
+        login,
+    )
+
+
+def _login(arguments: Namespace) -> Login | None:
+    given = vars(arguments)
+    if not given.keys() & {"oauth_issuer", "public_url", "oauth_claim", "rate_limit"}:
+        return None
+    if not given.keys() >= {"http", "oauth_issuer", "public_url"}:
+        raise UsageError("a login needs all of --http, --oauth-issuer and --public-url")
+    if "files_root" in given:
+        raise UsageError("--files-root does not go with --oauth-issuer: the file tools are off")
+    return Login(
+        given["oauth_issuer"].strip(),
+        given["public_url"].strip(),
+        given.get("oauth_claim"),
+        given.get("rate_limit", DEFAULT_RATE_LIMIT),
     )
 
 
@@ -146,6 +179,8 @@ class _Sources:
     def path(self, text: object) -> Path:
         if not isinstance(text, str) or not text.strip() or "\0" in text:
             raise ValueError("it must be a path")
+        if text.startswith(("postgresql://", "postgres://")):
+            raise ValueError("it must be a path; a URL goes to --store")
         try:
             return absolute(expand(text, self._environment))
         except UnknownVariableError:
@@ -153,13 +188,31 @@ class _Sources:
                 return Path(text)
             raise
 
-    def project(self) -> tuple[Project, bool]:
+    def store(self) -> str | None:
+        """The environment's URL gives way to a flag that chooses a folder or memory."""
+        is_local = self.flag("storage_dir").value or self.flag("memory").value
+        offers = [self.flag("store"), *[self.env("THINKSERVER_STORE")] * (not is_local)]
+        url = self.choose("store", self._store_url, None, *offers)
+        chosen = self.chosen["store"]
+        self.chosen["store"] = chosen._replace(value=url and without_password(url))
+        memory = self.flag("memory") if chosen.source == "flag" else self.env("THINKSERVER_MEMORY")
+        if url and _SWITCHES.get(str(memory.value).lower()):
+            raise UsageError(f"{memory.name} does not go with {chosen.name}")
+        return url
+
+    def _store_url(self, given: str | None) -> str | None:
+        url = (given or "").strip()
+        if url.startswith("${"):  # not elsewhere in it, where it might be part of a password
+            url = "" if self._is_for_a_host else expand(url, self._environment)
+        return check_store_url(url) if url else None
+
+    def project(self, *, shared: bool) -> tuple[Project, bool]:
         """And whether it is no more than the folder where the process happened to start."""
         for offer in (self.flag("project"), self.env("THINKSERVER_PROJECT")):
             try:
                 if offer.value is not None:
                     given = offer._replace(value=expand(offer.value, self._environment))
-                    return self._choose_project(find_project, given), False
+                    return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
                 self.warnings += [f"{offer.name} is ignored: {error}"] * (not self._is_for_a_host)
         try:

@@ -5,11 +5,11 @@ from thinkserver.thinking.journal import Journal, News
 from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets import core, graph_app, guidance, reference, session_resources
 from thinkserver.toolsets.binding import Binder
-from thinkserver.toolsets.options import TOOL_NAMES, Options
+from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
 
 
 def install(catalog: Catalog, journal: Journal, options: Options) -> None:
-    catalog.default_project, chosen = options.project.name, options.toolsets
+    catalog.default_project, chosen = journal.scope.project.name, options.toolsets
     if not chosen:
         return
     binder, staged_tools = Binder(journal, options, Thinker), list[Tool]()
@@ -23,8 +23,11 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
         from thinkserver.toolsets import planning
 
         tools += planning.tools(binder)
+    withheld = () if options.serves_file_tools else FILE_TOOLS
+    catalog.absent_tool_advice |= dict.fromkeys(withheld, "This server's file tools are off")
     for tool in tools + staged_tools:
-        catalog.tools.setdefault(tool.name, tool)
+        if tool.name not in withheld:
+            catalog.tools.setdefault(tool.name, tool)
     if "core" in chosen:
         catalog.instructions = catalog.instructions or core.INSTRUCTIONS
         graph_app.install(catalog)
@@ -41,6 +44,10 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
                 catalog.list_changed("resources", project)
 
     journal.listeners.append(tell_subscribers)
+    if journal.shared:
+        from thinkserver.toolsets.following import Follower
+
+        Follower(catalog, journal)
 
 
 def _advise_on_absent_tools(catalog: Catalog, chosen: tuple[str, ...]) -> None:

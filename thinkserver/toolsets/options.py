@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import msgspec
 
+from thinkserver.store_url import check_store_url
 from thinkserver.thinking.journal import DEFAULT_WINDOW
 from thinkserver.thinking.project import Project
 
@@ -25,6 +26,7 @@ TOOL_NAMES = {
     ),
 }
 """In order of precedence: of two tools with one name, the earlier set's is served."""
+FILE_TOOLS = ("export_session", "import_session")
 
 GuardMode = Literal["redact", "warn", "off"]
 GUARD_MODES = get_args(GuardMode)
@@ -43,6 +45,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"
     files_root: Path | None = None
+    serves_file_tools: bool = True
     max_bytes: int = DEFAULT_MAX_BYTES
     max_lines: int = DEFAULT_MAX_LINES
     sources: dict[str, str] = {}
@@ -53,21 +56,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         if self.window < 1:
             raise ValueError("max_history_size must be at least 1")
         if self.store is not None:
-            check_store(self.store)
+            check_store_url(self.store)
 
     def __repr__(self) -> str:
         shown = (name for name in self.__struct_fields__ if name != "store")
         return f"Options({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
-
-
-def is_store_url(text: str) -> bool:
-    return text.startswith(("postgresql://", "postgres://"))
-
-
-def check_store(url: str) -> str:
-    if not is_store_url(url):  # the message does not repeat it, as it may hold a password
-        raise ValueError("store must be a URL that starts with postgresql://")
-    return url
 
 
 def check_guard(mode: GuardMode) -> GuardMode:

@@ -1,0 +1,85 @@
+"""`copy`."""
+
+import os
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from thinkserver import app
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.finding import open_journal, point_elsewhere
+from thinkserver.cli.console import report, say
+from thinkserver.cli.settings import Settings
+from thinkserver.thinking.copying import Copied
+from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.project import absolute
+from thinkserver.thinking.wording import counted, quoted
+from thinkserver.toolsets.options import Options
+
+
+def run_copy(arguments: Namespace, settings: Settings) -> int:
+    options = _target(arguments.to, settings.options)
+    with open_journal(settings) as source, closing(app.open_journal(options)) as target:
+        origin, destination = (each.status().location for each in (source, target))
+        if origin == destination:
+            raise UsageError(
+                f"--to names the store that is read, {origin}."
+                " Choose what to copy from with --storage-dir or --store."
+            )
+        source.version()  # so that the source's own failure is reported as that
+        try:
+            done = list(_with_progress(source.copy_to(target, all_projects=arguments.all_projects)))
+        except StoreError as error:
+            say(f"thinkserver: copying to {destination} stopped: {error}. {error.remedy}")
+            say("Run this again to go on: each session was copied whole or not at all.")
+            return 1
+        if not done:
+            point_elsewhere(source)
+    return _report(done, destination)
+
+
+def _target(given: str, options: Options) -> Options:
+    if not given.strip():
+        raise UsageError("--to: it must be a store's URL or a folder")
+    if "://" not in given:
+        return replace(options, store=None, storage_dir=absolute(given))
+    try:
+        return replace(options, store=given)
+    except ValueError as error:
+        raise UsageError(f"--to: {error}") from None
+
+
+def _with_progress(copying: Iterator[Copied]) -> Iterator[Copied]:
+    line = ""
+    try:
+        for number, copied in enumerate(copying, 1):
+            if os.isatty(2):
+                line = f"\rSession {number:,} of {copied.total:,}"
+                os.write(2, line.encode())
+            yield copied
+    finally:
+        if line:
+            os.write(2, f"\r{' ' * len(line)}\r".encode())
+
+
+def _report(done: list[Copied], destination: str) -> int:
+    for copied in done:
+        name = quoted(copied.session.name)
+        if copied.outcome == "renamed":
+            say(f"{name} is {quoted(copied.name)} there, since another session has its name.")
+        elif copied.outcome == "diverged":
+            say(
+                f"{name} went on differently in each store, and was left as it is."
+                " To keep both, export it and import it under another name."
+            )
+    outcomes = Counter(copied.outcome for copied in done)
+    sessions = counted(sum(bool(copied.thoughts) for copied in done), "session")
+    thoughts = counted(sum(copied.thoughts for copied in done), "thought")
+    there = f" Already there: {counted(outcomes['unchanged'], 'session')}."
+    report(
+        f"Copied {thoughts} of {sessions} to {destination}.{there * bool(outcomes['unchanged'])}"
+    )
+    return 1 if outcomes["diverged"] else 0

@@ -1,0 +1,194 @@
+"""A pool of connections, and the transactions that run on them."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Lock
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from thinkserver.stores.postgres import migrations
+from thinkserver.stores.postgres.connection import (
+    ANSWER_SECONDS,
+    Connection,
+    explain,
+    unreachable,
+)
+from thinkserver.stores.postgres.text import ADAPTERS
+from thinkserver.thinking.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.patience import Patience
+
+_WAIT_SECONDS = 5
+"""For a free connection, and beyond any wait for a lock, for a statement."""
+_GLANCE_SECONDS = 0.2
+_IDLE_SECONDS = 60
+_DEFAULTS = {
+    "connect_timeout": ANSWER_SECONDS,
+    "fallback_application_name": "thinkserver",
+    "keepalives_idle": 30,
+}
+_READ = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_WRITE = "ISOLATION LEVEL READ COMMITTED"
+# One round trip, which also shows that the connection is alive and the format still ours.
+# Every query is written for an index, and a plan made while the tables were small would scan.
+# A laptop that falls asleep in a transaction must not keep its locks.
+_BEGIN = f"""
+    BEGIN {{mode}};
+    SELECT format, set_config('search_path', '{migrations.SCHEMA}', true),
+        set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+        set_config('lock_timeout', '{{lock_wait:.0f}}ms', true),
+        set_config('idle_in_transaction_session_timeout', '60s', true)
+    FROM {migrations.SCHEMA}.store
+"""
+
+# The pool logs what is also raised here, and with no handler `logging` would print it.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
+
+
+class Database:
+    """It connects with the first transaction, and lets go of connections that lie idle."""
+
+    def __init__(self, url: str, connections: int) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except (psycopg.ProgrammingError, UnicodeError):  # the message may quote the password
+            raise UnusableStoreError(
+                "the store's URL has an unknown parameter, or a % that should be %25"
+            ) from None
+        self._settings = _DEFAULTS | given | {"client_encoding": "UTF8"}
+        self._connections = connections
+        self._pool: ConnectionPool[Connection] | None = None
+        self._opening = Lock()
+        self._refusal: tuple[float, psycopg.Error] | None = None
+        """When and why an attempt to connect last failed."""
+
+    @contextmanager
+    def reading(self, patience: Patience) -> Iterator[Connection]:
+        with self._transaction(_READ, patience) as db:
+            yield db
+            db.run("COMMIT")  # after a rollback, psycopg prepares every statement anew
+
+    @contextmanager
+    def writing(self, patience: Patience, commit: str = "COMMIT") -> Iterator[Connection]:
+        with self._transaction(_WRITE, patience) as db:
+            yield db
+            db.cancelled = bool
+            try:
+                db.execute(commit, prepare=False)
+            except (psycopg.Error, StoreError) as error:
+                if not db.closed:
+                    raise
+                raise StoreError(
+                    "the database went away without confirming the commit, which may yet turn out"
+                    " to have happened"
+                ) from error
+
+    @contextmanager
+    def untouched(self, patience: Patience) -> Iterator[Connection]:
+        """In no transaction, and with the schema as it was found."""
+        with self._transaction(None, patience) as db:
+            yield db
+
+    def close(self) -> None:
+        with self._opening:
+            pool, self._pool = self._pool, None
+        if pool:
+            pool.close(_GLANCE_SECONDS)
+
+    @contextmanager
+    def _transaction(self, mode: str | None, patience: Patience) -> Iterator[Connection]:
+        pool, since = self._open(), time.monotonic()
+        while True:
+            db, has_begun = self._borrow(pool, patience, since), False
+            try:
+                _begin(db, mode, patience)
+                has_begun = True
+                yield db
+                return
+            except psycopg.Error as error:
+                # After a restart of the server, each idle connection is found dead in its turn.
+                if has_begun or not db.broken or time.monotonic() - since > _WAIT_SECONDS:
+                    raise explain(error) from None
+            finally:
+                _leave_transaction(db)
+                pool.putconn(db)
+
+    def _borrow(
+        self, pool: ConnectionPool[Connection], patience: Patience, since: float
+    ) -> Connection:
+        while True:
+            with suppress(PoolTimeout):
+                return pool.getconn(_GLANCE_SECONDS)
+            patience.check()
+            refusal = self._refusal[1] if self._refusal and self._refusal[0] > since else None
+            # A server that allows no more connections is up, and one of ours will come free.
+            is_in_use = pool.get_stats()["pool_size"] > 1 and "too many" in str(refusal)
+            if refusal and not is_in_use:
+                raise explain(refusal)
+            if time.monotonic() - since > _WAIT_SECONDS:
+                raise unreachable(f"no connection was free for {_WAIT_SECONDS} seconds")
+            if pool.closed:
+                raise StoreError("the store was closed")
+
+    def _open(self) -> ConnectionPool[Connection]:
+        with self._opening:
+            self._pool = self._pool or ConnectionPool(
+                connection_class=self._connection_class(),
+                kwargs={**self._settings, "autocommit": True, "context": ADAPTERS},
+                min_size=0,
+                max_size=self._connections,
+                max_idle=_IDLE_SECONDS,
+                reconnect_timeout=0,  # the next call tries again, where the pool would back off
+                num_workers=1,
+                open=True,
+            )
+            return self._pool
+
+    def _connection_class(self) -> type[Connection]:
+        """The pool connects on a thread of its own, and tells nobody why that failed."""
+        database = self
+
+        class Reporting(Connection):
+            @classmethod
+            def connect(cls, *arguments: Any, **options: Any) -> "Reporting":
+                try:
+                    return super().connect(*arguments, **options)
+                except psycopg.Error as error:
+                    database._refusal = time.monotonic(), error
+                    raise
+
+        return Reporting
+
+
+def _begin(db: Connection, mode: str | None, patience: Patience) -> None:
+    db.silence, db.cancelled = ANSWER_SECONDS, patience.cancelled
+    if mode is None:
+        db.run("SELECT")
+        return
+    lock_wait = min(patience.lock_wait, 3600)
+    begin = _BEGIN.format(mode=mode, lock_wait=max(1, 1000 * lock_wait))  # 0 would mean no limit
+    while _format_after(db, begin) != migrations.FORMAT:
+        db.run("ROLLBACK")
+        migrations.migrate(db)
+    db.silence = lock_wait + _WAIT_SECONDS
+
+
+def _format_after(db: Connection, begin: str) -> int | None:
+    try:
+        results = db.execute(begin, prepare=False)
+    except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
+        return None
+    results.nextset()
+    return next((row[0] for row in results.fetchall()), None)
+
+
+def _leave_transaction(db: Connection) -> None:
+    db.silence, db.cancelled = ANSWER_SECONDS, bool
+    if db.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+        with suppress(psycopg.Error, StoreError):  # the pool then drops the connection
+            db.run("ROLLBACK")

@@ -1,0 +1,222 @@
+"""Bring the word index up to date. Whoever searches does it, so an ordinary step pays nothing.
+
+A writer only leaves its session marked as unindexed. One process at a time changes a project's
+part of the index, in slices that are a transaction each.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
+from thinkserver.stores.postgres.database import Database
+from thinkserver.stores.postgres.reader import stored_row
+from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.postgres.word_index import block_and_bit
+from thinkserver.thinking import words
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.store import Place
+
+# A deadline is noticed between two slices.
+_FIRST_SLICE_THOUGHTS, _LARGEST_SLICE_THOUGHTS = 100, 1600
+_LARGEST_SLICE_BYTES = 2_000_000
+
+_LAGGING = """
+    SELECT s.id, s.last, s.title, coalesce(i.last, 0), i.title
+    FROM (SELECT * FROM sessions WHERE project_digest = %s AND unindexed AND id >= %s
+        ORDER BY id LIMIT %s) s
+    LEFT JOIN indexed_sessions i ON i.session = s.id ORDER BY s.id
+"""
+_THOUGHTS = """
+    SELECT session, position, revises, id, details, timestamp, text FROM (
+        SELECT t.*, sum(octet_length(text)) OVER (ORDER BY session, position)
+            - octet_length(text) AS bytes_before
+        FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[]) span (key, after, last),
+            LATERAL (SELECT * FROM thoughts WHERE session = span.key
+                AND position > span.after AND position <= span.last OFFSET 0) t
+    ) found WHERE bytes_before < %s ORDER BY session, position
+"""
+_POSTINGS = "unnest(string_to_array(%s, ' '), %s::text::bigint[], %s::text::bigint[])"
+_ACCOUNT = """
+    INSERT INTO indexed_sessions
+    SELECT key, %s, last, length, title
+    FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::text[]) t (key, last, length, title)
+    ON CONFLICT (session) DO UPDATE SET
+        last = excluded.last, length = indexed_sessions.length + excluded.length,
+        title = excluded.title
+"""
+# A session that is being written to is passed over, and stays marked.
+_UNMARK = """
+    UPDATE sessions SET unindexed = false WHERE id = ANY(ARRAY(
+        SELECT s.id FROM sessions s JOIN indexed_sessions i ON i.session = s.id
+        WHERE s.id = ANY(%(keys)s::bigint[]) AND i.session = ANY(%(keys)s::bigint[])
+            AND s.last = i.last AND s.title IS NOT DISTINCT FROM i.title
+        FOR UPDATE OF s SKIP LOCKED))
+"""
+
+
+class _Lag(NamedTuple):
+    key: int
+    last: int
+    title: str | None
+    indexed_last: int
+    indexed_title: str | None
+
+
+def update(database: Database, projects: Sequence[str], patience: Patience) -> None:
+    by_digest = {digest(project): project for project in projects}
+    with database.reading(patience) as db:
+        lagging = db.all(
+            "SELECT wanted FROM unnest(%s::bytea[]) wanted, LATERAL (SELECT FROM sessions"
+            " WHERE project_digest = wanted AND unindexed ORDER BY id LIMIT 1) found",
+            list(by_digest),
+        )
+    for (found,) in lagging:
+        start: int | None = 0
+        room = _FIRST_SLICE_THOUGHTS
+        while start is not None:
+            patience.check()
+            with _changing(database, by_digest[found], patience) as part:
+                start = part.index_slice(start, room)
+            has_deadline = patience.deadline < float("inf")
+            room = room if has_deadline else min(2 * room, _LARGEST_SLICE_THOUGHTS)
+
+
+def forget_erased(database: Database, patience: Patience) -> None:
+    with database.reading(patience) as db:
+        erased = db.all("SELECT session, project FROM erased")
+    for session, project in erased:
+        with _changing(database, project, patience) as part:
+            part.forget(session)
+
+
+@contextmanager
+def _changing(database: Database, project: str, patience: Patience) -> Iterator["_Part"]:
+    """The lock comes before any read, so that nothing is indexed after it was forgotten."""
+    with database.writing(patience) as db:
+        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", project))
+        db.silence = LONG_WORK_SECONDS / 10
+        yield _Part(db, project)
+
+
+class _Part:
+    """One project's part of the index."""
+
+    def __init__(self, db: Connection, project: str) -> None:
+        self._db = db
+        self._project = digest(project)
+        # Two origins with one hash would only share a shelf: the store decides what is shown.
+        self._shelf = db.one(
+            "INSERT INTO indexed_projects VALUES (%s, hashtextextended(coalesce("
+            "(SELECT max(origin) FROM checkouts WHERE project = %s), %s), 0))"
+            " ON CONFLICT (project_digest) DO UPDATE SET shelf = indexed_projects.shelf"
+            " RETURNING shelf",
+            *(self._project, project, project),
+        )
+
+    def index_slice(self, start: int, room: int) -> int | None:
+        """Of the sessions from the key `start` on. Returns the key to go on from, if any."""
+        lagging = [_Lag(*row) for row in self._db.all(_LAGGING, self._project, start, room)]
+        if not lagging:
+            return None
+        documents = self._new_documents(lagging, room)
+        reached = {lag.key: lag.indexed_last for lag in lagging} | dict(documents.keys())
+        begun, lengths = [lag for lag in lagging if reached[lag.key]], defaultdict[int, int](int)
+        thoughts = len(documents)
+        for lag in begun:
+            if lag.indexed_title not in (None, lag.title):
+                lengths[lag.key] -= self._remove(lag.key, 0)
+            if lag.title not in (None, lag.indexed_title):
+                documents[lag.key, 0] = words.document(lag.title or "")
+        self._add(documents)
+        for (key, _), terms in documents.items():
+            lengths[key] += _length(terms)
+        keys = [lag.key for lag in begun]
+        facts = [reached[it] for it in keys], [lengths[it] for it in keys]
+        self._db.run(_ACCOUNT, self._shelf, keys, *facts, [lag.title for lag in begun])
+        self._count(sum(not lag.indexed_last for lag in begun), thoughts, sum(lengths.values()))
+        self._db.execute(_UNMARK, {"keys": keys})
+        unfinished = (lag.key for lag in lagging if reached[lag.key] < lag.last)
+        return next(unfinished, lagging[-1].key + 1 if len(lagging) == room else None)
+
+    def forget(self, session: int) -> None:
+        self._db.silence = LONG_WORK_SECONDS
+        delete = "DELETE FROM indexed_sessions WHERE session = %s RETURNING last"
+        if last := self._db.one(delete, session):
+            self._count(-1, -last, -self._remove(session, last))
+        self._db.run("DELETE FROM erased WHERE session = %s", session)
+
+    def _new_documents(self, lagging: list[_Lag], room: int) -> dict[Place, str]:
+        """In order."""
+        keys, afters, lasts = [], [], []
+        for lag in lagging:
+            if taken := min(room, lag.last - lag.indexed_last):
+                keys.append(lag.key)
+                afters.append(lag.indexed_last)
+                lasts.append(lag.indexed_last + taken)
+                room -= taken
+        found = self._db.all(_THOUGHTS, keys, afters, lasts, _LARGEST_SLICE_BYTES)
+        rows = ((key, stored_row(rest)) for key, *rest in found)
+        return {
+            (key, row.position): words.document(words.searchable_text(row.thought))
+            for key, row in rows
+        }
+
+    def _add(self, documents: dict[Place, str]) -> None:
+        self._db.run(
+            "INSERT INTO documents SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::text[])",
+            [key for key, _ in documents],
+            [position for _, position in documents],
+            list(documents.values()),
+        )
+        self._db.run(
+            f"INSERT INTO postings (shelf, term, block, bits) SELECT %s, * FROM {_POSTINGS}"
+            " ON CONFLICT (shelf, term, block) DO UPDATE SET bits = postings.bits | excluded.bits",
+            self._shelf,
+            *_postings(documents),
+        )
+
+    def _remove(self, session: int, last: int) -> int:
+        """Positions 0 to `last`. Returns how many terms went."""
+        delete = "DELETE FROM documents WHERE session = %s AND position <= %s"
+        gone = self._db.all(f"{delete} RETURNING position, terms", session, last)
+        # Each row is looked up by itself, as a join might read the whole shelf.
+        self._db.run(
+            "WITH found AS (SELECT p.ctid AS address, p.bits & ~gone.bits AS rest"
+            f" FROM {_POSTINGS} gone (term, block, bits), LATERAL (SELECT ctid, bits FROM postings"
+            " WHERE shelf = %s AND term = gone.term AND block = gone.block OFFSET 0) p),"
+            " thinned AS (UPDATE postings SET bits = (SELECT rest FROM found WHERE address = ctid)"
+            " WHERE ctid = ANY(ARRAY(SELECT address FROM found WHERE rest <> 0)))"
+            " DELETE FROM postings"
+            " WHERE ctid = ANY(ARRAY(SELECT address FROM found WHERE rest = 0))",
+            *_postings({(session, position): terms for position, terms in gone}),
+            self._shelf,
+        )
+        return sum(_length(terms) for _, terms in gone)
+
+    def _count(self, sessions: int, thoughts: int, terms: int) -> None:
+        self._db.run(
+            "UPDATE indexed_projects SET sessions = sessions + %s, thoughts = thoughts + %s,"
+            " terms = terms + %s WHERE project_digest = %s",
+            *(sessions, thoughts, terms, self._project),
+        )
+
+
+def _postings(documents: dict[Place, str]) -> tuple[str, str, str]:
+    """The terms, blocks and bits for `_POSTINGS`, as texts: psycopg adapts long lists slowly."""
+    postings: defaultdict[tuple[str, int], int] = defaultdict(int)
+    for place, document in documents.items():
+        block, bit = block_and_bit(place)
+        for term in set(document.split()):
+            postings[term, block] |= bit
+    blocks, bits = (block for _, block in postings), postings.values()
+    return " ".join(term for term, _ in postings), _array(blocks), _array(bits)
+
+
+def _array(numbers: Iterable[int]) -> str:
+    return f"{{{','.join(map(str, numbers))}}}"
+
+
+def _length(document: str) -> int:
+    return document.count(" ") + 1

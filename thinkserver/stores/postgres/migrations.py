@@ -1,0 +1,202 @@
+"""The schema, as the steps that lead to it. docs/team.md says what an upgrade does.
+
+A column whose name ends in `digest` holds `text.digest` of the names that it is looked up by.
+"""
+
+import os
+
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
+from thinkserver.stores.postgres.text import lock_number
+from thinkserver.thinking.errors import UnusableStoreError
+
+SCHEMA = "thinkserver"
+WORDS_VERSION = 1
+"""What the word index was built with. A new `words.VERSION` needs a step that empties it."""
+
+_OLDEST_SERVER = 14
+_OTHER_DATABASE = "Choose another database with --store."
+
+_FORMAT_1 = """
+    CREATE TABLE store (
+        format integer NOT NULL,
+        shared_key bytea  -- with which replicas sign what they hand to clients
+    );
+    INSERT INTO store VALUES (0, NULL);
+    CREATE TABLE commits (  -- counted in many rows, so that writers do not wait for each other
+        slot integer PRIMARY KEY,
+        count bigint NOT NULL
+    );
+
+    CREATE TABLE checkouts (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        project text NOT NULL,
+        origin text,
+        main text,
+        birthmark text
+    );
+    CREATE INDEX ON checkouts USING hash (project);
+    CREATE INDEX ON checkouts USING hash (origin);
+    CREATE INDEX ON checkouts USING hash (main);
+    CREATE INDEX ON checkouts USING hash (birthmark);
+
+    CREATE TABLE sessions (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        project text NOT NULL,
+        name text NOT NULL,
+        token text NOT NULL,
+        checkout bigint,
+        owner text,  -- the connection that the name was generated for
+        conversation text,
+        title text,
+        author text,
+        git_commit text,
+        git_branch text,
+        replaces text,
+        replaced_by text,
+        trashed_at text,
+        recency bigint NOT NULL DEFAULT 0,  -- this and the next three are its last thought's
+        last bigint NOT NULL DEFAULT 0,
+        updated_at text NOT NULL DEFAULT '',
+        concluded boolean NOT NULL DEFAULT false,
+        unindexed boolean NOT NULL DEFAULT true,  -- the word index may lag behind it
+        project_digest bytea NOT NULL,
+        name_digest bytea NOT NULL,
+        folded_digest bytea,  -- of a chosen name
+        author_digest bytea  -- of the project and the author
+    );
+    CREATE UNIQUE INDEX live_names ON sessions (name_digest, project_digest)
+        WHERE trashed_at IS NULL;
+    CREATE INDEX trashed_names ON sessions (name_digest) WHERE trashed_at IS NOT NULL;
+    CREATE INDEX by_folded_name ON sessions (folded_digest) WHERE folded_digest IS NOT NULL;
+    CREATE INDEX by_recency ON sessions (project_digest, recency);
+    CREATE INDEX by_author ON sessions (author_digest, recency);
+    CREATE INDEX unindexed ON sessions (project_digest, id) WHERE unindexed;
+    CREATE INDEX without_checkout ON sessions (id) WHERE checkout IS NULL;
+
+    CREATE TABLE thoughts (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        session bigint NOT NULL,
+        position bigint NOT NULL,
+        number bigint NOT NULL,
+        revises bigint,  -- a position
+        concludes boolean NOT NULL,
+        forks boolean NOT NULL,  -- it names both a branch and the thought that it starts from
+        branch text,
+        timestamp text NOT NULL,
+        details text NOT NULL,  -- the thought as JSON, less its text and timestamp
+        text text NOT NULL
+    );
+    CREATE UNIQUE INDEX in_order ON thoughts (session, position);
+    CREATE INDEX branched ON thoughts (session, position) WHERE branch IS NOT NULL;
+    CREATE INDEX revisions ON thoughts (session, revises) WHERE revises IS NOT NULL;
+    CREATE INDEX conclusions ON thoughts (session, position) WHERE concludes;
+    CREATE INDEX renumbered ON thoughts (session, number) WHERE number <> position;
+
+    CREATE TABLE branches (
+        session bigint,
+        name_digest bytea,
+        name text NOT NULL,
+        status text NOT NULL,
+        origin bigint,  -- this and the next two are positions
+        head bigint NOT NULL,
+        first bigint NOT NULL,
+        parent text,  -- NULL is the main line
+        PRIMARY KEY (session, name_digest)
+    );
+    CREATE TABLE mentions (
+        session bigint,
+        path_digest bytea,
+        path text COLLATE "C" NOT NULL,
+        settled boolean,
+        PRIMARY KEY (session, path_digest, settled)
+    );
+    CREATE TABLE visits (  -- the sessions that a conversation or a client has written to
+        session bigint,
+        visitor_digest bytea,
+        recency bigint NOT NULL,
+        PRIMARY KEY (session, visitor_digest)
+    );
+    CREATE INDEX by_visitor ON visits (visitor_digest, recency);
+    CREATE TABLE inherited (address_digest bytea PRIMARY KEY);
+    CREATE TABLE erased (  -- until its words are out of the index
+        session bigint PRIMARY KEY,
+        project text NOT NULL
+    );
+
+    -- The word index, which word_index.py explains.
+    CREATE TABLE indexed_projects (
+        project_digest bytea PRIMARY KEY,
+        shelf bigint NOT NULL,
+        sessions bigint NOT NULL DEFAULT 0,
+        thoughts bigint NOT NULL DEFAULT 0,
+        terms bigint NOT NULL DEFAULT 0
+    );
+    CREATE INDEX ON indexed_projects (shelf);
+    CREATE TABLE indexed_sessions (
+        session bigint PRIMARY KEY,
+        shelf bigint NOT NULL,
+        last bigint NOT NULL,
+        length bigint NOT NULL,
+        title text
+    );
+    CREATE INDEX ON indexed_sessions (shelf, session);
+    CREATE TABLE documents (
+        session bigint,
+        position bigint,
+        terms text NOT NULL,
+        PRIMARY KEY (session, position)
+    );
+    CREATE TABLE postings (
+        shelf bigint,
+        block bigint,
+        bits bigint NOT NULL,
+        term text COLLATE "C",
+        PRIMARY KEY (shelf, term, block) INCLUDE (bits)
+    );
+"""
+
+
+def _to_format_1(db: Connection) -> None:
+    if not db.one("SELECT true FROM pg_namespace WHERE nspname = %s", SCHEMA):
+        db.run(f"CREATE SCHEMA {SCHEMA}")  # IF NOT EXISTS would need the right to, even so
+    db.run(_FORMAT_1)
+    db.run("UPDATE store SET shared_key = %s", os.urandom(32))
+
+
+_MIGRATIONS = (_to_format_1,)
+FORMAT = len(_MIGRATIONS)
+
+
+def format_of(db: Connection) -> int:
+    """0 where there is nothing yet. Refuses a database that is not ours to change."""
+    if db.info.server_version // 10_000 < _OLDEST_SERVER:
+        old = UnusableStoreError(f"the server is older than PostgreSQL {_OLDEST_SERVER}")
+        raise old.advising(_OTHER_DATABASE)
+    if (encoding := db.info.parameter_status("server_encoding")) != "UTF8":
+        narrow = UnusableStoreError(f"the database's encoding is {encoding}, and not UTF8")
+        raise narrow.advising("Make one with: createdb --encoding UTF8 --template template0")
+    tables = {
+        it for (it,) in db.all("SELECT tablename FROM pg_tables WHERE schemaname = %s", SCHEMA)
+    }
+    if not tables:
+        return 0
+    version: int | None = db.one(f"SELECT format FROM {SCHEMA}.store") if "store" in tables else 0
+    if not version:
+        foreign = UnusableStoreError(f"the schema {SCHEMA} is another program's")
+        raise foreign.advising(_OTHER_DATABASE)
+    if version > FORMAT:
+        cause = f"it has the newer format {version}, and this thinkserver reads {FORMAT}"
+        raise UnusableStoreError(cause).advising("Upgrade thinkserver.")
+    return version
+
+
+def migrate(db: Connection) -> None:
+    """Each step is one transaction, and another process may have taken it first."""
+    db.silence = LONG_WORK_SECONDS
+    while format_of(db) < FORMAT:
+        db.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {SCHEMA}")
+        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("migration"))
+        if (version := format_of(db)) < FORMAT:
+            _MIGRATIONS[version](db)
+            db.run("UPDATE store SET format = %s", version + 1)
+        db.run("COMMIT")

@@ -1,0 +1,85 @@
+"""The store in a PostgreSQL database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from thinkserver.store_url import without_password
+from thinkserver.stores.postgres import indexing, migrations
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS
+from thinkserver.stores.postgres.database import Database
+from thinkserver.stores.postgres.reader import PostgresReader
+from thinkserver.stores.postgres.word_index import PostgresIndex
+from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
+from thinkserver.thinking.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.patience import DEFAULT_PATIENCE, Patience
+from thinkserver.thinking.store import Repository, StoreStatus
+
+_CONNECTIONS, _INDEX_CONNECTIONS = 10, 4
+
+
+class PostgresStore:
+    """The schema is created by the first read or write."""
+
+    folder = None
+    shared = True
+    stranded = None
+
+    def __init__(self, url: str) -> None:
+        self._location = without_password(url)
+        self._database = Database(url, _CONNECTIONS)
+        # A search holds one of each. From one pool, searches could all wait for their second.
+        self._index_database = Database(url, _INDEX_CONNECTIONS)
+
+    @contextmanager
+    def read(self, patience: Patience) -> Iterator[PostgresReader]:
+        with self._database.reading(patience) as db:
+            yield PostgresReader(db)
+
+    @contextmanager
+    def write(self, patience: Patience) -> Iterator[PostgresWriter]:
+        with self._database.writing(patience, COMMIT) as db:
+            yield PostgresWriter(db)
+
+    @contextmanager
+    def words(self, repository: Repository, patience: Patience) -> Iterator[PostgresIndex]:
+        indexing.update(self._index_database, repository.projects, patience)
+        with self._index_database.reading(patience) as db:
+            yield PostgresIndex(db, repository.projects)
+
+    def scrub(self, patience: Patience) -> None:
+        indexing.forget_erased(self._index_database, patience)
+
+    def shared_key(self) -> bytes:
+        """A secret that every process on this database has."""
+        with self._database.reading(DEFAULT_PATIENCE) as db:
+            return bytes(db.one("SELECT shared_key FROM store"))
+
+    def status(self) -> StoreStatus:
+        with suppress(StoreError), self._database.untouched(DEFAULT_PATIENCE) as db:
+            ((version, read_only, size),) = db.all(
+                "SELECT split_part(current_setting('server_version'), ' ', 1),"
+                " current_setting('transaction_read_only')::boolean,"
+                " (SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
+                " WHERE relkind = 'r' AND relnamespace = to_regnamespace(%s))",
+                migrations.SCHEMA,
+            )
+            facts = size is not None, not read_only, int(size or 0)
+            return StoreStatus(f"PostgreSQL {version}", self._location, migrations.FORMAT, *facts)
+        return StoreStatus("PostgreSQL", self._location, migrations.FORMAT, False, False)
+
+    def verify(self, patience: Patience) -> None:
+        with self.write(patience) as writer:
+            writer.db.silence = LONG_WORK_SECONDS
+            torn = writer.db.one(
+                "SELECT count(*) FROM sessions s"
+                " WHERE last <> (SELECT count(*) FROM thoughts WHERE session = s.id)"
+            )
+        if torn:
+            damaged = UnusableStoreError(
+                "the store is damaged: sessions lack some of their thoughts"
+            )
+            raise damaged.advising("Restore a backup.")
+
+    def close(self) -> None:
+        self._database.close()
+        self._index_database.close()

@@ -1,0 +1,137 @@
+"""An OAuth resource server: it checks the tokens that an issuer gave out, and gives out none."""
+
+import math
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+import jwt
+
+from thinkserver.log import Log
+from thinkserver.protocol.identity import Identity
+from thinkserver.team.issuer_keys import IssuerKeys, check_secure
+from thinkserver.team.rate_limit import RateLimit
+from thinkserver.team.routes import MCP_PATH, METADATA_PATH
+from thinkserver.thinking.project import canonical_name
+from thinkserver.thinking.thought import MAX_NAME_LENGTH
+from thinkserver.transports.http.request import Event, HttpError
+
+# Only those with a public key: with any other, whoever can check a token could make one.
+_ALGORITHMS = {
+    "EdDSA",
+    *(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")),
+}
+# With no colon and no leading slash, it is never the name of somebody's folder.
+_PROJECT = r"(?!\.)(?=.{1,255}\Z)[\w.~+@-]+(?:/[\w.~+@-]+)*"
+_PLAIN_URL = r"[\w.~%+:/\[\]-]+"
+
+
+class ResourceServer:
+    def __init__(
+        self, issuer: str, public_url: str, claim: str | None, limit: RateLimit, log: Log
+    ) -> None:
+        """Raises ValueError for a URL that cannot serve."""
+        for url in (issuer, public_url):
+            if not re.fullmatch(_PLAIN_URL, url, re.ASCII):
+                raise ValueError("the URLs must be ASCII, with no user, query or fragment")
+            check_secure(url)
+        parts = urlsplit(public_url)
+        self.host = parts.netloc.lower()
+        self.origin = f"{parts.scheme}://{self.host}"
+        self._path = parts.path.rstrip("/")
+        self._resource = self.origin + self._path
+        self._issuer = issuer
+        self._keys = IssuerKeys(issuer, log)
+        self._claims = ["scope", claim] if claim else ["scope"]
+        self._limit = limit
+
+    def metadata(self, path: str) -> dict[str, object]:
+        """RFC 9728's document. `path` is what follows `METADATA_PATH`, and may name a project."""
+        project = _project_in(path.removeprefix(self._path))
+        return {
+            "resource": self._resource,
+            "resource_name": "thinkserver",
+            "authorization_servers": [self._issuer],
+            "scopes_supported": _scopes_for(project or "*"),
+            "bearer_methods_supported": ["header"],
+        }
+
+    async def identify(self, scope: Event) -> Identity:
+        """Raises `HttpError`."""
+        path = scope["path"].removeprefix(MCP_PATH)
+        project = _project_in(path)
+        sent = b",".join(value for name, value in scope["headers"] if name == b"authorization")
+        scheme, _, token = sent.partition(b" ")
+        if scheme.lower() != b"bearer":
+            raise self._challenge(401, "A bearer token is required", project)
+        # Clients ask for a token either for the metadata's resource or for the URL that they use.
+        audiences = [self._resource, self._resource + path]
+        try:
+            claims = await self._verified(token.strip(), audiences)
+        except jwt.PyJWTError as error:
+            said = f"The token is not valid: {error}"[:200]
+            raise self._challenge(401, said, project, "invalid_token") from None
+        if wait := self._limit.wait_for(claims["sub"]):
+            limit = f"The limit is {self._limit.per_minute:,} requests a minute for each user"
+            raise HttpError(429, limit, {"retry-after": str(math.ceil(wait))})
+        if project is None:
+            example = f"{self._resource}/github.com/org/repo"
+            raise HttpError(
+                404, f"The endpoint ends in a project's name or origin, as in {example}"
+            )
+        rights = self._rights(claims, project)
+        if not rights:
+            lacking = f"The token has neither {' nor '.join(_scopes_for(project))}"
+            raise self._challenge(403, lacking, project, "insufficient_scope")
+        return Identity(claims["sub"], project, read_only="write" not in rights)
+
+    async def _verified(self, token: bytes, audiences: list[str]) -> dict[str, Any]:
+        header = jwt.get_unverified_header(token)
+        if str(header.get("alg")) not in _ALGORITHMS:
+            raise jwt.InvalidAlgorithmError("its algorithm is not allowed")
+        if (key := await self._keys.find(header.get("kid"))) is None:
+            raise jwt.InvalidSignatureError("the issuer has no such key")
+        claims: dict[str, Any] = jwt.decode(
+            token,
+            key,
+            algorithms=[key.algorithm_name],
+            audience=audiences,
+            issuer=[self._issuer],
+            # An issuer whose clock runs a moment ahead would have its new tokens refused.
+            options={"require": ["exp", "sub"], "verify_iat": False},
+        )
+        if not 0 < len(claims["sub"]) <= MAX_NAME_LENGTH:
+            raise jwt.InvalidTokenError("its subject is empty or too long")
+        return claims
+
+    def _rights(self, claims: dict[str, Any], project: str) -> set[str]:
+        rights = set()
+        for name in self._claims:
+            held = claims.get(name)
+            granted = held.split() if isinstance(held, str) else held
+            for each in granted if isinstance(granted, list) else ():
+                found = re.fullmatch(r"think:(read|write):(.+)", str(each))
+                if found and canonical_name(found[2]) in (project, "*"):
+                    rights.add(found[1])
+        return rights
+
+    def _challenge(
+        self, status: int, message: str, project: str | None, error: str | None = None
+    ) -> HttpError:
+        fields = {
+            "error": error,
+            "resource_metadata": f"{self.origin}{METADATA_PATH}{self._path}",
+            "scope": " ".join(_scopes_for(project or "*")),
+        }
+        challenge = ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)
+        return HttpError(status, message, {"www-authenticate": f"Bearer {challenge}"})
+
+
+def _project_in(path: str) -> str | None:
+    name = path.removeprefix("/").removesuffix("/")
+    return canonical_name(name) if re.fullmatch(_PROJECT, name, re.ASCII) else None
+
+
+def _scopes_for(project: str) -> list[str]:
+    """Both, so that a user who may only read is still granted one."""
+    return [f"think:write:{project}", f"think:read:{project}"]

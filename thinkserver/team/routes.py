@@ -1,0 +1,59 @@
+"""The paths that the HTTP command serves."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from thinkserver.team.health import Health
+from thinkserver.transports.http.app import HttpApp
+from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
+
+MCP_PATH = "/mcp"
+HEALTH_PATH = "/healthz"
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+
+
+class Routes:
+    """With `metadata`, users log in, and the endpoint's path goes on with a project."""
+
+    def __init__(
+        self, endpoint: HttpApp, health: Health, metadata: Callable[[str], object] | None
+    ) -> None:
+        self._endpoint = endpoint
+        self._health = health
+        self._metadata = metadata
+
+    async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._endpoint(scope, receive, send)
+        path = scope["path"].rstrip("/")
+        if path == MCP_PATH or (self._metadata and path.startswith(f"{MCP_PATH}/")):
+            if self._health.is_ready or await self._health.is_good():
+                return await self._endpoint(scope, receive, send)
+            refusal = HttpError(
+                503,
+                "The database cannot be reached. If this was a thought, it was not recorded",
+                {"retry-after": "1"},
+            )
+        elif path == HEALTH_PATH:
+            if await self._health.is_good():
+                return await _send_json(send, 200, {"status": "ok", "database": "up"})
+            return await _send_json(send, 503, {"status": "failing", "database": "down"})
+        elif self._metadata and f"{path}/".startswith(f"{METADATA_PATH}/"):
+            metadata = self._metadata(path.removeprefix(METADATA_PATH))
+            return await _send_json(send, 200, metadata)
+        else:
+            endpoint = f"{MCP_PATH}/PROJECT" if self._metadata else MCP_PATH
+            refusal = HttpError(404, f"The MCP endpoint is {endpoint}")
+        return await HttpRequest(scope, receive, send).refuse(refusal)
+
+
+async def _send_json(send: Send, status: int, document: object) -> None:
+    body = msgspec.json.encode(document)
+    headers = [
+        (b"content-type", b"application/json"),
+        (b"content-length", b"%d" % len(body)),
+        (b"cache-control", b"no-store"),
+    ]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

@@ -1,0 +1,82 @@
+"""Tell subscribers of the thoughts that other processes record in a shared store."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from thinkserver.protocol.catalog import Catalog
+from thinkserver.thinking import clock
+from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.journal import Journal, News
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.store import SessionQuery
+from thinkserver.toolsets.session_resources import uri_of
+
+_POLL_SECONDS = 0.25
+_LATEST = 100
+
+
+class Follower:
+    """It has a thread, and asks the store, only while somebody subscribes."""
+
+    def __init__(self, catalog: Catalog, journal: Journal) -> None:
+        self._catalog = catalog
+        self._journal = journal
+        self._lock = threading.Lock()
+        self._is_following = False
+        self._told: deque[tuple[str, str]] = deque(maxlen=1000)
+        """The session and time of this process's own thoughts, which are announced at once."""
+        catalog.changes.on_asking = self._start
+        journal.listeners.append(self._note)
+
+    def _note(self, news: News) -> None:
+        if self._is_following and news.thoughts:
+            with self._lock:
+                self._told.append((news.name, news.thoughts[-1].timestamp))
+
+    def _start(self) -> None:
+        with self._lock:
+            if not self._is_following:
+                self._is_following = True
+                threading.Thread(target=self._follow, args=[clock.now()], daemon=True).start()
+
+    def _projects(self) -> set[str]:
+        with self._lock:
+            projects = self._catalog.changes.projects_asking()
+            self._is_following = bool(projects)
+            return projects
+
+    def _follow(self, since: str) -> None:
+        cursor = None
+        while self._projects():
+            try:
+                places, following = self._journal.places_after(cursor)
+                keys, begun = {key for key, _ in places}, {key for key, at in places if at == 1}
+                if cursor is None:  # only a clock tells what came before the first cursor
+                    latest = self._journal.sessions(SessionQuery(limit=_LATEST))
+                    keys = begun = {each.key for each in latest if each.updated_at >= since}
+                for project in self._catalog.changes.projects_asking() if keys else ():
+                    self._announce(project, keys, begun)
+                cursor = following
+            except StoreError:  # the cursor stays, so nothing is missed when the store is back
+                places = []
+            if not places:
+                time.sleep(_POLL_SECONDS)
+
+    def _announce(self, project: str, keys: Collection[int], begun: Collection[int]) -> None:
+        journal = self._journal
+        if project != journal.scope.project.name:
+            journal = journal.seen_by(
+                replace(journal.scope, project=Project(project), logged_in=True)
+            )
+        sessions = journal.sessions_by_id(keys)
+        with self._lock:
+            told = set(self._told)
+        for session_id, session in sessions.items():
+            if session.project != project or (session.name, session.updated_at) not in told:
+                self._catalog.resource_updated(uri_of(session_id), project)
+                if session.key in begun:
+                    self._catalog.list_changed("resources", project)
