@@ -1,0 +1,202 @@
+"""What PostgreSQL needs beyond the contract that all stores share."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.team.support import connect, sql
+from thinkserver.thinking import words
+from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.patience import DEFAULT_PATIENCE as PATIENCE
+from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.project import Project
+from thinkserver.thinking.recording import Step, extend
+from thinkserver.thinking.scope import Scope
+from thinkserver.thinking.session import About, Address, Contents
+from thinkserver.thinking.store import Repository, SessionQuery
+from thinkserver.thinking.thought import Thought
+
+pytestmark = pytest.mark.team
+
+SCOPE = Scope(Project("p"))
+
+
+@pytest.fixture
+def open_store():
+    from thinkserver.stores.postgres.store import PostgresStore
+
+    with ExitStack() as stack:
+        yield lambda url: stack.enter_context(closing(PostgresStore(url)))
+
+
+@pytest.fixture
+def store(open_store, url):
+    return open_store(url)
+
+
+@pytest.fixture
+def journal(store):
+    return Journal(store, SCOPE)
+
+
+def chain(*texts):
+    return Contents([Thought(text, at, len(texts)) for at, text in enumerate(texts, 1)])
+
+
+def heard(journal, cursor):
+    found, cursor, _ = journal.recorded_after(cursor)
+    return [entry.thought.text for _, entry in found], cursor
+
+
+def test_many_may_create_the_schema_at_once(open_store, url):
+    stores = [open_store(url) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(lambda store: store.shared_key(), stores))) == 1
+
+
+def test_the_index_was_built_with_todays_words():
+    from thinkserver.stores.postgres.migrations import WORDS_VERSION
+
+    assert WORDS_VERSION == words.VERSION
+
+
+@pytest.mark.parametrize("watching_first", [True, False])
+def test_a_thought_that_commits_out_of_order_is_heard_and_found(store, journal, watching_first):
+    _, cursor = heard(journal, None)
+    with store.write(PATIENCE) as slow:
+        extend(slow, SCOPE, Address("p", "slow"), chain("early"))
+        journal.extend("quick", chain("late"))
+        texts, cursor = heard(journal, cursor if watching_first else None)
+        assert texts == ["late"] * watching_first
+        for _ in range(3):
+            texts, cursor = heard(journal, cursor)
+            assert texts == journal.search("early", 5) == []
+    texts, cursor = heard(journal, cursor)
+    assert texts == ["early"]
+    assert heard(journal, cursor)[0] == []
+    assert len(journal.search("early late", 5)) == 2
+
+
+def test_a_cursor_forgets_the_ids_that_never_came(store, journal):
+    _, cursor = heard(journal, None)
+    for number in range(5):
+        with store.write(PATIENCE) as writer:
+            extend(writer, SCOPE, Address("p", "lost"), chain("never"))
+            writer.db.run("ROLLBACK; BEGIN; SET LOCAL search_path = thinkserver")
+        journal.extend(str(number), chain("kept"))
+    texts, with_gaps = heard(journal, cursor)
+    assert texts == ["kept"] * 5
+    assert heard(journal, with_gaps) == ([], heard(journal, "[10,[]]")[1]) == ([], "[10,[]]")
+
+
+def test_names_may_be_longer_than_an_index_entry(store):
+    long = "".join(chr(0x20000 + at * 7919 % 40_000) for at in range(1024))
+    journal = Journal(store, Scope(Project(long), long, long))
+    journal.extend(long, Contents([Thought(long, 1, 1, branch=long)], About(long), (long,)))
+    assert journal.conversations_latest().name == long
+    assert [hit.entry.thought.branch for hit in journal.search(long[:9], 5)] == [long]
+
+
+def test_the_escape_character_itself_comes_back_and_a_cut_counts_characters(store, journal):
+    text = "\1\0\1\2\1\1\0"
+    key = journal.extend("s", chain(text)).after.key
+    with store.read(PATIENCE) as reader:
+        for length in range(9):
+            assert reader.rows(key, 1, 1, length)[0].thought.text == text[:length]
+
+
+def test_the_index_takes_long_sessions_in_slices(store, journal):
+    key = journal.extend("long", chain(*(f"all w{at % 7}" for at in range(400)))).after.key
+    journal.extend("large", chain(*["all " + "filler " * 140_000] * 4))
+    for number in range(150):
+        journal.extend(str(number), chain("all"))
+    journal.rename("long", "w3 title")
+    with store.words(Repository("p", "p", ("p",)), PATIENCE) as index:
+        assert len(index.holding(["all"], 1000)) == index.size().thoughts == 554
+        assert index.holding(["w3", "all"], 99) == [(key, at) for at in range(396, 0, -7)]
+        terms = ["w3", "absent", "all"]
+        assert index.holding_each(terms, 60) == [index.holding([it], 60) for it in terms]
+
+
+def test_erasing_leaves_no_row_with_its_words(journal, url):
+    session = journal.extend("s", Contents(chain("zebra").thoughts, About("zebra"))).after
+    assert journal.search("zebra", 5)
+    journal.erase([session])
+    journal.scrub()
+    for table in sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'thinkserver'"):
+        assert "zebra" not in str(sql(url, f"SELECT row::text FROM {table} row"))
+
+
+def test_two_writers_may_each_change_a_part_of_what_a_session_says(store, journal):
+    key = journal.extend("s", chain("one")).after.key
+    with store.write(PATIENCE) as writer:
+        writer.sessions(SessionQuery(keys=[key]))
+        journal.rename("s", "A title")
+        writer.describe(key, About(replaced_by="t"))
+    assert journal.session("s").about == About("A title", replaced_by="t")
+
+
+def test_only_writers_of_one_session_wait_for_each_other(store, journal):
+    impatient = journal.seen_by(SCOPE, Patience(lock_wait=0))
+    journal.extend("s", chain("one"))
+    with store.write(PATIENCE) as writer:
+        writer.tail("p", "s")
+        impatient.extend("t", chain("two"))
+        with pytest.raises(StoreError, match="not recorded: another writer"):
+            impatient.extend("s", chain("three"))
+
+
+def test_a_frozen_server_is_given_up_on(journal, url):
+    journal.extend("s", chain("one"))
+    query = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+    (backend,) = sql(url, f"{query} AND application_name = 'thinkserver'")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        with pytest.raises(StoreError, match=r"not recorded: .* did not answer"):
+            journal.record(Step(Thought("two", 2, 2), Address("p", "s")))
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    assert journal.record(Step(Thought("two", 2, 2), Address("p", "s"))).position == 2
+
+
+def test_a_running_server_notices_a_newer_format(journal, url):
+    journal.extend("s", chain("one"))
+    sql(url, "UPDATE store SET format = format + 1")
+    with pytest.raises(StoreError, match=r"not recorded: it has the newer format 2"):
+        journal.extend("s", chain("two"))
+
+
+def test_a_database_that_cannot_serve_is_left_alone(open_store, postgres, url):
+    sql(url, "CREATE SCHEMA thinkserver; CREATE TABLE store (shelves int)")
+    narrow = postgres.new_database("ENCODING 'LATIN1' TEMPLATE template0")
+    for each, cause in ((url, "another program's"), (narrow, "encoding is LATIN1")):
+        with pytest.raises(StoreError, match=cause):
+            open_store(each).verify(PATIENCE)
+
+
+def test_a_role_that_owns_only_the_schema_is_enough(open_store, url):
+    with connect(url) as db:
+        db.execute("CREATE ROLE modest LOGIN PASSWORD 'x' CONNECTION LIMIT 3")
+        db.execute("CREATE SCHEMA thinkserver AUTHORIZATION modest")
+    journal = Journal(open_store(f"postgresql://modest:x@{url.partition('@')[2]}"), SCOPE)
+    with ThreadPoolExecutor(8) as pool:  # more than the role may connect
+        list(pool.map(lambda at: journal.extend(str(at), chain("one")), range(80)))
+    assert journal.projects() == {"p": 80}
+
+
+def test_a_dump_restores_into_another_cluster(open_store, postgres, own_postgres, journal, url):
+    journal.extend("s", chain("indexed"))
+    assert journal.search("indexed", 5)
+    journal.extend("t", chain("unindexed"))
+    elsewhere = own_postgres.new_database()
+    own_postgres.run("pg_dump", "--format=custom", "--schema=thinkserver", "--file=dump", url)
+    own_postgres.run("pg_restore", "--no-owner", f"--dbname={elsewhere}", "dump")
+    restored = Journal(open_store(elsewhere), SCOPE)
+    _, cursor = heard(restored, None)
+    restored.extend("u", chain("new"))
+    assert heard(restored, cursor)[0] == ["new"]
+    assert len(restored.search("indexed unindexed new", 5)) == 3
