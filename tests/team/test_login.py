@@ -40,13 +40,14 @@ def test_the_official_client_goes_from_401_to_a_thought(replica, url, issuer, mo
     from mcp.client.streamable_http import streamable_http_client
 
     port = free_port()
-    replica(url, "--public-url", f"http://127.0.0.1:{port}/mcp", port=port)
-    endpoint = f"http://127.0.0.1:{port}/mcp/github.com/org/repo"
+    public_url = f"http://127.0.0.1:{port}/mcp"
+    replica(url, "--public-url", public_url, port=port)
+    endpoint, scopes = f"{public_url}/github.com/org/repo", ["think:write:github.com/org/repo"]
     known = {"issuer": issuer.url, "client_id": "two", "client_secret": "two"}
     if discovers:
         auth = ClientCredentialsOAuthProvider(endpoint, NoStorage(), **known)
     else:
-        auth = ClientCredentialsAuth(endpoint, scopes=["think:write:github.com/org/repo"], **known)
+        auth = ClientCredentialsAuth(endpoint, scopes=scopes, resource=public_url, **known)
 
     async def think():
         async with (
@@ -129,7 +130,7 @@ def test_what_a_token_grants(replica, url, issuer):
     server = replica(url, "--oauth-claim", "groups", "--toolsets", "core,stages")
     writer = Client(issuer.token("openid", sub="ann", groups=["staff", "think:write:alpha"]))
     writer.think(server, "A finding.")
-    reader = Client(issuer.token("think:read:*", sub="bob"))
+    reader = Client(issuer.token("think:read:*", sub="bob", aud=f"{PUBLIC_URL}/alpha"))
     assert "by ann" in reader.text(server, "search_thoughts", query="finding")
     assert "may only read" in str(reader.result(server, "sequentialthinking", **step()))
     refusal = writer.post(server, "export_session", {"file_path": "out.json"})

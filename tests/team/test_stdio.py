@@ -24,7 +24,9 @@ def test_clones_meet_through_their_origin(start, url, tmp_path, storage):
     start("--store", url, cwd=anns, command=on_machine("a")).decide("cache", "Why?", "Use Redis.")
     bobs = make_repository(tmp_path / "bob", "https://github.com/org/repo")
     bob = start(env={"THINKSERVER_STORE": url}, cwd=bobs, command=on_machine("b"))
-    assert f"by Ann · from github.com/org/repo:{anns}" in bob.text("search_thoughts", query="redis")
+    assert f'by Ann · from "github.com/org/repo:{anns}"' in bob.text(
+        "search_thoughts", query="redis"
+    )
     bob.decide("queue", "Use SQS.")
     found = output("search", "sqs", "--store", url, "--project", "github.com/Org/repo")
     assert f"by {getpass.getuser()}" in found
@@ -98,10 +100,12 @@ def test_nothing_is_acknowledged_while_the_database_is_down(start, own_postgres,
     host = start("--store", url)
     host.think("One.")
     own_postgres.stop()
-    late = start("--store", url)
-    for each in (host, late):
-        refusal = each.error("sequentialthinking", **step("Lost.", 2))
-        assert "not recorded: the database cannot be reached" in refusal
+    late = start("--store", url, "--toolsets", "all")
+    for tool in ("sequentialthinking", "sequentialthinking_tools", "process_thought"):
+        sent = step("Lost.", stage="Analysis")
+        assert "not recorded" in late.error(tool, **sent, conversation="c")
+    refusal = host.error("sequentialthinking", **step("Lost.", 2))
+    assert "not recorded: the database cannot be reached" in refusal
     own_postgres.start()
     host.think("Two.", 2)
     own_postgres.stop()

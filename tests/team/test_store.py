@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.team.support import connect, sql
+from tests.team.support import connect, sql, until
 from thinkserver.thinking import words
 from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
@@ -90,7 +90,7 @@ def test_a_cursor_forgets_the_ids_that_never_came(store, journal):
         journal.extend(str(number), chain("kept"))
     texts, with_gaps = heard(journal, cursor)
     assert texts == ["kept"] * 5
-    assert heard(journal, with_gaps) == ([], heard(journal, "[10,[]]")[1]) == ([], "[10,[]]")
+    until(lambda: heard(journal, with_gaps) == ([], "[10,[]]"))
 
 
 def test_names_may_be_longer_than_an_index_entry(store):
@@ -188,7 +188,7 @@ def test_a_role_that_owns_only_the_schema_is_enough(open_store, url):
     assert journal.projects() == {"p": 80}
 
 
-def test_a_dump_restores_into_another_cluster(open_store, postgres, own_postgres, journal, url):
+def test_a_dump_restores_into_another_cluster(open_store, own_postgres, journal, url):
     journal.extend("s", chain("indexed"))
     assert journal.search("indexed", 5)
     journal.extend("t", chain("unindexed"))

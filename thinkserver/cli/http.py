@@ -13,8 +13,9 @@ from thinkserver.log import Log
 from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, Routes
+from thinkserver.thinking.patience import LOCK_WAIT_SECONDS
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
-from thinkserver.transports.http.app import HttpApp
+from thinkserver.transports.http.app import WIND_DOWN_SECONDS, HttpApp
 from thinkserver.transports.http.sessions import HttpSessions
 
 
@@ -33,7 +34,7 @@ def serve_http(app: App, host: str, port: int, login: Login | None, *, announce:
         log_config=None,
         access_log=False,
         ws="none",
-        timeout_graceful_shutdown=3,
+        timeout_graceful_shutdown=int(_wind_down(app)) + 3,
         proxy_headers=False,
         server_header=False,
     )
@@ -57,7 +58,12 @@ def _routes(app: App, host: str, login: Login | None) -> Routes:
         app.journal.version()
 
     health = Health(probe, catalog.log, is_ready=app.shared_key is None)
-    return Routes(HttpApp(catalog, access, sessions), health, metadata)
+    return Routes(HttpApp(catalog, access, sessions, _wind_down(app)), health, metadata)
+
+
+def _wind_down(app: App) -> float:
+    """A person who stops their own server wants it gone. A replica's calls are other people's."""
+    return LOCK_WAIT_SECONDS if app.journal.shared else WIND_DOWN_SECONDS
 
 
 def _access(

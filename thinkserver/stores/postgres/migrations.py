@@ -180,7 +180,8 @@ def format_of(db: Connection) -> int:
     }
     if not tables:
         return 0
-    version: int | None = db.one(f"SELECT format FROM {SCHEMA}.store") if "store" in tables else 0
+    query = f"SELECT (to_jsonb(store) -> 'format')::integer FROM {SCHEMA}.store"
+    version: int | None = "store" in tables and db.one(query)
     if not version:
         foreign = UnusableStoreError(f"the schema {SCHEMA} is another program's")
         raise foreign.advising(_OTHER_DATABASE)
