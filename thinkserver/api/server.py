@@ -13,7 +13,7 @@ from thinkserver.app import App, assemble
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
 from thinkserver.protocol.identity import Identity
-from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.project import Project
 from thinkserver.thinking.scope import Scope
 from thinkserver.toolsets.options import GuardMode, choose_toolsets

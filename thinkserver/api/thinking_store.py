@@ -12,7 +12,7 @@ from thinkserver.api.options import PathLike, options_for
 from thinkserver.app import open_journal
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
-from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.thinker import Desk, Thinker
 from thinkserver.toolsets import planning
 from thinkserver.toolsets.options import GuardMode, check_guard

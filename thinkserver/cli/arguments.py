@@ -4,6 +4,7 @@ import argparse
 import re
 from typing import Any, NoReturn
 
+from thinkserver.cli import console
 from thinkserver.log import LEVELS
 from thinkserver.store_url import without_password
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
@@ -24,13 +25,23 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # A flag that was not given leaves no attribute, so it may stand on either side of the
         # subcommand. Abbreviations are off because a later flag would break them.
-        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
+        super().__init__(
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+            formatter_class=_formatter,
+            **options,
+        )
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{without_password(message)} (see {self.prog} --help)")
 
 
-def parse(argv: list[str] | None) -> argparse.Namespace:
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Left to find the width itself, argparse loads three compression libraries at every start."""
+    return argparse.HelpFormatter(prog, width=(console.columns() or 100) - 2)
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="thinkserver",
         usage="%(prog)s [options]\n       %(prog)s COMMAND [options]",
@@ -46,12 +57,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         help="serve HTTP at /mcp instead; any HOST but loopback needs THINKSERVER_TOKEN or OAuth",
     )
     _add_login_flags(parser)
+    # A host waits for the server and for hooks, so they are spared the other commands' grammar.
+    if (argv or ["--"])[0].startswith("--") and not {"-h", "--help"} & set(argv):
+        parsed, rest = parser.parse_known_args(argv, argparse.Namespace(command=None))
+        if not rest:
+            return parsed
     commands = parser.add_subparsers(
         dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
     )
-    _add_reading_commands(commands)
-    _add_changing_commands(commands)
-    _add_host_commands(commands)
+    if argv[:1] != ["hook"]:
+        _add_reading_commands(commands)
+        _add_changing_commands(commands)
+        _add_host_commands(commands)
+    _host_command(commands, "hook", "answer a host's hook event, read from stdin")
     return parser.parse_args(argv, argparse.Namespace(command=None))
 
 
@@ -137,15 +155,18 @@ def _add_changing_commands(commands: Any) -> None:
         _switch(erasing, "--yes", "do not ask first")
 
 
+def _host_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    parser = _command(commands, name, summary)
+    parser.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
+    _add_server_flags(parser)
+    return parser
+
+
 def _add_host_commands(commands: Any) -> None:
-    setup = _command(commands, "setup", "add the server and its hooks to a host")
+    setup = _host_command(commands, "setup", "add the server and its hooks to a host")
     _switch(setup, "--yes", "do not ask first")
     _switch(setup, "--remove", "take them out again")
-    config = _command(commands, "config", "print the entry to paste into a host's configuration")
-    hook = _command(commands, "hook", "answer a host's hook event, read from stdin")
-    for command in (setup, config, hook):
-        command.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
-        _add_server_flags(command)
+    _host_command(commands, "config", "print the entry to paste into a host's configuration")
     _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
 
 

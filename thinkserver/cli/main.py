@@ -1,10 +1,11 @@
 """The entry point: parse, run, and turn whatever ends the run into an exit code."""
 
+import gc
 import os
 import signal
 import sys
 from argparse import Namespace
-from importlib import import_module
+from collections.abc import Callable
 from typing import NoReturn
 
 from thinkserver.cli import arguments, settings
@@ -12,31 +13,21 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import say
 from thinkserver.thinking.errors import ThinkingError
 
-_MODULES = {
-    "sessions": "listing",
-    "search": "listing",
-    "why": "listing",
-    "rename": "show",
-    "export": "documents",
-    "import": "documents",
-    "import_transcripts": "transcripts",
-    "restore": "removal",
-    "delete": "removal",
-    "prune": "removal",
-}
 _KILLED_BY_SIGPIPE = 141
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(10_000)  # loading makes no garbage, and a request's objects die with it
     _open_missing_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)
+    argv = sys.argv[1:] if argv is None else argv
     code = _exit_code(argv)
     # To a host, a hook's other exit codes mean that the prompt or the tool call is to be refused.
-    return 0 if (sys.argv[1:] if argv is None else argv)[:1] == ["hook"] else code
+    return 0 if argv[:1] == ["hook"] else code
 
 
-def _exit_code(argv: list[str] | None) -> int:
+def _exit_code(argv: list[str]) -> int:
     try:
         return _run(arguments.parse(argv))
     except UsageError as error:
@@ -67,10 +58,31 @@ def _run(parsed: Namespace) -> int:
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
         say(f"thinkserver: {warning}")
-    command = "import_transcripts" if getattr(parsed, "source", None) else parsed.command
-    module = import_module(f"thinkserver.cli.commands.{_MODULES.get(command, command)}")
-    code: int = getattr(module, f"run_{command}")(parsed, resolved)
-    return code
+    return _command(parsed)(parsed, resolved)
+
+
+def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]:
+    """Each of these loads much that the others do not need."""
+    match parsed.command:
+        case "hook":
+            from thinkserver.cli.commands.hook import run_hook as run
+        case "setup":
+            from thinkserver.cli.commands.setup import run_setup as run
+        case "config":
+            from thinkserver.cli.commands.config import run_config as run
+        case "doctor":
+            from thinkserver.cli.commands.doctor import run_doctor as run
+        case "ui":
+            from thinkserver.cli.commands.ui import run_ui as run
+        case "copy":
+            from thinkserver.cli.commands.copy import run_copy as run
+        case "import" if parsed.source:
+            from thinkserver.cli.commands.transcripts import run_import_transcripts as run
+        case name:
+            from thinkserver.cli.commands.table import COMMANDS
+
+            return COMMANDS[name]
+    return run
 
 
 def _exit_on_signal(number: int, _: object) -> NoReturn:

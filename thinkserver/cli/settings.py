@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.store_url import check_store_url, without_password
+from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.errors import InvalidInputError
-from thinkserver.thinking.journal import DEFAULT_WINDOW
 from thinkserver.thinking.project import (
     Project,
     absolute,
@@ -64,6 +64,8 @@ class Settings(NamedTuple):
     chosen: dict[str, Offer]
     warnings: list[str]
     login: Login | None
+    unexpanded_project: str | None
+    """A project that was given as an unknown variable, and so was ignored."""
 
 
 def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:
@@ -117,6 +119,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         sources.chosen,
         sources.warnings,
         login,
+        sources.unexpanded_project,
     )
 
 
@@ -144,6 +147,7 @@ class _Sources:
         """Then a variable that is unknown here is the host's to fill in."""
         self.chosen: dict[str, Offer] = {}
         self.warnings: list[str] = []
+        self.unexpanded_project: str | None = None
 
     def flag(self, name: str) -> Offer:
         return Offer(getattr(self._arguments, name, None), "flag", f"--{name.replace('_', '-')}")
@@ -214,6 +218,7 @@ class _Sources:
                     given = offer._replace(value=expand(offer.value, self._environment))
                     return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
+                self.unexpanded_project = self.unexpanded_project or offer.value
                 self.warnings += [f"{offer.name} is ignored: {error}"] * (not self._is_for_a_host)
         try:
             found = find_project()
@@ -223,7 +228,8 @@ class _Sources:
             found = project_around(Path(former.value))
         self.chosen["project"] = Offer(found.name, "default", "project")
         # Some people keep their home folder in git, and hosts start servers there all the same.
-        if found.folder and is_work_tree(found.folder) and found.folder != Path.home().resolve():
+        home = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 - there may be none
+        if found.folder and is_work_tree(found.folder) and found.folder != home:
             return found, False
         if (hosts_word := self.env("CLAUDE_PROJECT_DIR")).value:
             found = self._choose_project(lambda it: project_around(absolute(it)), hosts_word)

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from thinkserver.thinking import clock, mentions, paging, recording, removal, repository, trail
+from thinkserver.thinking import (
+    DEFAULT_WINDOW,
+    clock,
+    mentions,
+    paging,
+    recording,
+    removal,
+    repository,
+    trail,
+)
 from thinkserver.thinking.errors import InvalidInputError, StoreError, not_recorded
 from thinkserver.thinking.lookup import Lookup, SessionId
 from thinkserver.thinking.masking import mask
@@ -33,7 +42,6 @@ if TYPE_CHECKING:
     from thinkserver.thinking.aftermath import Reason
     from thinkserver.thinking.copying import Copied
 
-DEFAULT_WINDOW = 1000
 RELATED_SECONDS = 0.2
 SHARED_RELATED_SECONDS = 1
 """Some thirty round trips over a network must fit in."""

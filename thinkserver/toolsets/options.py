@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import msgspec
 
 from thinkserver.store_url import check_store_url
-from thinkserver.thinking.journal import DEFAULT_WINDOW
+from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.project import Project
 
 TOOL_NAMES = {

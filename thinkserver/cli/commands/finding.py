@@ -13,6 +13,7 @@ from thinkserver.cli.settings import Settings
 from thinkserver.thinking.errors import InvalidInputError, StoreError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.lookup import missing
+from thinkserver.thinking.project import find_project, stored_project
 from thinkserver.thinking.session import Session
 from thinkserver.thinking.store import SessionQuery
 from thinkserver.thinking.wording import counted, quoted
@@ -26,10 +27,21 @@ def open_journal(settings: Settings) -> Iterator[Journal]:
     options = replace(settings.options, storage_dir=settings.storage_dir)
     with closing(app.open_journal(options)) as journal:
         try:
-            yield journal
+            yield _under_unexpanded_name(journal, settings.unexpanded_project)
         except StoreError as error:
             place = journal.status().location
             raise StoreError(f"{place}: {error}. {error.remedy}".rstrip()) from error
+
+
+def _under_unexpanded_name(journal: Journal, given: str | None) -> Journal:
+    """Release 1.0.0 took `${workspaceFolder}` for a name, and its sessions must stay in reach."""
+    if given is None:
+        return journal
+    for project in (stored_project(given), find_project(given)):
+        if project.name in journal.projects():
+            say(f"The store has a project of that very name, so {given} is used after all.")
+            return journal.seen_by(replace(journal.scope, project=project))
+    return journal
 
 
 def storable(argument: str) -> str:

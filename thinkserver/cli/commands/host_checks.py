@@ -65,7 +65,7 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
 
 
 def _settings(command: list[str], environment: Document) -> Settings:
-    parsed = arguments.parse(after_program(command))
+    parsed = arguments.parse(after_program(command) or [])
     parsed.command = "setup"  # so that a variable unknown here is left for the host to fill in
     return resolve(parsed, os.environ | {key: str(value) for key, value in environment.items()})
 
