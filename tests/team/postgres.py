@@ -46,6 +46,10 @@ class Server:
         self.run("psql", "-X", "-c", f"CREATE DATABASE {name} {options}", self.url("postgres"))
         return self.url(name)
 
+    def load(self, url: str, dump: str) -> None:
+        (self._folder / "dump.sql").write_text(dump, "utf-8")
+        self.run("psql", "-X", "--set=ON_ERROR_STOP=1", "--file=dump.sql", url)
+
     def run(self, program: str, *arguments: str) -> None:
         """One of PostgreSQL's own programs, in the server's folder."""
         done = subprocess.run(

@@ -1,4 +1,4 @@
-"""What a release stored must open whole in every later one."""
+"""What release 1.0.0 stored must open whole in every later one."""
 
 import json
 import shutil

@@ -1,0 +1,55 @@
+"""What release 1.1.0 stored must open whole in every later one."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support import CASES, listed, output
+from tests.team.postgres import scratch_server
+
+FORMAT_2 = CASES / "format-2"
+EXPORTED = json.loads((FORMAT_2 / "export.json").read_bytes())
+STORES = ["sqlite", pytest.param("postgres", marks=pytest.mark.team)]
+
+
+@pytest.fixture(params=[*STORES, "export"])
+def source(request, project, storage, monkeypatch):
+    monkeypatch.setenv("THINKSERVER_PROJECT", "fixture")
+    if request.param == "postgres":
+        git_user = {"COUNT": "1", "KEY_0": "user.name", "VALUE_0": EXPORTED["author"]}
+        for name, value in git_user.items():
+            monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+        with scratch_server() as server:
+            monkeypatch.setenv("THINKSERVER_STORE", url := server.new_database())
+            server.load(url, (FORMAT_2 / "postgres.sql").read_text("utf-8"))
+            yield
+        return
+    if request.param == "sqlite":
+        storage.mkdir()
+        shutil.copy(FORMAT_2 / "thinkserver.db", storage)
+    else:
+        output("import", FORMAT_2 / "export.json")
+    yield
+
+
+def test_every_field_is_there(source):
+    exported = json.loads(output("export", "everything"))
+    for thought in exported["thoughts"]:
+        thought.pop("author", None)  # which a shared store adds
+    assert exported | {"exportedAt": None} == EXPORTED | {"exportedAt": None}
+
+
+@pytest.mark.parametrize("source", STORES, indirect=True)
+def test_so_are_its_links_its_conversation_its_trash_and_its_other_project(source, start):
+    host = start()
+    assert listed()["successor"]["replaces"] == "everything"
+    assert "replaced by successor" in host.text("search_thoughts", query="disk")
+    host.think("It goes on.", 2, conversation="conversation")
+    assert "began here.\n#2 It goes on." in host.text(
+        "resume_thinking", conversation="conversation"
+    )
+    assert "everything" in output("why", "jobs")
+    output("restore", "binned")
+    assert "Cleared long ago." in output("show", "binned")
+    assert "in another project" in output("show", "--project", "second")
