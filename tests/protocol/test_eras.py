@@ -44,8 +44,8 @@ def test_a_modern_request_must_state_its_capabilities(start):
     [
         ("2024-11-05", set(), set()),
         ("2025-03-26", {"annotations"}, set()),
-        ("2025-06-18", {"annotations", "title", "outputSchema"}, {"structuredContent"}),
-        ("2025-11-25", {"annotations", "title", "outputSchema"}, {"structuredContent"}),
+        ("2025-06-18", {"annotations", "title", "outputSchema", "_meta"}, {"structuredContent"}),
+        ("2025-11-25", {"annotations", "title", "outputSchema", "_meta"}, {"structuredContent"}),
     ],
 )
 def test_replies_use_only_what_the_agreed_revision_has(start, version, tool_keys, result_keys):
@@ -90,7 +90,9 @@ def test_batches_are_served_under_2025_03_26_alone(start):
     calls = [message("tools/call", n, name="sequentialthinking", arguments=step()) for n in (1, 2)]
     host = start(version="2025-03-26")
     host.send([NOTIFICATION])
-    replies = host.exchange([calls[0], NOTIFICATION, 7, calls[1], hello()])
+    announced = host.exchange([calls[0], NOTIFICATION, 7, calls[1], hello()])
+    assert announced["method"] == "notifications/resources/list_changed"
+    replies = next(said for said in iter(host.read, None) if said != announced)
     assert [(reply["id"], "error" in reply) for reply in replies] == [
         *((1, False), (None, True), (2, False), (0, True))
     ]

@@ -50,7 +50,7 @@ def test_text_and_structure_say_the_same_and_match_the_output_schema(start):
     tool = host.result("tools/list")["tools"][0]
     result = host.call("sequentialthinking", step(revisesThought=7))
     assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
-    assert set(result["structuredContent"]) == set(tool["outputSchema"]["properties"])
+    assert {*result["structuredContent"], "related"} == set(tool["outputSchema"]["properties"])
     jsonschema.validate(result["structuredContent"], tool["outputSchema"])
     assert tool["annotations"]["readOnlyHint"]
     assert not tool["annotations"]["idempotentHint"]

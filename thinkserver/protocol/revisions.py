@@ -25,6 +25,8 @@ class Revision(NamedTuple):
     completions_capability: bool
     progress_messages: bool
     titles: bool
+    listed_meta: bool
+    """A listed tool or resource may have `_meta`."""
     structured_output: bool
     resource_links: bool
     elicitation: bool
@@ -43,6 +45,7 @@ def _revision(version: str) -> Revision:
         completions_capability=version >= "2025-03-26",
         progress_messages=version >= "2025-03-26",
         titles=version >= "2025-06-18",
+        listed_meta=version >= "2025-06-18",
         structured_output=version >= "2025-06-18",
         resource_links=version >= "2025-06-18",
         elicitation=version >= "2025-06-18",

@@ -295,7 +295,7 @@ class Journal(msgspec.Struct, frozen=True):
         """
         seconds = SHARED_RELATED_SECONDS if self._store.shared else RELATED_SECONDS
         hurried = self.seen_by(self.scope, self.patience.within(seconds))
-        with suppress(StoreError):
+        with suppress(StoreError, OSError):
             with hurried._look() as lookup:
                 within, own = lookup.repository, {besides}
                 if besides is None and self.scope.visitor:

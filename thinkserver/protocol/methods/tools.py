@@ -79,7 +79,7 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
         inputSchema=input_schema(tool.handler.arguments),
         outputSchema=output_schema(output) if isinstance(output, type) else output,
         annotations=hints if revision.tool_annotations else None,
-        _meta=meta or None,
+        _meta=meta if meta and revision.listed_meta else None,
     )
 
 

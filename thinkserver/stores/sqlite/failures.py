@@ -73,12 +73,12 @@ def explain(error: Exception, path: Path | None) -> StoreError:
 
 def _shortage(path: Path, said: str) -> int | None:
     """SQLite hides these behind "disk I/O error" and "unable to open database file"."""
-    import shutil
-
     try:
         with ExitStack() as opened:
             for _ in range(_DESCRIPTORS_NEEDED):
                 opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        import shutil  # only now: an import needs a descriptor too
+
         is_full = "is full" in said or shutil.disk_usage(path.parent).free < _NEARLY_FULL_BYTES
     except OSError as error:
         return error.errno

@@ -12,6 +12,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+if sys.platform != "win32":
+    import fcntl
+
 Identity = tuple[int, int]
 """The inodes of the file and of its log; 0 for one that is not there."""
 
@@ -77,8 +80,6 @@ def create_private(path: Path) -> None:
 
 def _lock(descriptor: int) -> None:
     """It is held for a millisecond. A hook, which starts with its server, must wait that long."""
-    import fcntl
-
     for _ in range(50):
         with suppress(BlockingIOError):
             return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
