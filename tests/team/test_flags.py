@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from tests.support import run
+from conformance.interop.serving import http_server
+from tests.support import COMMAND, run
+from tests.team.support import http
 
 LOGIN = (
     "--http",
@@ -38,6 +40,15 @@ def test_without_the_extra_a_flag_says_how_to_install_it(project, tmp_path, flag
 def test_flags_that_do_not_fit_are_refused(project, flags, cause):
     done = run(*flags)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_healthz_says_when_a_file_cannot_be_used(project, storage):
+    storage.mkdir()
+    (storage / "thinkserver.db").write_text("No database. " * 100)
+    with http_server([COMMAND]) as port:
+        assert http(port, "/healthz").status == 503
+        (storage / "thinkserver.db").unlink()
+        assert http(port, "/healthz").status == 200
 
 
 def test_a_server_on_sqlite_loads_nothing_of_a_teams(project):

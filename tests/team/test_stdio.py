@@ -1,16 +1,18 @@
 """A small team's whole set-up: each member's own server, on one database."""
 
+import asyncio
 import getpass
 import json
 import shutil
 import subprocess
+import threading
 
 import pytest
 
 import thinkserver
-from tests.support import COMMAND, git, listed, make_repository, output, run, step
+from tests.support import COMMAND, git, hello, listed, make_repository, message, output, run, step
 from tests.team.postgres import PASSWORD
-from tests.team.support import on_machine, sql
+from tests.team.support import on_machine, sql, until
 
 pytestmark = pytest.mark.team
 
@@ -128,6 +130,24 @@ def test_watch_and_subscribers_hear_other_processes(start, url):
                 assert json.loads(watch.stdout.readline())["thought"] == f"Step {number}."
         finally:
             watch.kill()
+
+
+def test_the_store_is_followed_only_while_somebody_subscribes(url):
+    def followers():
+        return [it for it in threading.enumerate() if "_follow" in it.name]
+
+    async def subscribe_and_leave():
+        server = thinkserver.create_server(store=url, project="p")
+        async with server.connect() as connection:
+            for request in (hello(), message("resources/list")):
+                await connection.receive(request)
+            assert not followers()
+            await connection.receive(message("resources/subscribe", uri="thinkserver://sessions/s"))
+            assert followers()
+        until(lambda: not followers())
+        server.close()
+
+    asyncio.run(subscribe_and_leave())
 
 
 def test_a_flag_for_a_folder_wins_over_the_environments_store(start, url, storage):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -148,6 +149,28 @@ def test_only_writers_of_one_session_wait_for_each_other(store, journal):
         impatient.extend("t", chain("two"))
         with pytest.raises(StoreError, match="not recorded: another writer"):
             impatient.extend("s", chain("three"))
+
+
+def test_a_server_that_never_greets_is_given_up_on(open_store):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        store = open_store(f"postgresql://127.0.0.1:{silent.getsockname()[1]}/none")
+        with pytest.raises(StoreError, match="not recorded: the database cannot be reached"):
+            Journal(store, SCOPE).extend("s", chain("one"))
+
+
+def test_racing_to_start_replace_and_clear_a_session_loses_no_thought(journal, url):
+    def work(number):
+        if number % 4 == 0:
+            journal.clear(Address("p", "s"))
+        else:
+            (journal.replace if number % 4 == 1 else journal.extend)("s", chain(str(number)))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(200)))
+    assert sql(url, "SELECT text::int FROM thoughts ORDER BY 1") == [
+        number for number in range(200) if number % 4
+    ]
+    journal.verify()
 
 
 def test_a_frozen_server_is_given_up_on(journal, url):

@@ -69,7 +69,9 @@ class ResourceServer:
         try:
             claims = await self._verified(token.strip(), audiences)
         except jwt.PyJWTError as error:
-            said = f"The token is not valid: {error}"[:200]
+            said = (
+                f"The token is not valid: {str(error)[:200]!a}"  # it may quote the token's header
+            )
             raise self._challenge(401, said, project, "invalid_token") from None
         if wait := self._limit.wait_for(claims["sub"]):
             limit = f"The limit is {self._limit.per_minute:,} requests a minute for each user"

@@ -17,6 +17,8 @@ from thinkserver.thinking.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.wording import quoted
 
 _THOUGHTS_IN_A_TRANSACTION = 2000
+_SESSIONS_IN_A_TRANSACTION = 200
+"""Each may take a lock, of which PostgreSQL has room for a few thousand in all."""
 
 
 def trash(writer: Writer, scope: Scope, session: Session) -> None:
@@ -69,7 +71,7 @@ def in_portions(sessions: Sequence[Session]) -> Iterator[list[Session]]:
     for session in sessions:
         portion.append(session)
         thoughts += session.count
-        if thoughts >= _THOUGHTS_IN_A_TRANSACTION:
+        if thoughts >= _THOUGHTS_IN_A_TRANSACTION or len(portion) >= _SESSIONS_IN_A_TRANSACTION:
             yield portion
             portion, thoughts = [], 0
     if portion:
