@@ -75,8 +75,6 @@ class Tool(msgspec.Struct, frozen=True):
     title: str | None = None
     output: type[msgspec.Struct] | JsonObject | None = None
     """The result's type, or its finished schema."""
-    connectionless_description: str | None = None
-    """Served instead where requests share no connection."""
     meta: JsonObject = {}
     extension_meta: dict[str, JsonObject] = {}
     """Added to `meta` for the clients that declare the extension."""

@@ -65,7 +65,6 @@ def is_ordered(catalog: Catalog, call: Call) -> bool:
 
 def _definition(tool: Tool, call: Call) -> JsonObject:
     revision = call.revision
-    alternative = None if call.client.connected else tool.connectionless_description
     hints = dict(zip(_HINT_KEYS, tool.hints, strict=True))
     output = tool.output if revision.structured_output else None
     meta = dict(tool.meta)
@@ -75,7 +74,7 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
     return present(
         name=tool.name,
         title=tool.title if revision.titles else None,
-        description=alternative or tool.description,
+        description=tool.description,
         inputSchema=input_schema(tool.handler.arguments),
         outputSchema=output_schema(output) if isinstance(output, type) else output,
         annotations=hints if revision.tool_annotations else None,
