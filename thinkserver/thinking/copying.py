@@ -1,7 +1,7 @@
 """Carry sessions from one store into another."""
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from msgspec.structs import asdict, replace
@@ -14,6 +14,7 @@ from thinkserver.thinking.masking import mask
 from thinkserver.thinking.patience import DEFAULT_PATIENCE
 from thinkserver.thinking.project import Project, stored_project
 from thinkserver.thinking.reading import SessionReader, masked
+from thinkserver.thinking.removal import spare_names
 from thinkserver.thinking.scope import Scope
 from thinkserver.thinking.session import About, Address, Session
 from thinkserver.thinking.store import (
@@ -26,7 +27,6 @@ from thinkserver.thinking.store import (
     Visitor,
     Writer,
 )
-from thinkserver.thinking.thought import MAX_NAME_LENGTH
 
 Outcome = Literal["added", "renamed", "extended", "unchanged", "diverged"]
 
@@ -110,15 +110,11 @@ def _plans(
         wanted = Scope(Project(home.project), session.about.author or user).stored_name(
             session.name
         )
-        name = next(it for it in _names(wanted) if Address(home.project, it) not in taken)
+        name = next(
+            it for it in spare_names(wanted, "copied") if Address(home.project, it) not in taken
+        )
         taken.add(Address(home.project, name))
         yield _Plan(session, home, name, None, name != wanted)
-
-
-def _names(name: str) -> Iterator[str]:
-    stem = f"{name[: MAX_NAME_LENGTH - 20]}-copied"
-    yield from (name, stem)
-    yield from (f"{stem}-{number}" for number in count(2))
 
 
 def _links(plans: list[_Plan]) -> dict[Address | str, str]:

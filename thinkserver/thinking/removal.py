@@ -39,7 +39,9 @@ def replace_session(writer: Writer, scope: Scope, address: Address, contents: Co
 def restore(writer: Writer, scope: Scope, name: str) -> tuple[Session, str] | None:
     """Bring back the newest copy. Returns it, and the name that it now has."""
     project = scope.project.name
-    free = next(each for each in _restored_names(name) if writer.tail(project, each) is None)
+    free = next(
+        each for each in spare_names(name, "restored") if writer.tail(project, each) is None
+    )
     copies = writer.sessions(SessionQuery(project=project, name=name, trashed=True))
     # A name has one live session at a time, so its copies were trashed in the order of their keys.
     session = max(copies, key=lambda copy: copy.key, default=None)
@@ -86,8 +88,9 @@ def _holds(writer: Writer, session: Session, contents: Contents) -> bool:
     return all(entry.thought == thought for entry, thought in pairs)
 
 
-def _restored_names(name: str) -> Iterator[str]:
-    stem = f"{name[: MAX_NAME_LENGTH - 20]}-restored"
+def spare_names(name: str, mark: str) -> Iterator[str]:
+    """The name, and then those to try if it is taken."""
+    stem = f"{name[: MAX_NAME_LENGTH - 20]}-{mark}"
     yield from (name, stem)
     yield from (f"{stem}-{number}" for number in count(2))
 
