@@ -22,7 +22,7 @@ test-browser: $(VENV)/.test $(VENV)/.browser
 test-team: $(VENV)/.test $(VENV)/.team
 	$(BIN)/python -m pytest -q -m team
 
-lint: $(VENV)/.lint $(VENV)/.team
+lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.team
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
