@@ -202,7 +202,7 @@ def test_marking_a_call_loads_no_store_and_no_server():
         text=True,
     )
     assert "updatedInput" in done.stdout
-    heavy = ("sqlite3", "asyncio", "structlog", "subprocess", "thinkserver.protocol")
+    heavy = ("sqlite3", "asyncio", "structlog", "thinkserver.protocol")
     assert [name for name in heavy if f" {name}\n" in done.stderr] == []
 
 

@@ -17,7 +17,7 @@ from thinkserver.thinking.copying import Copied
 from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.project import absolute
 from thinkserver.thinking.wording import counted, quoted
-from thinkserver.toolsets.options import Options
+from thinkserver.toolsets.options import Options, check_store_url
 
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
@@ -47,9 +47,10 @@ def _target(given: str, options: Options) -> Options:
     if "://" not in given:
         return replace(options, store=None, storage_dir=absolute(given))
     try:
-        return replace(options, store=given)
+        check_store_url(given)
     except ValueError as error:
         raise UsageError(f"--to: {error}") from None
+    return replace(options, store=given)
 
 
 def _with_progress(copying: Iterator[Copied]) -> Iterator[Copied]:

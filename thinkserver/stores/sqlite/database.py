@@ -27,7 +27,11 @@ class Connection(sqlite3.Connection):
 
 def connect(target: Path | str) -> Connection:
     db = sqlite3.connect(
-        target, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection
+        target,
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=Connection,
     )
     db.execute("PRAGMA secure_delete = ON")  # so that erasing needs no rewrite of the file
     return db
