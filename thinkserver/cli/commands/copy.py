@@ -13,11 +13,12 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
+from thinkserver.store_url import check_store_url
 from thinkserver.thinking.copying import Copied
 from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.project import absolute
 from thinkserver.thinking.wording import counted, quoted
-from thinkserver.toolsets.options import Options, check_store_url
+from thinkserver.toolsets.options import Options
 
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
