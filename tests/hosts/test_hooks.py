@@ -203,6 +203,8 @@ def test_marking_a_call_loads_no_store_and_no_server():
     )
     assert "updatedInput" in done.stdout
     heavy = ("sqlite3", "asyncio", "structlog", "thinkserver.protocol")
+    if sys.version_info >= (3, 11):  # before that, msgspec's own imports load it
+        heavy += ("subprocess",)
     assert [name for name in heavy if f" {name}\n" in done.stderr] == []
 
 
