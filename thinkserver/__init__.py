@@ -96,8 +96,13 @@ if TYPE_CHECKING:
     from thinkserver.protocol.errors import ToolError
     from thinkserver.protocol.identity import Identity
     from thinkserver.protocol.questions import Elicit, ListRoots, Sample
-    from thinkserver.thinking.errors import StoreError
-    from thinkserver.thinking.guard import sanitize_record, sanitize_text, scan_record, scan_text
+    from thinkserver.thinking.model.errors import StoreError
+    from thinkserver.thinking.text.guard import (
+        sanitize_record,
+        sanitize_text,
+        scan_record,
+        scan_text,
+    )
     from thinkserver.toolsets.planning import Cleared, History, StepResult, ThoughtRecord
     from thinkserver.transports.in_process import Connection
 else:

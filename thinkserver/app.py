@@ -8,10 +8,10 @@ from thinkserver.log import Log
 from thinkserver.stores.fallback import FallbackStore
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
-from thinkserver.thinking.errors import UnusableStoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.scope import Scope
-from thinkserver.thinking.store import Store
+from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.store import Store
 from thinkserver.toolsets.options import Options
 from thinkserver.version import __version__
 
@@ -68,7 +68,7 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
 
 
 def _open_shared(url: str, options: Options) -> tuple[Journal, Callable[[], bytes]]:
-    from thinkserver.thinking.sharing import local_user, shared_project
+    from thinkserver.thinking.projects.sharing import local_user, shared_project
 
     try:
         from thinkserver.stores.postgres.store import PostgresStore

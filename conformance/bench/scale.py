@@ -15,9 +15,9 @@ from conformance.bench import measuring
 from conformance.bench.measuring import print_table, round_trips, thought_requests
 from conformance.client import THINKSERVER, Client, request, result_of, tool_request
 from thinkserver.app import open_journal
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.session import Contents
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.session import Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 
 _BLOCK = 20_000

@@ -18,9 +18,9 @@ from conformance.bench.measuring import STEPS_PER_PROBLEM, print_table, round_tr
 from conformance.client import THINKSERVER, Client, tool_request
 from tests.team.postgres import scratch_server
 from thinkserver.app import open_journal
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.session import Contents
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.session import Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 
 _SIZES = (100_000, 1_000_000)

@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from thinkserver.thinking.checkout import Checkout
-from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.patience import DEFAULT_PATIENCE as PATIENCE
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.recording import Step
-from thinkserver.thinking.scope import Scope
-from thinkserver.thinking.session import About, Address, Contents
-from thinkserver.thinking.store import Mention, Repository, Row, SessionQuery, Visitor
-from thinkserver.thinking.thought import Recommendation, Thought
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.patience import DEFAULT_PATIENCE as PATIENCE
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import About, Address, Contents
+from thinkserver.thinking.model.store import Mention, Repository, Row, SessionQuery, Visitor
+from thinkserver.thinking.model.thought import Recommendation, Thought
+from thinkserver.thinking.projects.checkout import Checkout
+from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.recording.writing import Step
 
 ODD = "a\0b \\0 \\x00 %_ 'q' \"é\" 😀"
 

@@ -12,13 +12,13 @@ from hypothesis.stateful import (
 from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.paging import Paging
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.recording import Step
-from thinkserver.thinking.scope import Scope
-from thinkserver.thinking.session import Address, Contents
-from thinkserver.thinking.store import SessionQuery
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import Address, Contents
+from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.reading.paging import Paging
+from thinkserver.thinking.recording.writing import Step
 
 WORDS = ["apple", "birch", "cedar"]
 WINDOW = 3

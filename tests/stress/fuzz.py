@@ -16,9 +16,9 @@ from tests.support import CASES, hello, line, modern_call, recording
 with atheris.instrument_imports(include=["thinkserver"]):
     from thinkserver.app import assemble
     from thinkserver.log import Log
-    from thinkserver.thinking.documents import exporting, importing
-    from thinkserver.thinking.errors import InvalidInputError
-    from thinkserver.thinking.project import Project
+    from thinkserver.thinking.model.errors import InvalidInputError
+    from thinkserver.thinking.projects.project import Project
+    from thinkserver.thinking.transfer import exporting, importing
     from thinkserver.toolsets.options import Options, choose_toolsets
     from thinkserver.transports.blocking import BlockingServer
     from thinkserver.views import html, markdown, mermaid, text

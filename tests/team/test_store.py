@@ -9,17 +9,17 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.team.support import connect, sql, until
-from thinkserver.thinking import words
-from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.patience import DEFAULT_PATIENCE as PATIENCE
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.recording import Step, extend
-from thinkserver.thinking.scope import Scope
-from thinkserver.thinking.session import About, Address, Contents
-from thinkserver.thinking.store import Repository, SessionQuery
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.patience import DEFAULT_PATIENCE as PATIENCE
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import About, Address, Contents
+from thinkserver.thinking.model.store import Repository, SessionQuery
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.recording.writing import Step, extend
+from thinkserver.thinking.text import words
 
 pytestmark = pytest.mark.team
 

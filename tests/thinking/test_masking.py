@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import TRACE
-from thinkserver.thinking.masking import MASK, mask
+from thinkserver.thinking.text.masking import MASK, mask
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0" * 5
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))

@@ -17,7 +17,7 @@ from tests.support import (
     step,
     text_of,
 )
-from thinkserver.thinking.checkout import canonical_origin
+from thinkserver.thinking.projects.checkout import canonical_origin
 
 ORIGIN = "https://someone:hunter2secret@Example.invalid/Org/Repo.git"
 

@@ -3,7 +3,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.thought import Thought
 from thinkserver.views import box
 
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from tests.support import TRACE, output, step
 from tests.views.support import HOSTILE, RENDERERS, Page
 from thinkserver.app import open_journal
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.session import About, Contents
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.session import About, Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 from thinkserver.views import html, markdown, mermaid, text
 

@@ -7,8 +7,8 @@ import msgspec
 from thinkserver import app
 from thinkserver.api.options import PathLike, options_for
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import Decision, Entry, Transcript
-from thinkserver.thinking.thought import MAX_NUMBER
+from thinkserver.thinking.model.session import Decision, Entry, Transcript
+from thinkserver.thinking.model.thought import MAX_NUMBER
 
 
 class SessionSummary(msgspec.Struct, frozen=True, kw_only=True):

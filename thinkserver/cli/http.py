@@ -13,8 +13,8 @@ from thinkserver.log import Log
 from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, Routes
-from thinkserver.thinking.errors import StoreError
-from thinkserver.thinking.patience import LOCK_WAIT_SECONDS
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.patience import LOCK_WAIT_SECONDS
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
 from thinkserver.transports.http.app import WIND_DOWN_SECONDS, HttpApp
 from thinkserver.transports.http.sessions import HttpSessions

@@ -11,7 +11,7 @@ from typing import NoReturn
 from thinkserver.cli import arguments, settings
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import say
-from thinkserver.thinking.errors import ThinkingError
+from thinkserver.thinking.model.errors import ThinkingError
 
 _KILLED_BY_SIGPIPE = 141
 

@@ -9,11 +9,11 @@ from thinkserver.app import App, assemble
 from thinkserver.cli.console import uses_colour
 from thinkserver.cli.diagnostics import Stderr, open_log
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import News
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.reading import presentable
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.reading.entries import presentable
 from thinkserver.transports.blocking import BlockingServer
 from thinkserver.transports.standard_streams import protocol_descriptors, read_some, write_all
 from thinkserver.views import box

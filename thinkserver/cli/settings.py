@@ -11,8 +11,8 @@ from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.store_url import check_store_url, without_password
 from thinkserver.thinking import DEFAULT_WINDOW
-from thinkserver.thinking.errors import InvalidInputError
-from thinkserver.thinking.project import (
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.projects.project import (
     Project,
     absolute,
     find_project,

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from thinkserver.thinking import summary
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import Decision
+from thinkserver.thinking.model.session import Decision
+from thinkserver.thinking.reading import summary
 
 LIST_LENGTH = 1200
 _MOST_LISTED = 5

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from thinkserver.log import Log
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import (
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import (
     Reader,
     Repository,
     SessionQuery,
@@ -75,7 +75,7 @@ class FallbackStore:
         return transaction
 
     def _return_to_disk(self, patience: Patience) -> None:
-        from thinkserver.thinking.copying import move_onto
+        from thinkserver.thinking.transfer.copying import move_onto
 
         with suppress(StoreError):
             with self._disk.read(patience):  # the cheap way to learn that it is still unusable

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from thinkserver.log import Log
 from thinkserver.team.single_flight import SingleFlight
-from thinkserver.thinking.errors import StoreError
+from thinkserver.thinking.model.errors import StoreError
 
 
 class Health:

@@ -8,24 +8,12 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from thinkserver.thinking import (
-    DEFAULT_WINDOW,
-    clock,
-    mentions,
-    paging,
-    recording,
-    removal,
-    repository,
-    trail,
-)
-from thinkserver.thinking.errors import InvalidInputError, StoreError, not_recorded
-from thinkserver.thinking.lookup import Lookup, SessionId
-from thinkserver.thinking.masking import mask
-from thinkserver.thinking.patience import DEFAULT_PATIENCE, Patience
-from thinkserver.thinking.reading import SessionReader, masked, masked_contents, shown
-from thinkserver.thinking.recording import Change, Recorded, Step
-from thinkserver.thinking.scope import Scope
-from thinkserver.thinking.session import (
+from thinkserver.thinking import DEFAULT_WINDOW
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError, not_recorded
+from thinkserver.thinking.model.patience import DEFAULT_PATIENCE, Patience
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import (
     Address,
     Contents,
     Decision,
@@ -35,12 +23,26 @@ from thinkserver.thinking.session import (
     State,
     Transcript,
 )
-from thinkserver.thinking.store import Place, SessionQuery, Store, StoreStatus, Visitor, Writer
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.store import (
+    Place,
+    SessionQuery,
+    Store,
+    StoreStatus,
+    Visitor,
+    Writer,
+)
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects import mentions, repository
+from thinkserver.thinking.reading import paging
+from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
+from thinkserver.thinking.reading.lookup import Lookup, SessionId
+from thinkserver.thinking.recording import removal, trail, writing
+from thinkserver.thinking.recording.writing import Change, Recorded, Step
+from thinkserver.thinking.text.masking import mask
 
 if TYPE_CHECKING:
-    from thinkserver.thinking.aftermath import Reason
-    from thinkserver.thinking.copying import Copied
+    from thinkserver.thinking.reading.aftermath import Reason
+    from thinkserver.thinking.transfer.copying import Copied
 
 RELATED_SECONDS = 0.2
 SHARED_RELATED_SECONDS = 1
@@ -69,7 +71,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def seen_by(self, scope: Scope, patience: Patience | None = None) -> "Journal":
         if self._store.shared and not (scope.logged_in or scope.project.machine):
-            from thinkserver.thinking.sharing import project_here, shared_project
+            from thinkserver.thinking.projects.sharing import project_here, shared_project
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
@@ -123,7 +125,7 @@ class Journal(msgspec.Struct, frozen=True):
         named = mentions.named_in(step.thought.text, folder) if folder else {}
         try:
             with self._write() as writer:
-                done = recording.record(writer, scope, step, named, self.window)
+                done = writing.record(writer, scope, step, named, self.window)
         except StoreError as error:
             raise not_recorded(error) from error
         thought.timestamp = step.thought.timestamp
@@ -140,7 +142,7 @@ class Journal(msgspec.Struct, frozen=True):
         contents = self._fit_to_store(contents)
         try:
             with self._write() as writer:
-                change = recording.extend(writer, self.scope, self.address(name), contents)
+                change = writing.extend(writer, self.scope, self.address(name), contents)
         except StoreError as error:
             raise not_recorded(error) from error
         self._announce([change], contents.thoughts)
@@ -165,7 +167,7 @@ class Journal(msgspec.Struct, frozen=True):
         with self._write() as writer:
             if writer.tail(*address) or writer.was_inherited(*address):
                 return
-            change = recording.extend(writer, self.scope, address, contents)
+            change = writing.extend(writer, self.scope, address, contents)
             writer.mark_inherited(*address)
         self._announce([change])
 
@@ -213,7 +215,7 @@ class Journal(msgspec.Struct, frozen=True):
         with_files: bool = False,
     ) -> list[Decision]:
         """The repository's, latest first. `before` is the recency of the page's last session."""
-        from thinkserver.thinking.aftermath import sessions_naming
+        from thinkserver.thinking.reading.aftermath import sessions_naming
 
         with self._look() as lookup:
             query = SessionQuery(
@@ -268,7 +270,7 @@ class Journal(msgspec.Struct, frozen=True):
         self, session_id: SessionId, budget: int, start: int | None = None, *, alone: bool = False
     ) -> str:
         """`alone` leaves out the line about other sessions."""
-        from thinkserver.thinking.resume import resume
+        from thinkserver.thinking.reading.resume import resume
 
         with self._look() as lookup:
             return resume(lookup, lookup.existing(session_id), start, budget, alone=alone)
@@ -278,7 +280,7 @@ class Journal(msgspec.Struct, frozen=True):
     def search(
         self, query: str, limit: int, only: SessionId | None = None, *, all_projects: bool = False
     ) -> list[Hit]:
-        from thinkserver.thinking.search import search
+        from thinkserver.thinking.search.hits import search
 
         with self._look() as lookup:
             within = repository.all_projects(lookup.reader) if all_projects else lookup.repository
@@ -302,7 +304,7 @@ class Journal(msgspec.Struct, frozen=True):
                     own = {it.key for it in trail.visited(lookup, self.scope.visitor, 100)}
                 if all(it.key in own for it in lookup.sessions(limit=len(own) + 1)):
                     return None
-            from thinkserver.thinking.related import related
+            from thinkserver.thinking.search.related import related
 
             with self._store.words(within, hurried.patience) as index, hurried._look() as lookup:
                 lookup.repository = within
@@ -312,7 +314,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def why(self, path: str) -> list["Reason"]:
         """The decisions that name a file or folder, newest first. `path` starts at the root."""
-        from thinkserver.thinking.aftermath import reasons
+        from thinkserver.thinking.reading.aftermath import reasons
 
         with self._look() as lookup:
             return reasons(lookup, path)
@@ -343,7 +345,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def copy_to(self, target: "Journal", *, all_projects: bool) -> Iterator["Copied"]:
         """The repository's live sessions, oldest first, each in a transaction of its own."""
-        from thinkserver.thinking.copying import copy
+        from thinkserver.thinking.transfer.copying import copy
 
         return copy(self._store, target._store, self.scope, target.scope.user, all_projects)
 
@@ -408,7 +410,7 @@ class Journal(msgspec.Struct, frozen=True):
         tree = mentions.WorkTree(self.scope.project.folder)
         if tree.can_be_listed:
             with suppress(StoreError), self._write() as writer:
-                recording.settle(writer, done, tree)
+                writing.settle(writer, done, tree)
 
     def _announce(self, changes: Sequence[Change], thoughts: Sequence[Thought] = ()) -> None:
         for before, after in changes:

@@ -5,14 +5,14 @@ from collections import deque
 
 import msgspec
 
-from thinkserver.thinking.errors import StoreError, not_recorded
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.placement import Choice
-from thinkserver.thinking.recording import Change, Recorded, Step
-from thinkserver.thinking.session import DEFAULT_SESSION, Address, Contents, Session
-from thinkserver.thinking.store import Visitor
-from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.trail import Trail
+from thinkserver.thinking.model.errors import StoreError, not_recorded
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Address, Contents, Session
+from thinkserver.thinking.model.store import Visitor
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.recording.placement import Choice
+from thinkserver.thinking.recording.trail import Trail
+from thinkserver.thinking.recording.writing import Change, Recorded, Step
 
 _LOOP_CHECKS_APART = 3
 

@@ -11,13 +11,13 @@ from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Hints
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.errors import ToolError
-from thinkserver.thinking.errors import ThinkingError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.scope import Scope
+from thinkserver.thinking.model.errors import ThinkingError
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.thinker import Desk, Thinker
-from thinkserver.thinking.thought import MAX_NAME_LENGTH
 from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
 

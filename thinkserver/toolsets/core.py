@@ -10,13 +10,13 @@ from thinkserver.lenient.advertising import AS_FIRST_TYPE, UNADVERTISED, WITHOUT
 from thinkserver.lenient.coercion import NEVER_XML
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
-from thinkserver.thinking import summary
-from thinkserver.thinking.errors import InvalidInputError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.lookup import SessionId
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, BranchStatus, Number, Reference
+from thinkserver.thinking.reading import summary
+from thinkserver.thinking.reading.lookup import SessionId
+from thinkserver.thinking.text.wording import clip, one_line, quoted
 from thinkserver.thinking.thinker import Progress, Thinker
-from thinkserver.thinking.thought import MAX_NAME_LENGTH, BranchStatus, Number, Reference
-from thinkserver.thinking.wording import clip, one_line, quoted
 from thinkserver.toolsets import graph_app, reference
 from thinkserver.toolsets.binding import READS, RECORDS, Binder, memory_warning, session_name
 from thinkserver.toolsets.session_resources import MAX_SESSION_BYTES

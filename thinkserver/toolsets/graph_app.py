@@ -6,7 +6,7 @@ which reaches the frame and never the model.
 
 from thinkserver.protocol.catalog import Catalog, Handler, Resource
 from thinkserver.protocol.content import JsonObject, WithMeta
-from thinkserver.thinking.session import Transcript
+from thinkserver.thinking.model.session import Transcript
 
 EXTENSION = "io.modelcontextprotocol/ui"
 URI = "ui://thinkserver/graph"

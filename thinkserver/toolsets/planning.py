@@ -10,20 +10,20 @@ from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.errors import ToolError
-from thinkserver.thinking.errors import StoreError, not_recorded
-from thinkserver.thinking.guard import SecurityWarning, sanitize_record, scan_record
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.paging import Page, Paging
-from thinkserver.thinking.session import DEFAULT_SESSION, Address
-from thinkserver.thinking.thinker import Thinker
-from thinkserver.thinking.thought import (
+from thinkserver.thinking.model.errors import StoreError, not_recorded
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
+from thinkserver.thinking.model.thought import (
     MAX_NUMBER,
     AvailableTool,
     Recommendation,
     Thought,
     Unredacted,
 )
-from thinkserver.thinking.wording import SNIPPET_LENGTH, clip, counted
+from thinkserver.thinking.reading.paging import Page, Paging
+from thinkserver.thinking.text.guard import SecurityWarning, sanitize_record, scan_record
+from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
+from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets.binding import (
     CLEARS,
     MAX_PAGE_BYTES,

@@ -6,8 +6,8 @@ import msgspec
 
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
+from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.thinker import Progress, Thinker
-from thinkserver.thinking.thought import Thought
 from thinkserver.toolsets.binding import RECORDS, Binder, memory_warning
 from thinkserver.toolsets.step_arguments import ChainArguments
 

@@ -8,10 +8,10 @@ import msgspec
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Listed, Resource
 from thinkserver.protocol.context import Context
-from thinkserver.thinking import summary
-from thinkserver.thinking.session import Decision
+from thinkserver.thinking.model.session import Decision
+from thinkserver.thinking.reading import summary
+from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.thinker import Thinker
-from thinkserver.thinking.wording import counted
 from thinkserver.toolsets.binding import Binder
 
 MAX_SESSION_BYTES = 8 * 1024 * 1024

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from thinkserver.lenient.advertising import AS_REQUIRED
 from thinkserver.lenient.coercion import NEVER_XML
-from thinkserver.thinking.thought import Name, Number, Reference, Thought
+from thinkserver.thinking.model.thought import Name, Number, Reference, Thought
 
 SentName = Annotated[Name, NEVER_XML]
 Text = Annotated[str, NEVER_XML, Meta(description="One step of reasoning, complete in itself")]

@@ -5,7 +5,7 @@ The box is put together as UTF-8: one emoji in a str would quadruple all of it, 
 
 from functools import cache
 
-from thinkserver.thinking.thought import Thought
+from thinkserver.thinking.model.thought import Thought
 from thinkserver.views import terminal
 
 MAX_COLUMNS = 100

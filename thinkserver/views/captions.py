@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from thinkserver.thinking.session import About, Branch, Entry, Session, State, Transcript
-from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.wording import counted, one_line
+from thinkserver.thinking.model.session import About, Branch, Entry, Session, State, Transcript
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import blocks
 
 _COMMIT_LENGTH = 12

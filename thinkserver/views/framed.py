@@ -1,6 +1,6 @@
 """A session inside a host's conversation: an empty frame, and the drawing that fills it."""
 
-from thinkserver.thinking.session import Transcript
+from thinkserver.thinking.model.session import Transcript
 from thinkserver.version import __version__
 from thinkserver.views import html
 

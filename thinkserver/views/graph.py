@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from thinkserver.thinking.session import Transcript
+from thinkserver.thinking.model.session import Transcript
 
 MAX_LANES = 12
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from thinkserver.thinking.session import Entry, Transcript
+from thinkserver.thinking.model.session import Entry, Transcript
 from thinkserver.views.graph import Line, lay_out
 
 # In pixels.

@@ -8,9 +8,9 @@ from importlib import resources
 
 import msgspec
 
-from thinkserver.thinking import clock
-from thinkserver.thinking.session import Entry, Session, Transcript
-from thinkserver.thinking.wording import clip, counted, one_line
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import Entry, Session, Transcript
+from thinkserver.thinking.text.wording import clip, counted, one_line
 from thinkserver.views import captions
 from thinkserver.views.graph_svg import Drawing
 from thinkserver.views.html_text import escaped, inline, prose

@@ -1,6 +1,6 @@
 """A session as a decision record: the problem, the conclusion, the branches, the steps."""
 
-from thinkserver.thinking.session import Entry, Transcript
+from thinkserver.thinking.model.session import Entry, Transcript
 from thinkserver.views import captions
 from thinkserver.views.markdown_text import inline, quoted
 

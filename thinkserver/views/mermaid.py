@@ -2,8 +2,8 @@
 
 import re
 
-from thinkserver.thinking.session import Entry, Transcript
-from thinkserver.thinking.wording import one_line
+from thinkserver.thinking.model.session import Entry, Transcript
+from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import captions, terminal
 
 # At 200 thoughts this keeps a diagram under Mermaid's default limit of 50,000 characters.

@@ -1,6 +1,6 @@
 """A session for reading in a terminal or piping to another tool."""
 
-from thinkserver.thinking.session import Transcript
+from thinkserver.thinking.model.session import Transcript
 from thinkserver.views import blocks, captions, terminal
 from thinkserver.views.blocks import Block, Code, Listing, Paragraph, Table
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from thinkserver.thinking.session import State
+from thinkserver.thinking.model.session import State
 
 HOME, SESSION, RECORD = "/", "/session", "/session.md"
 

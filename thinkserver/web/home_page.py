@@ -6,9 +6,9 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from thinkserver.thinking import words
-from thinkserver.thinking.session import Decision, Hit, State
-from thinkserver.thinking.wording import counted, one_line
+from thinkserver.thinking.model.session import Decision, Hit, State
+from thinkserver.thinking.text import words
+from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import captions, html
 from thinkserver.views.html_text import escaped, inline, link
 from thinkserver.web import pages

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from thinkserver.thinking.wording import counted
+from thinkserver.thinking.text.wording import counted
 from thinkserver.views import html
 from thinkserver.views.html_text import escaped, prose
 from thinkserver.web.addresses import HOME, Query

@@ -10,11 +10,11 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from thinkserver.thinking import aftermath
-from thinkserver.thinking.errors import InvalidInputError, StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.project import stored_project
-from thinkserver.thinking.session import Address, Decision, Hit, Session, Transcript
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError
+from thinkserver.thinking.model.session import Address, Decision, Hit, Session, Transcript
+from thinkserver.thinking.projects.project import stored_project
+from thinkserver.thinking.reading import aftermath
 from thinkserver.views import captions, markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query

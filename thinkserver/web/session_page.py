@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from thinkserver.thinking.aftermath import FileFate
-from thinkserver.thinking.session import Decision, Transcript
+from thinkserver.thinking.model.session import Decision, Transcript
+from thinkserver.thinking.reading.aftermath import FileFate
 from thinkserver.views import html
 from thinkserver.views.html_text import escaped, link
 from thinkserver.web.addresses import RECORD, SESSION, Query

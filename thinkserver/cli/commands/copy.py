@@ -14,10 +14,10 @@ from thinkserver.cli.commands.finding import open_journal, point_elsewhere
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.store_url import check_store_url
-from thinkserver.thinking.copying import Copied
-from thinkserver.thinking.errors import StoreError
-from thinkserver.thinking.project import absolute
-from thinkserver.thinking.wording import counted, quoted
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.projects.project import absolute
+from thinkserver.thinking.text.wording import counted, quoted
+from thinkserver.thinking.transfer.copying import Copied
 from thinkserver.toolsets.options import Options
 
 

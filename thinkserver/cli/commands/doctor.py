@@ -26,12 +26,12 @@ from thinkserver.protocol.revisions import (
     Revision,
 )
 from thinkserver.store_url import without_password
-from thinkserver.thinking.errors import StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.project import Project
-from thinkserver.thinking.session import Contents
-from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.wording import counted
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.session import Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets.options import TOOL_NAMES, Options
 from thinkserver.version import __version__
 from thinkserver.wire.messages import encode_call

@@ -14,11 +14,11 @@ from thinkserver.cli.commands.finding import (
     storable,
 )
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.documents import exporting, importing
-from thinkserver.thinking.documents.files import SessionFiles, read_at_most, shown
-from thinkserver.thinking.session import DEFAULT_SESSION
-from thinkserver.thinking.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.wording import counted, quoted
+from thinkserver.thinking.model.session import DEFAULT_SESSION
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.text.wording import counted, quoted
+from thinkserver.thinking.transfer import exporting, importing
+from thinkserver.thinking.transfer.files import SessionFiles, read_at_most, shown
 
 
 def run_export(arguments: Namespace, settings: Settings) -> int:

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from thinkserver import app
 from thinkserver.cli.console import say
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.errors import InvalidInputError, StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.lookup import missing
-from thinkserver.thinking.project import find_project, stored_project
-from thinkserver.thinking.session import Session
-from thinkserver.thinking.store import SessionQuery
-from thinkserver.thinking.wording import counted, quoted
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.projects.project import find_project, stored_project
+from thinkserver.thinking.reading.lookup import missing
+from thinkserver.thinking.text.wording import counted, quoted
 
 _MOST_LISTED = 10
 

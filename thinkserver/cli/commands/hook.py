@@ -13,8 +13,8 @@ from thinkserver.cli import console
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts.host import TOOLS, Document, Event, Host
 from thinkserver.hosts.known import HOSTS
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.project import project_around
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.projects.project import project_around
 
 _RETURNING_SOURCES = ("compact", "resume")
 

@@ -9,11 +9,12 @@ from thinkserver.cli import console
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere, storable
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
-from thinkserver.thinking import project, summary
-from thinkserver.thinking.aftermath import Reason
-from thinkserver.thinking.errors import InvalidInputError
-from thinkserver.thinking.session import Decision, Hit
-from thinkserver.thinking.wording import one_line
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.session import Decision, Hit
+from thinkserver.thinking.projects import project
+from thinkserver.thinking.reading import summary
+from thinkserver.thinking.reading.aftermath import Reason
+from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import terminal
 
 _WIDEST_COLUMN = 60

@@ -6,12 +6,12 @@ from argparse import Namespace
 from thinkserver.cli.commands.finding import in_trash, no_such_session, open_journal, storable
 from thinkserver.cli.console import confirm, report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking import clock
-from thinkserver.thinking.errors import InvalidInputError, StoreError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import Session
-from thinkserver.thinking.store import SessionQuery
-from thinkserver.thinking.wording import counted, quoted
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.text.wording import counted, quoted
 
 _MOST_LISTED = 20
 

@@ -12,9 +12,9 @@ from thinkserver.cli.commands.finding import (
     storable,
 )
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.documents.files import SessionFiles, shown
-from thinkserver.thinking.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.wording import quoted
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.text.wording import quoted
+from thinkserver.thinking.transfer.files import SessionFiles, shown
 from thinkserver.views import html, markdown, mermaid, text
 
 

@@ -15,14 +15,14 @@ from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
 from thinkserver.hosts.claude_transcripts import Call
 from thinkserver.lenient.shape import Shape
-from thinkserver.thinking import clock
-from thinkserver.thinking.errors import InvalidInputError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.placement import Chains
-from thinkserver.thinking.project import find_project, project_around
-from thinkserver.thinking.session import Address, Contents
-from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.wording import counted
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.session import Address, Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.project import find_project, project_around
+from thinkserver.thinking.recording.placement import Chains
+from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets import reference
 from thinkserver.toolsets.step_arguments import ChainArguments
 

@@ -8,9 +8,9 @@ import msgspec
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import open_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.documents.exporting import redacted_record
-from thinkserver.thinking.errors import StoreError
-from thinkserver.thinking.session import Entry, Session
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.session import Entry, Session
+from thinkserver.thinking.transfer.exporting import redacted_record
 from thinkserver.views import box
 
 _POLL_SECONDS = 0.2

@@ -9,7 +9,7 @@ from psycopg import errors
 from psycopg.abc import PQGen
 from psycopg.rows import TupleRow
 
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from thinkserver.stores.postgres.connection import (
     unreachable,
 )
 from thinkserver.stores.postgres.text import ADAPTERS
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.patience import Patience
 
 _WAIT_SECONDS = 5
 """For a free connection, and beyond any wait for a lock, for a statement."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from thinkserver.stores.postgres.connection import Connection
-from thinkserver.thinking.store import Place
+from thinkserver.thinking.model.store import Place
 
 _THOUGHTS_AT_ONCE = 256
 _LOOK_BACK = 10_000

@@ -14,9 +14,9 @@ from thinkserver.stores.postgres.database import Database
 from thinkserver.stores.postgres.reader import stored_row
 from thinkserver.stores.postgres.text import digest, lock_number
 from thinkserver.stores.postgres.word_index import block_and_bit
-from thinkserver.thinking import words
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import Place
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import Place
+from thinkserver.thinking.text import words
 
 # A deadline is noticed between two slices.
 _FIRST_SLICE_THOUGHTS, _LARGEST_SLICE_THOUGHTS = 100, 1600

@@ -7,7 +7,7 @@ import os
 
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.text import lock_number
-from thinkserver.thinking.errors import UnusableStoreError
+from thinkserver.thinking.model.errors import UnusableStoreError
 
 SCHEMA = "thinkserver"
 WORDS_VERSION = 1

@@ -10,9 +10,9 @@ from thinkserver.stores.postgres.database import Database
 from thinkserver.stores.postgres.reader import PostgresReader
 from thinkserver.stores.postgres.word_index import PostgresIndex
 from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.patience import DEFAULT_PATIENCE, Patience
-from thinkserver.thinking.store import Repository, StoreStatus
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.patience import DEFAULT_PATIENCE, Patience
+from thinkserver.thinking.model.store import Repository, StoreStatus
 
 _CONNECTIONS, _INDEX_CONNECTIONS = 10, 4
 

@@ -12,7 +12,7 @@ import msgspec
 
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
-from thinkserver.thinking.store import IndexSize, Place
+from thinkserver.thinking.model.store import IndexSize, Place
 
 _POSITIONS_IN_A_BLOCK = 63  # a bigint's last bit is its sign
 _BLOCKS_IN_A_SESSION = 2**26

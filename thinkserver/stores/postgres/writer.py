@@ -8,10 +8,9 @@ from msgspec.structs import astuple
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.reader import ABOUT, PostgresReader
 from thinkserver.stores.postgres.text import digest, lock_number
-from thinkserver.thinking import clock
-from thinkserver.thinking.checkout import Checkout
-from thinkserver.thinking.session import About, Branch, Session
-from thinkserver.thinking.store import (
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import About, Branch, Session
+from thinkserver.thinking.model.store import (
     Mention,
     NewSession,
     Row,
@@ -20,6 +19,7 @@ from thinkserver.thinking.store import (
     Visitor,
     fold_name,
 )
+from thinkserver.thinking.projects.checkout import Checkout
 
 _encode = msgspec.json.Encoder().encode
 

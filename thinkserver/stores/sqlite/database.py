@@ -10,8 +10,8 @@ from pathlib import Path
 from thinkserver.stores.sqlite import migrations
 from thinkserver.stores.sqlite.failures import BUSY_SECONDS, FAILURES, explain, patiently
 from thinkserver.stores.sqlite.file_set import FileSet, Identity
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.patience import Patience
 
 MAX_LOG_BYTES = 4 * 1024 * 1024
 COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"

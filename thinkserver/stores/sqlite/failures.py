@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from thinkserver.stores.sqlite.migrations import OTHER_FOLDER
-from thinkserver.thinking.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.patience import Patience
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from thinkserver.stores.sqlite.memory_store import ENGINE, MemoryStore
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import FILE_NAME, Repository, StoreStatus, WordIndex
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import FILE_NAME, Repository, StoreStatus, WordIndex
 
 
 class FileStore:

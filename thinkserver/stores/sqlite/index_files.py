@@ -13,8 +13,8 @@ from thinkserver.stores.sqlite.database import Connection, connect
 from thinkserver.stores.sqlite.failures import FAILURES, explain, patiently
 from thinkserver.stores.sqlite.file_set import create_private
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import Repository, WordIndex
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import Repository, WordIndex
 
 _INDEXER_PATIENCE = 12
 """Another process's indexing is waited for this many times as long as a lock."""

@@ -12,9 +12,16 @@ from thinkserver.stores.sqlite.failures import explain
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import NewSession, Repository, Row, StoreStatus, Tail, WordIndex
-from thinkserver.thinking.thought import MAX_NUMBER
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import (
+    NewSession,
+    Repository,
+    Row,
+    StoreStatus,
+    Tail,
+    WordIndex,
+)
+from thinkserver.thinking.model.thought import MAX_NUMBER
 
 if TYPE_CHECKING:
     from thinkserver.stores.sqlite.word_index import SqliteIndex

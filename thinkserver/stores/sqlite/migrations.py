@@ -8,10 +8,10 @@ NULL, and whatever else must hold for all writers is a trigger.
 from collections.abc import Callable
 from sqlite3 import Connection
 
-from thinkserver.thinking.checkout import inspect
-from thinkserver.thinking.errors import UnusableStoreError
-from thinkserver.thinking.project import stored_project
-from thinkserver.thinking.store import fold_name
+from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.store import fold_name
+from thinkserver.thinking.projects.checkout import inspect
+from thinkserver.thinking.projects.project import stored_project
 
 APPLICATION_ID = int.from_bytes(b"thnk", "big")
 OTHER_FOLDER = "or choose another folder with --storage-dir."

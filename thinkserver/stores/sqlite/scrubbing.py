@@ -9,7 +9,7 @@ from thinkserver.stores.sqlite import slack
 from thinkserver.stores.sqlite.database import COUNT_CHANGE, MAX_LOG_BYTES, Connection, Database
 from thinkserver.stores.sqlite.failures import patiently
 from thinkserver.stores.sqlite.transaction import Transaction
-from thinkserver.thinking.patience import Patience
+from thinkserver.thinking.model.patience import Patience
 
 T = TypeVar("T")
 

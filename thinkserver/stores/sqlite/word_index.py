@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from thinkserver.stores.sqlite.failures import patiently
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
-from thinkserver.thinking import words
-from thinkserver.thinking.patience import Patience
-from thinkserver.thinking.store import IndexSize, Place
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import IndexSize, Place
+from thinkserver.thinking.text import words
 
 Read = Callable[[Patience], AbstractContextManager[SqliteReader]]
 

@@ -6,10 +6,10 @@ import msgspec
 
 from thinkserver.stores.sqlite.database import COUNT_CHANGE
 from thinkserver.stores.sqlite.reader import SqliteReader
-from thinkserver.thinking import clock
-from thinkserver.thinking.checkout import Checkout
-from thinkserver.thinking.session import About, Branch
-from thinkserver.thinking.store import Mention, NewSession, Row, Tail, Visitor, fold_name
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import About, Branch
+from thinkserver.thinking.model.store import Mention, NewSession, Row, Tail, Visitor, fold_name
+from thinkserver.thinking.projects.checkout import Checkout
 
 _encode = msgspec.json.Encoder().encode
 

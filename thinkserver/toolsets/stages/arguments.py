@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Meta, field
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
-from thinkserver.thinking.session import DEFAULT_SESSION
-from thinkserver.thinking.thought import MAX_NUMBER, STAGES, Number, Thought
+from thinkserver.thinking.model.session import DEFAULT_SESSION
+from thinkserver.thinking.model.thought import MAX_NUMBER, STAGES, Number, Thought
 from thinkserver.toolsets.stages.pi_files import is_pi_name
 from thinkserver.toolsets.step_arguments import Text
 

@@ -4,18 +4,19 @@ from typing import Any
 from urllib.parse import quote
 
 from thinkserver.protocol.caller import Caller
-from thinkserver.thinking import clock, stage_analysis
-from thinkserver.thinking.documents import exporting, importing
-from thinkserver.thinking.documents.exporting import session_labels
-from thinkserver.thinking.documents.files import EXPORTS_FOLDER, SessionFiles, shown
-from thinkserver.thinking.errors import InvalidInputError, StoreError, not_recorded
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.paging import Paging
-from thinkserver.thinking.recording import Change
-from thinkserver.thinking.session import DEFAULT_SESSION, Contents
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError, not_recorded
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.reading import stage_analysis
+from thinkserver.thinking.reading.paging import Paging
+from thinkserver.thinking.recording.writing import Change
+from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
 from thinkserver.thinking.thinker import Thinker
-from thinkserver.thinking.thought import Thought
-from thinkserver.thinking.wording import SNIPPET_LENGTH, clip, counted
+from thinkserver.thinking.transfer import exporting, importing
+from thinkserver.thinking.transfer.exporting import session_labels
+from thinkserver.thinking.transfer.files import EXPORTS_FOLDER, SessionFiles, shown
 from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 from thinkserver.log import Log
-from thinkserver.thinking.documents import importing
-from thinkserver.thinking.documents.files import SessionFiles
-from thinkserver.thinking.errors import InvalidInputError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import DEFAULT_SESSION, Address
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
 from thinkserver.thinking.thinker import Desk, Thinker
+from thinkserver.thinking.transfer import importing
+from thinkserver.thinking.transfer.files import SessionFiles
 
 
 def is_pi_name(name: str) -> bool:

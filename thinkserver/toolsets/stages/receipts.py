@@ -3,10 +3,10 @@
 from hashlib import sha256
 from typing import Any
 
-from thinkserver.thinking import clock
-from thinkserver.thinking.documents.exporting import session_labels
-from thinkserver.thinking.recording import Change
-from thinkserver.thinking.session import Session
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.recording.writing import Change
+from thinkserver.thinking.transfer.exporting import session_labels
 
 
 def fingerprint(session: Session | None) -> str:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from thinkserver.thinking.documents.exporting import SCHEMA_VERSION, session_labels
-from thinkserver.thinking.documents.files import shown
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.session import DEFAULT_SESSION, Session
-from thinkserver.thinking.store import FILE_NAME, SessionQuery
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.model.store import FILE_NAME, SessionQuery
+from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, session_labels
+from thinkserver.thinking.transfer.files import shown
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages.pi_files import PiFiles
 from thinkserver.toolsets.stages.receipts import fingerprint

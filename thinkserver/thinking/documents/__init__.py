@@ -1,1 +1,0 @@
-"""Sessions as files: export, import, and the rules on where such files may be."""

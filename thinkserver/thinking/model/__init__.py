@@ -1,0 +1,1 @@
+"""Thoughts, sessions, scopes and what a store must do. Plain values and their rules."""

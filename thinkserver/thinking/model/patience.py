@@ -1,0 +1,39 @@
+"""How long a caller will wait for the store, and how it says that it has stopped caring."""
+
+import math
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from thinkserver.thinking.model.errors import StoreError
+
+LOCK_WAIT_SECONDS = 5
+
+
+class Patience(msgspec.Struct, frozen=True):
+    cancelled: Callable[[], bool] = bool
+    lock_wait: float = LOCK_WAIT_SECONDS
+    """Seconds, for each lock. With 0 a lock is tried once."""
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`, for all the work together."""
+
+    def within(self, seconds: float) -> "Patience":
+        return Patience(self.cancelled, min(self.lock_wait, seconds), time.monotonic() + seconds)
+
+    def check(self) -> None:
+        """Long work calls this between its pieces. Raises `StoreError` once it should stop."""
+        if self.cancelled():
+            raise StoreError("the call was cancelled")
+        if time.monotonic() > self.deadline:
+            raise StoreError("the store took too long")
+
+    def keep_waiting(self, since: float) -> None:
+        """Call it each time that a lock was found taken. Raises `StoreError` to give up."""
+        if time.monotonic() - since >= self.lock_wait:
+            locked = StoreError(f"the store stayed locked for {self.lock_wait:g} seconds")
+            raise locked.advising("Close the program that holds it.")
+        self.check()
+
+
+DEFAULT_PATIENCE = Patience()

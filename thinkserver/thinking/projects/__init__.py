@@ -1,0 +1,1 @@
+"""Work trees and repositories. Only this package runs git."""

@@ -1,0 +1,82 @@
+"""Projects: the names that sessions are kept under, and the folders that they stand for."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from thinkserver.thinking.model.errors import InvalidInputError
+
+
+class Project(msgspec.Struct, frozen=True):
+    name: str
+    folder: Path | None = None
+    """None for a project that is only a name, and so has no files and no commits."""
+    machine: str | None = None
+    """Whose folder it is, on a shared store. See `sharing`."""
+
+
+def find_project(given: str | os.PathLike[str] | None = None, *, shared: bool = False) -> Project:
+    """The project given, else the enclosing git work tree, else the working directory.
+
+    A bare word is a name. Anything written as a path is resolved, so that all its spellings agree.
+    On a `shared` store, so is a folder that exists, and `github.com/org/repo` is otherwise a name.
+    """
+    if given is None:
+        return project_around(working_directory())
+    if isinstance(given, str) and not _looks_like_path(given):
+        return Project(storable(given))
+    if shared and isinstance(given, str) and _looks_like_origin(given):
+        return Project(canonical_name(storable(given)))
+    folder = absolute(given).resolve()
+    return Project(storable(folder), folder)
+
+
+def project_around(folder: Path) -> Project:
+    folder = folder.resolve()  # on Windows, hosts differ in the case of a drive letter
+    root = next((up for up in (folder, *folder.parents) if is_work_tree(up)), folder)
+    return Project(storable(root), root)
+
+
+def stored_project(name: str) -> Project:
+    """The project that a name from the store stands for on this machine."""
+    return Project(name, Path(name) if Path(name).is_absolute() else None)
+
+
+def canonical_name(name: str) -> str:
+    """An origin has one spelling. A bare word, or the path after a colon, is left as it is."""
+    origin, colon, path = name.partition(":")
+    if "/" in origin:
+        origin = origin.lower().rstrip("/").removesuffix(".git")
+    return origin + colon + path
+
+
+def is_work_tree(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")  # a file, in a linked work tree or a submodule
+
+
+def working_directory() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise InvalidInputError(
+            "The working directory has been deleted. Change to another, or give an absolute path."
+        ) from None
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    expanded = Path(path).expanduser()
+    return expanded if expanded.is_absolute() else working_directory() / expanded
+
+
+def storable(name: str | Path) -> str:
+    """A file's name need not be valid UTF-8, and the store's text must be."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _looks_like_origin(text: str) -> bool:
+    return not (text.startswith((".", "~")) or Path(text).is_absolute() or os.path.lexists(text))
+
+
+def _looks_like_path(text: str) -> bool:
+    return text in (".", "..", "~") or "/" in text or os.sep in text

@@ -1,0 +1,1 @@
+"""What is read back on request: lists, transcripts, resume and why."""

@@ -1,0 +1,145 @@
+"""Read one session out of a snapshot, and work out what in it still stands."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.session import Branch, Contents, Entry, Session
+from thinkserver.thinking.model.store import Reader, derived_id
+from thinkserver.thinking.model.thought import Thought, side_branch
+from thinkserver.thinking.recording.placement import supersedes
+from thinkserver.thinking.text.masking import mask
+from thinkserver.thinking.text.wording import one_line
+
+TITLE_LENGTH = 80
+
+_FIRST_SENTENCE = r"(?s).{12,}?(?:[.?!](?=\s)|[\u3002\uff1f\uff01]|(?=\n))"
+
+
+class SessionReader:
+    """Entries come as they were sent. Pass them through `shown` before a person sees them."""
+
+    def __init__(self, reader: Reader, session: Session) -> None:
+        self.session = session
+        self._reader = reader
+
+    def entries(
+        self,
+        start: int = 1,
+        stop: int | None = None,
+        *,
+        newest_first: bool = False,
+        chars: int | None = None,
+    ) -> Iterator[Entry]:
+        """Positions `start` to `stop`, both included, fetched as they are asked for."""
+        session = self.session
+        last = session.last if stop is None else min(stop, session.last)
+        positions = range(max(start, session.first), last + 1)
+        positions = positions[::-1] if newest_first else positions
+        size = 4  # small at first: a caller may want one entry, and each may be a megabyte
+        while page := positions[:size]:
+            found = self._page(min(page[0], page[-1]), max(page[0], page[-1]), chars)
+            yield from reversed(found) if newest_first else found
+            positions, size = positions[size:], min(size * 2, 64 if chars is None else 512)
+
+    def entry(self, position: int) -> Entry:
+        return self._page(position, position, None)[0]
+
+    def opening(self) -> Entry:
+        """The first thought, or what took its place."""
+        entry = self.entry(self.session.first)
+        while entry.superseded_by:
+            entry = self.entry(entry.superseded_by)
+        return entry
+
+    def conclusion(self) -> Entry | None:
+        """The latest thought that asked for no next one, and that still stands."""
+        position: int | None = self.session.last + 1
+        while position and (position := self._reader.last_concluding(self.session.key, position)):
+            entry = self.entry(position)
+            if not (entry.superseded_by or self.is_rejected(entry)):
+                return entry
+        return None
+
+    def last_standing(self) -> Entry:
+        entries = self.entries(newest_first=True)
+        standing = (it for it in entries if not (it.superseded_by or self.is_rejected(it)))
+        return next(standing, None) or self.entry(self.session.last)
+
+    def is_rejected(self, entry: Entry) -> bool:
+        name = entry.thought.side_branch
+        branches = self._reader.branches(self.session.key, name) if name else []
+        return any(branch.status == "rejected" for branch in branches)
+
+    def branches(self) -> list[Branch]:
+        return [each for each in self._reader.branches(self.session.key) if side_branch(each.name)]
+
+    def _page(self, start: int, stop: int, chars: int | None) -> list[Entry]:
+        key, token = self.session.key, self.session.token
+        rows = {row.position: row for row in self._reader.rows(key, start, stop, chars)}
+        superseded_by = {
+            revision.revises: revision.position
+            for revision in self._reader.revisions(key, start, stop)
+            if revision.revises in rows and supersedes(revision, rows[revision.revises].thought)
+        }
+        for position, row in rows.items():
+            row.thought.id = row.thought.id or derived_id(token, position)
+        return [
+            Entry(at, row.thought, row.revises, superseded_by.get(at)) for at, row in rows.items()
+        ]
+
+
+def shown(entry: Entry, *, original: bool = False) -> Entry:
+    return replace(entry, thought=presentable(entry.thought, original=original))
+
+
+def presentable(thought: Thought, *, original: bool = False) -> Thought:
+    """With credentials masked, unless the `original` is wanted, and with `main` as no branch."""
+    thought = thought.unredacted() if original else masked(thought)
+    if thought.branch and not thought.side_branch:
+        bare = replace(thought, text="", branch=None, branch_from=None, branch_status=None)
+        return _with_text(bare, thought.text)
+    return thought
+
+
+def masked(thought: Thought) -> Thought:
+    lists = thought.tags or thought.axioms or thought.assumptions or thought.remaining_steps
+    if not (lists or thought.available_tools or thought.recommended_tools or thought.original):
+        text = mask(thought.text)
+        return thought if text == thought.text else _with_text(thought, text)
+    # The branch's name is left as it is, because other rows refer to it.
+    fields = _mask_all(msgspec.to_builtins(replace(thought, text="", branch=None)))
+    rest = replace(msgspec.convert(fields, Thought), branch=thought.branch)
+    return _with_text(rest, mask(thought.text))
+
+
+def masked_contents(contents: Contents) -> Contents:
+    about = replace(contents.about, title=contents.about.title and mask(contents.about.title))
+    return Contents(list(map(masked, contents.thoughts)), about, contents.files)
+
+
+def title_of(session: Session, opening: Entry) -> str:
+    """`opening` must be masked already."""
+    if session.about.title:
+        return one_line(mask(session.about.title), 2 * TITLE_LENGTH)
+    text = opening.thought.text.lstrip("#* \t\r\n")[: 2 * TITLE_LENGTH]
+    sentence = re.match(_FIRST_SENTENCE, text)
+    return one_line(sentence[0] if sentence else text, TITLE_LENGTH)
+
+
+def _with_text(thought: Thought, text: str) -> Thought:
+    """A mask can be longer than what it hides, and the limit is on what was sent."""
+    copy = replace(thought, text="")
+    copy.text = text
+    return copy
+
+
+def _mask_all(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _mask_all(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mask_all(item) for item in value]
+    return mask(value) if isinstance(value, str) else value

@@ -1,0 +1,55 @@
+"""A stretch of a session as it was sent, for the tools that page through one."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import Reader
+from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.reading.entries import SessionReader
+
+
+class Paging(msgspec.Struct, frozen=True, kw_only=True):
+    window: int | None = None
+    """Look only at so many of the newest thoughts."""
+    branch: str | None = None
+    offset: int | None = 0
+    """From the oldest. None takes the newest."""
+    limit: int | None = None
+    chars: int | None = None
+    """Texts may be cut to this."""
+    max_bytes: int | None = None
+    """Of JSON. The first thought is given whatever its size."""
+
+
+class Page(msgspec.Struct, frozen=True):
+    session: Session | None = None
+    thoughts: list[Thought] = []
+    """Oldest first."""
+    branches: list[str] = []
+    """Those in the window."""
+    is_cut: bool = False
+    """`max_bytes` ended it early."""
+
+
+def page(reader: Reader, session: Session, paging: Paging) -> Page:
+    start = max(session.first, session.last - (paging.window or session.count) + 1)
+    branches = reader.branch_names(session.key, start - 1, forked_only=False)
+    kept, room, is_cut = list[Thought](), paging.max_bytes, False
+    for thought in islice(_thoughts(SessionReader(reader, session), start, paging), paging.limit):
+        if room is not None and (room := room - len(msgspec.json.encode(thought))) < 0 and kept:
+            is_cut = True
+            break
+        kept.append(thought)
+    return Page(session, kept[::-1] if paging.offset is None else kept, branches, is_cut)
+
+
+def _thoughts(reading: SessionReader, start: int, paging: Paging) -> Iterator[Thought]:
+    offset, newest_first = paging.offset or 0, paging.offset is None
+    if paging.branch is None:
+        start, offset = start + offset, 0
+    entries = reading.entries(start, newest_first=newest_first, chars=paging.chars)
+    on_branch = (it.thought for it in entries if paging.branch in (None, it.thought.branch))
+    return islice(on_branch, offset, None)

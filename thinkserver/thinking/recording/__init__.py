@@ -1,0 +1,1 @@
+"""Where a thought goes, and the one path that writes it."""

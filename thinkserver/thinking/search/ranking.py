@@ -1,0 +1,156 @@
+"""Score thoughts and sessions against a query, by BM25, the same way on every engine.
+
+The index is asked only for the newest places that hold each term. That bounds the work however
+large the repository is, and costs little: a term with more places than that says little.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Set
+from operator import itemgetter
+
+import msgspec
+
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.store import IndexSize, Place, WordIndex
+from thinkserver.thinking.text.words import PARTS_FOLLOW, Query
+
+_SATURATION, _LENGTH_EFFECT = 1.2, 0.75
+_PIECE_WEIGHT, _PAIR_WEIGHT, _SESSION_WEIGHT = 0.5, 0.25, 0.4
+
+
+class Postings(msgspec.Struct, frozen=True):
+    places: list[Place]
+    by_session: Counter[int]
+    """How many of them each session has."""
+    reach: float
+    """The share of the repository that they were drawn from: 1 if these are all."""
+
+    @property
+    def thoughts(self) -> float:
+        return len(self.places) / self.reach
+
+
+class Matches:
+    """What the index has for one query."""
+
+    def __init__(
+        self,
+        index: WordIndex,
+        query: Query,
+        depth: int,
+        patience: Patience,
+        session: int | None = None,
+    ) -> None:
+        self.size = index.size()
+        self._index = index
+        self._query = query
+        self._depth = depth
+        self._session = session
+        self.postings: dict[str, Postings] = {}
+        terms = list(query.weights)
+        for term, places in zip(terms, index.holding_each(terms, depth), strict=True):
+            patience.check()
+            self.postings[term] = _postings(places, depth, self.size)
+        self._rarity = {
+            term: query.weights[term] * rarity(self.size.thoughts, found.thoughts)
+            for term, found in self.postings.items()
+        }
+
+    def candidates(self) -> list[Place]:
+        """Every place found, roughly best first: by the rarity of the terms that it holds."""
+        scores: defaultdict[Place, float] = defaultdict(float)
+        cut_short = [term for term, found in self.postings.items() if found.reach < 1]
+        for term, found in self.postings.items():
+            places = found.places
+            if self._session is not None:
+                places = self._index.holding([term], self._depth, self._session)
+            for place in places:
+                scores[place] += self._rarity[term]
+        if cut_short and len(self.postings) > 1:  # an old thought may hold several common terms
+            for terms in self._narrowing_sets():
+                together = sum(self._rarity[term] for term in terms)
+                for place in self._index.holding(terms, self._depth // 10, self._session):
+                    scores[place] = max(scores[place], together)
+        return sorted(scores, key=lambda place: (scores[place], place), reverse=True)
+
+    def scores(self, places: Collection[Place]) -> dict[Place, float]:
+        """A thought's own score and that of its session, each as a share of the best."""
+        documents = self._index.documents(places)
+        own = {place: self._score(document) for place, document in documents.items()}
+        usual = self.size.terms / max(1, self.size.sessions) or 1
+        sessions = self.session_scores({key for key, _ in own}, self.session_rarities(), usual)
+        best, best_session = (max(it.values(), default=0) or 1 for it in (own, sessions))
+        return {
+            place: score / best + _SESSION_WEIGHT * sessions.get(place[0], 0) / best_session
+            for place, score in own.items()
+        }
+
+    def whole(self, places: Collection[Place]) -> list[Place]:
+        """Without those that match only by a piece of a compound, as "over" does "cut-over"."""
+        compounds = [f" {' '.join(terms)} " for terms in self._query.compounds]
+        pieces = {term for terms in self._query.compounds for term in terms}
+        wanted = compounds + [f" {term} " for term in self._query.weights if term not in pieces]
+        documents = self._index.documents(places)
+        return [at for at in documents if any(each in f" {documents[at]} " for each in wanted)]
+
+    def session_rarities(
+        self, least_sessions: int = 0, besides: Set[int | None] = frozenset()
+    ) -> dict[str, float]:
+        total = max(self.size.sessions, least_sessions)
+        return {
+            term: self._query.weights[term]
+            * rarity(total, len(found.by_session.keys() - besides) / found.reach)
+            for term, found in self.postings.items()
+        }
+
+    def session_scores(
+        self, keys: Collection[int], rarities: dict[str, float], usual_length: float
+    ) -> dict[int, float]:
+        """Each session as one text, in which a term counts once for each thought that has it."""
+        lengths = self._index.session_lengths(keys)
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term, found in self.postings.items():
+            for key in found.by_session.keys() & lengths.keys():
+                count = found.by_session[key]
+                scores[key] += rarities[term] * _saturated(count, lengths[key] / usual_length)
+        return scores
+
+    def _narrowing_sets(self) -> Iterable[list[str]]:
+        found = [term for term in self.postings if self.postings[term].places]
+        rarest = sorted(found, key=self._rarity.__getitem__, reverse=True)
+        return (rarest[:count] for count in range(2, min(len(rarest), 6) + 1))
+
+    def _score(self, document: str) -> float:
+        text, _, pieces = document.partition(f" {PARTS_FOLLOW} ")
+        words, parts = Counter(text.split()), Counter(pieces.split())
+        length = words.total() / (self.size.terms / max(1, self.size.thoughts) or 1)
+        score = sum(
+            weight * _saturated(words[term] + _PIECE_WEIGHT * parts[term], length)
+            for term, weight in self._rarity.items()
+            if term in words or term in parts
+        )
+        for first, second in self._query.pairs:
+            if first in words and second in words:
+                weight = self._rarity.get(first, 0) + self._rarity.get(second, 0)
+                times = f" {text} ".count(f" {first} {second} ")
+                score += _PAIR_WEIGHT * weight * _saturated(times, length)
+        return score
+
+
+def rarity(total: float, holding: float) -> float:
+    holding = min(holding, total)
+    return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
+
+
+def _saturated(count: float, relative_length: float) -> float:
+    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+    return count * (_SATURATION + 1) / (count + damping)
+
+
+def _postings(places: list[Place], depth: int, size: IndexSize) -> Postings:
+    by_session = Counter(map(itemgetter(0), places))
+    if len(places) < depth:
+        return Postings(places, by_session, 1)
+    spanned = (size.newest - places[-1][0] + 0.5) / (size.newest - size.oldest + 1)
+    return Postings(places, by_session, spanned)

@@ -1,0 +1,74 @@
+"""Whether an earlier session is about the same thing as a text. Silence matters more than recall.
+
+A session's score is its BM25 as a share of what the text's words could give. One session must
+stand well above the next few: a text that is merely on the project's usual subjects lifts them
+all.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Set
+
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import WordIndex
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.search.ranking import Matches
+from thinkserver.thinking.text import words
+
+_MARGIN = 0.55
+_RIVALS = 5
+_DEPTH = 100
+_CANDIDATES = 30
+_READ_CHARACTERS = 2000
+_MOST_TERMS = 32
+
+# With only a session or two, no word would count as rare and no session as long. So a
+# repository is taken to have so many sessions of so many terms, and everyday words are named.
+_LEAST_SESSIONS, _LEAST_LENGTH = 20, 400
+_EVERYDAY = (
+    "a about after again all also am an and any are as at be because been before being both but"
+    " by can could d did do does doing don each first for from further get going had has have"
+    " having he her here his how i if in into is it its just let like ll m make may me might more"
+    " most much must my need needs no nor not now of off on once one only or other our out over"
+    " own please re s same see she should since so some step still such t than that the their"
+    " them then there these they think this those through to too under until up us use used user"
+    " using ve very want wants was way we were what when where whether which while who why will"
+    " with without would yet you your"
+)
+_SKIPPED = frozenset(_EVERYDAY.split())
+
+
+def related(
+    lookup: Lookup, index: WordIndex, text: str, besides: Set[int | None], patience: Patience
+) -> Session | None:
+    """If the session that matches was replaced, the one that stands in its place."""
+    query = words.query(text[:_READ_CHARACTERS], _SKIPPED)
+    query = replace(query, weights=dict(list(query.weights.items())[:_MOST_TERMS]))
+    matches = Matches(index, query, _DEPTH, patience)
+    rarities = matches.session_rarities(_LEAST_SESSIONS, besides)
+    rough: defaultdict[int, float] = defaultdict(float)
+    for term, found in matches.postings.items():
+        for key in found.by_session.keys() - besides:
+            rough[key] += rarities[term]
+    keys = heapq.nlargest(_CANDIDATES, rough, key=rough.__getitem__)
+    sessions = max(_LEAST_SESSIONS, matches.size.sessions)
+    scores = matches.session_scores(
+        keys, rarities, max(_LEAST_LENGTH, matches.size.terms / sessions)
+    )
+    # The floor keeps one rare word from being enough.
+    possible = max(sum(rarities.values()), 3 * math.log(2 * sessions + 1))
+    if max(scores.values(), default=0) < _MARGIN * possible:
+        return None
+    standing: dict[Session, float] = {}
+    for session in lookup.sessions(keys=keys):
+        *_, newest = session, *lookup.replacements(session)
+        if newest.key in besides:
+            continue
+        standing[newest] = max(standing.get(newest, 0), scores.get(session.key, 0) / possible)
+    ranked = sorted(standing, key=lambda each: (standing[each], each.recency), reverse=True)
+    usual = sum(standing[rival] for rival in ranked[1 : 1 + _RIVALS]) / _RIVALS
+    return ranked[0] if ranked and standing[ranked[0]] - usual >= _MARGIN else None

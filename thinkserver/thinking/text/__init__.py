@@ -1,0 +1,1 @@
+"""Functions of a string: words, stems, masking, the guard and small pieces of prose."""

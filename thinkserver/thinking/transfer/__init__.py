@@ -1,0 +1,1 @@
+"""Sessions on their way in or out: export, import and copy."""

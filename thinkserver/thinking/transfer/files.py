@@ -1,0 +1,120 @@
+"""Read and write session files, and keep both away from what they must not touch."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.store import FILE_NAME
+from thinkserver.thinking.projects.project import absolute
+
+MAX_IMPORT_BYTES = 10 * 1024 * 1024
+EXPORTS_FOLDER = "exports"
+
+_PIECE_BYTES = 1024 * 1024
+_EXPORT_PREFIX = b'{\n  "schemaVersion":'
+
+
+def shown(path: Path) -> str:
+    """A path for a message, with `~` for the home folder."""
+    with suppress(ValueError, RuntimeError):
+        if Path.home() != Path.home().parent:
+            path = "~" / path.relative_to(Path.home())
+    return os.fsencode(path).decode(errors="replace")
+
+
+def read_at_most(file: IO[bytes], limit: int) -> bytes:
+    """A file that says that it is too large is refused unread. A pipe is read as far as `limit`."""
+    pieces, size = list[bytes](), 0
+    announced = os.fstat(file.fileno()).st_size
+    while max(size, announced) <= limit:
+        if not (piece := file.read(_PIECE_BYTES)):
+            return b"".join(pieces)
+        pieces.append(piece)
+        size += len(piece)
+    raise InvalidInputError(f"The file is larger than the limit of {limit // 2**20:,} MiB")
+
+
+class SessionFiles:
+    def __init__(
+        self, storage: Path | None, root: Path | None = None, base: Path | None = None
+    ) -> None:
+        """No path may leave `root`. Relative ones start there, else at `base`, else here."""
+        self._storage = storage and storage.resolve()
+        self._root = root and root.resolve()
+        self._base = self._root or base
+
+    def read(self, given: str, limit: int = MAX_IMPORT_BYTES) -> tuple[Path, bytes]:
+        with _explained("read"):
+            path = self._locate(given)
+            with path.open("rb") as file:
+                return path, read_at_most(file, limit)
+
+    def write(self, given: str, data: bytes) -> tuple[Path, bool]:
+        """Replace the file in one step. Returns it, and whether it was there before."""
+        with _explained("written"):
+            path = self._locate(given)
+            existed = path.exists()
+            self._protect_neighbours(path, existed=existed)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".thinkserver-")
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(descriptor)
+                Path(draft).replace(path)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+        return path, existed
+
+    def _locate(self, given: str) -> Path:
+        if not given.strip() or "\0" in given:
+            raise InvalidInputError("file_path must be the path of a file")
+        named = absolute((self._base or Path()) / Path(given.strip()).expanduser())
+        path = named.resolve()
+        if self._root and not path.is_relative_to(self._root):
+            raise InvalidInputError(f"file_path must lie inside {shown(self._root)}")
+        if named.is_symlink():
+            raise InvalidInputError("The path is a symbolic link; give the file itself")
+        if path.is_dir() or given.endswith(("/", os.sep)):
+            raise InvalidInputError("The path is a directory; give a file")
+        if path.exists() and not stat.S_ISREG(path.stat().st_mode):
+            raise InvalidInputError("The path is not a regular file")
+        if self._is_store_file(path):
+            raise InvalidInputError("The path is one of the store's own files")
+        return path
+
+    def _is_store_file(self, path: Path) -> bool:
+        """By name for any store's, even one not in use here, and by identity for a hard link."""
+        own = self._storage.glob(f"{FILE_NAME}*") if self._storage else []
+        linked = path.exists() and any(each.exists() and path.samefile(each) for each in own)
+        return linked or f"{path.name.casefold()}-".startswith(f"{FILE_NAME}-")
+
+    def _protect_neighbours(self, path: Path, *, existed: bool) -> None:
+        """Other programs keep files in the storage folder."""
+        storage = self._storage
+        if not storage or not path.is_relative_to(storage):
+            return
+        inner = path.relative_to(storage)
+        reserved = inner.parts[0] in ("sessions", "current_session.json")
+        if reserved or (existed and inner.parts[0] != EXPORTS_FOLDER and not _is_export(path)):
+            raise InvalidInputError("The path belongs to another program in the storage folder")
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_EXPORT_PREFIX)) == _EXPORT_PREFIX
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the second for a symlink loop or an unknown ~user
+        cause = getattr(error, "strerror", None) or error
+        raise InvalidInputError(f"The file could not be {action}: {cause}") from None
