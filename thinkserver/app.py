@@ -30,7 +30,7 @@ class App(NamedTuple):
     """Asks a shared store for the secret that all its servers have. Raises `StoreError`."""
 
 
-def open_journal(options: Options) -> Journal:
+def journal_for(options: Options) -> Journal:
     return _open(options, None)[0]
 
 

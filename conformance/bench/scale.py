@@ -14,10 +14,10 @@ import msgspec
 from conformance.bench import measuring
 from conformance.bench.measuring import print_table, round_trips, thought_requests
 from conformance.client import THINKSERVER, Client, request, result_of, tool_request
-from thinkserver.app import open_journal
+from thinkserver.app import journal_for
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 
 _BLOCK = 20_000
@@ -40,7 +40,7 @@ def _fill(store: Path, count: int) -> None:
     block = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
     each = measuring.STEPS_PER_PROBLEM
     options = Options(toolsets=(), project=Project(_PROJECT), storage_dir=store)
-    with closing(open_journal(options)) as journal:
+    with closing(journal_for(options)) as journal:
         journal.extend("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
         for at in range(0, count, each):
             journal.extend(f"session-{at}", Contents(block[at % _BLOCK :][:each]))

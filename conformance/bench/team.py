@@ -17,10 +17,10 @@ from conformance.bench import measuring
 from conformance.bench.measuring import STEPS_PER_PROBLEM, print_table, round_trips
 from conformance.client import THINKSERVER, Client, tool_request
 from tests.team.postgres import scratch_server
-from thinkserver.app import open_journal
+from thinkserver.app import journal_for
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 
 _SIZES = (100_000, 1_000_000)
@@ -54,7 +54,7 @@ def _fill(url: str, size: int) -> int:
     """All in one project. Returns the database's size in bytes."""
     thoughts = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
     with closing(
-        open_journal(Options(toolsets=(), project=Project(_PROJECT), store=url))
+        journal_for(Options(toolsets=(), project=Project(_PROJECT), store=url))
     ) as journal:
         for at in range(0, _BLOCK, STEPS_PER_PROBLEM):
             journal.extend(f"session-{at}", Contents(thoughts[at : at + STEPS_PER_PROBLEM]))

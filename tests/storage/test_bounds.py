@@ -9,11 +9,11 @@ import pytest
 from tests.support import run, step
 from thinkserver.stores.sqlite.memory_store import MemoryStore
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.store import SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.recording.writing import Step
 
 

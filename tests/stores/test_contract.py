@@ -7,15 +7,14 @@ import pytest
 from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE as DEADLINE
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.patience import DEFAULT_PATIENCE as PATIENCE
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents
-from thinkserver.thinking.model.store import Mention, Repository, Row, SessionQuery, Visitor
+from thinkserver.thinking.model.store import ConversationKey, Mention, Repository, Row, SessionQuery
 from thinkserver.thinking.model.thought import Recommendation, Thought
-from thinkserver.thinking.projects.checkout import Checkout
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.recording.writing import Step
 
 ODD = "a\0b \\0 \\x00 %_ 'q' \"é\" 😀"
@@ -37,7 +36,7 @@ def add(store, name, *texts, project="p", concluded=False, about=None, **scope):
 
 
 def names(store, **narrowing):
-    with store.read(PATIENCE) as reader:
+    with store.read(DEADLINE) as reader:
         return [session.name for session in reader.sessions(SessionQuery(**narrowing))]
 
 
@@ -63,7 +62,7 @@ def test_a_failed_transaction_leaves_nothing(store):
     session = add(store, "s", "one")
 
     def fail_halfway():
-        with store.write(PATIENCE) as writer:
+        with store.write(DEADLINE) as writer:
             row = Row(2, Thought("two", 2, 2, timestamp="2020-01-01"))
             writer.append(writer.tail("p", "s"), [row])
             writer.describe(session.key, About(title="changed"))
@@ -95,7 +94,7 @@ def test_sessions_are_narrowed_and_come_latest_first(store):
         ({"prefix": "%"}, []),
         ({"folded_name": "plana"}, ["Plan-A"]),
         ({"author": "bob"}, ["done"]),
-        ({"visitor": Visitor("ann", "c")}, ["Plan-A"]),
+        ({"visitor": ConversationKey("ann", "c")}, ["Plan-A"]),
         ({"state": "concluded"}, ["done"]),
         ({"state": "unfinished"}, ["Plan-A", "far"]),
         ({"state": "replaced"}, ["old"]),
@@ -107,12 +106,12 @@ def test_sessions_are_narrowed_and_come_latest_first(store):
 def test_a_visitors_sessions_are_in_the_order_of_its_own_writes(store):
     for name, conversation in (("a", "c"), ("b", "c"), ("a", "other")):
         add(store, name, "text", conversation=conversation)
-    assert names(store, visitor=Visitor("", "c")) == ["b", "a"]
+    assert names(store, visitor=ConversationKey("", "c")) == ["b", "a"]
 
 
 def test_a_repository_admits_only_its_own_checkouts(store):
     add(store, "s", "one", project="q")
-    with store.write(PATIENCE) as writer:
+    with store.write(DEADLINE) as writer:
         (known,) = writer.checkouts(["q"])
         other = writer.save_checkout(Checkout("q", "origin", "/main", "mark"))
         assert writer.save_checkout(Checkout("q", "moved", "/main", "mark", other)) == other
@@ -131,7 +130,7 @@ def test_mentions(store):
     named = [Mention(key, path, True) for path in ("a/b.py", "ab.py")] + [
         Mention(key, "c.py", False)
     ]
-    with store.write(PATIENCE) as writer:
+    with store.write(DEADLINE) as writer:
         writer.add_mentions(named)
         writer.add_mentions(named)
         assert writer.mentions(key) == named
@@ -144,7 +143,7 @@ def test_mentions(store):
 
 def test_ids_are_never_used_again(store):
     def serials(session):
-        with store.read(PATIENCE) as reader:
+        with store.read(DEADLINE) as reader:
             return [row.serial for row in reader.rows(session.key, 1, 9)]
 
     add(store, "kept", "one")
@@ -191,7 +190,7 @@ def test_following_the_cursor_misses_nothing_also_after_an_erasure(store):
 
 def test_the_word_index_follows_the_store(store):
     def holding(*terms, limit=9, session=None):
-        with store.words(whole("p"), PATIENCE) as index:
+        with store.words(whole("p"), DEADLINE) as index:
             return index.holding(terms, limit, session)
 
     assert holding("red") == []
@@ -210,7 +209,7 @@ def test_the_word_index_follows_the_store(store):
     journal(store).scrub()
     add(store, "one", "fox")
     assert holding("fox") == [(one, 4), (one, 1)]
-    with store.words(whole("p"), PATIENCE) as index:
+    with store.words(whole("p"), DEADLINE) as index:
         size = index.size()
         assert (size.sessions, size.thoughts, size.terms) == (1, 4, 8)
         assert index.session_lengths([one, two.key]) == {one: 8}
@@ -232,8 +231,8 @@ def test_writers_that_race_lose_nothing(store):
 def test_a_wait_for_a_writer_ends_when_the_caller_cancels(store):
     add(store, "s", "one")
     cancelled = threading.Event()
-    waiting = journal(store).seen_by(Scope(Project("p")), Patience(cancelled.is_set, 600))
-    with ThreadPoolExecutor(1) as pool, store.write(PATIENCE) as writer:
+    waiting = journal(store).seen_by(Scope(Project("p")), Deadline(cancelled.is_set, 600))
+    with ThreadPoolExecutor(1) as pool, store.write(DEADLINE) as writer:
         writer.tail("p", "s")
         call = pool.submit(waiting.record, Step(Thought("two", 2, 2), Address("p", "s")))
         cancelled.set()
@@ -245,11 +244,11 @@ def test_a_read_is_one_snapshot_beside_writes(store, new_store):
     if not new_store.has_trash:
         pytest.skip("in memory, reads and writes take turns")
     session = add(store, "s", "one", "two")
-    with store.read(PATIENCE) as reader:
+    with store.read(DEADLINE) as reader:
         assert len(reader.rows(session.key, 1, 1)) == 1
         journal(store).erase([session])
         add(store, "other", "three", "four")
         assert [row.thought.text for row in reader.rows(session.key, 1, 9)] == ["one", "two"]
-    with store.write(PATIENCE) as writer:
+    with store.write(DEADLINE) as writer:
         writer.tail("p", "other")
         assert [hit.entry.thought.text for hit in journal(store).search("four", 5)] == ["four"]

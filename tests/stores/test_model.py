@@ -12,11 +12,11 @@ from hypothesis.stateful import (
 from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.store import SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.reading.paging import Paging
 from thinkserver.thinking.recording.writing import Step
 

@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["thinkserver"]):
     from thinkserver.app import assemble
     from thinkserver.log import Log
     from thinkserver.thinking.model.errors import InvalidInputError
-    from thinkserver.thinking.projects.project import Project
+    from thinkserver.thinking.model.project import Project
     from thinkserver.thinking.transfer import exporting, importing
     from thinkserver.toolsets.options import Options, choose_toolsets
     from thinkserver.transports.blocking import BlockingServer

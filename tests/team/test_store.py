@@ -10,14 +10,14 @@ import pytest
 
 from tests.team.support import connect, sql, until
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE as DEADLINE
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.patience import DEFAULT_PATIENCE as PATIENCE
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents
 from thinkserver.thinking.model.store import Repository, SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.recording.writing import Step, extend
 from thinkserver.thinking.text import words
 
@@ -68,7 +68,7 @@ def test_the_index_was_built_with_todays_words():
 @pytest.mark.parametrize("watching_first", [True, False])
 def test_a_thought_that_commits_out_of_order_is_heard_and_found(store, journal, watching_first):
     _, cursor = heard(journal, None)
-    with store.write(PATIENCE) as slow:
+    with store.write(DEADLINE) as slow:
         extend(slow, SCOPE, Address("p", "slow"), chain("early"))
         journal.extend("quick", chain("late"))
         texts, cursor = heard(journal, cursor if watching_first else None)
@@ -85,7 +85,7 @@ def test_a_thought_that_commits_out_of_order_is_heard_and_found(store, journal, 
 def test_a_cursor_forgets_the_ids_that_never_came(store, journal):
     _, cursor = heard(journal, None)
     for number in range(5):
-        with store.write(PATIENCE) as writer:
+        with store.write(DEADLINE) as writer:
             extend(writer, SCOPE, Address("p", "lost"), chain("never"))
             writer.db.run("ROLLBACK; BEGIN; SET LOCAL search_path = thinkserver")
         journal.extend(str(number), chain("kept"))
@@ -105,7 +105,7 @@ def test_names_may_be_longer_than_an_index_entry(store):
 def test_the_escape_character_itself_comes_back_and_a_cut_counts_characters(store, journal):
     text = "\1\0\1\2\1\1\0"
     key = journal.extend("s", chain(text)).after.key
-    with store.read(PATIENCE) as reader:
+    with store.read(DEADLINE) as reader:
         for length in range(9):
             assert reader.rows(key, 1, 1, length)[0].thought.text == text[:length]
 
@@ -116,7 +116,7 @@ def test_the_index_takes_long_sessions_in_slices(store, journal):
     for number in range(150):
         journal.extend(str(number), chain("all"))
     journal.rename("long", "w3 title")
-    with store.words(Repository("p", "p", ("p",)), PATIENCE) as index:
+    with store.words(Repository("p", "p", ("p",)), DEADLINE) as index:
         assert len(index.holding(["all"], 1000)) == index.size().thoughts == 554
         assert index.holding(["w3", "all"], 99) == [(key, at) for at in range(396, 0, -7)]
         terms = ["w3", "absent", "all"]
@@ -134,7 +134,7 @@ def test_erasing_leaves_no_row_with_its_words(journal, url):
 
 def test_two_writers_may_each_change_a_part_of_what_a_session_says(store, journal):
     key = journal.extend("s", chain("one")).after.key
-    with store.write(PATIENCE) as writer:
+    with store.write(DEADLINE) as writer:
         writer.sessions(SessionQuery(keys=[key]))
         journal.rename("s", "A title")
         writer.describe(key, About(replaced_by="t"))
@@ -142,9 +142,9 @@ def test_two_writers_may_each_change_a_part_of_what_a_session_says(store, journa
 
 
 def test_only_writers_of_one_session_wait_for_each_other(store, journal):
-    impatient = journal.seen_by(SCOPE, Patience(lock_wait=0))
+    impatient = journal.seen_by(SCOPE, Deadline(lock_wait=0))
     journal.extend("s", chain("one"))
-    with store.write(PATIENCE) as writer:
+    with store.write(DEADLINE) as writer:
         writer.tail("p", "s")
         impatient.extend("t", chain("two"))
         with pytest.raises(StoreError, match="not recorded: another writer"):
@@ -198,7 +198,7 @@ def test_a_database_that_cannot_serve_is_left_alone(open_store, postgres, url):
     narrow = postgres.new_database("ENCODING 'LATIN1' TEMPLATE template0")
     for each, cause in ((url, "another program's"), (narrow, "encoding is LATIN1")):
         with pytest.raises(StoreError, match=cause):
-            open_store(each).verify(PATIENCE)
+            open_store(each).verify(DEADLINE)
 
 
 def test_a_role_that_owns_only_the_schema_is_enough(open_store, url):

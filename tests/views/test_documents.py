@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from tests.support import TRACE, output, step
 from tests.views.support import HOSTILE, RENDERERS, Page
-from thinkserver.app import open_journal
+from thinkserver.app import journal_for
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import About, Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import Options
 from thinkserver.views import html, markdown, mermaid, text
 
 
 def transcript_of(content):
-    journal = open_journal(Options(toolsets=(), project=Project("p")))
+    journal = journal_for(Options(toolsets=(), project=Project("p")))
     when = "2026-03-02T09:10:00Z"
     thoughts = [
         Thought(content, 1, 3, tags=(content,), timestamp=when),

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from thinkserver.thinking.projects.project import absolute, find_project
+from thinkserver.thinking.projects.locating import absolute, find_project
 from thinkserver.toolsets.options import Options
 
 PathLike = str | os.PathLike[str]

@@ -113,7 +113,7 @@ def open_journal(
     if storage_dir is None and store is None:
         raise TypeError("Give storage_dir or store; the command uses ~/.mcp_sequential_thinking")
     options = options_for(storage_dir, store, project, toolsets=())
-    return JournalReader(app.open_journal(options), owns_store=True)
+    return JournalReader(app.journal_for(options), owns_store=True)
 
 
 def _summary(name: str, read: Decision | Transcript) -> dict[str, Any]:

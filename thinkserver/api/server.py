@@ -14,8 +14,8 @@ from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
 from thinkserver.protocol.identity import Identity
 from thinkserver.thinking import DEFAULT_WINDOW
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.options import GuardMode, choose_toolsets
 from thinkserver.transports.in_process import Connection
 from thinkserver.transports.threads import end_idle_threads

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from thinkserver.api.options import PathLike, options_for
-from thinkserver.app import open_journal
+from thinkserver.app import journal_for
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking import DEFAULT_WINDOW
@@ -41,7 +41,7 @@ class ThinkingStore:
         window = _whole_limit(max_history_size, DEFAULT_WINDOW)
         self._guard = check_guard(guard)
         options = options_for(storage_dir, store, project, toolsets=(), window=window)
-        self._thinker = Thinker(open_journal(options), Desk())
+        self._thinker = Thinker(journal_for(options), Desk())
         self._lock = threading.Lock()
 
     @property

@@ -13,8 +13,8 @@ from thinkserver.log import Log
 from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, Routes
+from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.patience import LOCK_WAIT_SECONDS
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
 from thinkserver.transports.http.app import WIND_DOWN_SECONDS, HttpApp
 from thinkserver.transports.http.sessions import HttpSessions
@@ -57,7 +57,7 @@ def _routes(app: App, host: str, login: Login | None) -> Routes:
             catalog.state_key = app.shared_key()
             sessions.share(catalog.state_key)
         app.journal.version()
-        if cause := app.journal.stranded:
+        if cause := app.journal.outage:
             raise StoreError(cause)
 
     health = Health(probe, catalog.log, is_ready=app.shared_key is None)

@@ -10,8 +10,8 @@ from thinkserver.cli.console import uses_colour
 from thinkserver.cli.diagnostics import Stderr, open_log
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import News
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.patience import Patience
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading.entries import presentable
 from thinkserver.transports.blocking import BlockingServer
@@ -37,7 +37,7 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
         gc.freeze()  # what is loaded by now stays
         with closing(app.journal) as journal:
             try:  # an unusable store is worth a word now, but not a wait
-                journal.seen_by(journal.scope, Patience(lock_wait=0)).version()
+                journal.seen_by(journal.scope, Deadline(lock_wait=0)).version()
             except StoreError as error:
                 if journal.shared:  # a file's trouble is logged as memory stands in
                     log.warning("store does not answer", cause=str(error))

@@ -12,8 +12,8 @@ from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.store_url import check_store_url, without_password
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.projects.project import (
-    Project,
+from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.locating import (
     absolute,
     find_project,
     is_work_tree,

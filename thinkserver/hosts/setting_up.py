@@ -30,7 +30,7 @@ class Wanted(NamedTuple):
 NOTHING = Wanted([], {}, ())
 
 
-class Change(NamedTuple):
+class SettingsEdit(NamedTuple):
     path: Path
     before: Document
     after: Document
@@ -44,7 +44,7 @@ class Setup:
         self._wanted = wanted
         self.paths = list(dict.fromkeys([host.entry_file(), host.hooks_file()]))
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[SettingsEdit]:
         """What the files still need. Raises `SettingsError` unless all of it can be done."""
         changes = []
         for path in self.paths:
@@ -53,10 +53,12 @@ class Setup:
                 before, after = file.document, self._edited(path, file.document)
                 if after != before:
                     file.content_for(after)
-                    changes.append(Change(path, before, after, self._own_command(before, after)))
+                    changes.append(
+                        SettingsEdit(path, before, after, self._own_command(before, after))
+                    )
         return changes
 
-    def apply(self, changes: list[Change]) -> None:
+    def apply(self, changes: list[SettingsEdit]) -> None:
         for change in changes:
             with _naming(change.path):
                 if change.command:

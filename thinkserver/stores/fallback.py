@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from thinkserver.log import Log
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.patience import Patience
 from thinkserver.thinking.model.store import (
     Reader,
     Repository,
@@ -27,7 +27,7 @@ class FallbackStore:
     shared = False
 
     def __init__(self, disk: Store, memory: Store, log: Log) -> None:
-        self.stranded: str | None = None
+        self.outage: str | None = None
         self._disk = disk
         self._memory = memory
         self._log = log
@@ -36,54 +36,54 @@ class FallbackStore:
     def folder(self) -> Path | None:
         return self._disk.folder
 
-    def read(self, patience: Patience) -> AbstractContextManager[Reader]:
-        return self._either(lambda store: store.read(patience), patience)
+    def read(self, deadline: Deadline) -> AbstractContextManager[Reader]:
+        return self._either(lambda store: store.read(deadline), deadline)
 
-    def write(self, patience: Patience) -> AbstractContextManager[Writer]:
-        return self._either(lambda store: store.write(patience), patience)
+    def write(self, deadline: Deadline) -> AbstractContextManager[Writer]:
+        return self._either(lambda store: store.write(deadline), deadline)
 
     def words(
-        self, repository: Repository, patience: Patience
+        self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
-        return (self._memory if self.stranded else self._disk).words(repository, patience)
+        return (self._memory if self.outage else self._disk).words(repository, deadline)
 
-    def scrub(self, patience: Patience) -> None:
-        self._disk.scrub(patience)
+    def scrub(self, deadline: Deadline) -> None:
+        self._disk.scrub(deadline)
 
     def status(self) -> StoreStatus:
         return self._disk.status()
 
-    def verify(self, patience: Patience) -> None:
-        self._disk.verify(patience)
+    def verify(self, deadline: Deadline) -> None:
+        self._disk.verify(deadline)
 
     def close(self) -> None:
-        if self.stranded:
-            self._return_to_disk(Patience(lock_wait=0.5))
+        if self.outage:
+            self._return_to_disk(Deadline(lock_wait=0.5))
         self._disk.close()
 
-    def _either(self, begin: Callable[[Store], T], patience: Patience) -> T:
-        if self.stranded:
-            self._return_to_disk(patience)
-        if not (cause := self.stranded):
+    def _either(self, begin: Callable[[Store], T], deadline: Deadline) -> T:
+        if self.outage:
+            self._return_to_disk(deadline)
+        if not (cause := self.outage):
             try:
                 return begin(self._disk)
             except UnusableStoreError as error:
                 cause = str(error)
                 self._log.warning("store unusable, running in memory", cause=cause)
         transaction = begin(self._memory)
-        self.stranded = cause  # only now, under its lock, so that no return to disk overlooks it
+        self.outage = cause  # only now, under its lock, so that no return to disk overlooks it
         return transaction
 
-    def _return_to_disk(self, patience: Patience) -> None:
+    def _return_to_disk(self, deadline: Deadline) -> None:
         from thinkserver.thinking.transfer.copying import move_onto
 
         with suppress(StoreError):
-            with self._disk.read(patience):  # the cheap way to learn that it is still unusable
+            with self._disk.read(deadline):  # the cheap way to learn that it is still unusable
                 pass
-            with self._memory.write(patience) as memory:
+            with self._memory.write(deadline) as memory:
                 if sessions := memory.sessions(SessionQuery())[::-1]:
-                    with self._disk.write(patience) as disk:
+                    with self._disk.write(deadline) as disk:
                         for session in sessions:
                             move_onto(disk, memory, session)
-                self.stranded = None
+                self.outage = None
             self._log.info("store usable again", sessions_moved=len(sessions))

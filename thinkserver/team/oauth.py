@@ -13,7 +13,7 @@ from thinkserver.team.issuer_keys import IssuerKeys, check_secure
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, METADATA_PATH
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.projects.project import canonical_name
+from thinkserver.thinking.projects.locating import canonical_name
 from thinkserver.transports.http.request import Event, HttpError
 
 # Only those with a public key: with any other, whoever can check a token could make one.

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError, not_recorded
-from thinkserver.thinking.model.patience import DEFAULT_PATIENCE, Patience
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
     Address,
@@ -24,11 +24,11 @@ from thinkserver.thinking.model.session import (
     Transcript,
 )
 from thinkserver.thinking.model.store import (
+    ConversationKey,
     Place,
     SessionQuery,
     Store,
     StoreStatus,
-    Visitor,
     Writer,
 )
 from thinkserver.thinking.model.thought import Thought
@@ -41,7 +41,7 @@ from thinkserver.thinking.recording.writing import Change, Recorded, Step
 from thinkserver.thinking.text.masking import mask
 
 if TYPE_CHECKING:
-    from thinkserver.thinking.reading.aftermath import Reason
+    from thinkserver.thinking.reading.why import Reason
     from thinkserver.thinking.transfer.copying import Copied
 
 RELATED_SECONDS = 0.2
@@ -67,15 +67,15 @@ class Journal(msgspec.Struct, frozen=True):
     window: int = DEFAULT_WINDOW
     """Counts and branch lists cover this many of the newest thoughts."""
     listeners: list[Callable[[News], None]] = []
-    patience: Patience = DEFAULT_PATIENCE
+    deadline: Deadline = DEFAULT_DEADLINE
 
-    def seen_by(self, scope: Scope, patience: Patience | None = None) -> "Journal":
+    def seen_by(self, scope: Scope, deadline: Deadline | None = None) -> "Journal":
         if self._store.shared and not (scope.logged_in or scope.project.machine):
             from thinkserver.thinking.projects.sharing import project_here, shared_project
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        return Journal(self._store, scope, self.window, self.listeners, patience or self.patience)
+        return Journal(self._store, scope, self.window, self.listeners, deadline or self.deadline)
 
     def address(self, name: str) -> Address:
         return Address(self.scope.project.name, self.scope.stored_name(name))
@@ -91,15 +91,15 @@ class Journal(msgspec.Struct, frozen=True):
         return self._store.shared
 
     @property
-    def stranded(self) -> str | None:
+    def outage(self) -> str | None:
         """Why thoughts are going to memory for now. Whoever acknowledges one must say so."""
-        return self._store.stranded
+        return self._store.outage
 
     def status(self) -> StoreStatus:
         return self._store.status()
 
     def verify(self) -> None:
-        self._store.verify(self.patience)
+        self._store.verify(self.deadline)
 
     def version(self) -> str:
         """Cheap, and different after every change to the store."""
@@ -215,7 +215,7 @@ class Journal(msgspec.Struct, frozen=True):
         with_files: bool = False,
     ) -> list[Decision]:
         """The repository's, latest first. `before` is the recency of the page's last session."""
-        from thinkserver.thinking.reading.aftermath import sessions_naming
+        from thinkserver.thinking.reading.why import sessions_naming
 
         with self._look() as lookup:
             query = SessionQuery(
@@ -236,7 +236,7 @@ class Journal(msgspec.Struct, frozen=True):
         with self._look() as lookup:
             return list(map(lookup.id_of, lookup.sessions(prefix=prefix, limit=limit)))
 
-    def trail(self, visitor: Visitor) -> trail.Trail:
+    def trail(self, visitor: ConversationKey) -> trail.Trail:
         with self._look() as lookup:
             return trail.replayed(lookup, visitor)
 
@@ -285,9 +285,9 @@ class Journal(msgspec.Struct, frozen=True):
         with self._look() as lookup:
             within = repository.all_projects(lookup.reader) if all_projects else lookup.repository
             session = None if only is None else lookup.existing(only)
-        with self._store.words(within, self.patience) as index, self._look() as lookup:
+        with self._store.words(within, self.deadline) as index, self._look() as lookup:
             return search(
-                lookup, index, within, query, session=session, limit=limit, patience=self.patience
+                lookup, index, within, query, session=session, limit=limit, deadline=self.deadline
             )
 
     def related(self, text: str, besides: int | None = None) -> Decision | None:
@@ -296,7 +296,7 @@ class Journal(msgspec.Struct, frozen=True):
         `besides` is a session's key. With none, the conversation's own sessions are passed over.
         """
         seconds = SHARED_RELATED_SECONDS if self._store.shared else RELATED_SECONDS
-        hurried = self.seen_by(self.scope, self.patience.within(seconds))
+        hurried = self.seen_by(self.scope, self.deadline.within(seconds))
         with suppress(StoreError, OSError):
             with hurried._look() as lookup:
                 within, own = lookup.repository, {besides}
@@ -306,15 +306,15 @@ class Journal(msgspec.Struct, frozen=True):
                     return None
             from thinkserver.thinking.search.related import related
 
-            with self._store.words(within, hurried.patience) as index, hurried._look() as lookup:
+            with self._store.words(within, hurried.deadline) as index, hurried._look() as lookup:
                 lookup.repository = within
-                session = related(lookup, index, text, own, hurried.patience)
+                session = related(lookup, index, text, own, hurried.deadline)
                 return lookup.decision(session) if session else None
         return None
 
     def why(self, path: str) -> list["Reason"]:
         """The decisions that name a file or folder, newest first. `path` starts at the root."""
-        from thinkserver.thinking.reading.aftermath import reasons
+        from thinkserver.thinking.reading.why import reasons
 
         with self._look() as lookup:
             return reasons(lookup, path)
@@ -379,17 +379,17 @@ class Journal(msgspec.Struct, frozen=True):
         return erased
 
     def scrub(self) -> None:
-        self._store.scrub(self.patience)
+        self._store.scrub(self.deadline)
 
     @contextmanager
     def _look(self) -> Iterator[Lookup]:
-        with self._store.read(self.patience) as reader:
+        with self._store.read(self.deadline) as reader:
             yield Lookup(reader, self.scope)
 
     def _write(self) -> AbstractContextManager[Writer]:
         if self.scope.read_only:
             raise InvalidInputError("You may only read in this project, so nothing was changed.")
-        return self._store.write(self.patience)
+        return self._store.write(self.deadline)
 
     def _clear(self, choose: Callable[[Lookup], list[Session]]) -> list[Session]:
         with self._look() as lookup:  # with nothing to clear, no store is created

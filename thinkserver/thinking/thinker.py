@@ -8,7 +8,7 @@ import msgspec
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError, not_recorded
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Address, Contents, Session
-from thinkserver.thinking.model.store import Visitor
+from thinkserver.thinking.model.store import ConversationKey
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.recording.placement import Choice
 from thinkserver.thinking.recording.trail import Trail
@@ -53,7 +53,9 @@ class Thinker:
         self._visitor = scope.visitor
         if self._visitor is None and (desk.shared_id or (scope.logged_in and not desk.connected)):
             # A conversation's id is stripped, so none starts with a tab.
-            self._visitor = Visitor(scope.user or "", f"\t{desk.shared_id or scope.project.name}")
+            self._visitor = ConversationKey(
+                scope.user or "", f"\t{desk.shared_id or scope.project.name}"
+            )
 
     def address(self, name: str | None) -> Address | None:
         """Where `name` is kept. None, in or out, is a current session that is yet to start."""

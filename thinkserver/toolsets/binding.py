@@ -12,11 +12,11 @@ from thinkserver.protocol.catalog import Handler, Hints
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import ThinkingError
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.thinker import Desk, Thinker
 from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
@@ -79,7 +79,7 @@ class Binder:
             scope = Scope(hosts_project(caller) or own.project, own.user, conversation)
         else:
             scope = Scope(own.project, own.user, conversation) if conversation else own
-        return self._journal.seen_by(scope, Patience(lambda: caller.cancelled))
+        return self._journal.seen_by(scope, Deadline(lambda: caller.cancelled))
 
 
 def session_name(sent: str | None) -> str | None:
@@ -87,7 +87,7 @@ def session_name(sent: str | None) -> str | None:
 
 
 def memory_warning(journal: Journal) -> str | None:
-    cause = journal.stranded
+    cause = journal.outage
     return cause and f"Thoughts are kept in memory only, until the store works again: {cause}."
 
 

@@ -11,8 +11,8 @@ from thinkserver.protocol.catalog import Catalog
 from thinkserver.thinking.journal import Journal, News
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.store import SessionQuery
-from thinkserver.thinking.projects.project import Project
 from thinkserver.toolsets.session_resources import uri_of
 
 _POLL_SECONDS = 0.25

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from thinkserver.protocol.caller import Caller
-from thinkserver.thinking.projects.project import Project, is_work_tree, project_around
+from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.locating import is_work_tree, project_around
 
 ROOTS_WAIT_SECONDS = 1
 

@@ -8,7 +8,7 @@ import msgspec
 
 from thinkserver.store_url import check_store_url
 from thinkserver.thinking import DEFAULT_WINDOW
-from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.model.project import Project
 
 TOOL_NAMES = {
     "core": ("sequentialthinking", "resume_thinking", "search_thoughts"),

@@ -18,8 +18,8 @@ def render(transcript: Transcript) -> str:
     if conclusion and conclusion.position != transcript.session.last:
         blocks.append(f"The reasoning went on after this, which was #{conclusion.position}.")
     if transcript.branches:
-        fates = [f"- Branch {inline(b.name)}: {captions.fate(b)}" for b in transcript.branches]
-        blocks += ["## Branches", "\n".join(fates)]
+        histories = [f"- Branch {inline(b.name)}: {captions.fate(b)}" for b in transcript.branches]
+        blocks += ["## Branches", "\n".join(histories)]
     blocks.append("## Steps")
     for entry in transcript.entries:
         blocks += _step(entry, transcript)

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Address, Decision, Hit, Session, Transcript
-from thinkserver.thinking.projects.project import stored_project
-from thinkserver.thinking.reading import aftermath
+from thinkserver.thinking.projects import file_history
+from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.views import captions, markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
@@ -124,8 +124,8 @@ def _session(journal: Journal, query: Query) -> Content:
     session = transcript.session
     names = filter(None, (session.about.replaces, session.about.replaced_by))
     linked = {name: other for name in names if (other := _linked(journal, session, name))}
-    fates = aftermath.fates(session, transcript.files, journal.scope.project.folder)
-    return session_page.content(transcript, query, linked, fates)
+    histories = file_history.histories_of(session, transcript.files, journal.scope.project.folder)
+    return session_page.content(transcript, query, linked, histories)
 
 
 def _linked(journal: Journal, session: Session, name: str) -> Decision | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from thinkserver.thinking.model.session import Decision, Transcript
-from thinkserver.thinking.reading.aftermath import FileFate
+from thinkserver.thinking.projects.file_history import FileHistory
 from thinkserver.views import html
 from thinkserver.views.html_text import escaped, link
 from thinkserver.web.addresses import RECORD, SESSION, Query
@@ -11,7 +11,10 @@ from thinkserver.web.pages import Content
 
 
 def content(
-    transcript: Transcript, query: Query, linked: dict[str, Decision], fates: Sequence[FileFate]
+    transcript: Transcript,
+    query: Query,
+    linked: dict[str, Decision],
+    histories: Sequence[FileHistory],
 ) -> Content:
     """`linked` holds what it replaces and was replaced by, under the ids that it has for them."""
     sessions = {
@@ -19,7 +22,7 @@ def content(
     }
     files = {
         fate.path: f"{link(query.fresh(file=fate.path), fate.path, 'file')} {fate.in_words()}"
-        for fate in fates
+        for fate in histories
     }
     record = escaped(query.address(RECORD))
     actions = (

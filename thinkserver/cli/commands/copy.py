@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from thinkserver import app
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import open_journal, point_elsewhere
+from thinkserver.cli.commands.finding import command_journal, point_elsewhere
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.store_url import check_store_url
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.projects.project import absolute
+from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied
 from thinkserver.toolsets.options import Options
@@ -23,7 +23,7 @@ from thinkserver.toolsets.options import Options
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
     options = _target(arguments.to, settings.options)
-    with open_journal(settings) as source, closing(app.open_journal(options)) as target:
+    with command_journal(settings) as source, closing(app.journal_for(options)) as target:
         origin, destination = (each.status().location for each in (source, target))
         if origin == destination:
             raise UsageError(

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.app import open_journal
+from thinkserver.app import journal_for
 from thinkserver.cli import launching
 from thinkserver.cli.commands import host_checks
 from thinkserver.cli.console import report
@@ -28,9 +28,9 @@ from thinkserver.protocol.revisions import (
 from thinkserver.store_url import without_password
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets.options import TOOL_NAMES, Options
 from thinkserver.version import __version__
@@ -46,7 +46,7 @@ class _CheckError(Exception):
 
 
 def run_doctor(arguments: Namespace, settings: Settings) -> int:
-    with closing(open_journal(settings.options)) as journal:
+    with closing(journal_for(settings.options)) as journal:
         return _examine(arguments, settings, journal)
 
 
@@ -149,7 +149,7 @@ def _verify(journal: Journal, location: str) -> int:
 
 
 def _check_search() -> str:
-    with closing(open_journal(Options(toolsets=(), project=Project("doctor")))) as journal:
+    with closing(journal_for(Options(toolsets=(), project=Project("doctor")))) as journal:
         try:
             journal.extend("doctor", Contents([Thought("checked", 1, 1)]))
             hits = journal.search("checks", 1)

@@ -8,21 +8,21 @@ from pathlib import Path
 from thinkserver.cli import console
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import (
+    as_text,
+    command_journal,
     no_such_session,
-    open_journal,
     readable_session,
-    storable,
 )
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer import exporting, importing
-from thinkserver.thinking.transfer.files import SessionFiles, read_at_most, shown
+from thinkserver.thinking.transfer.files import SessionFiles, display_path, read_at_most
 
 
 def run_export(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         address = readable_session(journal, arguments.session).address
         if (found := journal.contents(address)) is None:
             raise no_such_session(journal, address.name)
@@ -31,12 +31,12 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
         console.emit_json(document)
     else:
         path, _ = SessionFiles(settings.storage_dir).write(arguments.output, document)
-        console.report(f"Exported {counted(found[0].count, 'thought')} to {shown(path)}.")
+        console.report(f"Exported {counted(found[0].count, 'thought')} to {display_path(path)}.")
     return 0
 
 
 def run_import(arguments: Namespace, settings: Settings) -> int:
-    chosen = storable(arguments.session or "")
+    chosen = as_text(arguments.session or "")
     if len(chosen) > MAX_NAME_LENGTH:
         raise UsageError(f"--session must be at most {MAX_NAME_LENGTH:,} characters")
     # A person's own choice of file, so links and pipes are fine here.
@@ -44,7 +44,7 @@ def run_import(arguments: Namespace, settings: Settings) -> int:
     with nullcontext(sys.stdin.buffer) if is_piped else Path(arguments.file).open("rb") as file:
         imported = importing.parse(read_at_most(file, importing.MAX_BYTES))
     name = chosen or imported.name or DEFAULT_SESSION
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         before, after = journal.replace(name, imported.contents)
     for warning in imported.warnings:
         console.say(warning)

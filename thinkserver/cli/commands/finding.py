@@ -14,7 +14,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import SessionQuery
-from thinkserver.thinking.projects.project import find_project, stored_project
+from thinkserver.thinking.projects.locating import find_project, stored_project
 from thinkserver.thinking.reading.lookup import missing
 from thinkserver.thinking.text.wording import counted, quoted
 
@@ -22,10 +22,10 @@ _MOST_LISTED = 10
 
 
 @contextmanager
-def open_journal(settings: Settings) -> Iterator[Journal]:
+def command_journal(settings: Settings) -> Iterator[Journal]:
     """On the store itself, even where the server is set to run in memory."""
     options = replace(settings.options, storage_dir=settings.storage_dir)
-    with closing(app.open_journal(options)) as journal:
+    with closing(app.journal_for(options)) as journal:
         try:
             yield _under_unexpanded_name(journal, settings.unexpanded_project)
         except StoreError as error:
@@ -44,7 +44,7 @@ def _under_unexpanded_name(journal: Journal, given: str | None) -> Journal:
     return journal
 
 
-def storable(argument: str) -> str:
+def as_text(argument: str) -> str:
     """An argument need not be valid UTF-8."""
     return os.fsencode(argument).decode(errors="replace").strip()
 
@@ -56,7 +56,7 @@ def readable_session(journal: Journal, argument: str | None) -> Session:
             return latest
         point_elsewhere(journal)
         raise InvalidInputError("There is no session to show.")
-    name = storable(argument)
+    name = as_text(argument)
     if session := journal.session(name):
         return session
     longer = journal.ids(name, _MOST_LISTED) if name and not in_trash(journal, name) else []

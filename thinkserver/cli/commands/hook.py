@@ -13,8 +13,8 @@ from thinkserver.cli import console
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts.host import TOOLS, Document, Event, Host
 from thinkserver.hosts.known import HOSTS
-from thinkserver.thinking.model.patience import Patience
-from thinkserver.thinking.projects.project import project_around
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.projects.locating import project_around
 
 _RETURNING_SOURCES = ("compact", "resume")
 
@@ -51,16 +51,16 @@ def _marked_call(host: Host, event: Event) -> Document | None:
 
 
 def _recall(host: Host, event: Event, settings: Settings) -> str:
-    from thinkserver.app import open_journal
+    from thinkserver.app import journal_for
     from thinkserver.hosts import recall
 
     options, conversation = settings.options, host.conversation(event)
     is_given = settings.chosen["project"].name in ("--project", "THINKSERVER_PROJECT")
     if not is_given and (folder := host.folder(event)):
         options = replace(options, project=project_around(Path(folder)))
-    with closing(open_journal(options)) as opened:
+    with closing(journal_for(options)) as opened:
         scope = replace(opened.scope, conversation=conversation)
-        journal = opened.seen_by(scope, Patience(lock_wait=0))
+        journal = opened.seen_by(scope, Deadline(lock_wait=0))
         if event.hook_event_name == host.events.get("prompt"):
             if event.prompt and conversation:
                 return recall.related_session(journal, event.prompt, settings.storage_dir)

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import open_journal, point_elsewhere, storable
+from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Decision, Hit
-from thinkserver.thinking.projects import project
+from thinkserver.thinking.projects import locating
 from thinkserver.thinking.reading import summary
-from thinkserver.thinking.reading.aftermath import Reason
+from thinkserver.thinking.reading.why import Reason
 from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import terminal
 
@@ -22,7 +22,7 @@ _CONCLUSION_LENGTH = 300
 
 
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         decisions = journal.decisions(
             trashed=arguments.trash, all_projects=arguments.all_projects, with_files=arguments.json
         )
@@ -39,8 +39,8 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
 
 def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
-    query, everywhere = storable(" ".join(arguments.words)), arguments.all_projects
-    with open_journal(settings) as journal:
+    query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
+    with command_journal(settings) as journal:
         hits = journal.search(query, arguments.limit, all_projects=everywhere)
         if not hits:
             console.say("No thought has any of these words.")
@@ -55,7 +55,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         path = _from_root(arguments.file, settings.options.project.folder)
         reasons = journal.why(path)
     if not reasons:
@@ -71,7 +71,7 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
 
 def _from_root(given: str, root: Path | None) -> str:
     """A path from the working directory if that is in the work tree, else from its root."""
-    path = project.absolute(given)
+    path = locating.absolute(given)
     if root and (real := path.parent.resolve() / path.name).is_relative_to(root):
         path = real.relative_to(root)
     elif root and Path(given).is_absolute():
@@ -79,7 +79,7 @@ def _from_root(given: str, root: Path | None) -> str:
     else:
         path = Path(given)
     return (
-        project.storable(Path(os.path.normpath(path)).as_posix()).removeprefix("./")
+        locating.storable(Path(os.path.normpath(path)).as_posix()).removeprefix("./")
         if path.parts
         else ""
     )
@@ -122,7 +122,7 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
 
 
 def _reason_as_json(reason: Reason) -> dict[str, Any]:
-    return _as_json(reason.decision) | {"rejected": reason.rejected, "since": reason.fates}
+    return _as_json(reason.decision) | {"rejected": reason.rejected, "since": reason.histories}
 
 
 def _emit_reason(reason: Reason, home: str) -> None:
@@ -133,7 +133,7 @@ def _emit_reason(reason: Reason, home: str) -> None:
     console.report(f"  {summary.outcome(decision, _CONCLUSION_LENGTH)}")
     for rejection in reason.rejected:
         console.report(f"  Rejected {rejection.branch}: {rejection.verdict}")
-    for fate in reason.fates:
+    for fate in reason.histories:
         console.report(f"  {fate.path}: {fate.in_words() or 'still there'}")
 
 

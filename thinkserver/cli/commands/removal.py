@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 
-from thinkserver.cli.commands.finding import in_trash, no_such_session, open_journal, storable
+from thinkserver.cli.commands.finding import as_text, command_journal, in_trash, no_such_session
 from thinkserver.cli.console import confirm, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
@@ -17,8 +17,8 @@ _MOST_LISTED = 20
 
 
 def run_restore(arguments: Namespace, settings: Settings) -> int:
-    name = storable(arguments.session)
-    with open_journal(settings) as journal:
+    name = as_text(arguments.session)
+    with command_journal(settings) as journal:
         if not (in_trash(journal, name) and (restored := journal.restore(name))):
             raise _not_in_trash(name)
     session, free = restored
@@ -28,8 +28,8 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
 
 
 def run_delete(arguments: Namespace, settings: Settings) -> int:
-    name = storable(arguments.session)
-    with open_journal(settings) as journal:
+    name = as_text(arguments.session)
+    with command_journal(settings) as journal:
         live = None if arguments.trash else journal.session(journal.address(name))
         if doomed := [*filter(None, [live]), *in_trash(journal, name)]:
             return _erase(journal, doomed, ask=not arguments.yes)
@@ -38,7 +38,7 @@ def run_delete(arguments: Namespace, settings: Settings) -> int:
 
 def run_prune(arguments: Namespace, settings: Settings) -> int:
     cutoff = time.time() - arguments.older_than
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         project = None if arguments.all_projects else journal.scope.project.name
         doomed = [
             session

@@ -9,7 +9,7 @@ from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts.host import TOOLS, Document, Host, Trigger
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.setting_up import NOTHING, Change, Setup, Wanted, differences
+from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import without_password
@@ -76,7 +76,7 @@ def _wanted(host: Host, arguments: Namespace, entry_environment: Document) -> Wa
     )
 
 
-def _show(change: Change) -> None:
+def _show(change: SettingsEdit) -> None:
     means = f", with {Path(change.command[0]).name}'s own command" if change.command else ""
     report(f"In {change.path}{means}:")
     for sign, place, value in differences(change.before, change.after):

@@ -6,20 +6,20 @@ from functools import partial
 from thinkserver.cli import console
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import (
+    as_text,
+    command_journal,
     no_such_session,
-    open_journal,
     readable_session,
-    storable,
 )
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.text.wording import quoted
-from thinkserver.thinking.transfer.files import SessionFiles, shown
+from thinkserver.thinking.transfer.files import SessionFiles, display_path
 from thinkserver.views import html, markdown, mermaid, text
 
 
 def run_show(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         session = readable_session(journal, arguments.session)
         transcript = journal.transcript(session.address, original=arguments.original)
     on_screen = arguments.output == "-"
@@ -34,15 +34,15 @@ def run_show(arguments: Namespace, settings: Settings) -> int:
         console.emit(rendered)
     else:
         path, _ = SessionFiles(settings.storage_dir).write(arguments.output, rendered.encode())
-        console.report(f"Wrote {quoted(session.name)} to {shown(path)}.")
+        console.report(f"Wrote {quoted(session.name)} to {display_path(path)}.")
     return 0
 
 
 def run_rename(arguments: Namespace, settings: Settings) -> int:
-    name, title = storable(arguments.session), " ".join(storable(arguments.title).split())
+    name, title = as_text(arguments.session), " ".join(as_text(arguments.title).split())
     if len(title) > MAX_NAME_LENGTH:
         raise UsageError(f"TITLE must be at most {MAX_NAME_LENGTH:,} characters")
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         if journal.session(name) is None:
             raise no_such_session(journal, name)
         journal.rename(name, title)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import open_journal
+from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
@@ -20,7 +20,7 @@ from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.project import find_project, project_around
+from thinkserver.thinking.projects.locating import find_project, project_around
 from thinkserver.thinking.recording.placement import Chains
 from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets import reference
@@ -41,7 +41,7 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
     if not paths:
         say(f"{claude_transcripts.folder()} has no transcript of {folder}.")
     history = _History(paths)
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         added = [count for count in _store(journal, history) if count]
     if history.unreadable:
         say(f"Left out {counted(len(history.unreadable), 'call')} that could not be read.")

@@ -5,14 +5,14 @@ import webbrowser
 from argparse import Namespace
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import open_journal
+from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.web.server import Viewer
 
 
 def run_ui(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal, _listen(journal, arguments.port) as viewer:
+    with command_journal(settings) as journal, _listen(journal, arguments.port) as viewer:
         console.report(viewer.address(viewer.access.secret))
         console.say("The viewer runs until you press Ctrl-C.")
         if not arguments.no_open:

@@ -6,7 +6,7 @@ from argparse import Namespace
 import msgspec
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import open_journal, point_elsewhere
+from thinkserver.cli.commands.finding import command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.session import Entry, Session
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.2
 
 
 def run_watch(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with command_journal(settings) as journal:
         everywhere = arguments.all_projects
         _, cursor, _ = journal.recorded_after(None)
         if not everywhere:

@@ -20,8 +20,8 @@ from thinkserver.stores.postgres.connection import (
     unreachable,
 )
 from thinkserver.stores.postgres.text import ADAPTERS
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.patience import Patience
 
 _WAIT_SECONDS = 5
 """For a free connection, and beyond any wait for a lock, for a statement."""
@@ -68,14 +68,14 @@ class Database:
         """When and why an attempt to connect last failed."""
 
     @contextmanager
-    def reading(self, patience: Patience) -> Iterator[Connection]:
-        with self._transaction(_READ, patience) as db:
+    def reading(self, deadline: Deadline) -> Iterator[Connection]:
+        with self._transaction(_READ, deadline) as db:
             yield db
             db.run("COMMIT")  # after a rollback, psycopg prepares every statement anew
 
     @contextmanager
-    def writing(self, patience: Patience, commit: str = "COMMIT") -> Iterator[Connection]:
-        with self._transaction(_WRITE, patience) as db:
+    def writing(self, deadline: Deadline, commit: str = "COMMIT") -> Iterator[Connection]:
+        with self._transaction(_WRITE, deadline) as db:
             yield db
             db.cancelled = bool
             try:
@@ -89,9 +89,9 @@ class Database:
                 ) from error
 
     @contextmanager
-    def untouched(self, patience: Patience) -> Iterator[Connection]:
+    def untouched(self, deadline: Deadline) -> Iterator[Connection]:
         """In no transaction, and with the schema as it was found."""
-        with self._transaction(None, patience) as db:
+        with self._transaction(None, deadline) as db:
             yield db
 
     def close(self) -> None:
@@ -101,12 +101,12 @@ class Database:
             pool.close(_GLANCE_SECONDS)
 
     @contextmanager
-    def _transaction(self, mode: str | None, patience: Patience) -> Iterator[Connection]:
+    def _transaction(self, mode: str | None, deadline: Deadline) -> Iterator[Connection]:
         pool, since = self._open(), time.monotonic()
         while True:
-            db, has_begun = self._borrow(pool, patience, since), False
+            db, has_begun = self._borrow(pool, deadline, since), False
             try:
-                _begin(db, mode, patience)
+                _begin(db, mode, deadline)
                 has_begun = True
                 yield db
                 return
@@ -119,12 +119,12 @@ class Database:
                 pool.putconn(db)
 
     def _borrow(
-        self, pool: ConnectionPool[Connection], patience: Patience, since: float
+        self, pool: ConnectionPool[Connection], deadline: Deadline, since: float
     ) -> Connection:
         while True:
             with suppress(PoolTimeout):
                 return pool.getconn(_GLANCE_SECONDS)
-            patience.check()
+            deadline.check()
             refusal = self._refusal[1] if self._refusal and self._refusal[0] > since else None
             # A server that allows no more connections is up, and one of ours will come free.
             is_in_use = pool.get_stats()["pool_size"] > 1 and "too many" in str(refusal)
@@ -165,12 +165,12 @@ class Database:
         return Reporting
 
 
-def _begin(db: Connection, mode: str | None, patience: Patience) -> None:
-    db.silence, db.cancelled = ANSWER_SECONDS, patience.cancelled
+def _begin(db: Connection, mode: str | None, deadline: Deadline) -> None:
+    db.silence, db.cancelled = ANSWER_SECONDS, deadline.cancelled
     if mode is None:
         db.run("SELECT")
         return
-    lock_wait = min(patience.lock_wait, 3600)
+    lock_wait = min(deadline.lock_wait, 3600)
     begin = _BEGIN.format(mode=mode, lock_wait=max(1, 1000 * lock_wait))  # 0 would mean no limit
     while _format_after(db, begin) != migrations.FORMAT:
         db.run("ROLLBACK")

@@ -14,7 +14,7 @@ from thinkserver.stores.postgres.database import Database
 from thinkserver.stores.postgres.reader import stored_row
 from thinkserver.stores.postgres.text import digest, lock_number
 from thinkserver.stores.postgres.word_index import block_and_bit
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import Place
 from thinkserver.thinking.text import words
 
@@ -64,9 +64,9 @@ class _Lag(NamedTuple):
     indexed_title: str | None
 
 
-def update(database: Database, projects: Sequence[str], patience: Patience) -> None:
+def update(database: Database, projects: Sequence[str], deadline: Deadline) -> None:
     by_digest = {digest(project): project for project in projects}
-    with database.reading(patience) as db:
+    with database.reading(deadline) as db:
         lagging = db.all(
             "SELECT wanted FROM unnest(%s::bytea[]) wanted, LATERAL (SELECT FROM sessions"
             " WHERE project_digest = wanted AND unindexed ORDER BY id LIMIT 1) found",
@@ -76,25 +76,25 @@ def update(database: Database, projects: Sequence[str], patience: Patience) -> N
         start: int | None = 0
         room = _FIRST_SLICE_THOUGHTS
         while start is not None:
-            patience.check()
-            with _changing(database, by_digest[found], patience) as part:
+            deadline.check()
+            with _changing(database, by_digest[found], deadline) as part:
                 start = part.index_slice(start, room)
-            has_deadline = patience.deadline < float("inf")
+            has_deadline = deadline.ends_at < float("inf")
             room = room if has_deadline else min(2 * room, _LARGEST_SLICE_THOUGHTS)
 
 
-def forget_erased(database: Database, patience: Patience) -> None:
-    with database.reading(patience) as db:
+def forget_erased(database: Database, deadline: Deadline) -> None:
+    with database.reading(deadline) as db:
         erased = db.all("SELECT session, project FROM erased")
     for session, project in erased:
-        with _changing(database, project, patience) as part:
+        with _changing(database, project, deadline) as part:
             part.forget(session)
 
 
 @contextmanager
-def _changing(database: Database, project: str, patience: Patience) -> Iterator["_Part"]:
+def _changing(database: Database, project: str, deadline: Deadline) -> Iterator["_Part"]:
     """The lock comes before any read, so that nothing is indexed after it was forgotten."""
-    with database.writing(patience) as db:
+    with database.writing(deadline) as db:
         db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", project))
         db.silence = LONG_WORK_SECONDS / 10
         yield _Part(db, project)

@@ -8,10 +8,10 @@ import msgspec
 from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Branch, Session
 from thinkserver.thinking.model.store import Mention, Place, Repository, Revision, Row, SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.checkout import Checkout
 
 _decode = msgspec.json.Decoder(Thought).decode
 

@@ -10,8 +10,8 @@ from thinkserver.stores.postgres.database import Database
 from thinkserver.stores.postgres.reader import PostgresReader
 from thinkserver.stores.postgres.word_index import PostgresIndex
 from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.patience import DEFAULT_PATIENCE, Patience
 from thinkserver.thinking.model.store import Repository, StoreStatus
 
 _CONNECTIONS, _INDEX_CONNECTIONS = 10, 4
@@ -22,7 +22,7 @@ class PostgresStore:
 
     folder = None
     shared = True
-    stranded = None
+    outage = None
 
     def __init__(self, url: str) -> None:
         self._location = without_password(url)
@@ -31,31 +31,31 @@ class PostgresStore:
         self._index_database = Database(url, _INDEX_CONNECTIONS)
 
     @contextmanager
-    def read(self, patience: Patience) -> Iterator[PostgresReader]:
-        with self._database.reading(patience) as db:
+    def read(self, deadline: Deadline) -> Iterator[PostgresReader]:
+        with self._database.reading(deadline) as db:
             yield PostgresReader(db)
 
     @contextmanager
-    def write(self, patience: Patience) -> Iterator[PostgresWriter]:
-        with self._database.writing(patience, COMMIT) as db:
+    def write(self, deadline: Deadline) -> Iterator[PostgresWriter]:
+        with self._database.writing(deadline, COMMIT) as db:
             yield PostgresWriter(db)
 
     @contextmanager
-    def words(self, repository: Repository, patience: Patience) -> Iterator[PostgresIndex]:
-        indexing.update(self._index_database, repository.projects, patience)
-        with self._index_database.reading(patience) as db:
+    def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
+        indexing.update(self._index_database, repository.projects, deadline)
+        with self._index_database.reading(deadline) as db:
             yield PostgresIndex(db, repository.projects)
 
-    def scrub(self, patience: Patience) -> None:
-        indexing.forget_erased(self._index_database, patience)
+    def scrub(self, deadline: Deadline) -> None:
+        indexing.forget_erased(self._index_database, deadline)
 
     def shared_key(self) -> bytes:
         """A secret that every process on this database has."""
-        with self._database.reading(DEFAULT_PATIENCE) as db:
+        with self._database.reading(DEFAULT_DEADLINE) as db:
             return bytes(db.one("SELECT shared_key FROM store"))
 
     def status(self) -> StoreStatus:
-        with suppress(StoreError), self._database.untouched(DEFAULT_PATIENCE) as db:
+        with suppress(StoreError), self._database.untouched(DEFAULT_DEADLINE) as db:
             ((version, read_only, size),) = db.all(
                 "SELECT split_part(current_setting('server_version'), ' ', 1),"
                 " current_setting('transaction_read_only')::boolean,"
@@ -67,8 +67,8 @@ class PostgresStore:
             return StoreStatus(f"PostgreSQL {version}", self._location, migrations.FORMAT, *facts)
         return StoreStatus("PostgreSQL", self._location, migrations.FORMAT, False, False)
 
-    def verify(self, patience: Patience) -> None:
-        with self.write(patience) as writer:
+    def verify(self, deadline: Deadline) -> None:
+        with self.write(deadline) as writer:
             writer.db.silence = LONG_WORK_SECONDS
             torn = writer.db.one(
                 "SELECT count(*) FROM sessions s"

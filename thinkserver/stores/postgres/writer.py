@@ -9,17 +9,17 @@ from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.reader import ABOUT, PostgresReader
 from thinkserver.stores.postgres.text import digest, lock_number
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Branch, Session
 from thinkserver.thinking.model.store import (
+    ConversationKey,
     Mention,
     NewSession,
     Row,
     SessionQuery,
     Tail,
-    Visitor,
     fold_name,
 )
-from thinkserver.thinking.projects.checkout import Checkout
 
 _encode = msgspec.json.Encoder().encode
 
@@ -122,7 +122,7 @@ class PostgresWriter(PostgresReader):
         delete = "DELETE FROM mentions WHERE session = %s AND path = ANY(%s::text[])"
         self.db.run(f"{delete} AND NOT settled", session, list(paths))
 
-    def visit(self, visitor: Visitor, tail: Tail) -> None:
+    def visit(self, visitor: ConversationKey, tail: Tail) -> None:
         self.db.run(
             "INSERT INTO visits VALUES (%s, %s, %s)"
             " ON CONFLICT (session, visitor_digest) DO UPDATE SET recency = excluded.recency",
@@ -130,7 +130,7 @@ class PostgresWriter(PostgresReader):
         )
 
     def save_checkout(self, checkout: Checkout) -> int:
-        *ties, key = astuple(checkout)
+        *ties, key = astuple(checkout)[:5]
         columns, values = "(project, origin, main, birthmark)", "(%s, %s, %s, %s)"
         if key is None:
             key = self.db.one(

@@ -8,16 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from thinkserver.stores.sqlite import migrations
-from thinkserver.stores.sqlite.failures import BUSY_SECONDS, FAILURES, explain, patiently
+from thinkserver.stores.sqlite.failures import BUSY_SECONDS, FAILURES, explain, when_unlocked
 from thinkserver.stores.sqlite.file_set import FileSet, Identity
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.patience import Patience
 
 MAX_LOG_BYTES = 4 * 1024 * 1024
 COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
 
 _MOST_IDLE = 4
-_UPGRADE_PATIENCE = 12
+_UPGRADE_WAIT_FACTOR = 12
 """Another process's upgrade of a large store is waited for this many times as long as a lock."""
 
 
@@ -37,10 +37,10 @@ def connect(target: Path | str) -> Connection:
     return db
 
 
-def acquire(lock: threading.Lock, patience: Patience) -> None:
+def acquire(lock: threading.Lock, deadline: Deadline) -> None:
     since = time.monotonic()
-    while not lock.acquire(timeout=min(0.05, patience.lock_wait)):
-        patience.keep_waiting(since)
+    while not lock.acquire(timeout=min(0.05, deadline.lock_wait)):
+        deadline.keep_waiting(since)
 
 
 class Database:
@@ -54,21 +54,21 @@ class Database:
     def __del__(self) -> None:
         self.close()
 
-    def begin_reading(self, patience: Patience) -> Connection | None:
+    def begin_reading(self, deadline: Deadline) -> Connection | None:
         """None while there is no file."""
         try:
             if not self.files.look()[0][0]:
                 self.close()
                 return None
-            return patiently(patience, self._begin, "BEGIN", patience)
+            return when_unlocked(deadline, self._begin, "BEGIN", deadline)
         except FAILURES as error:
             raise explain(error, self.files.path) from error
 
-    def begin_writing(self, patience: Patience) -> Connection:
+    def begin_writing(self, deadline: Deadline) -> Connection:
         if not self._writing.acquire(blocking=False):
-            acquire(self._writing, patience)
+            acquire(self._writing, deadline)
         try:
-            return patiently(patience, self._begin, "BEGIN IMMEDIATE", patience)
+            return when_unlocked(deadline, self._begin, "BEGIN IMMEDIATE", deadline)
         except BaseException as error:
             self._writing.release()
             if isinstance(error, FAILURES):
@@ -92,14 +92,14 @@ class Database:
         if isinstance(error, sqlite3.Error):
             raise explain(error, self.files.path) from error
 
-    def checkpoint(self, patience: Patience) -> bool:
+    def checkpoint(self, deadline: Deadline) -> bool:
         """Copy the log into the file, and say whether all of it went. Call it while writing.
 
         SQLite before 3.51.3 can lose a commit that resets the log just as a checkpoint starts.
         Its automatic checkpoints hold no write lock, so they are off, and this takes their place.
         """
         with suppress(*FAILURES, StoreError):  # the log is longer then, and nothing is lost
-            db = self._take(self.files.look()[0], patience)
+            db = self._take(self.files.look()[0], deadline)
             try:
                 ((busy, logged, copied),) = db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 return bool(not busy and logged == copied)
@@ -112,12 +112,12 @@ class Database:
             while True:
                 self._retire(self._idle.pop())
 
-    def _begin(self, statement: str, patience: Patience) -> Connection:
+    def _begin(self, statement: str, deadline: Deadline) -> Connection:
         now, log_size = self.files.look()
-        db = self._take(now, patience)
+        db = self._take(now, deadline)
         try:
             db.execute(statement)
-            if log_size > MAX_LOG_BYTES and statement != "BEGIN" and self.checkpoint(patience):
+            if log_size > MAX_LOG_BYTES and statement != "BEGIN" and self.checkpoint(deadline):
                 db.execute("ROLLBACK")  # only a new transaction can start the log over
                 db.execute(statement)
             # This also takes a reader's snapshot.
@@ -127,12 +127,12 @@ class Database:
             raise
         return db
 
-    def _take(self, now: Identity, patience: Patience) -> Connection:
+    def _take(self, now: Identity, deadline: Deadline) -> Connection:
         while True:
             try:
                 db = self._idle.pop()
             except IndexError:
-                return self._open(patience)
+                return self._open(deadline)
             if db.files == now:
                 return db
             self._retire(db)
@@ -152,14 +152,14 @@ class Database:
             if file != db.files[0] or not log:  # whoever has the file now gets its latest thoughts
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
             if file != db.files[0] and log == db.files[1]:
-                patiently(Patience(lock_wait=1), self._disown, log)
+                when_unlocked(Deadline(lock_wait=1), self._disown, log)
         db.close()
 
     def _disown(self, log: int) -> None:
         with self.files.pairing(disowned_log=log):
             pass
 
-    def _open(self, patience: Patience) -> Connection:
+    def _open(self, deadline: Deadline) -> Connection:
         path = self.files.path
         self.files.create()
         if not os.access(path, os.R_OK | os.W_OK):
@@ -178,8 +178,8 @@ class Database:
             db.execute("PRAGMA wal_autocheckpoint = 0")
             db.execute(f"PRAGMA journal_size_limit = {MAX_LOG_BYTES}")
             if version < migrations.FORMAT:
-                longer = Patience(patience.cancelled, patience.lock_wait * _UPGRADE_PATIENCE)
-                patiently(longer if version else patience, migrations.migrate, db)
+                longer = Deadline(deadline.cancelled, deadline.lock_wait * _UPGRADE_WAIT_FACTOR)
+                when_unlocked(longer if version else deadline, migrations.migrate, db)
             for table in ("sessions", "thoughts"):  # damage most often lies at the end
                 db.execute(f"SELECT max(id) FROM {table}").fetchall()
         except BaseException:

@@ -13,23 +13,23 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from thinkserver.stores.sqlite.migrations import OTHER_FOLDER
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.patience import Patience
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 FAILURES = (sqlite3.Error, OSError)
 BUSY_SECONDS = 0.01
-"""SQLite's own wait cannot be interrupted, so it is kept short and `patiently` tries again."""
+"""SQLite's own wait cannot be interrupted, so it is kept short and `when_unlocked` tries again."""
 
 _DESCRIPTORS_NEEDED = 5
 _NEARLY_FULL_BYTES = 256 * 1024
 _DAMAGE = ("malformed", "not a database", "no such ", "unsupported file format", "corrupt")
 
 
-def patiently(
-    patience: Patience, attempt: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+def when_unlocked(
+    deadline: Deadline, attempt: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
 ) -> T:
     since = time.monotonic()
     while True:
@@ -38,7 +38,7 @@ def patiently(
         except FAILURES as error:
             if not is_busy(error):
                 raise
-        patience.keep_waiting(since)
+        deadline.keep_waiting(since)
         time.sleep(0.001)
 
 

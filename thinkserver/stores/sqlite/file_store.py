@@ -11,7 +11,7 @@ from thinkserver.stores.sqlite.memory_store import ENGINE, MemoryStore
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import FILE_NAME, Repository, StoreStatus, WordIndex
 
 
@@ -19,7 +19,7 @@ class FileStore:
     """The file is created by the first write. Until then it reads as an empty store."""
 
     shared = False
-    stranded = None
+    outage = None
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -27,39 +27,39 @@ class FileStore:
         self._database = Database(self._path)
         self._nothing = MemoryStore()
 
-    def read(self, patience: Patience) -> Transaction[SqliteReader]:
-        if (db := self._database.begin_reading(patience)) is None:
-            return self._nothing.read(patience)
+    def read(self, deadline: Deadline) -> Transaction[SqliteReader]:
+        if (db := self._database.begin_reading(deadline)) is None:
+            return self._nothing.read(deadline)
         return Transaction(SqliteReader(db, db.files[0]), db, self._database.end_reading)
 
-    def write(self, patience: Patience) -> Transaction[SqliteWriter]:
-        db = self._database.begin_writing(patience)
+    def write(self, deadline: Deadline) -> Transaction[SqliteWriter]:
+        db = self._database.begin_writing(deadline)
         return Transaction(SqliteWriter(db, db.files[0]), db, self._database.end_writing)
 
     def words(
-        self, repository: Repository, patience: Patience
+        self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
         from thinkserver.stores.sqlite import index_files
 
         if not os.path.lexists(self._path):
-            return self._nothing.words(repository, patience)
-        return index_files.opened(self._path, repository, self.read, patience)
+            return self._nothing.words(repository, deadline)
+        return index_files.opened(self._path, repository, self.read, deadline)
 
-    def scrub(self, patience: Patience) -> None:
+    def scrub(self, deadline: Deadline) -> None:
         from thinkserver.stores.sqlite import index_files, scrubbing
 
-        with self.read(patience) as reader:
+        with self.read(deadline) as reader:
             erased = [key for (key,) in reader.db.execute("SELECT session FROM erased")]
         if not erased:
             return
-        with self.write(patience) as writer:
+        with self.write(deadline) as writer:
             migrations.drop_first_releases_index(writer.db)
         try:
-            index_files.purge(self._path, erased, self.read, patience)
-            scrubbing.scrub(self._database, patience)
+            index_files.purge(self._path, erased, self.read, deadline)
+            scrubbing.scrub(self._database, deadline)
         except OSError as error:
             raise explain(error, self._path) from error
-        with self.write(patience) as writer:
+        with self.write(deadline) as writer:
             writer.db.executemany("DELETE FROM erased WHERE session = ?", zip(erased))
 
     def status(self) -> StoreStatus:
@@ -73,14 +73,14 @@ class FileStore:
                 size += file.stat().st_size
         return StoreStatus(ENGINE, str(self._path), migrations.FORMAT, exists, writable, size)
 
-    def verify(self, patience: Patience) -> None:
+    def verify(self, deadline: Deadline) -> None:
         if not os.path.lexists(self._path):
             return
-        with self.read(patience) as reader:
+        with self.read(deadline) as reader:
             (verdict,) = reader.db.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise damaged(verdict)
-        with self.write(patience) as writer:
+        with self.write(deadline) as writer:
             writer.db.execute(COUNT_CHANGE)
 
     def close(self) -> None:

@@ -10,22 +10,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from thinkserver.stores.sqlite.database import Connection, connect
-from thinkserver.stores.sqlite.failures import FAILURES, explain, patiently
+from thinkserver.stores.sqlite.failures import FAILURES, explain, when_unlocked
 from thinkserver.stores.sqlite.file_set import create_private
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import Repository, WordIndex
 
-_INDEXER_PATIENCE = 12
+_INDEXER_WAIT_FACTOR = 12
 """Another process's indexing is waited for this many times as long as a lock."""
 
 
 @contextmanager
 def opened(
-    store: Path, repository: Repository, read: Read, patience: Patience
+    store: Path, repository: Repository, read: Read, deadline: Deadline
 ) -> Iterator[WordIndex]:
     path = Path(f"{store}-words-{crc32(repository.name.encode()):08x}")
-    index = _MendingIndex(path, repository.projects, read, _longer(patience))
+    index = _MendingIndex(path, repository.projects, read, _longer(deadline))
     try:
         index.open()
         yield index
@@ -35,13 +35,13 @@ def opened(
         index.db.close()
 
 
-def purge(store: Path, erased: Collection[int], read: Read, patience: Patience) -> None:
+def purge(store: Path, erased: Collection[int], read: Read, deadline: Deadline) -> None:
     """A repository's name can change, so every index is looked at."""
-    patience = _longer(patience)
+    deadline = _longer(deadline)
     for path in store.parent.glob(f"{store.name}-words-{'?' * 8}"):
         try:
-            with closing(_connect(path, patience)) as db:
-                SqliteIndex(db, read).forget(erased, patience)
+            with closing(_connect(path, deadline)) as db:
+                SqliteIndex(db, read).forget(erased, deadline)
         except FAILURES:
             _throw_away(path)
 
@@ -49,11 +49,11 @@ def purge(store: Path, erased: Collection[int], read: Read, patience: Patience) 
 class _MendingIndex(SqliteIndex):
     """An index that fails is built again: in a new file, and failing that in memory."""
 
-    def __init__(self, path: Path, projects: Sequence[str], read: Read, patience: Patience) -> None:
+    def __init__(self, path: Path, projects: Sequence[str], read: Read, deadline: Deadline) -> None:
         super().__init__(connect(":memory:"), read)
         self._path = path
         self._projects = projects
-        self._patience = patience
+        self._deadline = deadline
         self._tries_left = 2
 
     def open(self) -> None:
@@ -61,19 +61,19 @@ class _MendingIndex(SqliteIndex):
             self._tries_left -= 1
             try:
                 self.db.close()
-                self.db = _connect(self._path, self._patience)
-                return self.update(self._projects, self._patience)
+                self.db = _connect(self._path, self._deadline)
+                return self.update(self._projects, self._deadline)
             except FAILURES:
                 with suppress(OSError):
                     _throw_away(self._path)
         self.db.close()
         self.db = connect(":memory:")
-        return self.update(self._projects, self._patience)
+        return self.update(self._projects, self._deadline)
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         ask = super()._query
         try:
-            return patiently(self._patience, ask, sql, *values)
+            return when_unlocked(self._deadline, ask, sql, *values)
         except sqlite3.DatabaseError:
             with suppress(OSError):
                 _throw_away(self._path)
@@ -81,12 +81,12 @@ class _MendingIndex(SqliteIndex):
             return ask(sql, *values)
 
 
-def _connect(path: Path, patience: Patience) -> Connection:
+def _connect(path: Path, deadline: Deadline) -> Connection:
     create_private(path)
     db = connect(path)
     try:
         # What a power cut does to an index is mended like any other damage.
-        patiently(patience, db.execute, "PRAGMA synchronous = OFF")
+        when_unlocked(deadline, db.execute, "PRAGMA synchronous = OFF")
     except BaseException:
         db.close()
         raise
@@ -98,5 +98,5 @@ def _throw_away(path: Path) -> None:
         file.unlink(missing_ok=True)
 
 
-def _longer(patience: Patience) -> Patience:
-    return replace(patience, lock_wait=patience.lock_wait * _INDEXER_PATIENCE)
+def _longer(deadline: Deadline) -> Deadline:
+    return replace(deadline, lock_wait=deadline.lock_wait * _INDEXER_WAIT_FACTOR)

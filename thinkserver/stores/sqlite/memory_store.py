@@ -12,7 +12,7 @@ from thinkserver.stores.sqlite.failures import explain
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import (
     NewSession,
     Repository,
@@ -35,7 +35,7 @@ class MemoryStore:
 
     folder = None
     shared = False
-    stranded = None
+    outage = None
 
     def __init__(self, window: int = MAX_NUMBER, max_bytes: int = MAX_BYTES) -> None:
         self._limits = window, max_bytes
@@ -47,41 +47,41 @@ class MemoryStore:
     def __del__(self) -> None:
         self.close()
 
-    def read(self, patience: Patience) -> Transaction[SqliteReader]:
-        db = self._begin(patience)
+    def read(self, deadline: Deadline) -> Transaction[SqliteReader]:
+        db = self._begin(deadline)
         return Transaction(SqliteReader(db), db, self._end)
 
-    def write(self, patience: Patience) -> Transaction[SqliteWriter]:
-        db = self._begin(patience)
+    def write(self, deadline: Deadline) -> Transaction[SqliteWriter]:
+        db = self._begin(deadline)
         return Transaction(_ForgetfulWriter(db, *self._limits), db, self._end)
 
     @contextmanager
-    def words(self, repository: Repository, patience: Patience) -> Iterator[WordIndex]:
+    def words(self, repository: Repository, deadline: Deadline) -> Iterator[WordIndex]:
         from thinkserver.stores.sqlite.word_index import SqliteIndex
 
-        acquire(self._indexing, patience)
+        acquire(self._indexing, deadline)
         try:
             if repository.name not in self._indexes:
                 self._indexes[repository.name] = SqliteIndex(connect(":memory:"), self.read)
             index = self._indexes[repository.name]
-            index.forget_missing(patience)
-            index.update(repository.projects, patience)
+            index.forget_missing(deadline)
+            index.update(repository.projects, deadline)
             yield index
         except sqlite3.Error as error:
             raise explain(error, None) from error
         finally:
             self._indexing.release()
 
-    def scrub(self, patience: Patience) -> None:
+    def scrub(self, deadline: Deadline) -> None:
         with self._indexing:
             for index in self._indexes.values():
-                index.forget_missing(patience)
+                index.forget_missing(deadline)
 
     def status(self) -> StoreStatus:
         return StoreStatus(ENGINE, "memory", migrations.FORMAT, exists=False, writable=True)
 
-    def verify(self, patience: Patience) -> None:
-        with self.write(patience):
+    def verify(self, deadline: Deadline) -> None:
+        with self.write(deadline):
             pass
 
     def close(self) -> None:
@@ -91,9 +91,9 @@ class MemoryStore:
                 db.close()
             self._db, self._indexes = None, {}
 
-    def _begin(self, patience: Patience) -> Connection:
+    def _begin(self, deadline: Deadline) -> Connection:
         if not self._lock.acquire(blocking=False):
-            acquire(self._lock, patience)
+            acquire(self._lock, deadline)
         try:
             if self._db is None:
                 db = connect(":memory:")

@@ -11,7 +11,7 @@ from sqlite3 import Connection
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.store import fold_name
 from thinkserver.thinking.projects.checkout import inspect
-from thinkserver.thinking.projects.project import stored_project
+from thinkserver.thinking.projects.locating import stored_project
 
 APPLICATION_ID = int.from_bytes(b"thnk", "big")
 OTHER_FOLDER = "or choose another folder with --storage-dir."
@@ -144,7 +144,7 @@ def _to_format_2(db: Connection) -> None:
     checkouts = {}
     for project in dict.fromkeys(row[1] for row in sessions):
         found = inspect(stored_project(project))
-        values = (project, found.origin, found.main, found.birthmark)
+        values = (project, found.origin, found.main, found.clone_id)
         insert = "INSERT INTO checkouts VALUES (NULL, ?, ?, ?, ?)"
         checkouts[project] = db.execute(insert, values).lastrowid
     db.executemany(

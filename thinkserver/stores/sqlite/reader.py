@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Branch, Session
 from thinkserver.thinking.model.store import Mention, Place, Repository, Revision, Row, SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.checkout import Checkout
 
 _decode = msgspec.json.Decoder(Thought).decode
 

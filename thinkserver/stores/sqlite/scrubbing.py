@@ -7,42 +7,42 @@ from typing import TypeVar
 
 from thinkserver.stores.sqlite import slack
 from thinkserver.stores.sqlite.database import COUNT_CHANGE, MAX_LOG_BYTES, Connection, Database
-from thinkserver.stores.sqlite.failures import patiently
+from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.transaction import Transaction
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 
 T = TypeVar("T")
 
 _PAGES_IN_A_TURN = 2000
 
 
-def scrub(database: Database, patience: Patience) -> None:
+def scrub(database: Database, deadline: Deadline) -> None:
     """Lets OSError through."""
-    pages = _when_log_is_copied(database, partial(slack.Pages, database.files.path), patience)
+    pages = _when_log_is_copied(database, partial(slack.Pages, database.files.path), deadline)
     if pages.can_be_told_apart:
         offsets = list(pages.with_remains())
         for start in range(0, len(offsets), _PAGES_IN_A_TURN):
             turn = offsets[start : start + _PAGES_IN_A_TURN]
-            _when_log_is_copied(database, partial(_wipe, pages, turn), patience)
+            _when_log_is_copied(database, partial(_wipe, pages, turn), deadline)
         pages.sync()
     else:
-        _when_log_is_copied(database, partial(_vacuum, patience), patience)
+        _when_log_is_copied(database, partial(_vacuum, deadline), deadline)
     since = time.monotonic()
-    while not _when_log_is_copied(database, partial(_empty_log, database, patience), patience):
-        patience.keep_waiting(since)
+    while not _when_log_is_copied(database, partial(_empty_log, database, deadline), deadline):
+        deadline.keep_waiting(since)
 
 
 def _when_log_is_copied(
-    database: Database, work: Callable[[Connection], T], patience: Patience
+    database: Database, work: Callable[[Connection], T], deadline: Deadline
 ) -> T:
     """Do it under the write lock. A reader of an older snapshot holds up the copying."""
     since = time.monotonic()
     while True:
-        db = database.begin_writing(patience)
+        db = database.begin_writing(deadline)
         with Transaction(db, db, database.end_writing):
-            if database.checkpoint(patience):
+            if database.checkpoint(deadline):
                 return work(db)
-        patience.keep_waiting(since)
+        deadline.keep_waiting(since)
         time.sleep(0.005)
 
 
@@ -52,18 +52,18 @@ def _wipe(pages: slack.Pages, offsets: list[int], db: Connection) -> None:
     db.execute("PRAGMA shrink_memory")  # nor this one
 
 
-def _vacuum(patience: Patience, db: Connection) -> None:
+def _vacuum(deadline: Deadline, db: Connection) -> None:
     db.execute("ROLLBACK")
-    patiently(patience, db.execute, "VACUUM")
+    when_unlocked(deadline, db.execute, "VACUUM")
     db.execute("BEGIN")
 
 
-def _empty_log(database: Database, patience: Patience, db: Connection) -> bool:
+def _empty_log(database: Database, deadline: Deadline, db: Connection) -> bool:
     """The first commit after a whole checkpoint starts the log over, and can cut it short."""
     db.execute("ROLLBACK")
     db.execute("PRAGMA journal_size_limit = 0")
     try:
-        patiently(patience, db.execute, COUNT_CHANGE)
+        when_unlocked(deadline, db.execute, COUNT_CHANGE)
         page_size: int = db.execute("PRAGMA page_size").fetchone()[0]
         return database.files.look()[1] < 2 * page_size
     finally:

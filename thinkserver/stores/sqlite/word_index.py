@@ -9,13 +9,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from thinkserver.stores.sqlite.failures import patiently
+from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import IndexSize, Place
 from thinkserver.thinking.text import words
 
-Read = Callable[[Patience], AbstractContextManager[SqliteReader]]
+Read = Callable[[Deadline], AbstractContextManager[SqliteReader]]
 
 _POSITION_BITS = 32
 _LAST_POSITION = 2**_POSITION_BITS - 1
@@ -94,26 +94,26 @@ class SqliteIndex:
         query = "SELECT s.id, length FROM json_each(?) CROSS JOIN sessions s ON s.id = value"
         return dict(self._query(query, as_json(sessions)))
 
-    def update(self, projects: Sequence[str], patience: Patience) -> None:
+    def update(self, projects: Sequence[str], deadline: Deadline) -> None:
         room = _FIRST_SLICE_CHARACTERS
-        while patiently(patience, self._is_behind, projects, patience):
-            patience.check()
-            with self._changing(patience) as reader:
+        while when_unlocked(deadline, self._is_behind, projects, deadline):
+            deadline.check()
+            with self._changing(deadline) as reader:
                 self._index_slice(reader, projects, room)
-            has_deadline = patience.deadline < float("inf")
+            has_deadline = deadline.ends_at < float("inf")
             room = room if has_deadline else min(2 * room, _LARGEST_SLICE_CHARACTERS)
 
-    def forget(self, erased: Collection[int], patience: Patience) -> None:
+    def forget(self, erased: Collection[int], deadline: Deadline) -> None:
         """Take these sessions out, and leave none of their words in the file."""
-        with self._changing(patience, erased) as reader:
+        with self._changing(deadline, erased) as reader:
             if held := self._forget(reader, erased):  # FTS5 only marks words until it merges
                 self.db.execute("INSERT INTO documents (documents) VALUES ('optimize')")
         if held:
-            patiently(patience, self.db.execute, "VACUUM")
+            when_unlocked(deadline, self.db.execute, "VACUUM")
 
-    def forget_missing(self, patience: Patience) -> None:
+    def forget_missing(self, deadline: Deadline) -> None:
         """For a store that keeps no list of what it erased."""
-        with self._read(patience) as reader:
+        with self._read(deadline) as reader:
             (changes,) = reader.db.execute("SELECT changes FROM counters").fetchone()
             if not self._has_tables() or self._query("SELECT changes FROM totals") == [(changes,)]:
                 return
@@ -126,30 +126,30 @@ class SqliteIndex:
         return self.db.execute(sql, values).fetchall()
 
     @contextmanager
-    def _changing(self, patience: Patience, erased: Collection[int] = ()) -> Iterator[SqliteReader]:
+    def _changing(self, deadline: Deadline, erased: Collection[int] = ()) -> Iterator[SqliteReader]:
         """The lock comes before the snapshot, so that nothing is indexed after it was erased."""
-        patiently(patience, self.db.execute, "BEGIN IMMEDIATE")
+        when_unlocked(deadline, self.db.execute, "BEGIN IMMEDIATE")
         try:
-            with self._snapshot(patience) as reader:
+            with self._snapshot(deadline) as reader:
                 if not self._fits(reader, erased):
                     self._start_over()
                 yield reader
-            patiently(patience, self.db.execute, "COMMIT")
+            when_unlocked(deadline, self.db.execute, "COMMIT")
         finally:
             self.db.rollback()
 
     @contextmanager
-    def _snapshot(self, patience: Patience) -> Iterator[SqliteReader]:
+    def _snapshot(self, deadline: Deadline) -> Iterator[SqliteReader]:
         """Keeps the index's errors from the store, which would take them for its own."""
         with ExitStack() as stack:
-            reader = stack.enter_context(self._read(patience))
+            reader = stack.enter_context(self._read(deadline))
             try:
                 yield reader
             finally:
                 stack.close()
 
-    def _is_behind(self, projects: Sequence[str], patience: Patience) -> bool:
-        with self._snapshot(patience) as reader:
+    def _is_behind(self, projects: Sequence[str], deadline: Deadline) -> bool:
+        with self._snapshot(deadline) as reader:
             return not self._fits(reader) or any(self._jobs(reader, projects))
 
     def _has_tables(self) -> bool:

@@ -7,9 +7,16 @@ import msgspec
 from thinkserver.stores.sqlite.database import COUNT_CHANGE
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Branch
-from thinkserver.thinking.model.store import Mention, NewSession, Row, Tail, Visitor, fold_name
-from thinkserver.thinking.projects.checkout import Checkout
+from thinkserver.thinking.model.store import (
+    ConversationKey,
+    Mention,
+    NewSession,
+    Row,
+    Tail,
+    fold_name,
+)
 
 _encode = msgspec.json.Encoder().encode
 
@@ -86,7 +93,7 @@ class SqliteWriter(SqliteReader):
         delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT settled"
         self.db.executemany(delete, [(session, path) for path in paths])
 
-    def visit(self, visitor: Visitor, tail: Tail) -> None:
+    def visit(self, visitor: ConversationKey, tail: Tail) -> None:
         insert = f"INSERT OR REPLACE INTO visits VALUES (?, ?, ?, {_NEWEST})"
         self.db.execute(insert, (tail.key, visitor.user, visitor.id))
 
@@ -95,7 +102,7 @@ class SqliteWriter(SqliteReader):
             "INSERT OR REPLACE INTO checkouts (project, origin, main, birthmark, id)"
             " VALUES (?, ?, ?, ?, ?)"
         )
-        return self.db.execute(insert, msgspec.structs.astuple(checkout)).lastrowid or 0
+        return self.db.execute(insert, msgspec.structs.astuple(checkout)[:5]).lastrowid or 0
 
     def mark_inherited(self, project: str, name: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO inherited VALUES (?, ?)", (project, name))

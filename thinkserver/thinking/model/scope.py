@@ -2,9 +2,9 @@
 
 import msgspec
 
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
-from thinkserver.thinking.model.store import Visitor
-from thinkserver.thinking.projects.project import Project
+from thinkserver.thinking.model.store import ConversationKey
 
 
 class Scope(msgspec.Struct, frozen=True):
@@ -18,8 +18,8 @@ class Scope(msgspec.Struct, frozen=True):
     read_only: bool = False
 
     @property
-    def visitor(self) -> Visitor | None:
-        return Visitor(self.user or "", self.conversation) if self.conversation else None
+    def visitor(self) -> ConversationKey | None:
+        return ConversationKey(self.user or "", self.conversation) if self.conversation else None
 
     def stored_name(self, name: str) -> str:
         """Each user has a `default` of their own."""

@@ -12,10 +12,10 @@ from typing import Protocol
 
 import msgspec
 
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Branch, Session, State
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.checkout import Checkout
 
 FILE_NAME = "thinkserver.db"
 """Of a store in a folder. The names of its other files are this, a hyphen and more."""
@@ -35,7 +35,7 @@ class Repository(msgspec.Struct, frozen=True):
     """None admits any."""
 
 
-class Visitor(msgspec.Struct, frozen=True):
+class ConversationKey(msgspec.Struct, frozen=True):
     """A writer whose place is kept in the store: a conversation, or a client of many replicas."""
 
     user: str
@@ -56,7 +56,7 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
     author: str | None = None
     state: State | None = None
     """A replaced session counts as neither concluded nor unfinished."""
-    visitor: Visitor | None = None
+    visitor: ConversationKey | None = None
     """Those that it wrote to, and in the order of its own last writes."""
     before: int | None = None
     """A recency."""
@@ -142,7 +142,7 @@ class Reader(Protocol):
         """The settled ones at or below `path`, and every unsettled one. "" is the root."""
 
     def checkouts(self, ties: Collection[str]) -> list[Checkout]:
-        """Those whose project, origin, main folder or birthmark is one of `ties`."""
+        """Those whose project, origin, main folder or clone_id is one of `ties`."""
 
     def projects_without_checkout(self) -> list[str]:
         """Those where release 1.0.0, which knows of no checkouts, has begun a session."""
@@ -180,7 +180,7 @@ class Writer(Reader, Protocol):
 
     def drop_unsettled(self, session: int, paths: Collection[str]) -> None: ...
 
-    def visit(self, visitor: Visitor, tail: Tail) -> None: ...
+    def visit(self, visitor: ConversationKey, tail: Tail) -> None: ...
 
     def save_checkout(self, checkout: Checkout) -> int:
         """Over the row of its key, if it has one. Returns the key."""
@@ -245,26 +245,26 @@ class Store(Protocol):
         """Other people's machines use it too."""
 
     @property
-    def stranded(self) -> str | None:
+    def outage(self) -> str | None:
         """Why thoughts are going to memory, for now, and not where they should."""
 
-    def read(self, patience: Patience) -> AbstractContextManager[Reader]:
+    def read(self, deadline: Deadline) -> AbstractContextManager[Reader]:
         """It waits for no writer, and creates no file."""
 
-    def write(self, patience: Patience) -> AbstractContextManager[Writer]: ...
+    def write(self, deadline: Deadline) -> AbstractContextManager[Writer]: ...
 
     def words(
-        self, repository: Repository, patience: Patience
+        self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
         """The repository's index, up to date. It never needs the store's write lock."""
 
-    def scrub(self, patience: Patience) -> None:
+    def scrub(self, deadline: Deadline) -> None:
         """Clear what was erased out of every file and index, as far as the engine can."""
 
     def status(self) -> StoreStatus:
         """Cheap, and it changes nothing."""
 
-    def verify(self, patience: Patience) -> None:
+    def verify(self, deadline: Deadline) -> None:
         """Look through all of it for damage, and try writing. Raises what it finds."""
 
     def close(self) -> None:

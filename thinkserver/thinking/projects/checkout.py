@@ -9,37 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from thinkserver.thinking.projects.project import Project, is_work_tree, storable
+from thinkserver.thinking.model.project import Checkout, Project
+from thinkserver.thinking.projects.locating import is_work_tree, storable
 
 _ORIGIN = r'(?ims)^\s*\[remote\s+"origin"\](?:(?!^\s*\[).)*?\burl\s*=[ \t]*"?([^"\r\n]+)'
 _URL = r"(?is)(?:[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/]*?)(?::\d*)?/|(?:.*@)?([^/:]{2,}):)([^?#]*).*"
 _SUBMODULE_PATH = r"(?m)^\s*path\s*=\s*(.*?)\s*$"
 _MOST_LOCAL_CLONES = 5
-
-
-class Checkout(msgspec.Struct, frozen=True):
-    """The ties of one project to others. A linked work tree or submodule has its main one's."""
-
-    project: str
-    origin: str | None = None
-    """Such as `github.com/org/repo`. A project that is only a name is its own origin."""
-    main: str | None = None
-    """The folder of the main checkout."""
-    birthmark: str | None = None
-    """The same after a move, and different for a new repository in the same place."""
-    key: int | None = None
-    """Its row in the store."""
-
-    @property
-    def remote(self) -> str | None:
-        """The origin, unless that is a folder."""
-        return None if Path(self.origin or "").is_absolute() else self.origin
-
-    def on(self, machine: str, project: str) -> "Checkout":
-        """As a shared store has it, where a path or a birthmark must say whose it is."""
-        ties = (self.origin, self.main, self.birthmark)
-        origin, main, birthmark = (tie and f"{machine}:{tie}" for tie in ties)
-        return Checkout(project, self.remote or origin, main, birthmark)
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -54,7 +30,7 @@ def inspect(project: Project) -> Checkout:
         return Checkout(project.name, origin=project.name)
     if not (shared := _main_git_folder(project.folder)):
         return Checkout(project.name, main=_vanished_work_trees_main(project.folder))
-    return Checkout(project.name, _origin(shared), _folder_of(shared), _birthmark(shared))
+    return Checkout(project.name, _origin(shared), _folder_of(shared), _clone_id(shared))
 
 
 def head(folder: Path) -> Head:
@@ -134,7 +110,7 @@ def _origin(git_folder: Path) -> str | None:
     return origin
 
 
-def _birthmark(git_folder: Path) -> str | None:
+def _clone_id(git_folder: Path) -> str | None:
     """git writes `description` once, and a move keeps its time, even to another disk."""
     try:
         made = (git_folder / "description").stat()

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from thinkserver.thinking.model.store import Mention
-from thinkserver.thinking.projects.project import is_work_tree
+from thinkserver.thinking.projects.locating import is_work_tree
 
 MOST_IN_A_THOUGHT = 50
 _LONGEST_PATH = 300

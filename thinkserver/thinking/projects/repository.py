@@ -9,9 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.store import Reader, Repository, Writer
-from thinkserver.thinking.projects.checkout import Checkout, inspect
-from thinkserver.thinking.projects.project import Project, stored_project
+from thinkserver.thinking.projects.checkout import inspect
+from thinkserver.thinking.projects.locating import stored_project
 
 
 def repository_of(reader: Reader, project: Project) -> Repository:
@@ -20,7 +21,7 @@ def repository_of(reader: Reader, project: Project) -> Repository:
     known += [inspect(stored_project(name)) for name in reader.projects_without_checkout()]
     members = [other for other in known if _are_related(here, other)]
     return Repository(
-        here.origin or here.birthmark or here.main or project.name,
+        here.origin or here.clone_id or here.main or project.name,
         project.name,
         tuple(sorted({project.name, *(member.project for member in members)})),
         tuple(member.key for member in members if member.key is not None),
@@ -36,8 +37,8 @@ def register(writer: Writer, here: Checkout) -> int:
     key = None
     for other in writer.checkouts(_ties(here)):
         same_project = other.project == here.project
-        was_plain_folder = same_project and not (other.origin or other.birthmark)
-        is_gone = same_project and not (here.origin or here.birthmark)
+        was_plain_folder = same_project and not (other.origin or other.clone_id)
+        is_gone = same_project and not (here.origin or here.clone_id)
         if was_plain_folder or _share_a_git_folder(here, other):
             current = replace(here, project=other.project, key=other.key)
             if current != other:
@@ -49,12 +50,14 @@ def register(writer: Writer, here: Checkout) -> int:
 
 
 def _ties(checkout: Checkout) -> list[str]:
-    ties = (checkout.project, checkout.origin, checkout.main, checkout.birthmark)
-    return [tie for tie in ties if tie]
+    ties = (checkout.project, checkout.origin, checkout.main, checkout.clone_id)
+    return [tie for tie in (*ties, *checkout.spellings, checkout.as_origin) if tie]
 
 
 def _are_related(here: Checkout, other: Checkout) -> bool:
     if here.origin and here.origin in (other.origin, other.main):
+        return True
+    if other.origin in (*here.spellings, here.as_origin) or here.origin == other.as_origin:
         return True
     if here.main and here.main == other.origin:
         return True
@@ -67,11 +70,11 @@ def _share_a_git_folder(here: Checkout, other: Checkout) -> bool:
     if here.main is None or other.main is None:
         return False
     if here.main == other.main:
-        return here.birthmark == other.birthmark or None in (here.birthmark, other.birthmark)
-    if here.birthmark is None or here.birthmark != other.birthmark:
+        return here.clone_id == other.clone_id or None in (here.clone_id, other.clone_id)
+    if here.clone_id is None or here.clone_id != other.clone_id:
         return False
-    # A copy has the birthmark too. It was a move only if the old place no longer does.
+    # A copy has the clone_id too. It was a move only if the old place no longer does.
     machine, _, path = other.main.partition(":")
     old = stored_project(other.main)
     old = old if old.folder else Project(other.main, Path(path), machine)
-    return inspect(old).birthmark != other.birthmark
+    return inspect(old).clone_id != other.clone_id

@@ -9,10 +9,11 @@ import getpass
 import platform
 from pathlib import Path
 
+from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects import git
-from thinkserver.thinking.projects.checkout import Checkout, inspect
-from thinkserver.thinking.projects.project import Project, storable, stored_project
+from thinkserver.thinking.projects.checkout import inspect
+from thinkserver.thinking.projects.locating import storable, stored_project
 
 
 def shared_project(project: Project) -> Project:

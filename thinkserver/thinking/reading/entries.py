@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Branch, Contents, Entry, Session
+from thinkserver.thinking.model.standing import supersedes
 from thinkserver.thinking.model.store import Reader, derived_id
 from thinkserver.thinking.model.thought import Thought, side_branch
-from thinkserver.thinking.recording.placement import supersedes
 from thinkserver.thinking.text.masking import mask
 from thinkserver.thinking.text.wording import one_line
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Branch, Entry, Session
+from thinkserver.thinking.projects.file_history import FileHistory, histories_of
 from thinkserver.thinking.reading import summary
-from thinkserver.thinking.reading.aftermath import FileFate, fates
 from thinkserver.thinking.reading.entries import SessionReader, shown
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text.wording import clip, counted, label, one_line, quoted
@@ -32,7 +32,7 @@ def resume(lookup: Lookup, session: Session, start: int | None, budget: int, *, 
     if start is not None and start > session.last:
         raise InvalidInputError(f"start must be at most {session.last}, the session's last thought")
     files = lookup.files(session) if start is None else ()
-    page = _Page(lookup, session, fates(session, files, lookup.scope.project.folder), budget)
+    page = _Page(lookup, session, histories_of(session, files, lookup.scope.project.folder), budget)
     if start is None:
         page.fill_with_essentials(alone=alone)
     else:
@@ -42,7 +42,7 @@ def resume(lookup: Lookup, session: Session, start: int | None, budget: int, *, 
 
 class _Page:
     def __init__(
-        self, lookup: Lookup, session: Session, files: Sequence[FileFate], budget: int
+        self, lookup: Lookup, session: Session, files: Sequence[FileHistory], budget: int
     ) -> None:
         self._lookup = lookup
         self._session = session
@@ -167,7 +167,7 @@ class _Page:
         facts += summary.origin_note(session, self._lookup.scope.project.name)
         return " · ".join([*facts, f"to continue: {to_continue}"])
 
-    def _facts(self, files: Sequence[FileFate]) -> Iterator[str]:
+    def _facts(self, files: Sequence[FileHistory]) -> Iterator[str]:
         about = self._session.about
         if about.title:
             yield f"Title: {self._decision.title}"
@@ -222,7 +222,7 @@ def _fate_of_branch(branch: Branch) -> str:
     return f"{label(branch.name, 60)} {branch.status}"
 
 
-def _fate_of_file(fate: FileFate) -> str:
+def _fate_of_file(fate: FileHistory) -> str:
     return label(fate.path, 200) + (f" ({words})" if (words := fate.in_words()) else "")
 
 

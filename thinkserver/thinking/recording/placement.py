@@ -27,7 +27,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Address, Branch
-from thinkserver.thinking.model.store import Reader, Revision, Row
+from thinkserver.thinking.model.store import Reader, Row
 from thinkserver.thinking.model.thought import MAIN_LINE, Thought, side_branch
 
 MAX_CHAINS = 16
@@ -251,8 +251,3 @@ class Outline:
 
 def _on_main_line(by_branch: dict[str | None, int]) -> int | None:
     return max(by_branch.get(name, 0) for name in MAIN_LINE) or None
-
-
-def supersedes(revision: Revision, revised: Thought) -> bool:
-    branch = side_branch(revision.branch)
-    return branch in (None, revised.side_branch) or revision.branch_status == "adopted"

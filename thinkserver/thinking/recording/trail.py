@@ -4,7 +4,7 @@ import time
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Address, Session
-from thinkserver.thinking.model.store import SessionQuery, Visitor
+from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import loops
 from thinkserver.thinking.recording.placement import Chains
@@ -22,7 +22,7 @@ class Trail:
         self.began_a_session = False
 
 
-def replayed(lookup: Lookup, visitor: Visitor) -> Trail:
+def replayed(lookup: Lookup, visitor: ConversationKey) -> Trail:
     """A visitor's trail, from its latest thoughts. Another process may have recorded them."""
     sessions = visited(lookup, visitor, _REPLAYED_SESSIONS)
     steps = []
@@ -38,7 +38,7 @@ def replayed(lookup: Lookup, visitor: Visitor) -> Trail:
     return trail
 
 
-def visited(lookup: Lookup, visitor: Visitor, limit: int) -> list[Session]:
+def visited(lookup: Lookup, visitor: ConversationKey, limit: int) -> list[Session]:
     """The repository's sessions that it wrote to, latest first."""
     home = lookup.scope.project.name
     sessions = lookup.reader.sessions(SessionQuery(visitor=visitor, limit=limit))

@@ -8,21 +8,21 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents, Session
 from thinkserver.thinking.model.store import (
+    ConversationKey,
     Mention,
     NewSession,
     Row,
     SessionQuery,
     Tail,
-    Visitor,
     Writer,
     fold_name,
 )
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import checkout, mentions, repository
-from thinkserver.thinking.projects.project import Project
 from thinkserver.thinking.reading.lookup import Lookup, qualified
 from thinkserver.thinking.recording import loops
 from thinkserver.thinking.recording.placement import Outline, Placed
@@ -38,7 +38,7 @@ class Step(msgspec.Struct):
     """None starts a session with a generated name."""
     owner: str = ""
     """Whom such a name is generated for."""
-    visitor: Visitor | None = None
+    visitor: ConversationKey | None = None
     title: str | None = None
     replaces: str | None = None
     may_join: bool = False

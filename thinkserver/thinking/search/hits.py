@@ -6,7 +6,7 @@ from itertools import islice
 
 import msgspec
 
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import Entry, Hit, Session
 from thinkserver.thinking.model.store import Place, Repository, SessionQuery, WordIndex
 from thinkserver.thinking.reading.entries import SessionReader, shown
@@ -33,14 +33,14 @@ def search(
     *,
     session: Session | None,
     limit: int,
-    patience: Patience,
+    deadline: Deadline,
 ) -> list[Hit]:
     """Best first. Any word of the query may match."""
     query = words.query(text)
     if len(query.weights) > _MOST_TERMS:  # the longer words of a pasted paragraph say the most
         kept = sorted(query.weights, key=len, reverse=True)[:_MOST_TERMS]
         query = msgspec.structs.replace(query, weights={it: query.weights[it] for it in kept})
-    matches = Matches(index, query, max(_DEPTH, limit), patience, session.key if session else None)
+    matches = Matches(index, query, max(_DEPTH, limit), deadline, session.key if session else None)
     found = _Found(lookup, within, matches.candidates())
     places = found.best(max(_CANDIDATES, 2 * limit))
     if query.compounds:

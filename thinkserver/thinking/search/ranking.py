@@ -11,7 +11,7 @@ from operator import itemgetter
 
 import msgspec
 
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import IndexSize, Place, WordIndex
 from thinkserver.thinking.text.words import PARTS_FOLLOW, Query
 
@@ -39,7 +39,7 @@ class Matches:
         index: WordIndex,
         query: Query,
         depth: int,
-        patience: Patience,
+        deadline: Deadline,
         session: int | None = None,
     ) -> None:
         self.size = index.size()
@@ -50,7 +50,7 @@ class Matches:
         self.postings: dict[str, Postings] = {}
         terms = list(query.weights)
         for term, places in zip(terms, index.holding_each(terms, depth), strict=True):
-            patience.check()
+            deadline.check()
             self.postings[term] = _postings(places, depth, self.size)
         self._rarity = {
             term: query.weights[term] * rarity(self.size.thoughts, found.thoughts)

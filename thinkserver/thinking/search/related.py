@@ -12,7 +12,7 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.patience import Patience
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import WordIndex
 from thinkserver.thinking.reading.lookup import Lookup
@@ -43,12 +43,12 @@ _SKIPPED = frozenset(_EVERYDAY.split())
 
 
 def related(
-    lookup: Lookup, index: WordIndex, text: str, besides: Set[int | None], patience: Patience
+    lookup: Lookup, index: WordIndex, text: str, besides: Set[int | None], deadline: Deadline
 ) -> Session | None:
     """If the session that matches was replaced, the one that stands in its place."""
     query = words.query(text[:_READ_CHARACTERS], _SKIPPED)
     query = replace(query, weights=dict(list(query.weights.items())[:_MOST_TERMS]))
-    matches = Matches(index, query, _DEPTH, patience)
+    matches = Matches(index, query, _DEPTH, deadline)
     rarities = matches.session_rarities(_LEAST_SESSIONS, besides)
     rough: defaultdict[int, float] = defaultdict(float)
     for term, found in matches.postings.items():

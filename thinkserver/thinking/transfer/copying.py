@@ -6,23 +6,23 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.patience import DEFAULT_PATIENCE
+from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Session
 from thinkserver.thinking.model.store import (
+    ConversationKey,
     NewSession,
     Reader,
     Repository,
     SessionQuery,
     Store,
     Tail,
-    Visitor,
     Writer,
 )
 from thinkserver.thinking.projects import checkout, repository, sharing
-from thinkserver.thinking.projects.checkout import Checkout
-from thinkserver.thinking.projects.project import Project, stored_project
+from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.reading.entries import SessionReader, masked
 from thinkserver.thinking.reading.lookup import qualified
 from thinkserver.thinking.recording import writing
@@ -59,7 +59,7 @@ def copy(
     source: Store, target: Store, scope: Scope, user: str | None, all_projects: bool
 ) -> Iterator[Copied]:
     """A session is known in any store by its token. `user` is the author of what has none."""
-    with source.read(DEFAULT_PATIENCE) as reader:
+    with source.read(DEFAULT_DEADLINE) as reader:
         within = None if all_projects else repository.repository_of(reader, scope.project)
         sessions = reader.sessions(SessionQuery(within=within))[::-1]
         homes = _checkouts(reader, sessions)
@@ -67,12 +67,12 @@ def copy(
         convert = sharing.shared_checkout if target.shared else _own_checkout
         converted = {each: convert(each) for each in set(homes.values())}
         homes = {key: converted[each] for key, each in homes.items()}
-    with target.read(DEFAULT_PATIENCE) as reader:
+    with target.read(DEFAULT_DEADLINE) as reader:
         plans = list(_plans(reader, sessions, homes, user))
     links = _links(plans)
     for plan in plans:
         about = _about(plan.session, links, user, masking=target.shared)
-        with source.read(DEFAULT_PATIENCE) as reader:
+        with source.read(DEFAULT_DEADLINE) as reader:
             outcome, thoughts = _carry(reader, target, plan, about)
         yield Copied(plan.session, plan.name, outcome, thoughts, len(plans))
 
@@ -85,7 +85,7 @@ def _checkouts(reader: Reader, sessions: list[Session]) -> dict[int, Checkout]:
         stored = [each for each in reader.checkouts([name]) if each.project == name]
         for each in stored or [now]:
             its_own = Repository("", None, (name,), (each.key or 0,))
-            is_still_there = now.birthmark and each.birthmark in (None, now.birthmark)
+            is_still_there = now.clone_id and each.clone_id in (None, now.clone_id)
             for session in reader.sessions(SessionQuery(within=its_own)):
                 found[session.key] = now if is_still_there else replace(each, key=None)
     return found
@@ -147,7 +147,7 @@ def _carry(source: Reader, target: Store, plan: _Plan, about: About) -> tuple[Ou
     is_gone = not source.sessions(SessionQuery(keys=[session.key]))
     if is_gone or (earlier and earlier.trashed_at):
         return "unchanged", 0
-    with target.write(DEFAULT_PATIENCE) as writer:
+    with target.write(DEFAULT_DEADLINE) as writer:
         tail = writer.tail(earlier.project if earlier else plan.checkout.project, plan.name)
         if (tail and tail.key) != (earlier and earlier.key):
             raise StoreError("another program changed the target meanwhile").advising("Try again.")
@@ -201,7 +201,7 @@ def _copy_ties(
 ) -> None:
     target.add_mentions([replace(each, session=tail.key) for each in source.mentions(session.key)])
     if session.conversation:
-        target.visit(Visitor(author or "", session.conversation), tail)
+        target.visit(ConversationKey(author or "", session.conversation), tail)
 
 
 def move_onto(target: Writer, source: Writer, session: Session) -> None:

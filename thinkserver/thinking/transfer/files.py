@@ -10,7 +10,7 @@ from typing import IO
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.store import FILE_NAME
-from thinkserver.thinking.projects.project import absolute
+from thinkserver.thinking.projects.locating import absolute
 
 MAX_IMPORT_BYTES = 10 * 1024 * 1024
 EXPORTS_FOLDER = "exports"
@@ -19,7 +19,7 @@ _PIECE_BYTES = 1024 * 1024
 _EXPORT_PREFIX = b'{\n  "schemaVersion":'
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """A path for a message, with `~` for the home folder."""
     with suppress(ValueError, RuntimeError):
         if Path.home() != Path.home().parent:
@@ -78,7 +78,7 @@ class SessionFiles:
         named = absolute((self._base or Path()) / Path(given.strip()).expanduser())
         path = named.resolve()
         if self._root and not path.is_relative_to(self._root):
-            raise InvalidInputError(f"file_path must lie inside {shown(self._root)}")
+            raise InvalidInputError(f"file_path must lie inside {display_path(self._root)}")
         if named.is_symlink():
             raise InvalidInputError("The path is a symbolic link; give the file itself")
         if path.is_dir() or given.endswith(("/", os.sep)):

@@ -16,7 +16,7 @@ from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
 from thinkserver.thinking.thinker import Thinker
 from thinkserver.thinking.transfer import exporting, importing
 from thinkserver.thinking.transfer.exporting import session_labels
-from thinkserver.thinking.transfer.files import EXPORTS_FOLDER, SessionFiles, shown
+from thinkserver.thinking.transfer.files import EXPORTS_FOLDER, SessionFiles, display_path
 from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
@@ -101,7 +101,7 @@ class Operations:
         found = journal.contents(thinker.address(sent.name))
         path, existed = files.write(sent.file_path, exporting.export(sent.name, found, now))
         session = found[0] if found else None
-        facts = {"filePath": shown(path), "overwroteExistingFile": existed, "warnings": ()}
+        facts = {"filePath": display_path(path), "overwroteExistingFile": existed, "warnings": ()}
         done = receipt(
             "export_session", sent.name, Change(session, session), exportedAt=now, **facts
         )
@@ -123,7 +123,7 @@ class Operations:
         )
         done |= {
             "importedAt": done["savedAt"],
-            "filePath": shown(path),
+            "filePath": display_path(path),
             "overwroteExistingFile": False,
             "warnings": imported.warnings + done.get("warnings", []),
         }

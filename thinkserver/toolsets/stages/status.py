@@ -6,7 +6,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
 from thinkserver.thinking.model.store import FILE_NAME, SessionQuery
 from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, session_labels
-from thinkserver.thinking.transfer.files import shown
+from thinkserver.thinking.transfer.files import display_path
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages.pi_files import PiFiles
 from thinkserver.toolsets.stages.receipts import fingerprint
@@ -28,10 +28,10 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
     rows |= {each.name: _row(each.name, each) for each in named if each.name != DEFAULT_SESSION}
     for name, cause in pi_files.unreadable(journal).items():
         rows[name] = rows.get(name, _row(name, None)) | {"corrupt": True, "error": cause}
-    folder = journal.folder and shown(journal.folder)
+    folder = journal.folder and display_path(journal.folder)
     return {
         "storageDir": folder,
-        "defaultSessionFile": journal.folder and shown(journal.folder / FILE_NAME),
+        "defaultSessionFile": journal.folder and display_path(journal.folder / FILE_NAME),
         "pathDisclosure": "home_redacted" if (folder or "~").startswith("~") else "absolute",
         "namedSessionCount": stored + unread,
         "totalThoughts": sum(row["thoughtCount"] for row in rows.values()),
@@ -46,7 +46,7 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
                 "maxLines": options.sources.get("max_lines", "default"),
             },
         },
-        "writable": journal.status().writable and not journal.stranded,
+        "writable": journal.status().writable and not journal.outage,
         "backupFiles": pi_files.backups(journal),
         "statusCompleteness": {
             "complete": len(named) == stored + unread,

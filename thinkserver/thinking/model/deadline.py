@@ -11,21 +11,21 @@ from thinkserver.thinking.model.errors import StoreError
 LOCK_WAIT_SECONDS = 5
 
 
-class Patience(msgspec.Struct, frozen=True):
+class Deadline(msgspec.Struct, frozen=True):
     cancelled: Callable[[], bool] = bool
     lock_wait: float = LOCK_WAIT_SECONDS
     """Seconds, for each lock. With 0 a lock is tried once."""
-    deadline: float = math.inf
+    ends_at: float = math.inf
     """On the clock of `time.monotonic`, for all the work together."""
 
-    def within(self, seconds: float) -> "Patience":
-        return Patience(self.cancelled, min(self.lock_wait, seconds), time.monotonic() + seconds)
+    def within(self, seconds: float) -> "Deadline":
+        return Deadline(self.cancelled, min(self.lock_wait, seconds), time.monotonic() + seconds)
 
     def check(self) -> None:
         """Long work calls this between its pieces. Raises `StoreError` once it should stop."""
         if self.cancelled():
             raise StoreError("the call was cancelled")
-        if time.monotonic() > self.deadline:
+        if time.monotonic() > self.ends_at:
             raise StoreError("the store took too long")
 
     def keep_waiting(self, since: float) -> None:
@@ -36,4 +36,4 @@ class Patience(msgspec.Struct, frozen=True):
         self.check()
 
 
-DEFAULT_PATIENCE = Patience()
+DEFAULT_DEADLINE = Deadline()

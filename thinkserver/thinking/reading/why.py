@@ -1,33 +1,13 @@
-"""What became of the files that a decision was about.
-
-An agent edits them right after deciding, so "changed" would say nothing. The number of commits
-since tells a decision that was carried out from one that the code has left behind.
-"""
-
-import os
-from collections.abc import Sequence
-from pathlib import Path
+"""The decisions that name a file."""
 
 import msgspec
 
-from thinkserver.thinking.model.session import Decision, Session
+from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.model.store import Mention
-from thinkserver.thinking.projects import checkout
-from thinkserver.thinking.projects.project import is_work_tree
+from thinkserver.thinking.projects.file_history import FileHistory, histories_of
 from thinkserver.thinking.reading.entries import SessionReader, shown
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.text.wording import counted, one_line
-
-
-class FileFate(msgspec.Struct, frozen=True):
-    path: str
-    commits: int | None
-    """Since the decision. None if git could not say."""
-    gone: bool
-
-    def in_words(self) -> str:
-        since = [] if self.commits is None else [f"{counted(self.commits, 'commit')} since"]
-        return ", ".join(["gone"] * self.gone + since)
+from thinkserver.thinking.text.wording import one_line
 
 
 class Rejection(msgspec.Struct, frozen=True):
@@ -41,25 +21,7 @@ class Reason(msgspec.Struct, frozen=True):
 
     decision: Decision
     rejected: list[Rejection]
-    fates: list[FileFate]
-
-
-def fates(session: Session, paths: Sequence[str], folder: Path | None) -> list[FileFate]:
-    """As seen from `folder`."""
-    own = Path(session.project)
-    if folder and own != folder and any(map(checkout.is_submodule, (own, folder))):
-        folder = own  # its paths start at another root
-    if folder is None or not paths or not os.path.lexists(folder):
-        return [FileFate(path, None, gone=False) for path in paths]
-    counts = None
-    if is_work_tree(folder):
-        from thinkserver.thinking.projects import git
-
-        counts = git.commits_since(folder, paths, session.about.commit, session.updated_at)
-    return [
-        FileFate(path, None if counts is None else counts[path], not os.path.lexists(folder / path))
-        for path in paths
-    ]
+    histories: list[FileHistory]
 
 
 def reasons(lookup: Lookup, target: str) -> list[Reason]:
@@ -71,7 +33,7 @@ def reasons(lookup: Lookup, target: str) -> list[Reason]:
             for branch in reading.branches()
             if branch.status == "rejected"
         ]
-        since = fates(session, named[session.key], lookup.scope.project.folder)
+        since = histories_of(session, named[session.key], lookup.scope.project.folder)
         found.append(Reason(lookup.decision(session, with_files=True), rejected, since))
     return found
 

@@ -3,17 +3,8 @@
 import os
 from pathlib import Path
 
-import msgspec
-
 from thinkserver.thinking.model.errors import InvalidInputError
-
-
-class Project(msgspec.Struct, frozen=True):
-    name: str
-    folder: Path | None = None
-    """None for a project that is only a name, and so has no files and no commits."""
-    machine: str | None = None
-    """Whose folder it is, on a shared store. See `sharing`."""
+from thinkserver.thinking.model.project import Project
 
 
 def find_project(given: str | os.PathLike[str] | None = None, *, shared: bool = False) -> Project:
