@@ -230,6 +230,30 @@ async def test_allowed_hosts_and_origins():
             assert (await client.post("/", json=hello(), headers=headers)).status_code == status
 
 
+async def anyone(scope):
+    return thinkserver.Identity("anyone")
+
+
+@pytest.mark.parametrize(
+    ("peer", "options", "status"),
+    [
+        *((peer, {}, 200) for peer in ("127.0.0.1", "::1", "::ffff:127.0.0.1")),
+        *((peer, {}, 403) for peer in ("192.0.2.7", "::ffff:192.0.2.7", None)),
+        ("192.0.2.7", {"allowed_origins": ["https://app.example"]}, 403),
+        ("192.0.2.7", {"allowed_hosts": ["mcp.example"]}, 200),
+        ("192.0.2.7", {"token": "s3cret"}, 200),
+        ("192.0.2.7", {"identify": anyone}, 200),
+    ],
+)
+@in_asyncio
+async def test_a_bare_app_serves_only_loopback_peers(peer, options, status):
+    app = thinkserver.asgi_app(thinkserver.create_server(), **options)
+    transport = httpx.ASGITransport(app, client=peer and (peer, 1))
+    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+        reply = await client.post("/", json=hello(), headers={"authorization": "Bearer s3cret"})
+    assert reply.status_code == status
+
+
 @in_asyncio
 async def test_progress_streams_and_leaving_cancels():
     server, events, sent = thinkserver.create_server(), [], asyncio.Queue()
@@ -247,6 +271,7 @@ async def test_progress_streams_and_leaving_cancels():
     scope = {
         "type": "http",
         "method": "POST",
+        "client": ("127.0.0.1", 1),
         "headers": [(k.encode(), v.encode()) for k, v in headers.items()],
     }
     incoming = asyncio.Queue()

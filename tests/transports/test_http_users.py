@@ -36,7 +36,7 @@ async def identify(scope):
 async def replica(state_key=KEY, **options):
     server = thinkserver.create_server(toolsets=[], state_key=state_key)
 
-    @server.tool
+    @server.tool(read_only=True)
     async def whoami(context: thinkserver.Context):
         caller = caller_of(context)
         known = [context.protocol_version, caller.capabilities, caller.connection_id]

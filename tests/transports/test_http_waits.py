@@ -88,7 +88,8 @@ async def post(app, *pieces, more_body=False):
     if not more_body:
         incoming.put_nowait({"type": "http.request"})
     headers = [(b"host", b"localhost"), (b"content-type", b"application/json")]
-    await app({"type": "http", "method": "POST", "headers": headers}, incoming.get, sent.put)
+    scope = {"type": "http", "method": "POST", "headers": headers, "client": ("127.0.0.1", 1)}
+    await app(scope, incoming.get, sent.put)
     return sent.get_nowait()["status"]
 
 

@@ -73,6 +73,7 @@ class Server:
     ) -> F | Callable[[F], F]:
         """Offer a function as a tool. It returns text, content, a record or any JSON value.
 
+        A read-only identity can call it only if it is `read_only`.
         After `timeout` seconds the call fails. `meta` is listed as the tool's `_meta`.
         """
         if timeout is not None and not timeout > 0:

@@ -20,9 +20,12 @@ async def serve_stream(
     *,
     identity: Identity | None = None,
 ) -> None:
-    """Serve one client until its input ends or it goes away, then close `writer`."""
+    """Serve one client until its input ends or it goes away, then close `writer`.
+
+    The client may be anyone, so its file tools are confined as they are over HTTP.
+    """
     try:
-        await streams.serve(server._app.catalog, reader, writer, identity)
+        await streams.serve(server._app.catalog, reader, writer, identity, remote=True)
     finally:
         writer.close()
     # A writer made by hand over a pipe has no way to wait.
@@ -50,6 +53,7 @@ def asgi_app(
     `identify` gets each request's ASGI scope, and returns its `Identity`, or None for a 401.
     Loopback names are always allowed in Host and Origin, and the host "*" allows any.
     With a `token`, every request must carry it as `Authorization: Bearer`.
+    With no `identify`, `token` or `allowed_hosts`, only peers on loopback are served.
     """
     catalog = server._app.catalog
     access = Access(token, allowed_hosts, allowed_origins, identify)

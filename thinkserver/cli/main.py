@@ -79,9 +79,21 @@ def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]
         case "import" if parsed.source:
             from thinkserver.cli.commands.transcripts import run_import_transcripts as run
         case name:
-            from thinkserver.cli.commands.table import COMMANDS
+            from thinkserver.cli.commands import documents, listing, removal, show, watch
 
-            return COMMANDS[name]
+            return {
+                "sessions": listing.run_sessions,
+                "search": listing.run_search,
+                "why": listing.run_why,
+                "show": show.run_show,
+                "rename": show.run_rename,
+                "watch": watch.run_watch,
+                "export": documents.run_export,
+                "import": documents.run_import,
+                "restore": removal.run_restore,
+                "delete": removal.run_delete,
+                "prune": removal.run_prune,
+            }[name]
     return run
 
 

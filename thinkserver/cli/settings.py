@@ -109,11 +109,13 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         ),
         sources={name: offer.source for name, offer in sources.chosen.items()},
     )
+    # Boxes would break a stream of JSON lines. And stderr is often kept in a log, which is no place
+    # for a team's thoughts, or for those that were to stay off the disk.
+    would_leak = login is not None or (memory and not os.isatty(2))
     return Settings(
         options,
         storage_dir,
-        # A box would break a stream of JSON lines, or put a team's thoughts into a server's log.
-        not quiet and log_format != "json" and login is None,
+        not quiet and log_format != "json" and not would_leak,
         choose("log_level", str, "warning", flag("log_level")),
         log_format,
         sources.chosen,

@@ -3,13 +3,12 @@
 import json
 import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from thinkserver.atomic_write import write_atomically
 from thinkserver.hosts.host import ENTRY_NAME, Document, table
 
 _STRING = r'"(?:\\.|[^"\\])*"'
@@ -72,14 +71,7 @@ class SettingsFile:
         if not self.path.is_symlink() and content.strip() in (b"", b"{}"):
             target.unlink()
             return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            draft = Path(scratch, target.name)
-            draft.touch(0o600)
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        write_atomically(target, content, keep_mode=True)
 
 
 class _TomlFile(SettingsFile):

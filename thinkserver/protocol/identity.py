@@ -7,7 +7,7 @@ class Identity(msgspec.Struct, frozen=True):
     """A user, as the embedding application vouches for them.
 
     `project` decides which thoughts they reach; with None it is the server's own.
-    A `read_only` user changes nothing.
+    A `read_only` user records nothing, and can call only the tools that are marked read-only.
     """
 
     user: str

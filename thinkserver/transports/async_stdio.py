@@ -18,7 +18,7 @@ from thinkserver.transports.threads import run_in_thread
 
 async def serve(catalog: Catalog) -> None:
     with protocol_descriptors() as (source, sink), closing(_Input(source)) as reader:
-        await streams.serve(catalog, reader, _Output(sink))
+        await streams.serve(catalog, reader, _Output(sink), None, remote=False)
 
 
 class _Input:

@@ -32,17 +32,17 @@ class Writer(Protocol):
 
 
 async def serve(
-    catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None = None
+    catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None, *, remote: bool
 ) -> None:
     """Return when input has ended and is answered, or when the client is gone."""
-    await _Stream(catalog, reader, writer, identity).serve()
+    await _Stream(Scheduler(catalog, ClientState(remote=remote)), reader, writer, identity).serve()
 
 
 class _Stream:
     def __init__(
-        self, catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None
+        self, scheduler: Scheduler, reader: Reader, writer: Writer, identity: Identity | None
     ) -> None:
-        self._scheduler = Scheduler(catalog, ClientState())
+        self._scheduler = scheduler
         self._reader = reader
         self._outbox = _Outbox(writer)
         self._identity = identity

@@ -30,7 +30,9 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
     if arguments.output == "-":
         console.emit_json(document)
     else:
-        path, _ = SessionFiles(settings.storage_dir).write(arguments.output, document)
+        path, _ = SessionFiles(settings.storage_dir).write(
+            arguments.output, document, overwrite=True
+        )
         console.report(f"Exported {counted(found[0].count, 'thought')} to {display_path(path)}.")
     return 0
 

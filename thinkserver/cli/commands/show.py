@@ -33,7 +33,8 @@ def run_show(arguments: Namespace, settings: Settings) -> int:
     if on_screen:
         console.emit(rendered)
     else:
-        path, _ = SessionFiles(settings.storage_dir).write(arguments.output, rendered.encode())
+        files = SessionFiles(settings.storage_dir)
+        path, _ = files.write(arguments.output, rendered.encode(), overwrite=True)
         console.report(f"Wrote {quoted(session.name)} to {display_path(path)}.")
     return 0
 

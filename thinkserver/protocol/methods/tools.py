@@ -40,6 +40,9 @@ async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
         # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
         advice = catalog.absent_tool_advice.get(name)
         return failure(f"Tool {name} not found" + (f". {advice}" if advice else ""))
+    identity = call.channel.identity
+    if identity and identity.read_only and not tool.hints.read_only:
+        return failure(f"You may only read here, and {name} is not a read-only tool.")
     try:
         arguments = tool.handler.read({} if sent in (None, "", "null") else sent)
     except ShapeError as error:

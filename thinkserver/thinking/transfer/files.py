@@ -2,12 +2,14 @@
 
 import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+import msgspec
+
+from thinkserver.atomic_write import write_atomically
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.store import FILE_NAME
 from thinkserver.thinking.projects.locating import absolute
@@ -16,7 +18,6 @@ MAX_IMPORT_BYTES = 10 * 1024 * 1024
 EXPORTS_FOLDER = "exports"
 
 _PIECE_BYTES = 1024 * 1024
-_EXPORT_PREFIX = b'{\n  "schemaVersion":'
 
 
 def display_path(path: Path) -> str:
@@ -54,22 +55,21 @@ class SessionFiles:
             with path.open("rb") as file:
                 return path, read_at_most(file, limit)
 
-    def write(self, given: str, data: bytes) -> tuple[Path, bool]:
-        """Replace the file in one step. Returns it, and whether it was there before."""
+    def write(self, given: str, data: bytes, *, overwrite: bool = False) -> tuple[Path, bool]:
+        """Returns the file, and whether it was there before.
+
+        Only an earlier export or an empty file is replaced, unless a person chose to `overwrite`.
+        """
         with _explained("written"):
             path = self._locate(given)
             existed = path.exists()
             self._protect_neighbours(path, existed=existed)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".thinkserver-")
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(descriptor)
-                Path(draft).replace(path)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            if existed and not overwrite and path.stat().st_size and not _is_export(path):
+                raise InvalidInputError(
+                    "The file exists and is not an export, so it was left as it is;"
+                    " give another file_path"
+                )
+            write_atomically(path, data)
         return path, existed
 
     def _locate(self, given: str) -> Path:
@@ -106,9 +106,23 @@ class SessionFiles:
             raise InvalidInputError("The path belongs to another program in the storage folder")
 
 
+class _Export(msgspec.Struct, rename="camel"):
+    """What the exports of every release have, and pi's. pi's live files have no `exportedAt`."""
+
+    schema_version: int
+    exported_at: str
+    thoughts: list[msgspec.Raw]
+
+
 def _is_export(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(_EXPORT_PREFIX)) == _EXPORT_PREFIX
+        if not file.peek().startswith(b"{"):  # spares reading a large file of another kind
+            return False
+        try:
+            msgspec.json.decode(file.read(), type=_Export)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return False
+    return True
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def _tools(binder: Binder, operations: Operations) -> list[Tool]:
             operations.export,
             arguments.SessionFile,
             CLEARS,
-            "Write a session to a JSON file, replacing the file if it exists.",
+            "Write a session to a JSON file. It replaces an earlier export, but no other file.",
         ),
         tool(
             "import_session",

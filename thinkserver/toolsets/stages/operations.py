@@ -138,7 +138,10 @@ class Operations:
         storage, root, scope = journal.folder, self._options.files_root, journal.scope
         if root is None and (caller.remote or scope.logged_in):
             if storage is None:
-                raise InvalidInputError("Over HTTP and in memory, the file tools need --files-root")
+                raise InvalidInputError(
+                    "A server in memory needs --files-root (files_root in Python) to offer files"
+                    " over HTTP or a stream"
+                )
             root = storage / EXPORTS_FOLDER
         if root is not None and scope.logged_in:  # or one project could import another's export
             root /= "project-" + quote(scope.project.name, safe="")

@@ -1,4 +1,4 @@
-"""Who may talk to the endpoint: the Host and Origin checks, the bearer token, and `identify`."""
+"""Who may talk to the endpoint: its peer, Host and Origin, the bearer token, and `identify`."""
 
 import hmac
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -19,7 +19,8 @@ _CHALLENGE = {"www-authenticate": "Bearer"}
 @lru_cache(maxsize=32)
 def is_loopback(host: str | None) -> bool:
     try:
-        return host == "localhost" or ip_address(host or "").is_loopback
+        # A socket that listens on both families gives an IPv4 peer with this prefix.
+        return host == "localhost" or ip_address((host or "").removeprefix("::ffff:")).is_loopback
     except ValueError:
         return False
 
@@ -40,9 +41,16 @@ class Access:
         self._token = token and token.strip().encode()
         self._hosts = {_hostname(f"//{host}") for host in hosts} - {None}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
+        self._is_local_only = not (self._token or self._hosts or identify)
 
     async def admit(self, request: HttpRequest) -> Identity | None:
         """Raises `HttpError`. None means that this endpoint has no users."""
+        # Any client but a browser can write what it likes in Host, so the peer is checked too.
+        peer, _ = request.scope.get("client") or (None, None)
+        if self._is_local_only and not is_loopback(peer):
+            raise HttpError(
+                403, "With no token, identify or allowed_hosts, only loopback peers are served"
+            )
         self._check(request.headers)
         if self._identify is None:
             return None
