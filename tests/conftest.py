@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import ROOT, Host
+from tests.support import ROOT, Host, make_empty_repository
 
 FIRST_RELEASE = "0db1f9c"
 
@@ -27,8 +27,8 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(ours + of_hosts)]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
-    for folder in ("home", "project/.git"):
-        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "home").mkdir()
+    make_empty_repository(tmp_path / "project")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("USERPROFILE", str(tmp_path / "home"))
     return tmp_path / "home"

@@ -92,6 +92,15 @@ def commit(folder, files):
     return git(folder, "rev-parse", "HEAD")
 
 
+def make_empty_repository(folder):
+    """What `git init` makes, without the cost of running it."""
+    for name in ("objects", "refs"):
+        (folder / ".git" / name).mkdir(parents=True)
+    (folder / ".git/HEAD").write_text("ref: refs/heads/trunk\n")
+    (folder / ".git/config").write_text("[core]\nrepositoryformatversion = 0\n")
+    (folder / ".git/description").touch()
+
+
 def make_repository(folder, origin=None):
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "--initial-branch", "trunk")

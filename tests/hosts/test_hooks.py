@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import output, run
+from tests.support import make_empty_repository, output, run
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
 DECISION = "Upload the invoice export to the warehouse after the commit."
@@ -106,7 +106,7 @@ def test_an_overturned_decision_is_not_listed(start):
 
 def test_the_project_is_the_events_unless_one_is_given(server, project, home, monkeypatch):
     (project / "src").mkdir()
-    (project / "vendored/.git").mkdir(parents=True)
+    make_empty_repository(project / "vendored")
     assert started(cwd=str(home)) is None
     monkeypatch.chdir(home)
     assert DECISION in started(cwd=str(project / "src"))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support import output, run, step
+from tests.support import make_empty_repository, output, run, step
 
 THEIR_RESULT = {"thoughtNumber": 1, "branches": [], "thoughtHistoryLength": 1}
 
@@ -88,7 +88,7 @@ def test_what_we_recorded_and_the_user_deleted_does_not_come_back(transcript, st
 
 
 def test_only_this_projects_conversations_count(transcript, project, home):
-    (project / "nested/.git").mkdir(parents=True)
+    make_empty_repository(project / "nested")
     places = ["", "src", ".claude/worktrees/fix", "nested", "../project-two"]
     for minute, place in enumerate(places):
         transcript(f"t{minute}", call(minute, step(f"In {place}.")), cwd=project / place)

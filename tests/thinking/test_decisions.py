@@ -136,11 +136,12 @@ def test_git_is_off_an_ordinary_steps_path_and_may_be_absent_or_stuck(
         (tmp_path / "bin/git").write_text(f"#!/bin/sh\nPATH={os.defpath}; {program}")
         (tmp_path / "bin/git").chmod(0o755)
     host = start(env={"PATH": str(tmp_path / "bin")})
-    for number in (1, 2):
-        host.think("About export.py and src/util.py", number)
+    host.think("About export.py")
+    assert (tmp_path / "runs").exists() == bool(program)
+    (tmp_path / "runs").unlink(missing_ok=True)
+    host.think("About export.py and src/util.py", 2)
     assert not (tmp_path / "runs").exists()
     host.think("Done.", 3, nextThoughtNeeded=False)
-    assert (tmp_path / "runs").exists() == bool(program)
     assert next(iter(listed().values()))["files"] == ["src/export.py", "src/util.py"]
 
 

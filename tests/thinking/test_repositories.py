@@ -17,7 +17,7 @@ from tests.support import (
     step,
     text_of,
 )
-from thinkserver.thinking.projects.checkout import canonical_origin
+from thinkserver.thinking.projects.origins import spellings
 
 ORIGIN = "https://someone:hunter2secret@Example.invalid/Org/Repo.git"
 
@@ -106,7 +106,7 @@ def test_an_origin_that_is_added_later_brings_the_history_along(start, main, tmp
     ],
 )
 def test_an_origin_has_one_spelling(url):
-    assert canonical_origin(url) == "example.invalid/org/repo"
+    assert spellings(url)[0] == "example.invalid/org/repo"
 
 
 def test_a_name_is_each_work_trees_own_and_a_hidden_hit_can_be_read_and_continued(

@@ -16,8 +16,8 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.projects.locating import (
     absolute,
     find_project,
-    is_work_tree,
     project_around,
+    work_tree_around,
 )
 from thinkserver.toolsets.options import (
     DEFAULT_MAX_BYTES,
@@ -229,9 +229,7 @@ class _Sources:
                 raise
             found = project_around(Path(former.value))
         self.chosen["project"] = Offer(found.name, "default", "project")
-        # Some people keep their home folder in git, and hosts start servers there all the same.
-        home = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 - there may be none
-        if found.folder and is_work_tree(found.folder) and found.folder != home:
+        if found.folder and work_tree_around(found.folder):
             return found, False
         if (hosts_word := self.env("CLAUDE_PROJECT_DIR")).value:
             found = self._choose_project(lambda it: project_around(absolute(it)), hosts_word)

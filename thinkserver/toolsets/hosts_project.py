@@ -9,7 +9,7 @@ import msgspec
 
 from thinkserver.protocol.caller import Caller
 from thinkserver.thinking.model.project import Project
-from thinkserver.thinking.projects.locating import is_work_tree, project_around
+from thinkserver.thinking.projects.locating import project_around, work_tree_around
 
 ROOTS_WAIT_SECONDS = 1
 
@@ -50,5 +50,5 @@ def _choose(folders: list[str]) -> Project | None:
     for folder in map(Path, folders):
         with suppress(OSError, ValueError, RuntimeError):
             projects += [project_around(folder)] if folder.is_absolute() else []
-    trees = (each for each in projects if each.folder and is_work_tree(each.folder))
+    trees = (each for each in projects if each.folder and work_tree_around(each.folder))
     return next(trees, projects[0] if projects else None)

@@ -1,10 +1,8 @@
 """From an address to a reply. This is the viewer's one way to the Journal, and it only reads."""
 
-import os
 import re
 from http import HTTPStatus
 from importlib import resources
-from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
@@ -14,7 +12,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Address, Decision, Hit, Session, Transcript
 from thinkserver.thinking.projects import file_history
-from thinkserver.thinking.projects.locating import stored_project
+from thinkserver.thinking.projects.locating import from_root, stored_project
 from thinkserver.views import captions, markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
@@ -90,7 +88,8 @@ def _in_project(journal: Journal, name: str | None, projects: pages.Projects) ->
 
 
 def _home(journal: Journal, query: Query, projects: pages.Projects) -> Content:
-    file = query.file and _from_root(query.file, journal.scope.project.folder)
+    inside = query.file and from_root(query.file.strip(), journal.scope.project.folder)
+    file = query.file if inside is None else inside
     if query.q:
         return home_page.results(_search(journal, query, file), query)
     found = journal.decisions(
@@ -100,13 +99,6 @@ def _home(journal: Journal, query: Query, projects: pages.Projects) -> Content:
         return home_page.first_steps(has_other_projects=bool(projects.sessions))
     older = found[PAGE_SIZE - 1].session.recency if len(found) > PAGE_SIZE else None
     return home_page.listing(found[:PAGE_SIZE], query, older)
-
-
-def _from_root(typed: str, folder: Path | None) -> str:
-    path = Path(os.path.normpath(typed.strip()))
-    if folder and path.is_relative_to(folder):
-        path = path.relative_to(folder)
-    return path.as_posix() if path.parts else ""
 
 
 def _search(journal: Journal, query: Query, file: str | None) -> list[Hit]:

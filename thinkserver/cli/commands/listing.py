@@ -1,6 +1,5 @@
 """`sessions`, `search` and `why`."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -56,7 +55,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        path = _from_root(arguments.file, settings.options.project.folder)
+        path = _file_meant(arguments.file, settings.options.project.folder)
         reasons = journal.why(path)
     if not reasons:
         console.say(f"No decision names {path or 'a file'}.")
@@ -69,20 +68,13 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
     return 0 if reasons else 1
 
 
-def _from_root(given: str, root: Path | None) -> str:
+def _file_meant(given: str, root: Path | None) -> str:
     """A path from the working directory if that is in the work tree, else from its root."""
-    path = locating.absolute(given)
-    if root and (real := path.parent.resolve() / path.name).is_relative_to(root):
-        path = real.relative_to(root)
-    elif root and Path(given).is_absolute():
-        raise InvalidInputError(f"{given} is not in this project, which is {root}.")
-    else:
-        path = Path(given)
-    return (
-        locating.storable(Path(os.path.normpath(path)).as_posix()).removeprefix("./")
-        if path.parts
-        else ""
-    )
+    whole = locating.absolute(given)
+    for reading in (whole.parent.resolve() / whole.name, given):
+        if (path := locating.from_root(reading, root)) is not None:
+            return locating.storable(path)
+    raise InvalidInputError(f"{given} is not in this project, which is {root or 'only a name'}.")
 
 
 def _as_json(decision: Decision) -> dict[str, Any]:

@@ -33,7 +33,8 @@ class Checkout(msgspec.Struct, frozen=True):
     @property
     def as_origin(self) -> str:
         """The `origin` of a clone that was made from this one, if this one has none."""
-        return f"{self.main}#{self.clone_id}"
+        machine = (self.main or "").partition(":")[0]  # `on` puts it before an origin only once
+        return f"{self.main}#{(self.clone_id or '').removeprefix(f'{machine}:')}"
 
     @property
     def remote(self) -> str | None:
@@ -44,4 +45,6 @@ class Checkout(msgspec.Struct, frozen=True):
         """As a shared store has it, where a path or a clone_id must say whose it is."""
         ties = (self.origin, self.main, self.clone_id)
         origin, main, clone_id = (tie and f"{machine}:{tie}" for tie in ties)
-        return Checkout(project, self.remote or origin, main, clone_id)
+        spellings = tuple(f"{machine}:" * Path(it).is_absolute() + it for it in self.spellings)
+        origin = self.remote or origin
+        return Checkout(project, origin, main, clone_id, None, spellings, self.is_known)

@@ -1,21 +1,32 @@
-"""What a work tree's own `.git` says of it.
+"""What ties a work tree to others, and where it stands.
 
-These few small files are read directly, because starting git would slow every new session.
+git is asked for every setting and ref. Only the way to the git folder is followed here, so that a
+work tree is still recognized where git gives no answer.
 """
 
+import math
 import os
-import re
+import time
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from thinkserver.thinking.model.project import Checkout, Project
-from thinkserver.thinking.projects.locating import is_work_tree, storable
+from thinkserver.thinking.projects import git, origins
+from thinkserver.thinking.projects.clone_id import clone_id
+from thinkserver.thinking.projects.locating import (
+    is_git_folder,
+    is_work_tree,
+    storable,
+    work_tree_around,
+)
+from thinkserver.thinking.projects.programs import time_limit
 
-_ORIGIN = r'(?ims)^\s*\[remote\s+"origin"\](?:(?!^\s*\[).)*?\burl\s*=[ \t]*"?([^"\r\n]+)'
-_URL = r"(?is)(?:[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/]*?)(?::\d*)?/|(?:.*@)?([^/:]{2,}):)([^?#]*).*"
-_SUBMODULE_PATH = r"(?m)^\s*path\s*=\s*(.*?)\s*$"
 _MOST_LOCAL_CLONES = 5
+_RETRY_SECONDS = 10
+"""So that a git that hangs does not hold up every call."""
+_USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -26,64 +37,120 @@ class Head(msgspec.Struct, frozen=True):
 def inspect(project: Project) -> Checkout:
     if project.machine:
         return inspect(Project(project.name, project.folder)).on(project.machine, project.name)
-    if project.folder is None:
+    if (folder := project.folder) is None:
         return Checkout(project.name, origin=project.name)
-    if not (shared := _main_git_folder(project.folder)):
-        return Checkout(project.name, main=_vanished_work_trees_main(project.folder))
-    return Checkout(project.name, _origin(shared), _folder_of(shared), _clone_id(shared))
+    if not is_work_tree(folder):
+        main = _vanished_work_trees_main(folder)
+        return Checkout(project.name, main=main, is_known=os.path.lexists(folder))
+    if not ((inspection := _inspections.get(folder)) and inspection.is_current()):
+        inspection = _inspections[folder] = _Inspection(folder)
+    return replace(inspection.checkout, project=project.name)
 
 
 def head(folder: Path) -> Head:
-    if not (own := _git_folder(folder)):
-        return Head()
-    shared, target = _shared(own), _read(own / "HEAD").removeprefix("ref: ")
-    if not target.startswith("refs/"):
-        return Head(_commit_id(target))
-    if (shared / "reftable").is_dir():  # a binary format, for git alone to read
-        from thinkserver.thinking.projects import git
+    return Head(*git.head(folder)) if is_work_tree(folder) else Head()
 
-        commit, branch = git.head(folder)
-        return Head(_commit_id(commit), branch or None)
-    commit = _read(shared / target) or _read(shared / "packed-refs", ending=f" {target}")
-    return Head(_commit_id(commit.partition(" ")[0]), target.removeprefix("refs/heads/"))
+
+def default_branch(folder: Path) -> str | None:
+    """The remote's, as of the clone, else the first of the usual names that a branch has."""
+    if not is_work_tree(folder):
+        return None
+    refs = git.refs(folder, "refs/remotes/*/HEAD", *_USUAL_DEFAULTS)
+    for ref in ("refs/remotes/origin/HEAD", *refs):
+        if target := refs.get(ref):
+            return target.removeprefix(ref.removesuffix("HEAD"))
+    return next((ref.removeprefix("refs/heads/") for ref in _USUAL_DEFAULTS if ref in refs), None)
 
 
 def is_submodule(folder: Path) -> bool:
-    own = _git_folder(folder)
-    return own is not None and _shared(own) != _main_git_folder(folder)
+    return bool(_is_submodule(folder))
 
 
-def canonical_origin(url: str) -> str | None:
-    """One spelling for ssh and https alike, with no credentials. None for a local path."""
-    found = re.fullmatch(_URL, url.strip())
-    if not found or url.startswith("file:"):
+def is_shallow(folder: Path) -> bool:
+    shared = _git_folder(folder)
+    return shared is not None and os.path.lexists(shared / "shallow")
+
+
+class _Inspection:
+    """An answer, which holds until one of the files that it rests on changes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._stamps: dict[Path, object] = {}
+        with time_limit() as allowance:
+            found = self._ask(folder, _MOST_LOCAL_CLONES)
+        self.checkout = found if allowance.seconds_left > 0 else replace(found, is_known=False)
+        self._ends_at = math.inf if self.checkout.is_known else time.monotonic() + _RETRY_SECONDS
+
+    def is_current(self) -> bool:
+        is_unchanged = all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+        return is_unchanged and time.monotonic() < self._ends_at
+
+    def _watch(self, file: Path) -> None:
+        self._stamps.setdefault(file, _stamp(file))
+
+    def _ask(self, folder: Path, clones_left: int) -> Checkout:
+        # The folder itself changes with every commit. In its place may be a file that points.
+        is_plain = is_git_folder(folder / ".git")
+        self._watch(folder / ".git/config" if is_plain else folder / ".git")
+        shared, is_part = _git_folder(folder), _is_submodule(folder)
+        if shared is None or is_part is None:
+            return Checkout("", is_known=False)
+        if is_part:
+            return self._ask(work_tree_around(folder.parent) or folder.parent, clones_left)
+        self._watch(shared / "config")
+        main = shared.parent if shared.name == ".git" else shared
+        here = Checkout("", main=storable(main), clone_id=clone_id(shared))
+        # Every repository has the first of these, so it shows whether git has read this one.
+        settings = git.settings(folder, rf"^(core\.repositoryformatversion|{origins.KEYS})$") or []
+        files = {_real(setting.file) for setting in settings if setting.file}
+        if _real(shared / "config") not in files:
+            return replace(here, is_known=False)
+        for file in files:
+            self._watch(file)
+        if not (clones_left and (urls := origins.remote_urls(settings))):
+            return here
+        used, written = urls
+        if names := origins.spellings(used):
+            self._watch(origins.ssh_config())
+        else:  # a clone of a folder on this machine
+            path = _real(main / os.path.expanduser(used.removeprefix("file://")))  # noqa: PTH111
+            source = self._ask(path, clones_left - 1)
+            place = source.main or storable(path)
+            own = [source.as_origin, place] if source.main else [place]
+            names = [source.origin, *source.spellings] if source.origin else own
+            here = replace(here, is_known=source.is_known)
+        origin, *others = dict.fromkeys(names + origins.as_written(written))
+        return replace(here, origin=origin, spellings=tuple(others))
+
+
+_inspections: dict[Path, _Inspection] = {}
+
+
+def _stamp(file: Path) -> object:
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
         return None
-    host = (found[1] or found[2] or "").removeprefix("ssh.").removeprefix("www.")
-    return f"{host}/{found[3].strip('/').removesuffix('.git')}".lower()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _git_folder(folder: Path) -> Path | None:
-    dot_git = folder / ".git"
-    if os.path.isdir(dot_git):  # noqa: PTH112 - Path.is_dir raises where access is denied
-        return dot_git
-    pointer = _read(dot_git)
-    return _real(folder / pointer[7:].strip()) if pointer.startswith("gitdir:") else None
+    """Of a work tree or a bare repository. Linked work trees share their main one's."""
+    own = folder / ".git"
+    if (pointer := _read(own)).startswith("gitdir:"):
+        own = _real(folder / pointer.removeprefix("gitdir:").strip())
+        own = _real(own / _read(own / "commondir"))
+    return next(filter(is_git_folder, (own, folder)), None)
 
 
-def _shared(git_folder: Path) -> Path:
-    """Linked work trees keep only their HEAD apart."""
-    common = _read(git_folder / "commondir")
-    return _real(git_folder / common) if common else git_folder
-
-
-def _main_git_folder(folder: Path) -> Path | None:
-    if not (own := _git_folder(folder)):
-        return None
-    outer = next(filter(is_work_tree, folder.parents), None)
-    if outer and (listed := _read(outer / ".gitmodules")):
-        is_listed = any(outer / path == folder for path in re.findall(_SUBMODULE_PATH, listed))
-        return _main_git_folder(outer) if is_listed else _shared(own)
-    return _shared(own)
+def _is_submodule(folder: Path) -> bool | None:
+    """None if only git could tell, and it did not."""
+    own, outer = _git_folder(folder), work_tree_around(folder.parent)
+    if not (own and outer and outer != folder and os.path.lexists(outer / ".gitmodules")):
+        return False
+    if (outers := _git_folder(outer)) and own.is_relative_to(outers):
+        return own != outers
+    return git.has_superproject(folder)
 
 
 def _vanished_work_trees_main(folder: Path) -> str | None:
@@ -92,48 +159,12 @@ def _vanished_work_trees_main(folder: Path) -> str | None:
     return storable(folder.parents[2]) if made_by_claude else None
 
 
-def _folder_of(git_folder: Path) -> str:
-    return storable(git_folder.parent if git_folder.name == ".git" else git_folder)
-
-
-def _origin(git_folder: Path) -> str | None:
-    """A clone of a folder on this machine has that one's origin, or else the folder itself."""
-    origin = None
-    for _ in range(_MOST_LOCAL_CLONES):
-        if not (found := re.search(_ORIGIN, _read(git_folder / "config"))):
-            break
-        if remote := canonical_origin(found[1]):
-            return remote
-        source = _real(Path(_folder_of(git_folder), found[1].strip().removeprefix("file://")))
-        git_folder = _main_git_folder(source) or source
-        origin = _folder_of(git_folder)
-    return origin
-
-
-def _clone_id(git_folder: Path) -> str | None:
-    """git writes `description` once, and a move keeps its time, even to another disk."""
-    try:
-        made = (git_folder / "description").stat()
-    except OSError:
-        return None
-    is_precise = made.st_mtime_ns % 1_000_000
-    return str(made.st_mtime_ns) if is_precise else f"{made.st_mtime_ns}:{made.st_ino}"
-
-
-def _commit_id(text: str) -> str | None:
-    return text if len(text) in (40, 64) and not text.strip("0123456789abcdef") else None
-
-
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _read(path: Path, ending: str | None = None) -> str:
-    """The file, or its first line with that ending. Empty if there is none."""
+def _read(path: Path) -> str:
     try:
-        text = path.read_text("utf-8", "replace").strip()
+        return os.fsdecode(path.read_bytes()).strip()
     except (OSError, ValueError):
         return ""
-    if ending is None:
-        return text
-    return next((line for line in text.split("\n") if line.endswith(ending)), "")

@@ -1,18 +1,61 @@
-"""The few questions that only git can answer. With no git, or a slow one, there is no answer."""
+"""The questions that are put to git. Each answer is None where git gave none."""
 
 import os
-import subprocess
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-TIME_LIMIT_SECONDS = 2
+from thinkserver.thinking.projects import programs
+
+_OPTIONS = ("--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.follow=false")
+_LOG = ("log", "--format=%H", "--root", "--no-show-signature")
+_NAMES = ("-z", "--name-status", "--no-color")
 
 
-def head(folder: Path) -> tuple[str, str]:
-    """The commit and the branch, each empty if there is none."""
-    commit = _run(folder, "rev-parse", "--verify", "HEAD")
-    return (commit or "").strip(), (_run(folder, "branch", "--show-current") or "").strip()
+class Setting(NamedTuple):
+    file: Path | None
+    key: str
+    value: str
+
+
+class Change(NamedTuple):
+    status: str
+    """git's letter, such as D for deleted."""
+    old: str
+    new: str
+
+
+def settings(folder: Path, pattern: str) -> list[Setting] | None:
+    """Those whose keys match. Of a repository that it distrusts, git leaves out all."""
+    asked = ("config", "-z", "--show-origin", "--get-regexp", pattern)
+    if (printed := programs.run("git", asked, folder)) is None:
+        return None
+    fields, found = os.fsdecode(printed).split("\0"), []
+    for source, setting in zip(fields[::2], fields[1::2], strict=False):
+        kind, _, file = source.partition(":")
+        key, _, value = setting.partition("\n")
+        found.append(Setting(folder / file if kind == "file" else None, key, value))
+    return found
+
+
+def has_superproject(folder: Path) -> bool | None:
+    printed = _run(folder, "rev-parse", "--show-superproject-working-tree")
+    return None if printed is None else bool(printed)
+
+
+def head(folder: Path) -> tuple[str | None, str | None]:
+    """The commit and the branch."""
+    printed = _run(folder, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
+    if printed == "":  # there is no commit yet
+        printed = "\n" + (_run(folder, "symbolic-ref", "HEAD") or "")
+    commit, _, ref = (printed or "").rstrip("\n").partition("\n")
+    return commit or None, ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None
+
+
+def refs(folder: Path, *patterns: str) -> dict[str, str]:
+    """Those that exist, each with the ref that it stands for, or else ""."""
+    printed = _run(folder, "for-each-ref", "--format=%(refname) %(symref)", *patterns) or ""
+    return dict(line.partition(" ")[::2] for line in printed.split("\n")[:-1])
 
 
 def user_name(folder: Path | None) -> str | None:
@@ -25,30 +68,60 @@ def files(folder: Path) -> list[str] | None:
     return None if listed is None else list(dict.fromkeys(listed.split("\0")[:-1]))
 
 
-def commits_since(
-    folder: Path, paths: Sequence[str], commit: str | None, time: str
-) -> Counter[str] | None:
-    """How many commits touched each path. `time` serves where this clone lacks the commit."""
-    for span in [f"{commit}..HEAD"] * bool(commit) + [f"--since={time}"]:
-        options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
-        if (touched := _run(folder, "log", *options, span, "--", *paths)) is not None:
-            return Counter(touched.split("\0"))
-    return None
-
-
-def _run(folder: Path | None, *arguments: str) -> str | None:
-    # A server started from one of git's hooks inherits variables that name another repository.
-    ignored = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-    environment = {name: value for name, value in os.environ.items() if name not in ignored}
-    try:
-        return subprocess.run(
-            ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIME_LIMIT_SECONDS,
-            check=True,
-        ).stdout.decode(errors="backslashreplace")
-    except (OSError, ValueError, subprocess.SubprocessError):
+def left_out(folder: Path, paths: Collection[str]) -> tuple[set[str], set[str]] | None:
+    """At or below `paths`: the submodules, and the files that a sparse checkout skips."""
+    if (listed := _run(folder, "ls-files", "-z", "-t", "--stage", "--", *paths)) is None:
         return None
+    entries = [entry.partition("\t") for entry in listed.split("\0")]
+    return (
+        {path for facts, _, path in entries if facts[2:8] == "160000"},
+        {path for facts, _, path in entries if facts[:1] == "S"},
+    )
+
+
+def commits(folder: Path, span: str, paths: Collection[str]) -> list[list[Change]] | None:
+    """What each commit that touched any of `paths` did to them."""
+    printed = _run(folder, *_LOG, *_NAMES, "--no-renames", span, "--", *paths)
+    return None if printed is None else _changes(printed)
+
+
+def reaches_a_first_commit(folder: Path, span: str) -> bool:
+    """In doubt, it does. Where a shallow clone ends, a commit looks like the first."""
+    return _run(folder, "rev-list", "--max-parents=0", span, "HEAD", "--") != ""
+
+
+def renames(folder: Path, span: str, paths: Collection[str]) -> list[Change]:
+    """All those in the commits that touched any of `paths`, oldest first."""
+    return _renames(folder, (*_LOG, "--full-diff"), span, "--", *paths)
+
+
+def staged_renames(folder: Path) -> list[Change]:
+    return _renames(folder, ("diff", "--cached"))
+
+
+def _renames(folder: Path, command: tuple[str, ...], *rest: str) -> list[Change]:
+    # A partial clone may lack the contents to compare, and still knows files that are the same.
+    for likeness in ("-M", "-M100%"):
+        # A long history must leave time for the other questions.
+        printed = _run(folder, *command, *_NAMES, "--diff-filter=R", likeness, *rest, share=0.4)
+        if printed is not None:
+            return [change for commit in reversed(_changes(printed)) for change in commit]
+    return []
+
+
+def _changes(printed: str) -> list[list[Change]]:
+    """A field is a commit's id, or a status that one path follows, or two for a rename."""
+    found: list[list[Change]] = [[]]
+    fields = iter(printed.split("\0")[:-1])
+    for field in fields:
+        if (status := field.strip()[:1]).isupper():
+            old = next(fields)
+            found[-1].append(Change(status, old, next(fields) if status == "R" else old))
+        else:
+            found.append([])
+    return found
+
+
+def _run(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
+    printed = programs.run("git", (*_OPTIONS, *arguments), folder, share)
+    return None if printed is None else printed.decode(errors="backslashreplace")

@@ -25,8 +25,14 @@ def find_project(given: str | os.PathLike[str] | None = None, *, shared: bool = 
 
 def project_around(folder: Path) -> Project:
     folder = folder.resolve()  # on Windows, hosts differ in the case of a drive letter
-    root = next((up for up in (folder, *folder.parents) if is_work_tree(up)), folder)
+    root = work_tree_around(folder) or folder
     return Project(storable(root), root)
+
+
+def work_tree_around(folder: Path) -> Path | None:
+    """Some people keep their home folder in git, which does not make one project of all in it."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 - there may be none
+    return next((up for up in (folder, *folder.parents) if up != home and is_work_tree(up)), None)
 
 
 def stored_project(name: str) -> Project:
@@ -43,7 +49,30 @@ def canonical_name(name: str) -> str:
 
 
 def is_work_tree(folder: Path) -> bool:
-    return os.path.lexists(folder / ".git")  # a file, in a linked work tree or a submodule
+    """`.git` is a file in a linked work tree or a submodule."""
+    dot_git = folder / ".git"
+    return is_git_folder(dot_git) or os.path.isfile(dot_git)  # noqa: PTH113 - Path's can raise
+
+
+def is_git_folder(folder: Path) -> bool:
+    """By the signs that git itself looks for."""
+    return all(os.path.lexists(folder / name) for name in ("HEAD", "objects", "refs"))
+
+
+def from_root(given: str | Path, root: Path | None) -> str | None:
+    """A path as the store has it, where "" is the root. None if it leads out of the project."""
+    path = os.path.normpath(given)  # as text, since a thought may hold thousands of such words
+    if path.startswith(os.sep) or os.path.splitdrive(path)[0]:
+        if not (root and Path(path).is_relative_to(root)):
+            return None
+        path = str(Path(path).relative_to(root))
+    path = path.replace(os.sep, "/")
+    return None if is_within(path, "..") else "" if path == "." else path
+
+
+def is_within(path: str, place: str) -> bool:
+    """Whether it is that file, or in that folder. Both start at the root."""
+    return f"{path}/".startswith(f"{place}/".lstrip("/"))
 
 
 def working_directory() -> Path:

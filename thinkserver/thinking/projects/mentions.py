@@ -9,17 +9,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from thinkserver.thinking.model.store import Mention
-from thinkserver.thinking.projects.locating import is_work_tree
+from thinkserver.thinking.projects import git
+from thinkserver.thinking.projects.locating import from_root, is_work_tree
 
-MOST_IN_A_THOUGHT = 50
+MOST_FILES_IN_A_THOUGHT = 50
+MOST_UNSETTLED_IN_A_THOUGHT = 500
+"""Counted apart, since most such words, like `os.path`, turn out to be no file."""
 _LONGEST_PATH = 300
 
 _AFTER_DOT = re.compile(r"\.[A-Za-z]")
-_WORD = r"`([^`\n]{1,200})`|([\w./\\~@+-]+)"
+_PLAIN = r"[\w./\\~@+-]+"
+# Web frameworks name files after routes: `[id]`, `[[...slug]]`, `(group)`, `$param`.
+_ROUTE_PART = r"\$|\[\[[\w.=-]{1,60}\]\]|\[[\w.=-]{1,60}\]|\([\w.$-]{1,60}\)"
+_WORD = rf"(?:{_PLAIN}|{_ROUTE_PART})+"
 _FILE_NAME = r"(?:.*/)?(?:(?:[^/]{2,}|[^/]?(?=\.\w\w|\.[ch]))\.[A-Za-z]\w{0,11}|[A-Z]\w+file)"
 
 
@@ -27,34 +32,42 @@ def named_in(text: str, folder: Path) -> dict[str, bool]:
     """Each word that may be a file, and whether it is settled."""
     if not ("/" in text or "file" in text or _AFTER_DOT.search(text)):
         return {}
-    named = {}
-    for word in islice(dict.fromkeys(_path_like(text)), MOST_IN_A_THOUGHT):
-        path = _inside(word, folder)
-        if path and os.path.isfile(folder / path):  # noqa: PTH113 - Path.is_file can raise
-            named[path] = True
-        elif path and re.fullmatch(_FILE_NAME, path):
-            named[path] = False
-    return named
+    files: dict[str, bool] = {}
+    unsettled: dict[str, bool] = {}
+    for word in dict.fromkeys(_path_like(text)):
+        path = from_root(word.replace("\\", "/"), folder)
+        if not path or path.partition("/")[0] in ("~", ".git"):
+            continue
+        if os.path.isfile(f"{folder}/{path}"):  # noqa: PTH113 - Path.is_file can raise
+            files[path] = True
+            if len(files) == MOST_FILES_IN_A_THOUGHT:
+                break
+        elif len(unsettled) < MOST_UNSETTLED_IN_A_THOUGHT and re.fullmatch(_FILE_NAME, path):
+            unsettled[path] = False
+    return files | unsettled
 
 
 def _path_like(text: str) -> Iterable[str]:
-    for quoted, word in re.findall(_WORD, text):
-        if quoted:  # as a whole too, since a path in backticks may have spaces and brackets
+    for quoted, word in re.findall(rf"`([^`\n]{{1,200}})`|({_WORD})", text):
+        if quoted:  # as a whole too, since a path in backticks may have spaces
             yield from [quoted] * ("/" in quoted and not re.fullmatch(_WORD, quoted))
             yield from _path_like(quoted)
-        elif len(word := word.rstrip(".-").lstrip("@")) <= _LONGEST_PATH and (
-            "." in word or "/" in word or word.endswith("file")
-        ):
-            yield word
+        elif "." in word or "/" in word or "file" in word:
+            for reading in _readings(word):
+                if len(name := reading.rstrip(".-").lstrip("@")) <= _LONGEST_PATH and (
+                    "." in name or "/" in name or name.endswith("file")
+                ):
+                    yield name
 
 
-def _inside(word: str, folder: Path) -> str | None:
-    """As a path from the root, if it does not lead out of the work tree."""
-    path = Path(os.path.normpath(word.replace("\\", "/")))
-    if path.is_relative_to(folder):
-        path = path.relative_to(folder)
-    outside = path.is_absolute() or not path.parts or path.parts[0] in ("..", "~", ".git")
-    return None if outside else path.as_posix()
+def _readings(word: str) -> list[str]:
+    """Brackets may be a route's, or stand around a name, as in `open(a.py)` and `a/b.py[0]`."""
+    plain: list[str] = re.findall(_PLAIN, word)
+    if plain == [word] or not (whole := re.match(r".*\.\w+", word[: _LONGEST_PATH + 1])):
+        return plain
+    if re.search(r"[/\\][\[($]|\.\$", whole[0]):  # its pieces would name other files
+        return [whole[0]]
+    return [whole[0]] * ("/" in word or word[0] in "[$") + plain
 
 
 class WorkTree:
@@ -84,8 +97,6 @@ class WorkTree:
     def _by_name(self) -> dict[str, list[str]] | None:
         if self.folder is None or not is_work_tree(self.folder):
             return None
-        from thinkserver.thinking.projects import git
-
         if (paths := git.files(self.folder)) is None:
             return None
         by_name = defaultdict(list)
