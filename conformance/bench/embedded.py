@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from conformance.bench import measuring
 from conformance.client import Client, request, result_of, tool_request
-from conformance.interop.serving import http_server
+from conformance.interop.serving import AUTHORIZATION, http_server
 
 _RELEASE = "0db1f9c"
 _ROOT = Path(__file__).parents[2]
@@ -45,6 +45,7 @@ class _HttpClient:
         self._version = version
         self._headers = {
             "host": "{}:{}".format(*connection.getpeername()),
+            "authorization": AUTHORIZATION,
             "content-type": "application/json",
             "accept": "application/json, text/event-stream",
             "mcp-protocol-version": version,

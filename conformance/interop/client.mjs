@@ -1,4 +1,4 @@
-// The official TypeScript client: node client.mjs VERSION (URL | COMMAND [ARGUMENT...])
+// The official TypeScript client: node client.mjs VERSION (URL AUTHORIZATION | COMMAND [ARGUMENT...])
 import assert from "node:assert/strict";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -8,7 +8,9 @@ const mode = version === "2026-07-28" ? { pin: version } : "legacy";
 const client = new Client({ name: "interop", version: "1" }, { versionNegotiation: { mode } });
 await client.connect(
   target.startsWith("http://")
-    ? new StreamableHTTPClientTransport(new URL(target))
+    ? new StreamableHTTPClientTransport(new URL(target), {
+        requestInit: { headers: { authorization: args[0] } },
+      })
     : new StdioClientTransport({ command: target, args, stderr: "ignore" }),
 );
 assert.equal(client.getNegotiatedProtocolVersion(), version);

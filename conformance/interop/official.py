@@ -8,7 +8,7 @@ from functools import partial
 
 from conformance.client import THINKSERVER
 from conformance.interop import node
-from conformance.interop.serving import http_server
+from conformance.interop.serving import AUTHORIZATION, http_server
 
 _VERSIONS = ("2026-07-28", "2025-11-25")
 _INSPECTED_CALL = (
@@ -27,12 +27,13 @@ def _runs(scratch: str) -> Iterator[tuple[str, list[str], str]]:
     server = [THINKSERVER, "--storage-dir", scratch]
     with http_server(server) as port:
         url = f"http://127.0.0.1:{port}/mcp"
-        for transport, target in (("stdio", server), ("HTTP", [url])):
+        for transport, target in (("stdio", server), ("HTTP", [url, AUTHORIZATION])):
             for version in _VERSIONS:
                 client = [str(node.FOLDER / "client.mjs"), version, *target]
                 yield f"TypeScript client, {transport}, {version}", client, ""
         stdio = [THINKSERVER, "-e", f"MCP_STORAGE_DIR={scratch}"]
-        for transport, target in (("stdio", stdio), ("HTTP", [url, "--transport", "http"])):
+        http = [url, "--transport", "http", "--header", f"Authorization: {AUTHORIZATION}"]
+        for transport, target in (("stdio", stdio), ("HTTP", http)):
             inspector = [str(programs / "mcp-inspector"), "--cli", *target, *_INSPECTED_CALL]
             yield f"Inspector CLI, {transport}", inspector, '"thoughtHistoryLength": 1'
 

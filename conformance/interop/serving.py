@@ -1,5 +1,6 @@
 """Run a server's HTTP form on a free loopback port."""
 
+import secrets
 import socket
 import subprocess
 import time
@@ -8,15 +9,24 @@ from contextlib import contextmanager
 
 from conformance.client import neutral_environment
 
+TOKEN = secrets.token_urlsafe()
+AUTHORIZATION = f"Bearer {TOKEN}"
+
 _START_SECONDS = 30
 
 
 @contextmanager
-def http_server(command: Sequence[str]) -> Iterator[int]:
-    """Adds `--http PORT` to the command, and yields the port once it answers."""
+def http_server(command: Sequence[str], token: str = TOKEN) -> Iterator[int]:
+    """Adds `--http PORT` to the command, and yields the port once it answers.
+
+    thinkserver's own command gets `token`, which by default goes with `AUTHORIZATION`.
+    """
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port: int = probe.getsockname()[1]
-    environment = neutral_environment() | {"DISABLE_THOUGHT_LOGGING": "true"}
+    environment = neutral_environment() | {
+        "DISABLE_THOUGHT_LOGGING": "true",
+        "THINKSERVER_TOKEN": token,
+    }
     with subprocess.Popen([*command, "--http", str(port)], env=environment) as server:
         try:
             deadline = time.monotonic() + _START_SECONDS

@@ -26,6 +26,6 @@ class TestOfficialPythonClient:
         assert "#1 One.\n#2 Two." in asyncio.run(think_and_resume(server, mode, version))
 
     def test_over_http(self, project, mode, version):
-        with http_server([COMMAND]) as port:
+        with http_server([COMMAND, "--no-token"], token="") as port:
             resumed = asyncio.run(think_and_resume(f"http://127.0.0.1:{port}/mcp", mode, version))
         assert "#1 One.\n#2 Two." in resumed

@@ -37,6 +37,7 @@ def serve(start):
     clients = []
 
     def serve_http(*flags, **options):
+        flags += () if "THINKSERVER_TOKEN" in options.get("env", {}) else ("--no-token",)
         host = start("--http", "0", *flags, version=None, stderr=subprocess.PIPE, **options)
         url = re.search(r"(http://127\.0\.0\.1:\d+)/mcp", host.process.stderr.readline().decode())[
             1

@@ -1,3 +1,5 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ def top_of(page, selector):
 def test_search_open_and_go_back_with_the_keyboard_alone(host, ui, page):
     viewer = ui()
     page.goto(viewer.address)
-    page.wait_for_url(viewer.origin + "/")  # the secret has left the address
+    page.wait_for_url(viewer.home + "/")  # the secret has left the address
     page.keyboard.type("/webhook\n")
     page.wait_for_url("**/?q=webhook")
     for key in ("j", "Tab", "Enter"):
@@ -69,7 +71,7 @@ def test_a_long_session_opens_at_a_thought_and_grows_around_the_reader(start, ui
     import_chain("long", 5000)
     viewer = ui()
     page.goto(viewer.address)
-    page.goto(viewer.origin + "/session?id=long#t4000")
+    page.goto(viewer.home + "/session?id=long#t4000")
     page.locator("#t4000 .prose").select_text()
     assert 0 < (before := top_of(page, "#t4000")) < 600
     start().think("Done.\n" * 9, 5001, sessionId="long", revisesThought=2, nextThoughtNeeded=False)
@@ -101,8 +103,8 @@ def test_wide_and_hostile_text_stays_text_inside_a_phones_width(start, ui, page)
     page.set_viewport_size({"width": 360, "height": 700})
     for address in (
         viewer.address,
-        f"{viewer.origin}/?q=wide",
-        f"{viewer.origin}/session?id=" + "n" * 200,
+        f"{viewer.home}/?q=wide",
+        f"{viewer.home}/session?id=" + "n" * 200,
     ):
         page.goto(address)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -124,3 +126,55 @@ def test_the_page_says_when_the_viewer_has_stopped(ui, page):
     page.goto(viewer.address)
     viewer.process.kill()
     page.get_by_text("The viewer has stopped").wait_for()
+
+
+@pytest.fixture
+def neighbour():
+    """Another server on 127.0.0.1: its address, and the headers of each request that it got."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.headers)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<p>Next door")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}", received
+        server.shutdown()
+
+
+def test_a_server_on_another_port_receives_nothing_of_the_viewers(host, ui, page, neighbour):
+    viewer, (address, received) = ui(), neighbour
+    page.goto(viewer.address)
+    page.get_by_role("link", name="Stale rates").wait_for()
+    for path in ("/", "/session?id=stale"):
+        page.evaluate("address => { location = address }", address + path)
+        page.wait_for_url(address + path)
+        assert page.evaluate("document.cookie + document.referrer") == ""
+        page.go_back()
+        page.get_by_role("link", name="Stale rates").wait_for()
+    assert len(received) >= 2
+    assert [each["Cookie"] for each in received if each["Cookie"]] == []
+    assert not [each for each in received if viewer.root in str(each)]
+
+
+def test_a_bookmark_outlasts_the_viewer_and_the_browser(host, ui, page, browser):
+    viewer = ui()
+    page.goto(viewer.address)
+    page.get_by_role("link", name="Stale rates").click()
+    page.wait_for_url("**/session?id=stale")
+    page.reload()
+    assert page.inner_text("h1").startswith("Stale rates")
+    lasting = [cookie for cookie in page.context.cookies() if cookie["expires"] > 0]
+    viewer.stop()
+    ui("--port", viewer.port)
+    with browser.new_context() as reopened:
+        later = reopened.new_page()
+        assert later.goto(page.url).status == 403  # the address alone opens nothing
+        reopened.add_cookies(lasting)
+        later.goto(page.url)
+        assert later.inner_text("h1").startswith("Stale rates")

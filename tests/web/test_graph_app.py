@@ -77,7 +77,7 @@ def inspector(inspector_command, host):
         "MCP_INSPECTOR_SECRET_STORE": "memory",
     }
     with (
-        http_server([COMMAND]) as server_port,
+        http_server([COMMAND, "--no-token"], token="") as server_port,
         subprocess.Popen(
             inspector_command, env=node.environment() | settings, stdout=subprocess.PIPE, text=True
         ) as process,

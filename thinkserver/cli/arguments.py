@@ -54,7 +54,13 @@ def parse(argv: list[str]) -> argparse.Namespace:
         "--http",
         type=_address,
         metavar="[HOST:]PORT",
-        help="serve HTTP at /mcp instead; any HOST but loopback needs THINKSERVER_TOKEN or OAuth",
+        help="serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
+        " is a token that is made and kept in the storage folder",
+    )
+    parser.add_argument(
+        "--no-token",
+        action="store_true",
+        help="with --http on loopback, serve every account of this machine",
     )
     _add_login_flags(parser)
     # A host waits for the server and for hooks, so they are spared the other commands' grammar.
@@ -208,7 +214,7 @@ def _add_server_flags(parser: argparse.ArgumentParser) -> None:
         help=f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
     )
     _add_store_flags(parser)
-    add("--memory", action="store_true", help="keep nothing on disk (THINKSERVER_MEMORY)")
+    add("--memory", action="store_true", help="keep no thought on disk (THINKSERVER_MEMORY)")
     add(
         "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
     )

@@ -4,11 +4,13 @@ import logging
 import os
 import socket
 from collections.abc import Callable
+from pathlib import Path
 
 from thinkserver.app import INSTALLING_TEAM, App
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import say
-from thinkserver.cli.settings import Login
+from thinkserver.cli.kept_secret import kept_secret
+from thinkserver.cli.settings import Login, Settings
 from thinkserver.log import Log
 from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
@@ -19,9 +21,11 @@ from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback
 from thinkserver.transports.http.app import WIND_DOWN_SECONDS, HttpApp
 from thinkserver.transports.http.sessions import HttpSessions
 
+TOKEN_FILE = "http-token"
 
-def serve_http(app: App, host: str, port: int, login: Login | None, *, announce: bool) -> None:
-    catalog, routes = app.catalog, _routes(app, host, login)
+
+def serve_http(app: App, host: str, port: int, settings: Settings, *, no_token: bool) -> None:
+    catalog, login = app.catalog, settings.login
     try:
         import uvicorn
     except ImportError:
@@ -29,9 +33,10 @@ def serve_http(app: App, host: str, port: int, login: Login | None, *, announce:
             "--http needs uvicorn, from the http extra. In the checkout, run"
             " pip install '.[http]' or uv tool install '.[http]'"
         ) from None
+    token, token_file = _token(host, settings, no_token=no_token)
     logging.getLogger("uvicorn").addHandler(_Forward(catalog.log))
     config = uvicorn.Config(
-        routes,
+        _routes(app, host, login, token),
         log_config=None,
         access_log=False,
         ws="none",
@@ -42,14 +47,37 @@ def serve_http(app: App, host: str, port: int, login: Login | None, *, announce:
     with _listen(host, port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{MCP_PATH}"
         catalog.log.info("listening", url=url)
-        if announce:
+        if settings.log_format != "json":
             say(f"thinkserver is serving {url}{'/PROJECT' if login else ''}")
+            if token_file:
+                say(f'Clients must send "Authorization: Bearer TOKEN". TOKEN is in {token_file}')
+        elif token_file:
+            catalog.log.warning("clients must send a bearer token", token_file=str(token_file))
         uvicorn.Server(config).run([listener])
 
 
-def _routes(app: App, host: str, login: Login | None) -> Routes:
+def _token(host: str, settings: Settings, *, no_token: bool) -> tuple[str | None, Path | None]:
+    """What clients must send, and the file that it is kept in if it is of our making."""
+    given = os.environ.get("THINKSERVER_TOKEN", "").strip() or None
+    choices = {"THINKSERVER_TOKEN": given, "--no-token": no_token, "--oauth-issuer": settings.login}
+    chosen = [name for name, value in choices.items() if value]
+    if len(chosen) > 1:
+        raise UsageError(f"{chosen[0]} does not go with {chosen[1]}")
+    if not (given or settings.login or is_loopback(host)):
+        raise UsageError(
+            f"--http on {host} is open to the network: set THINKSERVER_TOKEN to a secret"
+            + (", and drop --no-token" if no_token else "")
+        )
+    if chosen:
+        return given, None
+    # Every account of the machine can reach loopback, and the store is its owner's alone.
+    token_file = settings.storage_dir / TOKEN_FILE
+    return kept_secret(token_file), token_file
+
+
+def _routes(app: App, host: str, login: Login | None, token: str | None) -> Routes:
     catalog, sessions = app.catalog, HttpSessions(app.catalog)
-    access, metadata = _access(host, login, catalog.log)
+    access, metadata = _access(host, login, token, catalog.log)
 
     def probe() -> None:
         """A replica may start while the database is down, and takes its key when it can."""
@@ -70,20 +98,13 @@ def _wind_down(app: App) -> float:
 
 
 def _access(
-    host: str, login: Login | None, log: Log
+    host: str, login: Login | None, token: str | None, log: Log
 ) -> tuple[Access, Callable[[str], object] | None]:
     """And with a login, what gives the resource's metadata."""
-    token = os.environ.get("THINKSERVER_TOKEN", "").strip() or None
     # From the network, clients use names that cannot be known here. Tokens guard those.
     hosts = [] if is_loopback(host) else [ANY_HOST]
     if login is None:
-        if token is None and hosts:
-            raise UsageError(
-                f"--http on {host} is open to the network: set THINKSERVER_TOKEN to a secret"
-            )
         return Access(token, hosts, []), None
-    if token:
-        raise UsageError("THINKSERVER_TOKEN does not go with --oauth-issuer")
     try:
         from thinkserver.team.oauth import ResourceServer
 

@@ -25,7 +25,7 @@ _WAITING = (
 )
 
 
-def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
+def serve(settings: Settings, http_address: tuple[str, int] | None, *, no_token: bool) -> int:
     options = settings.options
     with closing(Stderr()) as stderr, redirect_stderr(stderr):  # type: ignore[type-var]
         log = open_log(stderr, settings.log_level, settings.log_format)
@@ -49,8 +49,7 @@ def serve(settings: Settings, http_address: tuple[str, int] | None) -> int:
             else:
                 from thinkserver.cli.http import serve_http
 
-                announce = settings.log_format != "json"
-                serve_http(app, *http_address, settings.login, announce=announce)
+                serve_http(app, *http_address, settings, no_token=no_token)
     return 0
 
 

@@ -35,8 +35,9 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
         return {name: str(value) for name, value in msgspec.to_builtins(self).items()}
 
     def address(self, path: str = HOME, **changes: object) -> str:
+        """Relative, so that it stays under the viewer's root."""
         query = urlencode(replace(self, **changes).parameters(), safe="/")
-        return f"{path}?{query}" if query else path
+        return f".{path}?{query}" if query else f".{path}"
 
     def fresh(self, path: str = HOME, **fields: object) -> str:
         """Another page of the same project."""

@@ -8,7 +8,7 @@ import msgspec
 from thinkserver.thinking.text.wording import counted
 from thinkserver.views import html
 from thinkserver.views.html_text import escaped, prose
-from thinkserver.web.addresses import HOME, Query
+from thinkserver.web.addresses import Query
 
 _STYLES = """<link rel="icon" href="/icon.svg">
 <link rel="stylesheet" href="/page.css">
@@ -59,7 +59,7 @@ def form(query: Query, field: str, label: str, suggestions: Iterable[str] = ()) 
     options = "".join(f'<option value="{escaped(each)}"></option>' for each in suggestions)
     choices = options and f'<datalist id="{field}-choices">{options}</datalist>'
     return (
-        f'<form action="{HOME}" role="search" aria-label="{label}">{hidden}'
+        f'<form action="{Query().address()}" role="search" aria-label="{label}">{hidden}'
         f'<input type="search" name="{field}" value="{escaped(value)}" placeholder="{label}"'
         f' aria-label="{label}" spellcheck="false" list="{field}-choices">{choices}</form>'
     )
@@ -76,8 +76,8 @@ def bare(content: Content) -> str:
 
 def locked() -> str:
     advice = (
-        "Open the address that `thinkserver ui` printed, with its token. It is a new one at every"
-        " start. After that, this page and your bookmarks work."
+        "Open the address that `thinkserver ui` printed, with its token. After that, this browser"
+        " can open your bookmarks whenever the viewer runs on the same port."
     )
     return bare(message("This viewer needs its secret", advice))
 

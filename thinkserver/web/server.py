@@ -4,7 +4,7 @@ import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote, urlencode
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.web import access, pages, routes
@@ -31,10 +31,10 @@ class Viewer(ThreadingTCPServer):
     # On Windows this option would let another program take the port over.
     allow_reuse_address = sys.platform != "win32"
 
-    def __init__(self, journal: Journal, port: int) -> None:
+    def __init__(self, journal: Journal, port: int, key: str) -> None:
         super().__init__((_HOST, port), _Handler)
         self.journal = journal
-        self.access = access.Access(self.server_address[1])
+        self.access = access.Access(key, self.server_address[1])
 
     def address(self, token: str) -> str:
         return f"http://{_HOST}:{self.server_address[1]}/?{access.PARAMETER}={token}"
@@ -68,13 +68,21 @@ class _Handler(BaseHTTPRequestHandler):
         if asset := routes.asset(path):
             return asset
         parameters = dict(parse_qsl(query))
-        has_token = self.server.access.admits_token(parameters.pop(access.PARAMETER, ""))
-        if not (has_token or self.server.access.admits_cookies(self.headers.get_all("Cookie", []))):
+        gate = self.server.access
+        page = path.removeprefix(gate.root)
+        if gate.admits_token(parameters.pop(access.PARAMETER, "")):
+            return self._let_in(page, parameters)
+        if page == path or not gate.admits_cookies(self.headers.get_all("Cookie", [])):
             return Reply(pages.locked(), HTTPStatus.FORBIDDEN)
-        reply = routes.reply(self.server.journal, path, parameters, self.headers["If-None-Match"])
-        if has_token:
-            reply.headers["Set-Cookie"] = self.server.access.set_cookie
-        return reply
+        if page.rfind("/") != 0:  # links are relative, and would lead nowhere from here
+            return self._let_in("/", {})
+        return routes.reply(self.server.journal, page, parameters, self.headers["If-None-Match"])
+
+    def _let_in(self, page: str, parameters: dict[str, str]) -> Reply:
+        gate = self.server.access
+        address = f"{gate.root}/{quote(page.lstrip('/'))}?{urlencode(parameters)}".rstrip("?")
+        headers = {"Location": address, "Set-Cookie": gate.set_cookie}
+        return Reply("", HTTPStatus.SEE_OTHER, headers=headers)
 
     def _send_headers(self, reply: Reply) -> bytes:
         """Returns the body that they describe."""

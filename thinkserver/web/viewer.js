@@ -75,7 +75,7 @@ function show(page) {
 // Returns what stands in the way, if anything does.
 async function refresh() {
   const reply = await fetch(location.href, { headers: { "If-None-Match": version } });
-  if (reply.status === 403) return "The viewer was restarted. Open the address that it printed.";
+  if (reply.status === 403) return "This browser is no longer let in. Open the address that the viewer printed.";
   if (reply.status >= 500) return "The store cannot be read just now.";
   if (reply.status !== 304) show(new DOMParser().parseFromString(await reply.text(), "text/html"));
   return "";
@@ -135,11 +135,5 @@ addEventListener("click", ({ target }) => {
   if (target.dataset.copy) copyRecord(target.dataset.copy);
 });
 
-// The cookie holds the secret from here on, so that bookmarks and screenshots do not.
-const address = new URL(location);
-if (address.searchParams.has("token")) {
-  address.searchParams.delete("token");
-  history.replaceState(null, "", address);
-}
 localiseTimes(document);
 keepCurrent();
