@@ -15,6 +15,7 @@ PIECES = [
     *("[a](x)", "![a](x)", "[a]: x", "[^a]", "**", "_", "~~", "\\", "a_b", "$x$", "(", ")", "."),
     *("http://a.example/", "https:", "//", "www.a.example", "WWW.", "a@b.example", "mailto:"),
     *('"]', " --> ", "%%{init}%%", "direction LR", "click t1 call x()", "#quot;"),
+    *("#3", "#", "3", "GH-", "gh-12", "o/r#12", "@", "@name", "&#35;", "\\|", "-|-", "< "),
 ]
 HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=14).map("".join)
 

@@ -56,6 +56,14 @@ def test_text_adds_no_structure_to_the_decision_record(content, renderer):
     assert frame(content) == frame("plain")
 
 
+@given(HOSTILE, st.sampled_from(RENDERERS))
+def test_the_decision_record_names_no_issue_and_mentions_nobody(content, renderer):
+    """GitHub looks for both in the rendered text, outside code."""
+    page = renderer(markdown.render(transcript_of(content)))
+    prose = Page(re.sub(r"(?s)<code.*?</code>", " ", page)).text
+    assert not re.search(r"(?i)#\d|gh-\d|@\w", prose)
+
+
 @given(HOSTILE)
 def test_text_adds_no_tag_to_the_page(content):
     def frame(source):
@@ -88,8 +96,8 @@ def test_markdown_is_a_decision_record(trace):
     record = output("show", "--format", "markdown")
     assert re.findall("^## (.*)", record, re.M) == ["Problem", "Conclusion", "Branches", "Steps"]
     assert "## Conclusion\n\n> Conclusion: migrate by logical replication" in record
-    assert "dump-restore: open, from #4" in record
-    assert "### #2 · superseded by #13" in record
+    assert "dump-restore: open, from `#4`" in record
+    assert "### `#2` · superseded by `#13`" in record
     assert "`pg_upgrade --link --jobs 8`" in record
 
 

@@ -95,8 +95,30 @@ def test_only_markers_are_lost(text):
 def test_markdown_stays_readable_as_source():
     text = "Don't call get_rate (see #3): it's 2/3 slower!\n- `a` at https://a.example/b_c."
     assert markdown_text.quoted(text) == (
-        "> Don't call get_rate (see #3): it's 2/3 slower!\n> - `a` at `https://a.example/b_c`."
+        "> Don't call get_rate (see `#3`): it's 2/3 slower!\n> - `a` at `https://a.example/b_c`."
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("ps | grep a || b, if a < b", "ps | grep a || b, if a < b"),
+        ("a ` tick", "a \\` tick"),
+        ("a|b\n-|-\n`x|y`|p \\| q", "| a | b |\n> | --- | --- |\n> | `x\\|y` | p \\| q |"),
+        ("It fixes #12, GH-12 and (o/r.js#12).", "It fixes `#12`, `GH-12` and (`o/r.js#12`)."),
+        ("Ask @name, or @org/the-team.", "Ask `@name`, or `@org/the-team`."),
+        ("见#3的说明和@name的回答", "见`#3`的说明和`@name`的回答"),
+    ],
+)
+def test_markdown_shows_no_entity_and_has_references_as_code(text, written):
+    assert markdown_text.quoted(text) == f"> {written}"
+
+
+@pytest.mark.parametrize("unit", [".", ")", ").", "a-", "@a/"])
+@pytest.mark.parametrize("gap", ["", " "])
+def test_what_follows_an_address_is_read_in_one_pass(gap, unit):
+    text = f"https://a.example/b{gap}" + unit * 2**19
+    assert markdown_text.inline(text).replace("`", "") == text
 
 
 def test_a_diagram_in_a_thought_is_not_run():

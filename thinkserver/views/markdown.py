@@ -16,9 +16,11 @@ def render(transcript: Transcript) -> str:
         quoted(conclusion.thought.text) if conclusion else "None yet.",
     ]
     if conclusion and conclusion.position != transcript.session.last:
-        blocks.append(f"The reasoning went on after this, which was #{conclusion.position}.")
+        blocks.append(f"The reasoning went on after this, which was `#{conclusion.position}`.")
     if transcript.branches:
-        histories = [f"- Branch {inline(b.name)}: {captions.fate(b)}" for b in transcript.branches]
+        histories = [
+            f"- Branch {inline(b.name)}: {inline(captions.fate(b))}" for b in transcript.branches
+        ]
         blocks += ["## Branches", "\n".join(histories)]
     blocks.append("## Steps")
     for entry in transcript.entries:
@@ -28,7 +30,7 @@ def render(transcript: Transcript) -> str:
 
 def _heading(transcript: Transcript) -> list[str]:
     """The opening sentence need not stand in for a title here, as the problem comes next."""
-    name, byline = inline(transcript.session.name), captions.byline(transcript)
+    name, byline = inline(transcript.session.name), inline(captions.byline(transcript))
     if transcript.session.about.title:
         return [f"# {inline(transcript.title)}", f"Session {name} · {byline}"]
     return [f"# {name}", byline]
@@ -36,10 +38,10 @@ def _heading(transcript: Transcript) -> list[str]:
 
 def _step(entry: Entry, transcript: Transcript) -> list[str]:
     thought = entry.thought
-    branch = [inline(thought.branch)] if thought.branch else []
-    title = " · ".join([f"#{entry.position}", *branch, *captions.relations(entry, transcript)])
+    branch = [thought.branch] if thought.branch else []
+    title = [f"#{entry.position}", *branch, *captions.relations(entry, transcript)]
     return [
-        f"### {title}",
+        f"### {' · '.join(map(inline, title))}",
         quoted(thought.text),
         *map(inline, captions.details(thought, transcript)),
     ]

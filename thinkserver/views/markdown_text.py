@@ -2,24 +2,31 @@
 
 Nothing is passed through. Each character ends up in one of three places: in a code block whose
 fence is longer than any that it holds; in a code span, which holds no backtick; or in plain text,
-where all but the tamest punctuation is escaped. Plain text holds no backtick and no address, so
-neither a stray tick nor a renderer's link finder can swallow what opens a code span.
+where all but the tamest punctuation is escaped. Plain text holds no address, so a renderer's
+link finder cannot swallow what opens a code span.
+
+GitHub looks for issue numbers and mentions after it has undone every escape, and passes over only
+code. So these go in code spans, as addresses do.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
 from thinkserver.views import blocks, terminal
 from thinkserver.views.blocks import Block, Code, Listing, Paragraph, Table
 
-_TAME = r"""[,.;:!?'"()/%=+-]|(?<=[^\W_])_(?=[^\W_])|#(?=\d)|&(?= )"""
+_TAME = r"""[,.;:!?'"()/%=+|-]|(?<=[^\W_])_(?=[^\W_])|[&<](?= )"""
 _UNTAME = re.compile(rf"(?!{_TAME})[!-/:-@\[-`{{-~]")
-# Renderers differ on a backslash before these.
-_ENTITIES = {"<": "&lt;", "`": "&#96;", "|": "&#124;"}
-_LINE_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=:]))")
-_WORD = re.compile(r"""([^\s`("'](?:[^\s`]*[^\s`.,;:!?)"'])?)""")
-_ADDRESS = re.compile(r"//|(?i:www)(?:\.|$)|.@")
+# A pipe makes a table only above a rule, which starts with one of these.
+_LINE_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=:|]))")
+_WORD = re.compile(r"""([^\s`("'][^\s`]*)""")
+_CLOSING_PUNCTUATION = ".,;:!?)\"'"
+_ADDRESS = re.compile(r"//|(?i:www)(?:\.|$)|[!-~]@")
+_REFERENCE = re.compile(
+    r"((?:(?<![\w./-])\w[\w./-]*)?#\d\w*|(?i:gh)-\d\w*|@\w(?:[\w/-]*\w)?)", re.ASCII
+)
 # Sites run the code blocks of some languages, such as mermaid and math.
 _HIGHLIGHTED = re.compile(
     "bash|c|cpp|csharp|css|diff|go|html|ini|java|javascript|js|json|jsx|kotlin|php|py|python|ruby"
@@ -37,7 +44,7 @@ def inline(text: str) -> str:
     pieces = [
         piece
         for span, is_code in blocks.spans(terminal.escape(text))
-        for piece in ([(span, True)] if is_code else _addresses_as_code(span))
+        for piece in ([(span, True)] if is_code else _live_parts_as_code(span))
     ]
     # Joined first, since the backticks of two neighbouring spans would read as one pair.
     return "".join(
@@ -46,13 +53,18 @@ def inline(text: str) -> str:
     )
 
 
-def _addresses_as_code(text: str) -> list[tuple[str, bool]]:
-    pieces = _WORD.split(text) if _ADDRESS.search(text) else [text]
-    return [(piece, bool(_ADDRESS.search(piece))) for piece in pieces if piece]
+def _live_parts_as_code(text: str) -> Iterator[tuple[str, bool]]:
+    for word in _WORD.split(text) if _ADDRESS.search(text) else [text]:
+        if _ADDRESS.search(address := word.rstrip(_CLOSING_PUNCTUATION)):
+            yield address, True
+            word = word[len(address) :]
+        pieces = enumerate(_REFERENCE.split(word))
+        yield from ((piece, index % 2 == 1) for index, piece in pieces if piece)
 
 
 def _plain(text: str) -> str:
-    return _UNTAME.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), text)
+    """Some renderers let a tag through in spite of a backslash."""
+    return _UNTAME.sub(lambda found: "&lt;" if found[0] == "<" else f"\\{found[0]}", text)
 
 
 def _code(text: str) -> str:
@@ -108,12 +120,8 @@ def _table(table: Table) -> list[str]:
 
 
 def _cell(text: str) -> str:
-    """A pipe ends a cell even inside a code span, so the span is closed around it."""
-    return re.sub(
-        "`([^`]*)`",
-        lambda span: _ENTITIES["|"].join(part and _code(part) for part in span[1].split("|")),
-        inline(text),
-    )
+    """A table takes the backslash off a pipe before anything else is read, in code spans too."""
+    return inline(text).replace("|", "\\|")
 
 
 def _listing(listing: Listing, delimiter: str) -> list[str]:
