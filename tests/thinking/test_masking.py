@@ -1,7 +1,10 @@
 """Every credential here is made up, and put together so that no scanner takes it for a leak."""
 
+import re
+from base64 import b64encode
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import TRACE
@@ -39,6 +42,45 @@ CREDENTIALS = [
     (BEGIN + "\r\n  ", "\r\n  ".join(KEY_LINES), "\r\n  " + END),
     (BEGIN + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0F\n\n", KEY_LINES[0], "\n" + END),
     (BEGIN + "\n", "\n".join(KEY_LINES[:2]), " and there the log was cut"),
+    ("Bearer `", RANDOM[:24], "`"),
+    ("the bearer token is '", RANDOM[:24], "'"),
+    ("Authorization: Token ", RANDOM[:40], ""),
+    ("postgres://app:", "hun/ter+2", "@db.example/shop"),
+    ("amqp://app:", "/a/b@c", "@mq.example/"),
+    ("mysql://app:", "12/" + RANDOM[:20], "@db.example"),
+    ("Authorization: Basic ", b64encode(b"app:hunter2").decode(), ""),
+    ("{'Proxy-Authorization': 'basic ", b64encode("zoë:x".encode()).decode(), "'}"),
+    ("curl -u app:", "hunter2", " https://a.example"),
+    ("eyJ", f"{RANDOM[:33]}.eyJ{RANDOM[:40]}.{RANDOM[:40]}-_x", ""),
+    ("eyJ", f"{RANDOM[:33]}..{RANDOM[:16]}.{RANDOM[:40]}.{RANDOM[:22]}", ""),
+]
+NAMED = [
+    "DB_PASSWORD=«hunter2x9»",
+    "A_PASSWORD=«hunter2!» B_PASSWORD=«MySecret1» if password == '«hunter2»':",
+    "Set `DB_PASSWORD=«hunter2x9»`, then PGPASSWORD=«swordfish» psql.",
+    "export AWS_SECRET_ACCESS_KEY=«/wJa1rXU7nF3MI/K7MDENG+bPxRf»",
+    "DB_PASS=«p&ss,w0rd!»;DB_USER=app",
+    "SECRET_KEY_BASE=«0f3a9c7e51» STRIPE_KEY=«a1B2c3D4e5F6g7H8i9» CI_TOKEN=«9f86d081884c»",
+    '{"api_key": "«abcdefghijkl»", "user": "app", "clientSecret":"«s3cr3t»"}',
+    r'"{\"password\": \"«hunter2»\"}"',
+    r'password = "«hun\"ter»"; passphrase: ' + "'«correct horse battery»'",
+    "password: str = '«swordfish»'",
+    "os.environ['API_KEY'] = '«abcdefgh»', :password => '«swordfish»', secret := \"«abcd»\"",
+    "db:\n  password: «swordfish»\n  POSTGRES_PASSWORD: «supersecret»\n",
+    "spring.datasource.password=«swordfish»",
+    "Server=db;Password=«swordfish»;User=app",
+    "X-Api-Key: «k3y9a8b7c6» and **Password:** «Winter2024!» and API key: `«k3y9a8b7c6»`.",
+    "/hook?access_token=«9f86d081884c»&page=2",
+    "mysql --password=«swordfish» --token «9f86d081884c» <password>«hunter2x9»</password>",
+    "//registry.example/:_authToken=«9f86d081-884c»",
+    "密码是DB_PASSWORD=«hunter2x9»。",
+]
+# What stands before each line of a key, and after it.
+MARGINS = [
+    *(("{n:6}\t", "\n"), ("{n:6}→", "\n"), ("{n} | ", "\n"), ("deploy/tls/key.pem-{n}-", "\n")),
+    *(("-", "\n"), ("+", "\n"), ("-  # ", "\r\n"), ("// ", "\n"), (" * ", "\n"), ("-- ", "\n")),
+    *(("", r"\\n"), ("", r"\\\\r\\\\n"), ("", " "), ("", "<br>"), ('  + "', '\\n"\n')),
+    *(("2026-03-02T09:10:0{n}Z web-1 INFO ", "\n"), ('echo "', '" >> key.pem\n')),
 ]
 
 ORDINARY = [
@@ -55,6 +97,22 @@ ORDINARY = [
     "connect(password=secret) or /login?password={password}",
     f"A key starts with {BEGIN} and ends with {END}.",
     "-----BEGIN PUBLIC KEY-----\n" + KEY_LINES[0] + "\n-----END PUBLIC KEY-----",
+    f"It has to start with {BEGIN}, or InvalidKeySpecException follows. See {'9f86d081' * 5}.",
+    "http://host:8080/users/me@example.com http://host:${PORT}/a@b file://C:/Users/me@work",
+    "Basic authentication, basic functionality, Authorization: Basic <credentials>, eyJhbGciOi...",
+    "The password: it must be long. Check the password: wrong. One secret: nobody reads it.",
+    "Password: unchanged\nThe token: expired\nThe key: value2 pairs. API key: rotated yesterday.",
+    "DB_PASSWORD=<password> DB_PASSWORD=$DB_PASSWORD DB_PASSWORD=${PW:-x} DB_PASSWORD= API_KEY=...",
+    "API_KEY=your-api-key-here SECRET=changeme TOKEN=xxxxxxxx PASSWORD=******** PASSWORD=$(cat pw)",
+    '{"api_key": "…", "password": "", "secret": null, "token": "{{ token }}", "apiKey": "API_KEY"}',
+    '{"password": "Enter your password", "secret": "my-secret", "private_key": "~/.ssh/id_rsa"}',
+    "token: ${{ secrets.GITHUB_TOKEN }}\npassword: string\npassword: SecretStr\npassword=password",
+    "password = getpass('Password: ') + ask('Secret: '); token = b64decode(raw); pwd=os.getcwd()",
+    "API_KEY=os.environ['K']; password = form.password1; password=password2; secret: sha256",
+    "private_key: Ed25519PrivateKey = Ed25519PrivateKey.generate(); if password == other2:",
+    'max_tokens=4096, MAX_TOKEN=100000, token = "identifier", CACHE_KEY="user_v2_list", bypass=a1',
+    "PWD=/home/user1/project2 PASSWORD_FILE=/run/secrets/db PASSWORD_MIN_LENGTH=12 FIRST_PASS=true",
+    "Use --password to log in, or docker run --user 1000:1000 curl -u app:$PASSWORD",
     *(thought["thought"] for thought in TRACE["thoughts"]),
 ]
 
@@ -65,13 +123,31 @@ def test_a_credential_is_masked_and_nothing_else(before, secret, after, around):
     assert mask(around.format(before + secret + after)) == around.format(before + MASK + after)
 
 
+@pytest.mark.parametrize("marked", NAMED)
+def test_a_named_secret_is_masked_and_nothing_else(marked):
+    masked = re.sub("«.*?»", MASK, marked)
+    assert [mask(re.sub("[«»]", "", marked)), mask(masked)] == [masked, masked]
+
+
+@pytest.mark.parametrize(("margin", "line_end"), MARGINS)
+@pytest.mark.parametrize("lines", [[*KEY_LINES, END], KEY_LINES[:2]], ids=["whole", "cut"])
+def test_a_private_key_is_masked_however_it_is_quoted(margin, line_end, lines):
+    quoted = "".join(margin.format(n=n) + it + line_end for n, it in enumerate([BEGIN, *lines]))
+    masked = mask(f"See:\n{quoted}That is all.")
+    assert not re.search("MII|a1B2|Zz9", masked)
+    assert (masked.count(MASK), BEGIN in masked, END in masked) == (1, True, END in lines)
+    assert masked.endswith(f"{line_end}That is all.")
+
+
 def test_ordinary_text_is_left_alone():
     assert [mask(text) for text in ORDINARY] == ORDINARY
 
 
 PIECES = sorted({piece for parts in CREDENTIALS for piece in (*parts, "".join(parts))} | {*" -_@"})
+PIECES += [piece for marked in NAMED for piece in re.split("[«»]", marked)]
 
 
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
 def test_masking_twice_changes_nothing_more(text):
     assert mask(mask(text)) == mask(text)
@@ -79,7 +155,19 @@ def test_masking_twice_changes_nothing_more(text):
 
 @pytest.mark.parametrize(
     ("start", "repeated"),
-    [("", "://a:"), ("://a:", "b:"), ("", "sk-"), ("", "SG.-"), ("", "bearer "), (BEGIN, " ")],
+    [
+        *(("", "://a:"), ("://a:", "b:"), ("", "sk-"), ("", "SG.-"), ("", "bearer "), (BEGIN, " ")),
+        *(("@", "://a:/"), ("@://a:", "b/"), (BEGIN, "\\"), ("", BEGIN), ("", "eyJ-")),
+        *(("", "token="), ("token=", "."), ("", "password='a b "), ("token='", "key")),
+        *(("token=new_", "key"), ("token=", "a."), ("password='{", "a "), ("token=", "a_")),
+        *(
+            ("password", " "),
+            ("", "basic "),
+            ("curl ", " -u a:<"),
+            ("", "token=)"),
+            ("token=", "\\"),
+        ),
+    ],
 )
 def test_a_mebibyte_of_near_misses_is_read_in_one_pass(start, repeated):
     """Quadratic work would run into the suite's time limit."""

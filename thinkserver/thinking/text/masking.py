@@ -1,9 +1,11 @@
 """Hide credentials of well-known shapes in text that is read back.
 
-Only a shape that announces itself is masked, never a string that merely looks random: that could
-be a hash or an id. The announcement stays, so a reader still sees what kind of secret was there.
+Only what announces itself, by its shape or by the name before it, is masked, and never a string
+that merely looks random: that could be a hash or an id. The announcement stays, so a reader still
+sees what kind of secret was there.
 """
 
+import binascii
 import re
 from collections.abc import Callable
 
@@ -29,38 +31,110 @@ for _prefix in _TOKENS:
     _rarest = next(each for each in ("_", "-", "/", "A", "G", "9", _prefix[0]) if each in _prefix)
     _PREFIXES_WITH.setdefault(_rarest, []).append(_prefix)
 
-# A key is often quoted, indented or written as a string with escaped line breaks.
-_GAP = r"""(?:[\s"',>]|\\[nr])"""
-_KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}(?:\n|\\[nr])"
-_BASE64 = "[A-Za-z0-9+/=]"
+# A key is quoted with any margin: line numbers, a diff's signs, comments, a log's timestamps. So
+# its lines are known by their looks, and by how soon they follow each other.
 _PRIVATE_KEY = (
-    rf"-----BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_GAP}*(?:{_KEY_HEADER}{_GAP}*)*"
-    rf"(?P<secret>(?:MI{_BASE64}|{_BASE64}{{16}}){_BASE64}*(?:{_GAP}+{_BASE64}{{16,}})*"
-    rf"(?:(?:{_GAP}+{_BASE64}+){{1,2}}(?={_GAP}*-----END))?)"
+    r"(?s)(BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?-{4,5})"
+    r"(.*?)(?=(-{4,5} ?END )|-{4,5} ?BEGIN |\Z)"
 )
+_KEY_LINE = r"[A-Za-z0-9+/=]{16,}|\bMII[A-Za-z0-9+/=]*"
+_BEFORE_A_KEY, _BETWEEN_KEY_LINES = 500, 250
+
 # Neither a port before a query nor the tag before an image's digest is a password.
-_URL_PASSWORD = r"""://[\w.%+@~${}-]*:(?!\d+[?#,;)])(?P<secret>[^\s/"`<>]+)@(?!sha\d+:)"""
+_URL_PASSWORD = (
+    r"://(?![A-Za-z]:/)[\w.%+@~${}-]*:(?!\d+[?#,;)])"
+    r"""(?P<secret>(?:(?:(?!://)[^\s"`<>@])*/)?[^\s/"`<>]*)@(?!sha\d+:)"""
+)
+_PORT_AND_PATH = r"(?:\d{1,5}|(?i:port)|[$%{][^/]*)/"
 _QUERY_PASSWORD = r"""[?&]password=(?P<secret>[^\s&"'`<>]*[^\s&"'`<>.,;)])"""
-_BEARER = r"\b(?i:bearer) +(?P<secret>[\w.~+/-]{11,}[\w+/-]=*)"
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
+_CURL_PASSWORD = r""" (?:-u|--user)[ =]["']?[\w.@-]+:(?!\d+\s)(?P<secret>[^\s"'`<]*[^\s"'`<.,;)])"""
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[23][0-9A-F]))"
+_LEAD_IN = r"""(?:[ \t:=`"'*\\]|%20){1,12}"""
+_BEARER = (
+    rf"{_WORD_START}(?i:bearer(?: token(?: is| was)?)?|authorization{_LEAD_IN}(?:token|api-?key))"
+    rf"{_LEAD_IN}(?![Aa]uthorization)(?P<secret>[\w.~+/-]{{11,}}[\w+/-]=*)"
+)
+_BASIC = rf"{_WORD_START}(?i:basic(?: auth)?){_LEAD_IN}(?P<secret>[A-Za-z0-9+/]{{6,}}={{0,2}})"
+_JWT = rf"{_WORD_START}eyJ(?P<secret>[\w-]{{8,}}(?:\.{{1,2}}[\w-]+)*)"
 
 _PLACEHOLDER = (
-    r"(?i:(?:your|my)?[_-]?(?:pass(?:word|wd)?|pwd?|token)|x+)|[*.…]+"
-    r"|\$[A-Z_]+|\$[a-z_]+|\$?\{.*\}|\$\(.*\)|\[.*\]|%s|%\w+%|[A-Z_]+_(?:PASS|PASSWORD|TOKEN)"
+    r"(?i:(?:your|my)?[_-]?(?:pass(?:word|wd)?|pwd?|token)|x+)|[*.…•]*"
+    r"|\$[A-Z_][A-Z_\d]*|\$[a-z_]+|\$?\{.*\}|\$\(.*\)|\[.*\]|%s|%\w+%|[A-Z_]+_(?:PASS|PASSWORD|TOKEN)"
 )
+
+# How the name of a secret ends. A doubtful one also names other things, as a parser's token does.
+_NAME = (
+    r"(?P<password>(?i:pass(?:word|wd|_?phrase))|(?<=_)(?:PASS|PWD))"
+    r"|(?i:secret|(?:api|access|secret|private|signing|encryption|master|account)[_ -]?key)"
+    r"|(?P<doubtful>(?i:token|pwd|(?<![a-z])(?:pass|_auth))|(?<=_)KEY)"
+)
+# Prose has these words often, and the whole pattern is slow to compile and to run.
+_NAME_HINTS = {
+    word: rf"""{word}(?:\w{{0,12}}[\\"'`*\] ?]{{0,50}}[=:>]|(?<=--{word})|(?<=--api-key))"""
+    for word in ("pass", "pwd", "secret", "token", "key", "_auth")
+}
+_NAMED_SECRET = (
+    # The name, whatever closes it, and the sign that gives it a value, perhaps after a type.
+    rf"(?=[AEKMPSTaempst_])(?P<flag>(?<=--))?(?P<name>{_NAME})(?i:_?\d|_(?:base|prod|dev|test))?"
+    r"""[\\"'`*\]]{0,9}"""
+    r"""(?P<sign>(?:: ?&?\w{1,9})? {0,40}(?:=>|===? ?(?=["'])|[:?]?=(?!=)|:(?!:))(?:\*\* )?[ \t]*"""
+    r"|(?(flag) |>(?=[^\s<]{1,200}</)))"
+    # In quotes, only a password may have spaces.
+    r"""(?P<quote>\\{0,7}["'`])?(?P<secret>(?(quote)"""
+    r"""(?![\s,)])(?:(?!(?P=quote))(?:\\.|[^\s\\]|(?(password) |(?!))))+(?=(?P=quote)(?!\w))"""
+    # Without quotes, a value ends before the next setting and the sentence's punctuation.
+    r"""|(?:(?![&;,] ?[\w.-]{1,40}=|\\{1,8}[nr"']|</)[^\s"'`\u2000-\uffff])*"""
+    r"""[^\s"'`\u2000-\uffff.,;:&<)\]}\\]))"""
+)
+# What stands in for a value, or says where it is kept.
+_NO_VALUE = (
+    r"(?i:none|null|nil|undefined|true|false|yes|off|unset|empty|required|optional|str(?:ing)?\??"
+    r"|bytes|text|bool(?:ean)?|todo|redacted|hidden|(?:change|replace)[_-]?(?:me|this).*"
+    r"|(?:your|example|dummy|fake|placeholder|insert|enter).*|.*(?:[_ -]here|xxxx)"
+    r"|(?:[a-z]+[_ .-])*(?:pass(?:word|wd|phrase)?|secret|token|(?:api)?key)s?\b[a-z .:]*)"
+    r"|.{1,3}|.*(?:\*\*\*|\.\.\.|….*)|<.*|--[a-z-]+|[A-Z]+(?:_[A-Z]+)+"
+    r"|[$#]?\{.*|[$%]\(.*|.*\{\w*\}.*|\$[A-Za-z_]+(?:[/:.\[-].*)?"
+    r"|\w+://.*|arn:.*|(?:~|\.{0,2})(?:/(?:[a-z\d_.-]+|[A-Z][a-z]+))+|[\w./-]+\.(?:pem|key|json)"
+)
+# A call, an index or an attribute.
+_EXPRESSION = (
+    r"[(\[!*&@-]*(?:(?:[a-z_][a-z_\d]*|[A-Za-z_]+)(?:(?:\??\.|::|->)\w+)*[(\[<].*"
+    r"|[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?)"
+)
+# A variable or a type that is named for what it holds.
+_IDENTIFIER = (
+    r"(?![a-z]+\Z)(?i:[a-z_]*(?:pass|secret|token)[a-z_]*\d?|[\w.]*key[a-z_]*(?:\d|[.(].*)?"
+    r"|(?:[a-z]+_)*(?:sha|base|u?int|utf|argon|pbkdf|oauth|[hr]s)-?\d+[a-z_]*)"
+)
+_TELLING_LENGTH = 200
+"""How much of a value is judged. The patterns above are not linear in it."""
 
 
 def mask(text: str) -> str:
     """`text` with each credential replaced by `MASK`. Masking twice changes nothing more."""
     # Looking for a literal is many times quicker than a pattern, and compiles nothing.
+    lower = text.lower()
     if "PRIVATE KEY" in text:
-        text = _hide(_PRIVATE_KEY, text)
-    if "://" in text:
-        text = _hide(_URL_PASSWORD, text, _is_filled_in)
+        text = re.sub(_PRIVATE_KEY, _without_key, text)
+    if "://" in text and "@" in text:
+        text = _hide(_URL_PASSWORD, text, _is_url_password)
     if "password=" in text:
         text = _hide(_QUERY_PASSWORD, text, _is_filled_in)
-    if "earer " in text or "EARER " in text:
+    if "curl " in text:
+        text = _hide(_CURL_PASSWORD, text, _is_filled_in)
+    if "bearer" in lower or "authorization" in lower:
         text = _hide(_BEARER, text, _is_random)
+    if "basic" in lower:
+        text = _hide(_BASIC, text, _is_user_and_password)
+    if "eyJ" in text:
+        text = _hide(_JWT, text, lambda token: "." in token)
+    text = _without_providers_tokens(text)
+    if any(word in lower and re.search(hint, lower) for word, hint in _NAME_HINTS.items()):
+        text = re.sub(_NAMED_SECRET, _without_named_secret, text, flags=re.ASCII)
+    return text
+
+
+def _without_providers_tokens(text: str) -> str:
     if "sk-" in text:
         text = _hide(rf"{_WORD_START}sk-(?P<secret>[\w-]{{20,}})", text, _is_random)
     for character, prefixes in _PREFIXES_WITH.items():
@@ -72,12 +146,95 @@ def mask(text: str) -> str:
 
 def _hide(pattern: str, text: str, is_secret: Callable[[str], bool] = bool) -> str:
     def replacement(found: re.Match[str]) -> str:
-        if not is_secret(found["secret"]):
-            return found[0]
-        start, end = found.span("secret")
-        return text[found.start() : start] + MASK + text[end : found.end()]
+        is_new = MASK not in found["secret"]
+        return _without_secret(found) if is_new and is_secret(found["secret"]) else found[0]
 
     return re.sub(pattern, replacement, text, flags=re.ASCII)
+
+
+def _without_secret(found: re.Match[str]) -> str:
+    start, end = found.span("secret")
+    return found.string[found.start() : start] + MASK + found.string[end : found.end()]
+
+
+def _without_key(found: re.Match[str]) -> str:
+    header, body, footer = found.groups()
+    # Escapes are undone in place, so that an offset holds for both.
+    plain = re.sub(r"\\{1,8}[nrt]", lambda escape: "\n" * len(escape[0]), body)
+    plain = re.sub(r"\\{1,8}/", lambda escape: "/" * len(escape[0]), plain).partition(MASK)[0]
+    start, end = None, 0
+    for line in re.finditer(_KEY_LINE, plain):
+        if line.start() - end > (_BEFORE_A_KEY if start is None else _BETWEEN_KEY_LINES):
+            break
+        if _is_key_line(line[0]):
+            start, end = line.start() if start is None else start, line.end()
+    if start is None:
+        return found[0]
+    if footer and len(body) - end <= _BETWEEN_KEY_LINES:  # the last line may be too short to tell
+        before_margin = plain[end:].rsplit("\n", 1)[0]
+        end += len(before_margin.rstrip("\r\n\t \"',\\"))
+    return header + body[:start] + MASK + body[end:]
+
+
+def _is_key_line(run: str) -> bool:
+    has_both_cases = run not in (run.lower(), run.upper())  # unlike a hash
+    return run.lstrip("+/").startswith("MII") or (has_both_cases and _is_random(run))
+
+
+def _is_url_password(password: str) -> bool:
+    if re.match(_PORT_AND_PATH, password):  # as in localhost:3000/@vite/client
+        return bool(re.fullmatch("[A-Za-z0-9+/]+=*", password)) and _is_key_line(password)
+    return _is_filled_in(password)
+
+
+def _is_user_and_password(encoded: str) -> bool:
+    try:
+        decoded = binascii.a2b_base64(encoded + "==").decode()
+    except ValueError:
+        return False
+    return ":" in decoded and decoded.rstrip("\n").isprintable()
+
+
+def _without_named_secret(found: re.Match[str]) -> str:
+    is_new = MASK[:-1] not in found["secret"]
+    return _without_secret(found) if is_new and _is_named_secret(found) else found[0]
+
+
+def _is_named_secret(found: re.Match[str]) -> bool:
+    """A value that may be a variable or the next word of a sentence has to look made up."""
+    value = found["secret"][:_TELLING_LENGTH]
+    is_string = found["quote"] not in (None, "`")
+    is_environment = found["sign"] == "=" and found["name"].isupper()
+    if (
+        re.fullmatch(f"{_PLACEHOLDER}|{_NO_VALUE}", value)
+        or (not is_string and re.fullmatch(_EXPRESSION, value))
+        or (not is_string and not is_environment and re.fullmatch(_IDENTIFIER, value))
+    ):
+        return False
+    if found["name"] == "KEY":  # as often a key of a cache or a mapping
+        return bool(re.fullmatch(r"[\w+/=:-]{16,}", value)) and _is_random(value)
+    if found["doubtful"]:
+        return len(value) >= 8 and _looks_made_up(value)
+    is_literal = is_string or is_environment or _is_setting(found)
+    return is_literal or (len(value) >= 6 and _looks_made_up(value))
+
+
+def _is_setting(found: re.Match[str]) -> bool:
+    """A flag, a part of a connection string, or a line of its own."""
+    before = found.string[max(0, found.start() - 100) : found.start()]
+    if found["sign"] == "=" and re.search(r"(?:--[\w-]*|;)\Z", before):
+        return True
+    return (
+        found["sign"] in ("=", ": ")
+        and not found["name"].istitle()
+        and found.string[found.end() : found.end() + 1] in "\r\n"
+        and bool(re.fullmatch(r"[ \t-]*[\w.]*", before.rpartition("\n")[2]))
+    )
+
+
+def _looks_made_up(value: str) -> bool:
+    is_mixed = re.search(r"[A-Za-z][!@#$%^&*]*\d|\d[A-Za-z]{3}", value)
+    return " " not in value and bool(is_mixed or _is_random(value))
 
 
 def _is_filled_in(password: str) -> bool:
