@@ -10,7 +10,7 @@ from thinkserver.stores.postgres.text import lock_number
 from thinkserver.thinking.model.errors import UnusableStoreError
 
 SCHEMA = "thinkserver"
-WORDS_VERSION = 1
+WORDS_VERSION = 2
 """What the word index was built with. A new `words.VERSION` needs a step that empties it."""
 
 _OLDEST_SERVER = 14

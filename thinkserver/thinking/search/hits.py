@@ -43,8 +43,6 @@ def search(
     matches = Matches(index, query, max(_DEPTH, limit), deadline, session.key if session else None)
     found = _Found(lookup, within, matches.candidates())
     places = found.best(max(_CANDIDATES, 2 * limit))
-    if query.compounds:
-        places = matches.whole(places) or places
     scores = found.corrections_first(matches.scores(places))
     best = sorted(scores, key=lambda place: (scores[place], place), reverse=True)[:limit]
     decisions = {key: lookup.decision(found.sessions[key]) for key in {key for key, _ in best}}

@@ -86,14 +86,6 @@ class Matches:
             for place, score in own.items()
         }
 
-    def whole(self, places: Collection[Place]) -> list[Place]:
-        """Without those that match only by a piece of a compound, as "over" does "cut-over"."""
-        compounds = [f" {' '.join(terms)} " for terms in self._query.compounds]
-        pieces = {term for terms in self._query.compounds for term in terms}
-        wanted = compounds + [f" {term} " for term in self._query.weights if term not in pieces]
-        documents = self._index.documents(places)
-        return [at for at in documents if any(each in f" {documents[at]} " for each in wanted)]
-
     def session_rarities(
         self, least_sessions: int = 0, besides: Set[int | None] = frozenset()
     ) -> dict[str, float]:

@@ -7,6 +7,7 @@ all.
 
 import heapq
 import math
+import re
 from collections import defaultdict
 from collections.abc import Set
 
@@ -27,26 +28,17 @@ _READ_CHARACTERS = 2000
 _MOST_TERMS = 32
 
 # With only a session or two, no word would count as rare and no session as long. So a
-# repository is taken to have so many sessions of so many terms, and everyday words are named.
+# repository is taken to have so many sessions of so many terms.
 _LEAST_SESSIONS, _LEAST_LENGTH = 20, 400
-_EVERYDAY = (
-    "a about after again all also am an and any are as at be because been before being both but"
-    " by can could d did do does doing don each first for from further get going had has have"
-    " having he her here his how i if in into is it its just let like ll m make may me might more"
-    " most much must my need needs no nor not now of off on once one only or other our out over"
-    " own please re s same see she should since so some step still such t than that the their"
-    " them then there these they think this those through to too under until up us use used user"
-    " using ve very want wants was way we were what when where whether which while who why will"
-    " with without would yet you your"
-)
-_SKIPPED = frozenset(_EVERYDAY.split())
+# For the same reason, the way that agents open on any subject would pass for a subject.
+_STOCK_PHRASE = r"(?i)\bthe user\b|\bstep.by.step\b"
 
 
 def related(
     lookup: Lookup, index: WordIndex, text: str, besides: Set[int | None], deadline: Deadline
 ) -> Session | None:
     """If the session that matches was replaced, the one that stands in its place."""
-    query = words.query(text[:_READ_CHARACTERS], _SKIPPED)
+    query = words.query(re.sub(_STOCK_PHRASE, "", text[:_READ_CHARACTERS]))
     query = replace(query, weights=dict(list(query.weights.items())[:_MOST_TERMS]))
     matches = Matches(index, query, _DEPTH, deadline)
     rarities = matches.session_rarities(_LEAST_SESSIONS, besides)

@@ -14,7 +14,7 @@ import msgspec
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.text.stemming import stem
 
-VERSION = 1
+VERSION = 2
 PARTS_FOLLOW = "_"
 """In a document, this term parts the words in their order from the pieces of its identifiers."""
 
@@ -30,15 +30,31 @@ _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "�
 _LONGEST_WORD = 128
 _ASCII_WORDS = bytes(code if chr(code).isalnum() and code < 128 else 32 for code in range(256))
 _PIECES = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
-_JOINED = r"(?<![^\W_])[^\W_]+(?:[._-][^\W_]+)+"
+# Unicode sorts a run of marks in quadratic time, and no script has more than 30 in a row.
+_EXCESS_MARKS = r"([^\w ]{30})[^\w ]+"
+
+# Names that would be other words without their signs are read as people spell them out. Each is
+# given as a literal that is quick to look for, its pattern, and what takes the place of the signs.
+_SIGNS = (
+    ("++", r"\+\+(?<=\b[Cc]\+\+)", "pp "),
+    ("++", r"\+\+(?<=\b[A-Za-z]\+\+)", "plusplus "),
+    ("#", r"#(?<=\b[A-Za-z]#)(?![A-Za-z])", "sharp "),
+    (".N", r"\.(?:NET|(?<!\w\.)Net)(?![A-Za-z])", " dotnet "),
+    (".n", r"\.(?:(?<!\w\.)|(?<=\basp\.)|(?<=\bvb\.))net(?![A-Za-z])", " dotnet "),
+)
 
 # They say nothing of a topic.
 _FUNCTION_WORDS = (
-    "a about an and are as at be by can did do does for from had has have how i if in is it its"
-    " of on or our s should that the their there this to was we were what when where which who"
-    " why will with would you"
+    "a about after again all also am an and any are as at be because been before being both but"
+    " by can could d did do does doing don each for from further going had has have having he her"
+    " here his how i if in into is it its just let like ll m may me might more most much must my"
+    " need needs no nor not now of on one or other our over own please re s same see she should"
+    " since so some still such than that the their them then there these they think this those"
+    " through to too under until us use used using ve very want wants was way we were what when"
+    " where whether which while who why will with without would yet you your"
 )
 _SKIPPED = frozenset(_FUNCTION_WORDS.split())
+_QUERY_PIECE_WEIGHT = 0.5
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -46,8 +62,6 @@ class Query(msgspec.Struct, frozen=True):
     """By term. The pieces of an identifier count for less than a word."""
     pairs: list[tuple[str, str]]
     """Terms that stand next to each other."""
-    compounds: list[list[str]]
-    """The terms of each word that is written as one, such as `pg_upgrade`."""
 
 
 def document(text: str) -> str:
@@ -63,24 +77,24 @@ def searchable_text(thought: Thought) -> str:
     return " ".join([thought.text, thought.side_branch or "", *thought.tags])
 
 
-def query(text: str, skipped: frozenset[str] = _SKIPPED) -> Query:
+def query(text: str) -> Query:
     words = split(text)
-    telling = [word for word in words if word.lower() not in skipped] or words
-    weights = {piece: 0.5 for word in telling if word.isascii() for piece in _read(word)[1].split()}
+    telling = [word for word in words if word.lower() not in _SKIPPED] or words
+    pieces = [piece for word in telling if word.isascii() for piece in _read(word)[1].split()]
+    weights = dict.fromkeys(pieces, _QUERY_PIECE_WEIGHT)
     weights |= {term: 1.0 for word in telling for term in _read(word)[0].split()}
     in_order = [term for word in words for term in _read(word)[0].split()]
     pairs = [pair for pair in pairwise(in_order) if pair[0] in weights or pair[1] in weights]
-    compounds = [document(word).partition(" _")[0].split() for word in re.findall(_JOINED, text)]
-    return Query(weights, list(dict.fromkeys(pairs)), compounds)
+    return Query(weights, list(dict.fromkeys(pairs)))
 
 
 def split(text: str) -> list[str]:
     """The words, without optional marks but still in their case."""
     if text.isascii():
-        words = text.encode().translate(_ASCII_WORDS).decode().split()
+        words = _signs_spelt_out(text).encode().translate(_ASCII_WORDS).decode().split()
     else:
-        bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_OPTIONAL_MARKS)
-        words = unicodedata.normalize("NFC", bare).translate(_ONLY_WORDS).split()
+        bare = _signs_spelt_out(text.translate(_DECOMPOSED)).translate(_ONLY_WORDS)
+        words = unicodedata.normalize("NFC", re.sub(_EXCESS_MARKS, r"\1", bare)).split()
     if max(map(len, words), default=0) > _LONGEST_WORD:  # such as Base64
         return [
             word[at : at + _LONGEST_WORD]
@@ -88,6 +102,13 @@ def split(text: str) -> list[str]:
             for at in range(0, len(word), _LONGEST_WORD)
         ]
     return words
+
+
+def _signs_spelt_out(text: str) -> str:
+    for literal, pattern, spelling in _SIGNS:
+        if literal in text:
+            text = re.sub(pattern, spelling, text, flags=re.ASCII)
+    return text
 
 
 @lru_cache(maxsize=4096)
@@ -145,7 +166,9 @@ def _without_optional_mark(character: str) -> str:
     return _PLAIN_LETTERS.get(character.lower(), character)
 
 
-_WITHOUT_OPTIONAL_MARKS = _Translation(_without_optional_mark)
+_DECOMPOSED = _Translation(
+    lambda it: "".join(map(_without_optional_mark, unicodedata.normalize("NFKD", it)))
+)
 _ONLY_WORDS = _Translation(lambda it: it if unicodedata.category(it)[0] in "LMN" else " ")
 _SPACING = _Translation(lambda it: "u" if _within(it, _UNSPACED) else "s")
 """`u` for a character of an unspaced script, and `s` for any other."""
