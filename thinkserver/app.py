@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from thinkserver.log import Log
-from thinkserver.stores.fallback import FallbackStore
+from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
+from thinkserver.stores.sqlite.spare_store import SpareStore
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.scope import Scope
@@ -54,16 +55,17 @@ def assemble(
 
 
 def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable[[], bytes] | None]:
-    """With a `fallback_log`, a file that cannot be used is reported there, and memory stands in."""
+    """With a `fallback_log`, a file that cannot be used is reported there, and is stood in for."""
     store: Store
     if options.store is not None:
         return _open_shared(options.store, options)
     if options.storage_dir is None:
         store = MemoryStore(options.window)
-    elif fallback_log is None:
-        store = FileStore(options.storage_dir)
     else:
-        store = FallbackStore(FileStore(options.storage_dir), MemoryStore(), fallback_log)
+        folder = options.storage_dir
+        store = StoreWithSpare(FileStore(folder), SpareStore(folder), fallback_log)
+        if fallback_log:
+            store = FallbackStore(store, MemoryStore(), fallback_log)
     return Journal(store, Scope(options.project), options.window), None
 
 

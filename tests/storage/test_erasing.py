@@ -2,16 +2,21 @@
 
 import json
 import random
+import resource
 import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from tests.support import listed, load, output, run, step, stored_texts
+from thinkserver.stores.sqlite.file_store import FileStore
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import StoreError
 
 
 def asking(start, *command):
@@ -51,14 +56,7 @@ def test_restore_goes_by_the_order_of_events_and_not_by_the_clock(project, stora
     assert "Second" in output("show", "s-restored")
 
 
-AUTO_VACUUM = """
-import sqlite3, sys
-sqlite3.connect(sys.argv[1]).executescript("PRAGMA auto_vacuum = FULL; VACUUM")
-"""
-
-
-@pytest.mark.parametrize("vacuuming", [False, True])
-def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage, vacuuming):
+def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage):
     chance, host = random.Random(1), start(stderr=subprocess.DEVNULL)
     for number in range(1, 601):
         word = chance.choice(["quokka", "wombat", "giraffe"])
@@ -67,8 +65,6 @@ def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage, vacuu
         if number % 100 == 0:
             host.text("search_thoughts", query=word)
     output("search", "quokka", "--all-projects")
-    if vacuuming:  # which adds pages that cannot be told from those of rows
-        subprocess.run([sys.executable, "-c", AUTO_VACUUM, storage / "thinkserver.db"], check=True)
     for word in ("quokka", "wombat"):
         output("delete", word, "--yes")
         assert [path.name for path in storage.iterdir() if word.encode() in path.read_bytes()] == []
@@ -103,22 +99,19 @@ def test_erasing_beside_a_busy_writer_harms_nothing(start, storage):
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
-def test_erasing_rewrites_neither_the_store_nor_another_repositorys_index(project, storage):
+def test_erasing_leaves_another_repositorys_index_alone(project, storage):
     thoughts = json.dumps([step(f"Kept {n} " + "x" * 2000, n) for n in range(1, 1001)])
     output("import", "-", "--project", "large", stdin=thoughts)
     output("search", "kept", "--project", "large")
     (index,) = storage.glob("*-words-*")
     load("s", "A quokka")
-    before = {path: path.read_bytes() for path in (index, storage / "thinkserver.db")}
+    old = index.read_bytes()
     output("search", "quokka")
     assert sum(path.stat().st_size for path in storage.glob("*-words-*") if path != index) < 99_000
     output("delete", "s", "--yes")
     output("search", "kept", "--project", "large")
-    for path, old in before.items():
-        new = path.read_bytes()
-        assert (
-            sum(old[at : at + 4096] != new[at : at + 4096] for at in range(0, len(old), 4096)) < 30
-        )
+    new = index.read_bytes()
+    assert sum(old[at : at + 4096] != new[at : at + 4096] for at in range(0, len(old), 4096)) < 30
 
 
 def test_an_erasure_that_a_reader_holds_up_can_be_finished(project, storage):
@@ -132,3 +125,92 @@ def test_an_erasure_that_a_reader_holds_up_can_be_finished(project, storage):
         output(*done.stderr.rpartition("run: thinkserver ")[2].split())
         grep = subprocess.run(["grep", "-rl", "quokka", storage], capture_output=True)
     assert (grep.returncode, grep.stdout) == (1, b"")
+
+
+# Runs a command, and does something else just before a statement that begins with the given text.
+INTERRUPTED = """
+import os, sqlite3, sys
+from thinkserver.cli.main import main
+
+connect, (statement, action, *command) = sqlite3.connect, sys.argv[1:]
+
+def traced(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.set_trace_callback(lambda sql: sql.startswith(statement) and exec(action))
+    return db
+
+sqlite3.connect = traced
+sys.exit(main(command))
+"""
+
+
+def deleting(statement, action):
+    return [sys.executable, "-c", INTERRUPTED, statement, action, "delete", "s", "--yes"]
+
+
+def holding(storage, word):
+    return subprocess.run(["grep", "-rl", word, storage], capture_output=True).stdout.split()
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM sessions", "VACUUM", "PRAGMA wal_checkpoint"])
+def test_a_writer_outwaits_an_erasure_unless_it_will_not_wait(project, storage, statement):
+    load("s", "A quokka")
+    pause = "print(flush=True); sys.stdin.read()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+    def write(deadline):
+        with closing(FileStore(storage)) as store, store.write(deadline) as writer:
+            return writer.tail(str(project), "s")
+
+    with ThreadPoolExecutor(1) as pool, subprocess.Popen(deleting(statement, pause), **pipes) as it:
+        it.stdout.readline()
+        patient = pool.submit(write, Deadline(lock_wait=0.5))
+        with pytest.raises(StoreError, match="locked"):
+            write(Deadline(lock_wait=0))
+        then = time.monotonic() + 1
+        with pytest.raises(StoreError, match="cancelled"):
+            write(Deadline(lambda: time.monotonic() > then, lock_wait=0.1))
+        assert not patient.done()
+        it.communicate()
+        assert (patient.result(), it.returncode) == (None, 0)
+    assert holding(storage, "quokka") == []
+
+
+@pytest.mark.parametrize("statement", ["VACUUM", "PRAGMA wal_checkpoint"])
+def test_a_killed_erasure_is_reported_and_finished_by_the_next(start, storage, statement):
+    host = start()
+    host.think("A quokka", sessionId="s")
+    assert subprocess.run(deleting(statement, "os.kill(os.getpid(), 9)")).returncode == -9
+    assert "warning" not in host.think("Goes too", sessionId="other")
+    assert holding(storage, "quokka")
+    assert "FAIL  store: erased text may still be" in run("doctor").stdout
+    output("delete", "other", "--yes")
+    assert holding(storage, "quokka") == []
+    assert "ok    store" in run("doctor").stdout
+
+
+def test_an_erasure_without_room_says_so_and_gives_the_room_back(project, storage):
+    load("kept", *["x" * 5000] * 200)
+    load("s", "A quokka")
+    size = (storage / "thinkserver.db").stat().st_size
+
+    def cap():  # the file fits, but not a log with all of its pages
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
+        db.execute("PRAGMA user_version").fetchall()
+        done = run("delete", "s", "--yes", preexec_fn=cap)
+        assert (done.returncode, "may still be" in done.stderr) == (1, True)
+        assert (storage / "thinkserver.db-wal").stat().st_size == 0
+    assert "erased text may still be" in run("doctor").stdout
+    output(*done.stderr.rpartition("run: thinkserver ")[2].split())
+    assert (holding(storage, "quokka"), run("doctor").returncode) == ([], 0)
+
+
+def test_erasing_copies_nothing_to_a_temporary_folder(project, tmp_path):
+    load("kept", *["x" * 50_000] * 200)  # more than SQLite's cache holds
+    load("s", "A quokka")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    untouched = elsewhere.stat().st_mtime_ns
+    output("delete", "s", "--yes", env={"SQLITE_TMPDIR": str(elsewhere)})
+    assert elsewhere.stat().st_mtime_ns == untouched

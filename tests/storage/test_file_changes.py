@@ -72,6 +72,46 @@ def test_a_backup_moved_into_place_stays_sound(start, storage, tmp_path, first):
     assert is_sound(storage / "thinkserver.db")
 
 
+@pytest.mark.parametrize("inode", ["the same", "another"])
+def test_a_backup_is_restored_after_a_crash_whatever_its_inode(start, storage, tmp_path, inode):
+    host, file = start(), storage / "thinkserver.db"
+    host.think("Backed up", sessionId="s")
+    backup = back_up(storage, tmp_path / "backup.db")
+    for number in range(2, 30):
+        host.think(f"Undone {number} " + "x" * 900, number, sessionId=f"s{number % 7}")
+    host.kill()
+    old = file.stat().st_ino
+    file.unlink()
+    copies = (shutil.copy2(backup, storage / f"copy-{number}") for number in range(200))
+    fitting = (it for it in copies if (it.stat().st_ino == old) == (inode == "the same"))
+    (next(fitting, None) or pytest.skip("this file system gave no inode again")).rename(file)
+    assert listed().keys() == {"s"}
+    assert (stored_texts(storage), is_sound(file)) == (["Backed up"], True)
+
+
+def test_a_file_that_is_only_touched_after_a_crash_keeps_its_log(start, storage):
+    host = start()
+    host.think("Only in the log so far", sessionId="s")
+    host.kill()
+    (storage / "thinkserver.db").touch()
+    (storage / "thinkserver.db").chmod(0o640)
+    assert listed().keys() == {"s"}
+
+
+def test_the_log_of_a_linked_file_stays_short_and_is_its_own(start, storage, tmp_path):
+    load("s", "Backed up")
+    backup = back_up(storage, tmp_path / "backup.db")
+    real = (storage / "thinkserver.db").rename(tmp_path / "real.db")
+    (storage / "thinkserver.db").symlink_to(real)
+    host = start(stderr=subprocess.DEVNULL)
+    for number in range(1, 41):
+        host.think("x" * 200_000, number)
+    assert (tmp_path / "real.db-wal").stat().st_size < 2e6
+    host.kill()
+    backup.replace(real)
+    assert (listed().keys(), is_sound(real)) == ({"s"}, True)
+
+
 def test_a_file_moved_aside_gets_its_latest_thoughts(start, storage, tmp_path):
     host = start()
     host.think("Only in the log so far")
@@ -126,15 +166,15 @@ def test_with_no_free_descriptor_that_call_alone_fails(start, storage):
         *(("planning", "sequentialthinking_tools"), ("stages", "process_thought")),
     ],
 )
-def test_memory_is_always_admitted_and_lasts_only_until_the_disk_works(
+def test_the_spare_is_always_admitted_and_lasts_only_until_the_disk_works(
     start, storage, toolset, tool
 ):
     storage.mkdir()
     (storage / "thinkserver.db").write_text("not a database, at all" * 100)
     host = start("--toolsets", toolset)
-    assert "memory only" in host.text(tool, **step("Stranded", stage="Analysis"))
+    assert "in a spare file" in host.text(tool, **step("Stranded", stage="Analysis"))
     (storage / "thinkserver.db").unlink()
-    assert "memory only" not in host.text(tool, **step("Kept", 2, stage="Analysis"))
+    assert "are kept in" not in host.text(tool, **step("Kept", 2, stage="Analysis"))
     assert stored_texts(storage) == ["Stranded", "Kept"]
     assert len(listed()) == 1
 

@@ -93,7 +93,6 @@ def test_what_a_running_first_release_acknowledges_is_kept_shown_and_found(
     new.think("A quokka to erase", sessionId="doomed")
     assert "before #1" in new.text("search_thoughts", query="walrus")
     assert "quokka" in start(cwd=main).text("resume_thinking")
-    old.text("search_thoughts", query="quokka")  # which makes its own index again
     output("delete", "doomed", "--yes", cwd=main)
     assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
     old.think("The narwhal is slow", 2, sessionId="before", revisesThought=1, branchId="main")

@@ -184,9 +184,9 @@ def test_a_store_that_cannot_be_opened_is_left_as_it_is(start, storage, how, cau
     # Without this capability, root too is bound by a file's mode.
     powerless = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     host = start(command=[*powerless, COMMAND])
-    assert cause in host.think("In memory")["warning"]
+    assert cause in host.think("Meanwhile")["warning"]
     resumed = host.text("resume_thinking")
-    assert "#1 In memory" in resumed
+    assert "#1 Meanwhile" in resumed
     assert cause in resumed
     assert cause in host.stop()
     for command in ("sessions", "show", "doctor"):

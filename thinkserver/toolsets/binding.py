@@ -87,8 +87,8 @@ def session_name(sent: str | None) -> str | None:
 
 
 def memory_warning(journal: Journal) -> str | None:
-    cause = journal.outage
-    return cause and f"Thoughts are kept in memory only, until the store works again: {cause}."
+    outage = journal.outage
+    return outage and f"{outage[0].upper()}{outage[1:]}."
 
 
 def pretty_json(value: object) -> str:

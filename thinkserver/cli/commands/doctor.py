@@ -30,6 +30,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Contents
+from thinkserver.thinking.model.store import FINISH_ERASING
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets.options import TOOL_NAMES, Options
@@ -122,6 +123,23 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
 
 
 def _check_store(journal: Journal) -> str:
+    try:
+        verdict = _check_main_store(journal)
+    except _CheckError as error:
+        waiting = "".join(f" Thoughts wait for it in {it}." for it in journal.status().spares)
+        raise _CheckError(f"{error}{waiting}") from None
+    status = journal.status()
+    if status.spares:
+        raise _CheckError(
+            f"the thoughts in {' and '.join(status.spares)} cannot join the store."
+            " Upgrade thinkserver if a newer one wrote them, or else move those files aside."
+        )
+    if status.unfinished_erasure:
+        raise _CheckError(f"erased text may still be in {status.location}. {FINISH_ERASING}")
+    return verdict
+
+
+def _check_main_store(journal: Journal) -> str:
     status = journal.status()
     if journal.shared and not (status.exists and status.writable):
         _verify(journal, status.location)  # it gives the cause, or creates the schema
@@ -132,7 +150,7 @@ def _check_store(journal: Journal) -> str:
         )
     if journal.folder is None and not status.exists:
         return "none, since thoughts are kept in memory"
-    if not status.exists:
+    if not (status.exists or status.spares):
         return f"{status.location} will be created with the first thought"
     sessions = counted(_verify(journal, status.location), "session")
     facts = f"format {status.format}, {status.size / 1e6:.1f} MB, {sessions}"
@@ -154,7 +172,7 @@ def _check_search() -> str:
             journal.extend("doctor", Contents([Thought("checked", 1, 1)]))
             hits = journal.search("checks", 1)
         except StoreError as error:
-            raise _CheckError(f"{error}. Use a Python whose SQLite has FTS5.") from None
+            raise _CheckError(f"{error}. {error.remedy}") from None
     if not hits:
         raise _CheckError("FTS5 did not find a test word. Use a Python with a newer SQLite.")
     return "FTS5 finds a test word"

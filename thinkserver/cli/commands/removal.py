@@ -10,7 +10,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.model.store import FINISH_ERASING, SessionQuery
 from thinkserver.thinking.text.wording import counted, quoted
 
 _MOST_LISTED = 20
@@ -73,7 +73,7 @@ def _erase(journal: Journal, sessions: list[Session], *, ask: bool) -> int:
     except StoreError as error:
         raise StoreError(
             f"Erased {_size(erased)}, but their bytes may still be in the files: {error}"
-        ).advising("To finish, run: thinkserver prune --older-than 9999w --yes") from error
+        ).advising(f"{error.remedy} {FINISH_ERASING}".lstrip()) from error
     report(f"Erased {_size(erased)}.")
     return 1 if spared else 0
 

@@ -4,16 +4,30 @@ import os
 import sqlite3
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from thinkserver.stores.sqlite import migrations
-from thinkserver.stores.sqlite.failures import BUSY_SECONDS, FAILURES, explain, when_unlocked
+from thinkserver.stores.sqlite.failures import (
+    BUSY_SECONDS,
+    FAILURES,
+    check_version,
+    explain,
+    is_busy,
+    when_unlocked,
+)
 from thinkserver.stores.sqlite.file_set import FileSet, Identity
+from thinkserver.stores.sqlite.lock_file import LockFile
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 
-MAX_LOG_BYTES = 4 * 1024 * 1024
+T = TypeVar("T")
+
+MAX_LOG_BYTES = 1024 * 1024
+"""A sync is cheaper once the log is written over and no longer grows. Yet a checkpoint costs three,
+and at this size fewer than one step in a hundred pays for one."""
 COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
 
 _MOST_IDLE = 4
@@ -26,6 +40,7 @@ class Connection(sqlite3.Connection):
 
 
 def connect(target: Path | str) -> Connection:
+    check_version()
     db = sqlite3.connect(
         target,
         timeout=BUSY_SECONDS,
@@ -33,7 +48,8 @@ def connect(target: Path | str) -> Connection:
         check_same_thread=False,
         factory=Connection,
     )
-    db.execute("PRAGMA secure_delete = ON")  # so that erasing needs no rewrite of the file
+    db.execute("PRAGMA secure_delete = ON")  # an erasure that is cut short leaves little behind
+    db.execute("PRAGMA temp_store = MEMORY")  # or VACUUM copies every thought to a temporary folder
     return db
 
 
@@ -50,6 +66,9 @@ class Database:
         self.files = FileSet(path)
         self._idle: list[Connection] = []
         self._writing = threading.Lock()  # threads queue here, and do not poll SQLite's lock
+        self.erasure = LockFile(f"{path}-erasing")
+        """While it is held, writers stand back, for however long it takes."""
+        self._announced: ExitStack | None = None
 
     def __del__(self) -> None:
         self.close()
@@ -65,15 +84,53 @@ class Database:
             raise explain(error, self.files.path) from error
 
     def begin_writing(self, deadline: Deadline) -> Connection:
-        if not self._writing.acquire(blocking=False):
-            acquire(self._writing, deadline)
         try:
-            return when_unlocked(deadline, self._begin, "BEGIN IMMEDIATE", deadline)
-        except BaseException as error:
-            self._writing.release()
-            if isinstance(error, FAILURES):
-                raise explain(error, self.files.path) from error
-            raise
+            return self.in_turn(deadline, self._try_writing)
+        except FAILURES as error:
+            raise explain(error, self.files.path) from error
+
+    def in_turn(self, deadline: Deadline, attempt: Callable[[Deadline], T]) -> T:
+        """As `when_unlocked`, but the limit is on a lock that is stuck.
+
+        An erasure's time does not count, nor does a queue of writers that each wait for the disk.
+        """
+        since, written = time.monotonic(), 0
+        while True:
+            try:
+                return attempt(deadline)
+            except FAILURES as error:
+                if not is_busy(error):
+                    raise
+            while deadline.lock_wait and self.erasure.is_held():
+                deadline.check()
+                time.sleep(0.005)
+                since = time.monotonic()
+            if (latest := self.files.last_write()) != written:
+                since, written = time.monotonic(), latest
+            deadline.keep_waiting(since)
+            time.sleep(0.001)
+
+    def announce_erasure(self) -> None:
+        """Call it while writing. If another erasure has the lock, writers are waiting already."""
+        if self._announced is None:
+            with suppress(OSError, StoreError):
+                self._announced = when_unlocked(Deadline(lock_wait=0.05), self._take_erasure)
+
+    def rewrite(self, deadline: Deadline) -> None:
+        """Leave only the live rows in the file, and nothing in the log.
+
+        No writer commits meanwhile, so this checkpoint too is safe from the bug in `checkpoint`.
+        """
+        try:
+            with self.in_turn(deadline, lambda _: self._take_erasure()):
+                db = when_unlocked(deadline, self._begin, "BEGIN IMMEDIATE", deadline)
+                try:
+                    db.execute("ROLLBACK")  # the last writer that came before the lock has left
+                    self._vacuum(db, deadline)
+                finally:
+                    self._give_back(db)
+        except FAILURES as error:
+            raise explain(error, self.files.path) from error
 
     def end_reading(self, db: Connection, error: BaseException | None) -> None:
         self._give_back(db)
@@ -88,6 +145,9 @@ class Database:
             error = failure
         finally:
             self._give_back(db)
+            if self._announced:
+                self._announced.close()
+                self._announced = None
             self._writing.release()
         if isinstance(error, sqlite3.Error):
             raise explain(error, self.files.path) from error
@@ -111,6 +171,39 @@ class Database:
         with suppress(IndexError):
             while True:
                 self._retire(self._idle.pop())
+
+    def _try_writing(self, deadline: Deadline) -> Connection:
+        if not self._writing.acquire(timeout=min(0.05, deadline.lock_wait)):
+            raise BlockingIOError
+        db = None
+        try:
+            db = self._begin("BEGIN IMMEDIATE", deadline)
+            if self.erasure.is_held():  # asked under the write lock, so that none slips through
+                raise BlockingIOError
+        except BaseException:
+            if db:
+                self._give_back(db)
+            self._writing.release()
+            raise
+        return db
+
+    def _take_erasure(self) -> ExitStack:
+        held = self.erasure.take()
+        held.callback(self.erasure.remove)
+        return held
+
+    def _vacuum(self, db: Connection, deadline: Deadline) -> None:
+        def empty_log() -> None:
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                raise BlockingIOError  # someone still reads an older snapshot
+
+        try:
+            when_unlocked(deadline, db.execute, "VACUUM")
+        except MemoryError:
+            short = StoreError("there is not enough memory for a copy of the store")
+            raise short.advising("Free some memory.") from None
+        finally:  # also after a failure, whose half of a copy may have filled the disk
+            when_unlocked(deadline, empty_log)
 
     def _begin(self, statement: str, deadline: Deadline) -> Connection:
         now, log_size = self.files.look()
@@ -173,8 +266,8 @@ class Database:
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute("PRAGMA user_version")  # the first read makes the log
                 db.files = opened, self.files.look()[0][1]
-            # A commit reaches the operating system before its reply, and the disk at a checkpoint.
-            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA synchronous = FULL")  # a commit is on the disk before its reply
+            db.execute("PRAGMA fullfsync = ON")  # on macOS a plain sync stops at the drive's cache
             db.execute("PRAGMA wal_autocheckpoint = 0")
             db.execute(f"PRAGMA journal_size_limit = {MAX_LOG_BYTES}")
             if version < migrations.FORMAT:

@@ -5,6 +5,7 @@ SQLite's errors are told apart by their messages, because Python 3.10 does not g
 
 import errno
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable
@@ -23,9 +24,13 @@ FAILURES = (sqlite3.Error, OSError)
 BUSY_SECONDS = 0.01
 """SQLite's own wait cannot be interrupted, so it is kept short and `when_unlocked` tries again."""
 
+OLDEST_SQLITE = (3, 24)
+"""The first that has UPSERT."""
+
+_OTHER_PYTHON = "Install thinkserver with another Python. Leave the store's files as they are."
 _DESCRIPTORS_NEEDED = 5
 _NEARLY_FULL_BYTES = 256 * 1024
-_DAMAGE = ("malformed", "not a database", "no such ", "unsupported file format", "corrupt")
+_DAMAGE = "malformed|not a database|no such (table|column|index)|unsupported file format|corrupt"
 
 
 def when_unlocked(
@@ -47,6 +52,14 @@ def is_busy(error: Exception) -> bool:
     return isinstance(error, BlockingIOError) or (is_lock and "block" not in str(error))
 
 
+def check_version() -> None:
+    """An older SQLite would call a sound store's schema malformed."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        oldest = ".".join(map(str, OLDEST_SQLITE))
+        cause = f"this Python has SQLite {sqlite3.sqlite_version}, and {oldest} or later is needed"
+        raise StoreError(cause).advising(_OTHER_PYTHON)
+
+
 def damaged(cause: str) -> StoreError:
     return UnusableStoreError(f"the store is damaged: {cause}").advising(
         "Move the file aside or move a backup into its place (servers may keep running), "
@@ -56,7 +69,10 @@ def damaged(cause: str) -> StoreError:
 
 def explain(error: Exception, path: Path | None) -> StoreError:
     said = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    if any(sign in said for sign in _DAMAGE):
+    if lacking := re.match(r"no such (?:module|table|function): (?:main\.)?(fts5|json)", said):
+        cause = f"this Python's SQLite was built without {lacking[1].upper()}"
+        return UnusableStoreError(cause).advising(_OTHER_PYTHON)
+    if re.search(_DAMAGE, said):
         return damaged(said)
     code = error.errno if isinstance(error, OSError) else path and _shortage(path, said)
     if code in (errno.ENOSPC, errno.EDQUOT):

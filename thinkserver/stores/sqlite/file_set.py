@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-if sys.platform != "win32":
-    import fcntl
+from thinkserver.stores.sqlite.lock_file import lock
 
 Identity = tuple[int, int]
 """The inodes of the file and of its log; 0 for one that is not there."""
@@ -23,21 +22,33 @@ class FileSet:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = str(path)
-        self._log, self._log_index, self._note = (f"{path}-{it}" for it in ("wal", "shm", "set"))
+        self._followed = -1
+        self._log = self._log_index = self._note = ""
 
     def look(self) -> tuple[Identity, int]:
         """What is there now, and the size of the log. Every transaction begins with this."""
-        file, log = _stat(self._file), _stat(self._log)
-        return (file.st_ino if file else 0, log.st_ino if log else 0), log.st_size if log else 0
+        file = _stat(self._file)
+        if (inode := file.st_ino if file else 0) != self._followed:
+            real = os.path.realpath(self._file)  # SQLite keeps the log beside a link's target
+            self._log, self._log_index, self._note = f"{real}-wal", f"{real}-shm", f"{real}-set"
+            self._followed = inode
+        log = _stat(self._log)
+        return ((inode, log.st_ino), log.st_size) if log else ((inode, 0), 0)
+
+    def last_write(self) -> int:
+        """Different after each write to the log that `look` found."""
+        log = _stat(self._log)
+        return log.st_mtime_ns if log else 0
 
     def create(self) -> None:
         """For its owner only. SQLite gives the log the mode of the file."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         create_private(self.path)
+        self._followed = -1  # the same file may have been moved, and linked to
 
     @contextmanager
     def pairing(self, disowned_log: int = 0) -> Iterator[None]:
-        """Open the file inside this. Raises BlockingIOError while another process does."""
+        """`look`, then open the file inside this. Raises BlockingIOError while another does."""
         if sys.platform == "win32":  # where a file that is open cannot be moved
             yield
             return
@@ -52,6 +63,7 @@ class FileSet:
             if (now := b" ".join(self._inodes()).ljust(100)) != noted:
                 with suppress(OSError):  # a full disk must not stop the store from being read
                     os.pwrite(note, now, 0)
+                    os.fsync(note)  # the log will outlast a power cut, and so must this
         finally:
             os.close(note)
 
@@ -65,7 +77,10 @@ class FileSet:
         if not log:
             return True
         # Numbers are used again, but a log that was written after the file came is that file's.
-        return noted[0] != now[0] and noted[1] == now[1] and log.st_mtime_ns <= file.st_ctime_ns
+        if noted[1] != now[1] or log.st_mtime_ns > file.st_ctime_ns:
+            return False
+        # A backup can get the number of the file that it replaces. No file is younger than its log.
+        return noted[0] != now[0] or _created(self._file) > _created(self._log)
 
     def _inodes(self) -> list[bytes]:
         found = map(_stat, (self._file, self._log, self._log_index, self._note))
@@ -82,9 +97,23 @@ def _lock(descriptor: int) -> None:
     """It is held for a millisecond. A hook, which starts with its server, must wait that long."""
     for _ in range(50):
         with suppress(BlockingIOError):
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return lock(descriptor)
         time.sleep(0.001)
     raise BlockingIOError
+
+
+def _created(name: str) -> tuple[float, ...]:
+    """When the file came to be, which nothing copies. Zero where the system does not keep it."""
+    if sys.platform != "linux":
+        return (getattr(Path(name).stat(), "st_birthtime", 0),)
+    import ctypes  # Python does not offer statx(2)
+    import struct
+
+    here, birth_time, offset = -100, 0x800, 80  # AT_FDCWD, STATX_BTIME, and where stx_btime lies
+    answer = ctypes.create_string_buffer(256)
+    with suppress(AttributeError):  # a C library from before 2018
+        ctypes.CDLL(None).statx(here, os.fsencode(name), 0, birth_time, answer)
+    return struct.unpack_from("qI", answer, offset)
 
 
 def _stat(name: str) -> os.stat_result | None:

@@ -12,7 +12,18 @@ from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.store import FILE_NAME, Repository, StoreStatus, WordIndex
+
+
+class _AnnouncingWriter(SqliteWriter):
+    """Deleting many rows can take longer than other writers wait for an ordinary lock."""
+
+    database: Database
+
+    def erase(self, session: int) -> None:
+        self.database.announce_erasure()
+        super().erase(session)
 
 
 class FileStore:
@@ -21,9 +32,9 @@ class FileStore:
     shared = False
     outage = None
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str = FILE_NAME) -> None:
         self.folder = folder
-        self._path = folder / FILE_NAME
+        self._path = folder / name
         self._database = Database(self._path)
         self._nothing = MemoryStore()
 
@@ -34,7 +45,9 @@ class FileStore:
 
     def write(self, deadline: Deadline) -> Transaction[SqliteWriter]:
         db = self._database.begin_writing(deadline)
-        return Transaction(SqliteWriter(db, db.files[0]), db, self._database.end_writing)
+        writer = _AnnouncingWriter(db, db.files[0])
+        writer.database = self._database
+        return Transaction(writer, db, self._database.end_writing)
 
     def words(
         self, repository: Repository, deadline: Deadline
@@ -46,19 +59,15 @@ class FileStore:
         return index_files.opened(self._path, repository, self.read, deadline)
 
     def scrub(self, deadline: Deadline) -> None:
-        from thinkserver.stores.sqlite import index_files, scrubbing
+        from thinkserver.stores.sqlite import index_files
 
-        with self.read(deadline) as reader:
-            erased = [key for (key,) in reader.db.execute("SELECT session FROM erased")]
-        if not erased:
+        if not (erased := self._erased(deadline)):
             return
-        with self.write(deadline) as writer:
-            migrations.drop_first_releases_index(writer.db)
         try:
             index_files.purge(self._path, erased, self.read, deadline)
-            scrubbing.scrub(self._database, deadline)
         except OSError as error:
             raise explain(error, self._path) from error
+        self._database.rewrite(deadline)
         with self.write(deadline) as writer:
             writer.db.executemany("DELETE FROM erased WHERE session = ?", zip(erased))
 
@@ -68,10 +77,15 @@ class FileStore:
         needed = [nearest, self._path] if exists else [nearest]
         writable = nearest.is_dir() and all(os.access(each, os.W_OK) for each in needed)
         size = 0
-        for file in self.folder.glob(f"{FILE_NAME}*") if exists else ():
+        for file in self.folder.glob(f"{self._path.name}*") if exists else ():
             with suppress(OSError):  # a log comes and goes
                 size += file.stat().st_size
-        return StoreStatus(ENGINE, str(self._path), migrations.FORMAT, exists, writable, size)
+        unfinished = False
+        with suppress(StoreError, OSError):  # `verify` is there to say why
+            is_listed = bool(self._erased(Deadline(lock_wait=0)))
+            unfinished = is_listed and not self._database.erasure.is_held()
+        facts = exists, writable, size, unfinished
+        return StoreStatus(ENGINE, str(self._path), migrations.FORMAT, *facts)
 
     def verify(self, deadline: Deadline) -> None:
         if not os.path.lexists(self._path):
@@ -85,3 +99,10 @@ class FileStore:
 
     def close(self) -> None:
         self._database.close()
+
+    def _erased(self, deadline: Deadline) -> list[int]:
+        """The sessions whose rows are gone, and whose bytes may not be."""
+        if not os.path.lexists(self._path):
+            return []
+        with self.read(deadline) as reader:
+            return [key for (key,) in reader.db.execute("SELECT session FROM erased")]

@@ -20,6 +20,8 @@ from thinkserver.thinking.model.thought import Thought
 FILE_NAME = "thinkserver.db"
 """Of a store in a folder. The names of its other files are this, a hyphen and more."""
 
+FINISH_ERASING = "To finish the erasure, run: thinkserver prune --older-than 9999w --yes"
+
 Place = tuple[int, int]
 """A session's key and a position in it. In the word index, position 0 is the title."""
 
@@ -231,6 +233,10 @@ class StoreStatus(msgspec.Struct, frozen=True):
     writable: bool
     size: int = 0
     """In bytes."""
+    unfinished_erasure: bool = False
+    """Erased text may still be in its files, until the next `Store.scrub`."""
+    spares: tuple[str, ...] = ()
+    """The files beside it whose thoughts have not joined it yet."""
 
 
 class Store(Protocol):
@@ -246,12 +252,16 @@ class Store(Protocol):
 
     @property
     def outage(self) -> str | None:
-        """Why thoughts are going to memory, for now, and not where they should."""
+        """A clause that says where thoughts are going for now instead, and why."""
 
     def read(self, deadline: Deadline) -> AbstractContextManager[Reader]:
         """It waits for no writer, and creates no file."""
 
-    def write(self, deadline: Deadline) -> AbstractContextManager[Writer]: ...
+    def write(self, deadline: Deadline) -> AbstractContextManager[Writer]:
+        """A commit is on the disk when it returns. `lock_wait` does not limit a wait for `scrub`.
+
+        With a `lock_wait` of 0 it waits for nothing.
+        """
 
     def words(
         self, repository: Repository, deadline: Deadline
@@ -259,10 +269,13 @@ class Store(Protocol):
         """The repository's index, up to date. It never needs the store's write lock."""
 
     def scrub(self, deadline: Deadline) -> None:
-        """Clear what was erased out of every file and index, as far as the engine can."""
+        """Clear what was erased out of every file and index, as far as the engine can.
+
+        It also finishes what an earlier erasure left undone.
+        """
 
     def status(self) -> StoreStatus:
-        """Cheap, and it changes nothing."""
+        """Cheap. It creates no store, and waits for no lock."""
 
     def verify(self, deadline: Deadline) -> None:
         """Look through all of it for damage, and try writing. Raises what it finds."""

@@ -1,0 +1,79 @@
+"""A second store beside the first, which exists only while it holds thoughts that wait to move.
+
+Any number of processes use it, and any of them may empty and remove it. One lock keeps that safe:
+a transaction begins under it, and it is held from the start of the emptying to the removal. The
+lock's file is the first to come and the last to go, so one look tells whether there is a spare.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from thinkserver.stores.sqlite.failures import explain
+from thinkserver.stores.sqlite.file_store import FileStore
+from thinkserver.stores.sqlite.lock_file import LockFile
+from thinkserver.stores.sqlite.migrations import FORMAT
+from thinkserver.stores.sqlite.reader import SqliteReader
+from thinkserver.stores.sqlite.transaction import Transaction
+from thinkserver.stores.sqlite.writer import SqliteWriter
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.store import FILE_NAME, Store
+
+_STEM = f"{FILE_NAME}-spare"
+
+
+class SpareStore(FileStore):
+    """Each format has its own, since two releases may run beside one store."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, f"{_STEM}-{FORMAT}")
+        self._lock = LockFile(str(folder / _STEM))
+        self.any_exists = self._lock.exists
+        """Cheap enough for every transaction."""
+
+    def read(self, deadline: Deadline) -> Transaction[SqliteReader]:
+        if os.path.lexists(self._path):
+            with self._locked(deadline):
+                return super().read(deadline)
+        if not self.status().writable:
+            raise UnusableStoreError("no spare file can be made")
+        return self._nothing.read(deadline)
+
+    def write(self, deadline: Deadline) -> Transaction[SqliteWriter]:
+        with self._locked(deadline):
+            return super().write(deadline)
+
+    def files(self) -> list[Path]:
+        """The spares of every format, oldest first. A kill may have left only the log of one."""
+        found = (re.search(r"-spare-(\d+)(-|$)", it.name) for it in self.folder.glob(f"{_STEM}-*"))
+        formats = sorted({int(match[1]) for match in found if match})
+        return [self.folder / f"{_STEM}-{number}" for number in formats]
+
+    def hand_over(self, move: Callable[[Store], object], deadline: Deadline) -> None:
+        """Have each spare emptied, and remove it. One that this release cannot read stays."""
+        with self._locked(deadline):
+            self.close()
+            for path in self.files():
+                with closing(FileStore(self.folder, path.name)) as spare:
+                    try:
+                        spare.verify(deadline)  # or its damage would be taken for the store's
+                    except UnusableStoreError:
+                        continue
+                    move(spare)
+                with suppress(OSError):  # Windows keeps it until the other servers let go
+                    for file in (path, *self.folder.glob(f"{path.name}-*")):
+                        file.unlink(missing_ok=True)
+            if not self.files():
+                self._lock.remove()
+
+    @contextmanager
+    def _locked(self, deadline: Deadline) -> Iterator[None]:
+        try:
+            held = self._database.in_turn(deadline, lambda _: self._lock.take())
+        except OSError as error:
+            raise explain(error, self._path) from error
+        with held:
+            yield
