@@ -19,6 +19,9 @@ def write_until_killed(writer):
     for life in range(KILLS_EACH):
         host = Host(version=MODERN, stderr=subprocess.DEVNULL)
         host.result("server/discover")
+        if life % 2:  # on a busy machine, the kill would always come before the first reply
+            host.think(f"{writer}/{life}", 2)
+            acknowledged.append(f"{writer}/{life}")
         killer = threading.Timer(chance.uniform(0, 0.15), host.process.kill)
         killer.start()
         with suppress(BrokenPipeError, json.JSONDecodeError):
