@@ -48,10 +48,10 @@ _FUNCTION_WORDS = (
     "a about after again all also am an and any are as at be because been before being both but"
     " by can could d did do does doing don each for from further going had has have having he her"
     " here his how i if in into is it its just let like ll m may me might more most much must my"
-    " need needs no nor not now of on one or other our over own please re s same see she should"
-    " since so some still such than that the their them then there these they think this those"
-    " through to too under until us use used using ve very want wants was way we were what when"
-    " where whether which while who why will with without would yet you your"
+    " need needs no nor not now of on one only or other our over own please re s same see she"
+    " should since so some still such than that the their them then there these they think this"
+    " those through to too under until us use used using ve very want wants was way we were what"
+    " when where whether which while who why will with without would yet you your"
 )
 _SKIPPED = frozenset(_FUNCTION_WORDS.split())
 _QUERY_PIECE_WEIGHT = 0.5
