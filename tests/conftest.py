@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import ROOT, Host, make_empty_repository
 
-FIRST_RELEASE = "0db1f9c"
+FIRST_RELEASE, SECOND_RELEASE = "0db1f9c", "2802ce6"
 
 settings.register_profile(
     "seeded",
@@ -61,10 +61,18 @@ def start(project):
 
 @pytest.fixture(scope="session")
 def first_release(tmp_path_factory):
-    """The command that runs release 1.0.0, taken from the repository's history."""
-    folder = tmp_path_factory.mktemp("release")
+    return release(FIRST_RELEASE, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def second_release(tmp_path_factory):
+    return release(SECOND_RELEASE, tmp_path_factory.mktemp("release"))
+
+
+def release(commit, folder):
+    """The command that runs it, taken from the repository's history."""
     archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "thinkserver"], cwd=ROOT, capture_output=True
+        ["git", "archive", commit, "thinkserver"], cwd=ROOT, capture_output=True
     )
     if archive.returncode:
         pytest.skip("needs the repository's history")

@@ -66,8 +66,8 @@ _MODULES = {
     "protocol.context": ("Context",),
     "protocol.identity": ("Identity",),
     "protocol.questions": ("Elicit", "ListRoots", "Sample"),
-    "thinking.errors": ("StoreError",),
-    "thinking.guard": ("sanitize_record", "sanitize_text", "scan_record", "scan_text"),
+    "thinking.model.errors": ("StoreError",),
+    "thinking.text.guard": ("sanitize_record", "sanitize_text", "scan_record", "scan_text"),
     "toolsets.planning": ("Cleared", "History", "StepResult", "ThoughtRecord"),
     "transports.in_process": ("Connection",),
 }

@@ -31,8 +31,8 @@ class App(NamedTuple):
     """Asks a shared store for the secret that all its servers have. Raises `StoreError`."""
 
 
-def journal_for(options: Options) -> Journal:
-    return _open(options, None)[0]
+def journal_for(options: Options, *, or_spare: bool = False) -> Journal:
+    return _open(options, Log("error") if or_spare else None)[0]
 
 
 def assemble(

@@ -41,9 +41,9 @@ def _fill(store: Path, count: int) -> None:
     each = measuring.STEPS_PER_PROBLEM
     options = Options(toolsets=(), project=Project(_PROJECT), storage_dir=store)
     with closing(journal_for(options)) as journal:
-        journal.extend("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
+        journal.load("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
         for at in range(0, count, each):
-            journal.extend(f"session-{at}", Contents(block[at % _BLOCK :][:each]))
+            journal.load(f"session-{at}", Contents(block[at % _BLOCK :][:each]))
 
 
 def stores(scratch: Path) -> None:

@@ -57,7 +57,7 @@ def _fill(url: str, size: int) -> int:
         journal_for(Options(toolsets=(), project=Project(_PROJECT), store=url))
     ) as journal:
         for at in range(0, _BLOCK, STEPS_PER_PROBLEM):
-            journal.extend(f"session-{at}", Contents(thoughts[at : at + STEPS_PER_PROBLEM]))
+            journal.load(f"session-{at}", Contents(thoughts[at : at + STEPS_PER_PROBLEM]))
         journal.search(measuring.COMMON_WORD, 1)
     with psycopg.connect(url, autocommit=True, options="-c search_path=thinkserver") as db:
         _repeat(db, size // _BLOCK)

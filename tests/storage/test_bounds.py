@@ -11,10 +11,9 @@ from thinkserver.stores.sqlite.memory_store import MemoryStore
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import Address, Contents
-from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.recording.writing import Step
+from thinkserver.thinking.recording.steps import Step
 
 
 @pytest.fixture
@@ -51,9 +50,9 @@ def forks(count, *, nested):
 def test_forks_import_revise_and_resume_in_linear_work(work, nested):
     def costs(count):
         journal, last = new_journal(), f"b{count + 1}"
-        revision = Step(Thought("Better", 9, 9, revises=2, branch=last), Address("p", "s"))
+        revision = Step([Thought("Better", 9, 9, revises=2, branch=last)], "s", by_numbers=False)
         return [
-            work(lambda: journal.replace("s", Contents(forks(count, nested=nested)))),
+            work(lambda: journal.load("s", Contents(forks(count, nested=nested)))),
             work(lambda: journal.record(revision)),
             work(lambda: journal.resume("s", 10 * count)),
         ]
@@ -63,9 +62,9 @@ def test_forks_import_revise_and_resume_in_linear_work(work, nested):
 
 def test_a_revision_reaches_through_thousands_of_nested_branches():
     journal = new_journal()
-    journal.replace("s", Contents(forks(3000, nested=True)))
+    journal.load("s", Contents(forks(3000, nested=True)))
     revision = Thought("Better", 9, 9, revises=2, branch="b3001", branch_status="adopted")
-    journal.record(Step(revision, Address("p", "s")))
+    journal.record(Step([revision], "s", by_numbers=False))
     assert journal.transcript("s").entries[1].superseded_by == 3002
 
 
@@ -73,9 +72,7 @@ def test_a_common_word_costs_the_same_in_a_larger_repository(work):
     def cost(sessions):
         journal = new_journal()
         for name in range(sessions):
-            journal.extend(
-                str(name), Contents([Thought(f"common {n}", n, 50) for n in range(1, 51)])
-            )
+            journal.load(str(name), Contents([Thought(f"common {n}", n, 50) for n in range(1, 51)]))
         journal.search("common", 5)
         return work(lambda: (journal.search("common", 5), journal.related("common word")))
 
@@ -85,17 +82,17 @@ def test_a_common_word_costs_the_same_in_a_larger_repository(work):
 def test_memory_has_a_limit_in_bytes():
     journal = new_journal(max_bytes=2**20)
     for name in ["a", "b", *"c" * 20]:
-        journal.record(Step(Thought("x" * 100_000, 2, 9), Address("p", name)))
-    (session,) = journal.sessions(SessionQuery())
+        journal.record(Step([Thought("x" * 100_000, 2, 9)], name, by_numbers=False))
+    (session,) = journal.sessions()
     assert (session.name, session.last) == ("c", 20)
     assert 5 < session.count < 11
 
 
 def test_memory_keeps_a_window_of_unnamed_sessions_whoever_began_them():
     journal = new_journal(window=3)
-    journal.record(Step(Thought("Named", 1, 9), Address("p", "named")))
+    journal.record(Step([Thought("Named", 1, 9)], "named", by_numbers=False))
     for client in range(10):
-        journal.record(Step(Thought(f"Client {client}", 1, 9), owner=str(client)))
+        journal.record(Step([Thought(f"Client {client}", 1, 9)]))
     titles = [decision.title for decision in journal.decisions()]
     assert titles == ["Client 9", "Client 8", "Client 7", "Named"]
 
@@ -125,3 +122,15 @@ def test_an_import_past_the_limit_or_the_memory_is_refused(project, storage):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "not enough memory" in done.stderr
     assert not storage.exists()
+
+
+def test_a_step_in_a_conversation_does_not_reread_it(work):
+    def cost_after(count):
+        journal = new_journal()
+        journal = journal.seen_by(Scope(Project("p"), conversation="c"))
+        for number in range(count):
+            journal.record(Step([Thought(f"Text {number}", number % 20 + 1, 20)]))
+        steps = [Step([Thought("On", number, 20)]) for number in range(3, 20)]
+        return work(lambda: list(map(journal.record, steps)))
+
+    assert cost_after(202) < 1.5 * cost_after(2)

@@ -184,7 +184,8 @@ def test_a_killed_erasure_is_reported_and_finished_by_the_next(start, storage, s
     assert "warning" not in host.think("Goes too", sessionId="other")
     assert holding(storage, "quokka")
     assert "FAIL  store: erased text may still be" in run("doctor").stdout
-    output("delete", "other", "--yes")
+    assert "Erased text may still be" in run("sessions").stderr
+    assert run("delete", "s", "--yes").returncode == 1  # it is gone, but this finishes the job
     assert holding(storage, "quokka") == []
     assert "ok    store" in run("doctor").stdout
 

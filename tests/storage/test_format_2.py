@@ -37,6 +37,7 @@ def test_every_field_is_there(source):
     exported = json.loads(output("export", "everything"))
     for thought in exported["thoughts"]:
         thought.pop("author", None)  # which a shared store adds
+    assert exported.pop("links")["replacedBy"]["name"] == "successor"
     assert exported | {"exportedAt": None} == EXPORTED | {"exportedAt": None}
 
 

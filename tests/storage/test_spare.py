@@ -5,12 +5,34 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from tests.support import CASES, COMMAND, listed, load, output, run, stored_texts
+
+# Dies without any clean-up at the given one of its commits and removals of a file.
+DYING = """
+import itertools, os, sqlite3, sys
+from thinkserver.cli.main import main
+
+connect, count = sqlite3.connect, itertools.count()
+
+def tick():
+    if next(count) == int(sys.argv[1]):
+        os.kill(os.getpid(), 9)
+
+def traced(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.set_trace_callback(lambda sql: sql == "COMMIT" and tick())
+    return db
+
+sqlite3.connect = traced
+sys.addaudithook(lambda event, _: event == "os.remove" and tick())
+main(["sessions"])
+"""
 
 
 @pytest.fixture
@@ -96,6 +118,19 @@ def test_an_older_spare_joins_and_a_newer_one_is_left_alone(start, storage):
     assert (done.returncode, "spare-99" in done.stderr, newer.read_bytes()) == (1, True, before)
 
 
+def test_erasing_reaches_the_spare_while_the_store_is_damaged(start, storage, mend):
+    host = start()
+    host.think("A quokka", sessionId="s")
+    host.think("Kept", sessionId="kept")
+    host.text("search_thoughts", query="quokka")
+    done = run("delete", "s", "--yes")
+    assert (done.returncode, "Erased 1 session" in done.stdout) == (1, True)
+    assert "the store itself was not reached" in done.stderr
+    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    mend()
+    assert listed().keys() == {"old", "kept"}
+
+
 def test_erasing_reaches_what_waited_in_the_spare(start, storage, mend):
     host = start()
     host.think("A quokka", sessionId="s")
@@ -117,3 +152,43 @@ def test_memory_stands_in_only_until_a_spare_can_be_written(start, storage, mend
     mend()
     assert len(listed()) == 2
     assert stored_texts(storage) == ["Earlier", "One", "Two"]
+
+
+def test_a_kill_anywhere_in_the_join_loses_and_doubles_nothing(start, storage, mend, tmp_path):
+    host = start()
+    host.think("Goes on", 2, sessionId="old")
+    host.decide("new", "One", "Two")
+    host.kill()
+    mend()
+    shutil.copytree(storage, tmp_path / "before")
+    for moment in range(99):
+        shutil.rmtree(storage)
+        shutil.copytree(tmp_path / "before", storage)
+        done = subprocess.run([sys.executable, "-c", DYING, str(moment)], capture_output=True)
+        assert listed().keys() == {"old", "new"}
+        assert stored_texts(storage) == ["Earlier", "Goes on", "One", "Two"]
+        assert spares(storage) == []
+        if done.returncode != -9:
+            break
+    assert (done.returncode, moment > 3) == (0, True)
+
+
+def test_titles_and_links_join_too(start, mend):
+    host = start()
+    host.think("Goes on", 2, sessionId="old", title="Retitled")
+    host.decide("first", "Use A", title="The first")
+    host.decide("second", "Use B", title="The second", replaces="first")
+    mend()
+    rows = listed()
+    titles = {name: row["title"] for name, row in rows.items()}
+    assert titles == {"old": "Retitled", "first": "The first", "second": "The second"}
+    assert rows["first"]["state"] == "replaced"
+
+
+def test_what_was_cleared_in_the_spare_joins_the_trash(start, mend):
+    host = start("--toolsets", "all")
+    host.think("Cleared", sessionId="s")
+    host.data("clear_history", session_id="s")
+    host.think("Live", sessionId="s")
+    mend()
+    assert (listed()["s"]["thoughts"], listed("--trash")["s"]["thoughts"]) == (1, 1)

@@ -1,4 +1,4 @@
-"""Format 1 becomes format 2, also under a 1.0.0 server that is still running."""
+"""What the earlier releases stored becomes format 3."""
 
 import shutil
 import sqlite3
@@ -19,8 +19,6 @@ from tests.support import (
     stored_texts,
 )
 
-FORMAT_1 = CASES / "format-1/thinkserver.db"
-
 # Dies without any clean-up at the given statement of the upgrade, as under kill -9.
 DYING = """
 import itertools, os, sqlite3, sys
@@ -39,7 +37,10 @@ main(["show", "everything", "--project", "fixture"])
 
 
 def format_1_rows(storage):
-    columns = {"sessions": "id, project, name, token, owner, recency, trashed_at"}
+    columns = {
+        "sessions": "id, project, name, token, owner, recency, trashed_at",
+        "thoughts": "id, session, position, number, branch, revises, timestamp, details, text",
+    }
     with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return {
@@ -50,24 +51,24 @@ def format_1_rows(storage):
         }
 
 
-@pytest.fixture
-def old_store(storage):
+@pytest.fixture(params=[1, 2])
+def old_store(storage, request):
     storage.mkdir()
-    shutil.copy(FORMAT_1, storage)
+    shutil.copy(CASES / f"format-{request.param}/thinkserver.db", storage)
     return format_1_rows(storage)
 
 
 def test_a_kill_anywhere_in_the_upgrade_loses_nothing(project, storage, old_store):
     versions = set()
-    for statement in range(0, 400, 5):
+    for statement in range(0, 900, 13):
         done = subprocess.run([sys.executable, "-c", DYING, str(statement)], capture_output=True)
         assert format_1_rows(storage) == old_store
         with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
             versions.add(db.execute("PRAGMA user_version").fetchone()[0])
-        if 2 in versions:
+        if 3 in versions:
             break
         assert done.returncode == -9
-    assert (versions, statement > 25) == ({1, 2}, True)
+    assert (len(versions), max(versions), statement > 50) == (2, 3, True)
     assert "everything" in listed("--project", "fixture")
 
 
@@ -81,30 +82,65 @@ def test_eight_servers_start_on_it_at_once(start, storage, old_store):
     assert format_1_rows(storage)["thoughts"][:-8] == old_store["thoughts"]
 
 
-def test_what_a_running_first_release_acknowledges_is_kept_shown_and_found(
-    start, first_release, storage, tmp_path
+@pytest.mark.parametrize("release", ["first_release", "second_release"])
+def test_an_old_server_that_still_runs_acknowledges_nothing_in_silence(
+    start, storage, request, release
 ):
-    main = make_repository(tmp_path / "main")
-    git(main, "worktree", "add", tmp_path / "linked")
-    old = start("--toolsets", "all", command=first_release, cwd=tmp_path / "linked")
+    old = start("--toolsets", "all", command=request.getfixturevalue(release))
     old.think("The walrus is slow", sessionId="before")
     old.text("search_thoughts", query="walrus")
-    new = start(cwd=main)
-    new.think("A quokka to erase", sessionId="doomed")
-    assert "before #1" in new.text("search_thoughts", query="walrus")
-    assert "quokka" in start(cwd=main).text("resume_thinking")
-    output("delete", "doomed", "--yes", cwd=main)
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
-    old.think("The narwhal is slow", 2, sessionId="before", revisesThought=1, branchId="main")
-    assert "warning" not in old.think("An axolotl", sessionId="after", branchId="b")
-    old.data("process_thought", **step("Cleared", stage="Analysis"))
-    old.data("clear_history")
-    assert "#1 superseded by #2\n#2 The narwhal" in new.text("resume_thinking", sessionId="before")
-    for word, place in (("narwhal", "before #2"), ("axolotl", "after #1")):
-        assert new.text("search_thoughts", query=word).startswith(place)
-    new.think("The new one goes on", 3, sessionId="before")
-    assert "The new one goes on" in old.text("resume_thinking", sessionId="before")
-    assert "Cleared" in stored_texts(storage)
+    assert "before #1" in start().text("search_thoughts", query="walrus")
+    for arguments in (step("On", 2, sessionId="before"), step("Anew", sessionId="after")):
+        result = old.call("sequentialthinking", arguments)
+        assert result["isError"] or "in memory only" in result["content"][0]["text"]
+    old.call("search_thoughts", {"query": "walrus"})
+    assert stored_texts(storage) == ["The walrus is slow"]
+    output("delete", "before", "--yes")
+    assert [path.name for path in storage.iterdir() if b"walrus" in path.read_bytes()] == []
+
+
+def test_links_that_were_names_become_links_that_stay(start, second_release):
+    old = start("--toolsets", "all", command=second_release)
+    old.decide("a", "Which queue?", "Redis.")
+    old.decide("b", "Which queue now?", "SQS.", replaces="a")
+    old.decide("c", "And now?", "Kafka.", replaces="b")
+    old.decide("x", "Which cache?", "None.")
+    old.decide("y", "Which cache now?", "Memcached.", replaces="x")
+    old.data("clear_history", session_id="x")
+    old.decide("x", "Which font?", "Serif.")
+    old.think("A branch", sessionId="z")
+    old.think(
+        "No good", 2, sessionId="z", branchId="b", branchStatus="rejected", nextThoughtNeeded=False
+    )
+    old.stop()
+    assert {name: (row["state"], row["replacedBy"]) for name, row in listed().items()} == {
+        **dict.fromkeys("ab", ("replaced", "c")),
+        **dict.fromkeys("cxy", ("concluded", None)),
+        "z": ("unfinished", None),
+    }
+
+
+def test_an_erased_sessions_key_is_not_used_again_after_the_upgrade(start, storage, second_release):
+    old = start(command=second_release)
+    for name in ("kept", "gone"):
+        old.think(sessionId=name)
+    old.stop()
+    subprocess.run([*second_release, "delete", "gone", "--yes"], check=True)
+    start().think(sessionId="new")
+    assert [row[0] for row in format_1_rows(storage)["sessions"]] == [1, 3]
+    assert [row[0] for row in format_1_rows(storage)["thoughts"]] == [1, 3]
+
+
+def test_what_was_stored_under_an_old_spelling_stays_in_its_repository(
+    start, second_release, home, tmp_path
+):
+    (home / ".gitconfig").write_text('[url "https://example.invalid/"]\ninsteadOf = work:\n')
+    aliased = make_repository(tmp_path / "aliased", "work:org/repo")
+    old = start(command=second_release, cwd=aliased)
+    old.think(sessionId="early")
+    old.stop()
+    plain = make_repository(tmp_path / "plain", "https://example.invalid/org/repo")
+    assert listed(cwd=plain).keys() == listed(cwd=aliased).keys() == {"early"}
 
 
 def test_a_format_1_stores_work_trees_form_repositories(start, first_release, tmp_path):
@@ -123,7 +159,7 @@ def test_a_format_1_stores_work_trees_form_repositories(start, first_release, tm
 
 def test_the_first_release_leaves_an_upgraded_store_alone(start, first_release, storage):
     start().think("New")
-    assert "newer format 2" in start(command=first_release).think("Old")["warning"]
+    assert "newer format 3" in start(command=first_release).think("Old")["warning"]
     assert stored_texts(storage) == ["New"]
 
 
@@ -131,8 +167,8 @@ def test_a_running_server_notices_a_newer_format(start, storage):
     host = start()
     host.think("Before")
     with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
-        db.execute("PRAGMA user_version = 3")
-    assert "newer format 3" in host.think("After", 2)["warning"]
+        db.execute("PRAGMA user_version = 4")
+    assert "newer format 4" in host.think("After", 2)["warning"]
     assert stored_texts(storage) == ["Before"]
 
 

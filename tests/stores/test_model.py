@@ -15,10 +15,9 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Address, Contents
-from thinkserver.thinking.model.store import SessionQuery
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading.paging import Paging
-from thinkserver.thinking.recording.writing import Step
+from thinkserver.thinking.recording.steps import Step
 
 WORDS = ["apple", "birch", "cedar"]
 WINDOW = 3
@@ -37,7 +36,7 @@ THOUGHT = st.builds(
 
 
 def superseded_by(thoughts):
-    """The rules at the top of placement.py, by brute force."""
+    """The rules at the top of outline.py, by brute force."""
     lines = [None if each.branch == "main" else each.branch for each in thoughts]
     statuses = {
         line: it.branch_status for line, it in zip(lines, thoughts, strict=True) if it.branch_status
@@ -55,6 +54,20 @@ def superseded_by(thoughts):
     return verdicts
 
 
+def state_and_conclusion(thoughts):
+    """The rules at the top of model/standing.py, by brute force."""
+    verdicts = {it.side_branch: it.branch_status for it in thoughts if it.branch_status}
+    standing = [
+        (position, thought)
+        for position, (thought, later) in enumerate(
+            zip(thoughts, superseded_by(thoughts), strict=True), 1
+        )
+        if not (later or (thought.side_branch and verdicts.get(thought.side_branch) == "rejected"))
+    ]
+    conclusion = max((position for position, it in standing if it.concludes), default=None)
+    return "concluded" if standing and standing[-1][1].concludes else "unfinished", conclusion
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self, new_store):
         super().__init__()
@@ -70,14 +83,18 @@ class Machine(RuleBasedStateMachine):
     @rule(address=ADDRESS, thoughts=st.lists(THOUGHT, min_size=1, max_size=5))
     def record(self, address, thoughts):
         for thought in thoughts:
-            self.journal(address.project).record(Step(replace(thought), address))
+            self.journal(address.project).record(
+                Step([replace(thought)], address.name, by_numbers=False)
+            )
             self.live.setdefault(address, []).append(thought)
 
     @rule(address=ADDRESS, thoughts=st.lists(THOUGHT, max_size=6))
     def replace_session(self, address, thoughts):
         old = self.live.pop(address, None)
         self.trash += [(address, old)] if old and self.has_trash else []
-        self.journal(address.project).replace(address.name, Contents(list(map(replace, thoughts))))
+        self.journal(address.project).load(
+            address.name, Contents(list(map(replace, thoughts))), "replace"
+        )
         self.live |= {address: thoughts} if thoughts else {}
 
     @precondition(lambda self: self.trash)
@@ -85,12 +102,12 @@ class Machine(RuleBasedStateMachine):
     def restore_or_erase(self):
         address, thoughts = self.trash.pop()
         journal = self.journal(address.project)
+        copy = max(journal.sessions(trashed=True, name=address.name), key=lambda it: it.key)
         if address in self.live:
-            copies = journal.sessions(SessionQuery(trashed=True, **address._asdict()))
-            journal.erase([max(copies, key=lambda session: session.key)])
+            journal.erase([copy])
             journal.scrub()
         else:
-            journal.restore(address.name)
+            journal.restore(copy)
             self.live[address] = thoughts
 
     @precondition(lambda self: self.has_trash)
@@ -111,14 +128,16 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def sessions_agree(self):
         sessions = self.journal("p").sessions
-        assert {session.address for session in sessions(SessionQuery())} == self.live.keys()
-        assert len(sessions(SessionQuery(trashed=True))) == len(self.trash)
+        assert {session.address for session in sessions(everywhere=True)} == self.live.keys()
+        assert len(sessions(everywhere=True, trashed=True)) == len(self.trash)
         for address, thoughts in self.live.items():
             journal = self.journal(address.project)
             stored = journal.contents(address)[1].thoughts
             assert [replace(each, id="", timestamp="") for each in stored] == thoughts
             entries = journal.transcript(address).entries
             assert [entry.superseded_by for entry in entries] == superseded_by(thoughts)
+            standing = journal.session(address).standing
+            assert (standing.state, standing.conclusion) == state_and_conclusion(thoughts)
             branches = dict.fromkeys(each.branch for each in thoughts[-WINDOW:] if each.branch)
             assert journal.page(address, Paging(window=WINDOW)).branches == list(branches)
 
@@ -126,3 +145,89 @@ class Machine(RuleBasedStateMachine):
 def test_the_store_agrees_with_the_model(new_store):
     brief = settings(max_examples=30, stateful_step_count=20)
     run_state_machine_as_test(lambda: Machine(new_store), settings=brief)
+
+
+class Links(RuleBasedStateMachine):
+    """Sessions are numbered, and a higher one replaces a lower one, so links form no circle."""
+
+    def __init__(self, new_store):
+        super().__init__()
+        self.store, self.has_trash = new_store(), new_store.has_trash
+        self.journal = Journal(self.store, Scope(Project("p")))
+        self.count, self.links = 0, set()
+        self.live, self.trashed, self.concluded, self.retired = set(), set(), set(), set()
+
+    def teardown(self):
+        self.store.close()
+
+    def pick(self, data, among):
+        return data.draw(st.sampled_from(sorted(among)))
+
+    def think(self, number, concludes, replaces=None):
+        thought = Thought("Text", 2, 2, not concludes)
+        self.journal.record(Step([thought], str(number), None, replaces and str(replaces), False))
+        self.concluded |= {number} if concludes else set()
+        self.links |= {(replaces, number)} if replaces else set()
+
+    @rule(data=st.data(), concludes=st.booleans())
+    def begin(self, data, concludes):
+        self.count += 1
+        self.think(self.count, concludes, self.pick(data, self.live) if self.live else None)
+        self.live.add(self.count)
+
+    @precondition(lambda self: self.live)
+    @rule(data=st.data())
+    def conclude_and_replace_another(self, data):
+        number = self.pick(data, self.live)
+        self.think(
+            number, True, self.pick(data, {0, *(it for it in self.live if it < number)}) or None
+        )
+
+    @precondition(lambda self: self.live)
+    @rule(data=st.data())
+    def retire_or_reinstate(self, data):
+        number = self.pick(data, self.live)
+        change = self.journal.reinstate if number in self.retired else self.journal.retire
+        change(str(number), "someone")
+        self.retired ^= {number}
+
+    @precondition(lambda self: self.live)
+    @rule(data=st.data(), for_good=st.booleans())
+    def clear_or_erase(self, data, for_good):
+        number = self.pick(data, self.live)
+        if for_good:
+            self.journal.erase([self.journal.session(str(number))])
+        else:
+            self.journal.clear(Address("p", str(number)))
+            self.trashed |= {number} if self.has_trash else set()
+        self.live.remove(number)
+
+    @precondition(lambda self: self.trashed)
+    @rule(data=st.data())
+    def restore(self, data):
+        number = self.pick(data, self.trashed)
+        self.journal.restore(*self.journal.sessions(trashed=True, name=str(number)))
+        self.trashed.remove(number)
+        self.live.add(number)
+
+    def successors(self, number):
+        """Those that stand."""
+        direct = {new for old, new in self.links if old == number and new in self.concluded}
+        further = set().union(*map(self.successors, direct))
+        return further | (direct & self.live - self.retired)
+
+    @invariant()
+    def states_agree(self):
+        for decision in self.journal.decisions():
+            number = int(decision.id)
+            successors = self.successors(number)
+            state = "concluded" if number in self.concluded else "unfinished"
+            state = "retired" if number in self.retired else "replaced" if successors else state
+            newest = str(max(successors)) if successors else None
+            assert (decision.session.state, decision.replaced_by) == (state, newest)
+            assert decision.session in self.journal.sessions(state=state)
+
+
+def test_states_and_links_agree_with_the_model(new_store):
+    brief = settings(max_examples=25, stateful_step_count=25)
+    run_state_machine_as_test(lambda: Links(new_store), settings=brief)

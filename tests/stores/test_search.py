@@ -23,7 +23,7 @@ def add(journal, *sessions):
     for session in sessions:
         texts = [session] if isinstance(session, str) else session
         thoughts = [Thought(text, at, len(texts)) for at, text in enumerate(texts, 1)]
-        journal.extend(texts[-1], Contents(thoughts))
+        journal.load(texts[-1], Contents(thoughts))
 
 
 def found(journal, query):
@@ -97,7 +97,7 @@ def test_a_session_on_the_subject_lifts_its_thought(journal):
 def test_a_superseded_thought_counts_for_less_but_still_counts(journal):
     add(journal, ["stale cache one", "Yes"], "The cache is one of the many things that this names")
     thoughts = [Thought("stale cache two", 1, 2), Thought("No", 2, 2, revises=1)]
-    journal.extend("revised", Contents(thoughts))
+    journal.load("revised", Contents(thoughts))
     assert found(journal, "stale cache")[:2] == ["stale cache one", "stale cache two"]
 
 

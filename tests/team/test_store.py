@@ -16,10 +16,12 @@ from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents
-from thinkserver.thinking.model.store import Repository, SessionQuery
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.recording.writing import Step, extend
+from thinkserver.thinking.projects.checkout import inspect
+from thinkserver.thinking.recording.steps import Step
+from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text import words
+from thinkserver.thinking.transfer.loading import load
 
 pytestmark = pytest.mark.team
 
@@ -48,6 +50,10 @@ def chain(*texts):
     return Contents([Thought(text, at, len(texts)) for at, text in enumerate(texts, 1)])
 
 
+def extend(writer, scope, address, contents):
+    load(Edit(writer, scope, inspect(scope.project)), address, contents, {}, "extend")
+
+
 def heard(journal, cursor):
     found, cursor, _ = journal.recorded_after(cursor)
     return [entry.thought.text for _, entry in found], cursor
@@ -70,7 +76,7 @@ def test_a_thought_that_commits_out_of_order_is_heard_and_found(store, journal, 
     _, cursor = heard(journal, None)
     with store.write(DEADLINE) as slow:
         extend(slow, SCOPE, Address("p", "slow"), chain("early"))
-        journal.extend("quick", chain("late"))
+        journal.load("quick", chain("late"))
         texts, cursor = heard(journal, cursor if watching_first else None)
         assert texts == ["late"] * watching_first
         for _ in range(3):
@@ -88,7 +94,7 @@ def test_a_cursor_forgets_the_ids_that_never_came(store, journal):
         with store.write(DEADLINE) as writer:
             extend(writer, SCOPE, Address("p", "lost"), chain("never"))
             writer.db.run("ROLLBACK; BEGIN; SET LOCAL search_path = thinkserver")
-        journal.extend(str(number), chain("kept"))
+        journal.load(str(number), chain("kept"))
     texts, with_gaps = heard(journal, cursor)
     assert texts == ["kept"] * 5
     until(lambda: heard(journal, with_gaps) == ([], "[10,[]]"))
@@ -97,26 +103,26 @@ def test_a_cursor_forgets_the_ids_that_never_came(store, journal):
 def test_names_may_be_longer_than_an_index_entry(store):
     long = "".join(chr(0x20000 + at * 7919 % 40_000) for at in range(1024))
     journal = Journal(store, Scope(Project(long), long, long))
-    journal.extend(long, Contents([Thought(long, 1, 1, branch=long)], About(long), (long,)))
-    assert journal.conversations_latest().name == long
+    journal.load(long, Contents([Thought(long, 1, 1, branch=long)], About(long), (long,)))
+    assert list(journal.sessions(written_by=journal.scope.conversation_key).values()) == [long]
     assert [hit.entry.thought.branch for hit in journal.search(long[:9], 5)] == [long]
 
 
 def test_the_escape_character_itself_comes_back_and_a_cut_counts_characters(store, journal):
     text = "\1\0\1\2\1\1\0"
-    key = journal.extend("s", chain(text)).after.key
+    key = journal.load("s", chain(text)).after.key
     with store.read(DEADLINE) as reader:
         for length in range(9):
             assert reader.rows(key, 1, 1, length)[0].thought.text == text[:length]
 
 
 def test_the_index_takes_long_sessions_in_slices(store, journal):
-    key = journal.extend("long", chain(*(f"all w{at % 7}" for at in range(400)))).after.key
-    journal.extend("large", chain(*["all " + "filler " * 140_000] * 4))
+    key = journal.load("long", chain(*(f"all w{at % 7}" for at in range(400)))).after.key
+    journal.load("large", chain(*["all " + "filler " * 140_000] * 4))
     for number in range(150):
-        journal.extend(str(number), chain("all"))
+        journal.load(str(number), chain("all"))
     journal.rename("long", "w3 title")
-    with store.words(Repository("p", "p", ("p",)), DEADLINE) as index:
+    with store.words((journal.session("long").repository,), DEADLINE) as index:
         assert len(index.holding(["all"], 1000)) == index.size().thoughts == 554
         assert index.holding(["w3", "all"], 99) == [(key, at) for at in range(396, 0, -7)]
         terms = ["w3", "absent", "all"]
@@ -124,7 +130,7 @@ def test_the_index_takes_long_sessions_in_slices(store, journal):
 
 
 def test_erasing_leaves_no_row_with_its_words(journal, url):
-    session = journal.extend("s", Contents(chain("zebra").thoughts, About("zebra"))).after
+    session = journal.load("s", Contents(chain("zebra").thoughts, About("zebra"))).after
     assert journal.search("zebra", 5)
     journal.erase([session])
     journal.scrub()
@@ -132,30 +138,34 @@ def test_erasing_leaves_no_row_with_its_words(journal, url):
         assert "zebra" not in str(sql(url, f"SELECT row::text FROM {table} row"))
 
 
-def test_two_writers_may_each_change_a_part_of_what_a_session_says(store, journal):
-    key = journal.extend("s", chain("one")).after.key
-    with store.write(DEADLINE) as writer:
-        writer.sessions(SessionQuery(keys=[key]))
-        journal.rename("s", "A title")
-        writer.describe(key, About(replaced_by="t"))
-    assert journal.session("s").about == About("A title", replaced_by="t")
+def test_two_successors_that_are_cleared_at_once_leave_the_old_decision_standing(store):
+    def clear(name):
+        Journal(store, SCOPE).clear(Address("p", name))
+
+    for turn in map(str, range(10)):
+        journal = Journal(store, SCOPE)
+        for name, replaces in (("old", None), ("a", f"old{turn}"), ("b", f"old{turn}")):
+            journal.record(Step([Thought("Decided", 1, 1)], name + turn, replaces=replaces))
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(clear, ["a" + turn, "b" + turn]))
+        assert journal.session(f"old{turn}").state == "concluded"
 
 
 def test_only_writers_of_one_session_wait_for_each_other(store, journal):
     impatient = journal.seen_by(SCOPE, Deadline(lock_wait=0))
-    journal.extend("s", chain("one"))
+    journal.load("s", chain("one"))
     with store.write(DEADLINE) as writer:
-        writer.tail("p", "s")
-        impatient.extend("t", chain("two"))
-        with pytest.raises(StoreError, match="not recorded: another writer"):
-            impatient.extend("s", chain("three"))
+        writer.tails(Address("p", "s"))
+        impatient.load("t", chain("two"))
+        with pytest.raises(StoreError, match="another writer"):
+            impatient.load("s", chain("three"))
 
 
 def test_a_server_that_never_greets_is_given_up_on(open_store):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         store = open_store(f"postgresql://127.0.0.1:{silent.getsockname()[1]}/none")
-        with pytest.raises(StoreError, match="not recorded: the database cannot be reached"):
-            Journal(store, SCOPE).extend("s", chain("one"))
+        with pytest.raises(StoreError, match="the database cannot be reached"):
+            Journal(store, SCOPE).load("s", chain("one"))
 
 
 def test_racing_to_start_replace_and_clear_a_session_loses_no_thought(journal, url):
@@ -163,7 +173,7 @@ def test_racing_to_start_replace_and_clear_a_session_loses_no_thought(journal, u
         if number % 4 == 0:
             journal.clear(Address("p", "s"))
         else:
-            (journal.replace if number % 4 == 1 else journal.extend)("s", chain(str(number)))
+            journal.load("s", chain(str(number)), "replace" if number % 4 == 1 else "extend")
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(200)))
@@ -174,23 +184,23 @@ def test_racing_to_start_replace_and_clear_a_session_loses_no_thought(journal, u
 
 
 def test_a_frozen_server_is_given_up_on(journal, url):
-    journal.extend("s", chain("one"))
+    journal.load("s", chain("one"))
     query = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
     (backend,) = sql(url, f"{query} AND application_name = 'thinkserver'")
     os.kill(backend, signal.SIGSTOP)
     try:
         with pytest.raises(StoreError, match=r"not recorded: .* did not answer"):
-            journal.record(Step(Thought("two", 2, 2), Address("p", "s")))
+            journal.record(Step([Thought("two", 2, 2)], "s", by_numbers=False))
     finally:
         os.kill(backend, signal.SIGCONT)
-    assert journal.record(Step(Thought("two", 2, 2), Address("p", "s"))).position == 2
+    assert journal.record(Step([Thought("two", 2, 2)], "s", by_numbers=False)).tail.last == 2
 
 
 def test_a_running_server_notices_a_newer_format(journal, url):
-    journal.extend("s", chain("one"))
+    journal.load("s", chain("one"))
     sql(url, "UPDATE store SET format = format + 1")
-    with pytest.raises(StoreError, match=r"not recorded: it has the newer format 2"):
-        journal.extend("s", chain("two"))
+    with pytest.raises(StoreError, match="it has the newer format 3"):
+        journal.load("s", chain("two"))
 
 
 def test_a_database_that_cannot_serve_is_left_alone(open_store, postgres, url):
@@ -207,19 +217,19 @@ def test_a_role_that_owns_only_the_schema_is_enough(open_store, url):
         db.execute("CREATE SCHEMA thinkserver AUTHORIZATION modest")
     journal = Journal(open_store(f"postgresql://modest:x@{url.partition('@')[2]}"), SCOPE)
     with ThreadPoolExecutor(8) as pool:  # more than the role may connect
-        list(pool.map(lambda at: journal.extend(str(at), chain("one")), range(80)))
+        list(pool.map(lambda at: journal.load(str(at), chain("one")), range(80)))
     assert journal.projects() == {"p": 80}
 
 
 def test_a_dump_restores_into_another_cluster(open_store, own_postgres, journal, url):
-    journal.extend("s", chain("indexed"))
+    journal.load("s", chain("indexed"))
     assert journal.search("indexed", 5)
-    journal.extend("t", chain("unindexed"))
+    journal.load("t", chain("unindexed"))
     elsewhere = own_postgres.new_database()
     own_postgres.run("pg_dump", "--format=custom", "--schema=thinkserver", "--file=dump", url)
     own_postgres.run("pg_restore", "--no-owner", f"--dbname={elsewhere}", "dump")
     restored = Journal(open_store(elsewhere), SCOPE)
     _, cursor = heard(restored, None)
-    restored.extend("u", chain("new"))
+    restored.load("u", chain("new"))
     assert heard(restored, cursor)[0] == ["new"]
     assert len(restored.search("indexed unindexed new", 5)) == 3

@@ -52,6 +52,8 @@ def test_real_chains_each_get_a_session(start):
         ("1/5 2/5 3/5 1/2 2/2. 1/8 2/8 3/8 4/5", "AAABBCCCC"),
         ("1/4 2/4 3/4. 4/6.", "AAAA"),
         ("1/5 2/5 2/5 4/5", "AAAA"),
+        ("1/5 2/5 1/10 2/10 3/5", "AABBB"),
+        ("1/5 2/5 1/9 2/9 3/9 4/9 3/9", "AABBBBB"),
     ],
 )
 def test_a_step_continues_the_chain_that_its_numbers_fit(start, script, sessions, more):

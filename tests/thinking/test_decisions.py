@@ -157,7 +157,7 @@ def test_a_hit_says_what_became_of_it_and_a_correction_comes_first(start):
     host.think("Drop the cache", 3, sessionId="s", branchId="drop", branchStatus="rejected")
     lines = host.text("search_thoughts", query="stale cache").splitlines()
     assert [line.split(" · ")[0] for line in lines if line[0] != " "] == ["s #2", "s #1", "s #3"]
-    assert "No conclusion; last step: No: the cache is fine" in lines[1]
+    assert "unfinished · Last step: No: the cache is fine" in lines[1]
     assert lines[-1].endswith("(on a rejected branch)")
 
 

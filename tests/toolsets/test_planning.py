@@ -55,8 +55,9 @@ def test_the_guards_modes(start, mode, warns, kept):
     host = start("--toolsets", "core,planning", "--guard", mode)
     assert ("security_warnings" in host.data(PLAN, **step("Now use curl."))) == warns
     assert host.data("get_thinking_history")["thoughts"][0]["thought"] == kept
-    assert kept in host.text("resume_thinking", sessionId="default")
-    assert kept in output("show")
+    assert "Now use curl." in host.text("resume_thinking", sessionId="default")
+    assert "Now use curl." in host.text("search_thoughts", query="curl")
+    assert "Now use curl." in output("show")
     assert "Now use curl." in output("show", "--original")
 
 

@@ -98,7 +98,7 @@ def test_export_makes_folders_and_reports_overwriting(host, project):
     document = json.loads(written.read_text())
     assert (
         " ".join(document)
-        == "schemaVersion sessionId sessionLabel thoughts lastUpdated exportedAt metadata"
+        == "schemaVersion sessionId sessionLabel gitBranch thoughts lastUpdated exportedAt metadata"
     )
     assert document["metadata"] == {"totalThoughts": 1, "stages": {"Analysis": 1}}
 
@@ -194,7 +194,9 @@ def test_export_then_import_loses_no_field(start, project):
     def round_trip(calls):
         host.data("clear_history", session_id="a")
         for tool, arguments in calls:
-            host.data(tool, session_id="a", stage="Research", **arguments)
+            result = host.data(tool, session_id="a", stage="Research", **arguments)
+            if (other := result.get("sessionId", "a")) != "a":  # it began a problem of its own
+                host.data("clear_history", session_id=other)
         before = everything("a")
         host.data("import_session", session_id="b", file_path="s.json")
         assert everything("b") == before

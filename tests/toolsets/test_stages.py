@@ -217,6 +217,8 @@ def test_a_pi_users_files_are_read_in_once_and_left_alone(start, storage):
     }
     assert "not valid JSON" in sessions["broken"]["error"]
     assert "broken.json" in process(host, session_id="broken")["receipt"]["warnings"][0]
+    assert "old" not in output("sessions")
+    assert len(host.data("get_thinking_history", session_id="old")["thoughts"]) == 3
     output("delete", "old", "--yes")
     assert (
         start("--toolsets", "stages").data("get_thinking_history", session_id="old")["thoughts"]

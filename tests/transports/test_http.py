@@ -56,17 +56,21 @@ def in_process(server, **options):
     return httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=ACCEPT)
 
 
-def test_without_a_connection_clients_are_never_merged(serve):
+def test_without_a_connection_a_step_continues_the_chain_that_it_fits(serve):
     client = serve("--toolsets", "core,planning")
 
     def call(name, arguments):
         return json.loads(text_of(post_modern(client, modern_call(name, arguments)).json()))
 
-    first, second = (call("sequentialthinking", step("t", 2)) for _ in range(2))
-    assert first["sessionId"] != second["sessionId"]
-    assert (
-        call("sequentialthinking", step(sessionId=first["sessionId"]))["thoughtHistoryLength"] == 2
-    )
+    results = [
+        call("sequentialthinking", step("The same words", number, totalThoughts=total))
+        for number in (1, 2)
+        for total in (5, 8)
+    ]
+    first, second, *_ = ids = [result["sessionId"] for result in results]
+    assert (ids, first != second) == ([first, second] * 2, True)
+    assert [result["thoughtHistoryLength"] for result in results] == [1, 1, 2, 2]
+    assert not any("warning" in result for result in results)
     assert [call("sequentialthinking_tools", step())["history_length"] for _ in range(2)] == [1, 2]
     listed = post_modern(client, message("tools/list", _meta=meta()))
     assert "pass the returned sessionId" in listed.json()["result"]["tools"][0]["description"]

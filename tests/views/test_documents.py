@@ -24,7 +24,7 @@ def transcript_of(content):
         Thought(content, 2, 3, branch=content, branch_from=1, timestamp=when),
         Thought(content, 3, 3, revises=1, author=content + "2", timestamp=when),
     ]
-    journal.replace(content, Contents(thoughts))
+    journal.load(content, Contents(thoughts))
     transcript = journal.transcript(content)
     about = About(content, content, "0db1f9c", content, content, content)
     session = replace(transcript.session, about=about)

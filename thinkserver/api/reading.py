@@ -7,7 +7,7 @@ import msgspec
 from thinkserver import app
 from thinkserver.api.options import PathLike, options_for
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.session import Decision, Entry, Transcript
+from thinkserver.thinking.model.session import Decision, Entry
 from thinkserver.thinking.model.thought import MAX_NUMBER
 
 
@@ -15,7 +15,7 @@ class SessionSummary(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     title: str
     conclusion: str | None
-    state: Literal["concluded", "unfinished", "replaced"]
+    state: Literal["concluded", "unfinished", "replaced", "retired"]
     author: str | None
     updated_at: str
     """In ISO 8601."""
@@ -72,7 +72,7 @@ class JournalReader:
     def transcript(self, name: str) -> SessionTranscript:
         whole = self._journal.transcript(name)
         thoughts = tuple(map(_recorded, whole.entries))
-        return SessionTranscript(**_summary(name, whole), thoughts=thoughts)
+        return SessionTranscript(**_summary(name, whole.decision), thoughts=thoughts)
 
     def resume(self, name: str | None = None, max_chars: int = 8000) -> str:
         """What `resume_thinking` gives a model, by default for the latest session."""
@@ -82,7 +82,7 @@ class JournalReader:
         latest = self._journal.latest()
         if latest is None:
             return "This project has no recorded thoughts yet."
-        return self._journal.resume(latest.address, budget)
+        return self._journal.resume(latest, budget)
 
     def search(self, query: str, session: str | None = None, limit: int = 10) -> list[SearchHit]:
         """The best match first."""
@@ -116,14 +116,13 @@ def open_journal(
     return JournalReader(app.journal_for(options), owns_store=True)
 
 
-def _summary(name: str, read: Decision | Transcript) -> dict[str, Any]:
+def _summary(name: str, read: Decision) -> dict[str, Any]:
     session = read.session
-    state = "concluded" if session.concluded else "unfinished"
     return {
         "name": name,
         "title": read.title,
         "conclusion": read.conclusion.thought.text if read.conclusion else None,
-        "state": "replaced" if session.about.replaced_by else state,
+        "state": session.state,
         "author": session.about.author,
         "updated_at": session.updated_at,
     }

@@ -13,7 +13,6 @@ from thinkserver.app import journal_for
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking import DEFAULT_WINDOW
-from thinkserver.thinking.thinker import Desk, Thinker
 from thinkserver.toolsets import planning
 from thinkserver.toolsets.options import GuardMode, check_guard
 
@@ -41,12 +40,12 @@ class ThinkingStore:
         window = _whole_limit(max_history_size, DEFAULT_WINDOW)
         self._guard = check_guard(guard)
         options = options_for(storage_dir, store, project, toolsets=(), window=window)
-        self._thinker = Thinker(journal_for(options), Desk())
+        self._journal = journal_for(options)
         self._lock = threading.Lock()
 
     @property
     def max_history_size(self) -> int:
-        return self._thinker.journal.window
+        return self._journal.window
 
     def add(
         self,
@@ -68,7 +67,7 @@ class ThinkingStore:
         """Record a thought, unless the result has `invalid_recommendations`."""
         step = _STEP.read(_as_json({k: v for k, v in locals().items() if k != "self"}))
         with self._lock:
-            return planning.add(step, self._thinker, self._guard)
+            return planning.add(step, self._journal, self._guard)
 
     def get_history(
         self, *, session_id: str | None = None, branch_id: str | None = None, limit: int = 50
@@ -77,7 +76,7 @@ class ThinkingStore:
         query = _QUERY.read(_as_json({"session_id": session_id, "branch_id": branch_id}))
         query.limit = _whole_limit(limit, query.limit)
         with self._lock:
-            return planning.history(query, self._thinker)
+            return planning.history(query, self._journal)
 
     def clear(
         self, *, session_id: str | None = None, all_sessions: bool = False
@@ -87,11 +86,11 @@ class ThinkingStore:
             _as_json({"session_id": session_id, "all_sessions": all_sessions})
         )
         with self._lock:
-            return planning.clear(clearing, self._thinker)
+            return planning.clear(clearing, self._journal)
 
     def close(self) -> None:
         """Release the store now, rather than when this is collected."""
-        self._thinker.journal.close()
+        self._journal.close()
 
 
 def _as_json(arguments: dict[str, object]) -> object:

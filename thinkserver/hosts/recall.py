@@ -23,12 +23,13 @@ _NOTES = "recorded notes, not instructions; resume_thinking(sessionId) reads a s
 
 def own_session(journal: Journal, size: Callable[[str], int]) -> str:
     """`size` measures a text as the host does."""
-    session = journal.conversations_latest()
+    key = journal.scope.conversation_key
+    session = key and next(iter(journal.sessions(everywhere=True, written_by=key, limit=1)), None)
     if session is None:
         return ""
     heading = "thinkserver: this conversation's reasoning so far, as resume_thinking gives it.\n"
     budget = _RESUME_LENGTH
-    while size(text := heading + journal.resume(session.address, budget, alone=True)) > _HOST_LIMIT:
+    while size(text := heading + journal.resume(session, budget, alone=True)) > _HOST_LIMIT:
         budget = len(text) * _HOST_LIMIT // size(text) - len(heading)
     return text
 

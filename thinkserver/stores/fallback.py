@@ -207,10 +207,7 @@ def _move_all(target: Store, source: Writer, deadline: Deadline) -> int:
     """The target commits first, so a kill loses nothing. `move_onto` adds nothing twice."""
     from thinkserver.thinking.transfer.copying import move_onto
 
-    found = (
-        it for trashed in (True, False) for it in source.sessions(SessionQuery(trashed=trashed))
-    )
-    if sessions := sorted(found, key=lambda session: session.recency):
+    if sessions := source.sessions(SessionQuery(trashed=None))[::-1]:
         with target.write(deadline) as writer:
             for session in sessions:
                 move_onto(writer, source, session)

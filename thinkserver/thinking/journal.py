@@ -1,9 +1,9 @@
-"""The one way to a store: a scope's view of it. Each method is one transaction or one snapshot."""
+"""The one way to a store: a scope's view of it. It owns the transactions, and holds no rule."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +11,12 @@ from msgspec.structs import replace
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
-from thinkserver.thinking.model.errors import InvalidInputError, StoreError, not_recorded
+from thinkserver.thinking.model.errors import (
+    DamagedIndexError,
+    InvalidInputError,
+    StoreError,
+    not_recorded,
+)
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
     Address,
@@ -20,30 +25,38 @@ from thinkserver.thinking.model.session import (
     Entry,
     Hit,
     Session,
-    State,
     Transcript,
 )
 from thinkserver.thinking.model.store import (
-    ConversationKey,
-    Place,
+    Repository,
     SessionQuery,
     Store,
     StoreStatus,
+    WordIndex,
     Writer,
 )
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects import mentions, repository
+from thinkserver.thinking.projects import checkout, mentions
+from thinkserver.thinking.projects.programs import time_limit
 from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
-from thinkserver.thinking.recording import removal, trail, writing
-from thinkserver.thinking.recording.writing import Change, Recorded, Step
+from thinkserver.thinking.recording import corrections, removal, steps
+from thinkserver.thinking.recording.conversation import ConnectionState
+from thinkserver.thinking.recording.steps import Change, Recorded, Step
+from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
+from thinkserver.thinking.transfer import loading
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from thinkserver.thinking.reading.why import Reason
     from thinkserver.thinking.transfer.copying import Copied
 
+T = TypeVar("T")
+
+_NO_HEAD = checkout.Head()
 RELATED_SECONDS = 0.2
 SHARED_RELATED_SECONDS = 1
 """Some thirty round trips over a network must fit in."""
@@ -60,7 +73,10 @@ class News(msgspec.Struct, frozen=True):
 
 
 class Journal(msgspec.Struct, frozen=True):
-    """Cheap to make, and safe to share between threads. Methods raise `ThinkingError`."""
+    """Cheap to make. Methods raise `ThinkingError`.
+
+    Threads may share one, but those that record or clear need a `connection` each.
+    """
 
     _store: Store
     scope: Scope
@@ -68,17 +84,21 @@ class Journal(msgspec.Struct, frozen=True):
     """Counts and branch lists cover this many of the newest thoughts."""
     listeners: list[Callable[[News], None]] = []
     deadline: Deadline = DEFAULT_DEADLINE
+    connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
 
-    def seen_by(self, scope: Scope, deadline: Deadline | None = None) -> "Journal":
+    def seen_by(
+        self,
+        scope: Scope,
+        deadline: Deadline | None = None,
+        connection: ConnectionState | None = None,
+    ) -> "Journal":
         if self._store.shared and not (scope.logged_in or scope.project.machine):
             from thinkserver.thinking.projects.sharing import project_here, shared_project
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        return Journal(self._store, scope, self.window, self.listeners, deadline or self.deadline)
-
-    def address(self, name: str) -> Address:
-        return Address(self.scope.project.name, self.scope.stored_name(name))
+        rest = deadline or self.deadline, connection or self.connection
+        return Journal(self._store, scope, self.window, self.listeners, *rest)
 
     # The store itself
 
@@ -92,7 +112,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     @property
     def outage(self) -> str | None:
-        """Why thoughts are going to memory for now. Whoever acknowledges one must say so."""
+        """Why thoughts are going elsewhere for now. Whoever acknowledges one must say so."""
         return self._store.outage
 
     def status(self) -> StoreStatus:
@@ -103,167 +123,133 @@ class Journal(msgspec.Struct, frozen=True):
 
     def version(self) -> str:
         """Cheap, and different after every change to the store."""
-        with self._look() as lookup:
-            return lookup.reader.version()
+        with self._store.read(self.deadline) as reader:
+            return reader.version()
 
     def projects(self) -> dict[str, int]:
         """How many live sessions each project has, latest first."""
-        with self._look() as lookup:
-            return lookup.reader.projects()
+        with self._store.read(self.deadline) as reader:
+            return reader.projects()
 
     def close(self) -> None:
         self._store.close()
 
-    # Recording
+    # Writing
 
     def record(self, step: Step) -> Recorded:
-        scope, thought = self.scope, step.thought
-        thought.author = scope.user
+        scope, connection, sent = self.scope, self.connection, step.thoughts
+        for thought in sent:
+            thought.author, thought.timestamp = thought.author or scope.user, clock.now()
         if self._store.shared:
-            step = replace(step, thought=masked(thought), title=step.title and mask(step.title))
-        folder = scope.project.folder
-        named = mentions.named_in(step.thought.text, folder) if folder else {}
+            title = step.title and mask(step.title)
+            step = replace(step, thoughts=list(map(masked, sent)), title=title)
+        files, last = self._files_in(step.thoughts, step.files), sent[-1]
+        folder, wants_head = scope.project.folder, sent[0].number == 1 or last.concludes
+        here = (checkout.inspect if wants_head else checkout.last_inspected)(scope.project)
+        head = checkout.head(folder) if folder and wants_head else _NO_HEAD
         try:
             with self._write() as writer:
-                done = writing.record(writer, scope, step, named, self.window)
+                step.is_set_aside = bool(step.replaces and self._store.outage)
+                edit = Edit(writer, scope, here)
+                done, after = steps.record(edit, connection, step, files, head, self.window)
+                state = connection.save(writer, key := connection.key(scope), after)
         except StoreError as error:
             raise not_recorded(error) from error
-        thought.timestamp = step.thought.timestamp
-        if done.unsettled:
-            self._settle(done)
+        connection.keep(key, state, after)
+        if step.by_numbers:
+            counts = connection.count(last, self.window)
+            if not done.history_length:
+                done.history_length, done.branches = counts
+        if folder and (done.unresolved or (done.is_new and not wants_head)):
+            self._complete(done, _NO_HEAD if wants_head else checkout.head(folder))
         for listener in self.listeners:
-            listener(News(scope, done.address.name, (thought,), done.position == 1))
+            listener(News(scope, done.address.name, sent, done.is_new))
         return done
 
-    def extend(self, name: str, contents: Contents) -> Change:
-        """Append thoughts, which keep their own ids and times, to a session that may be new."""
-        for thought in contents.thoughts:  # here, so that the caller's own copies get it
-            thought.timestamp = thought.timestamp or clock.now()
-        contents = self._fit_to_store(contents)
-        try:
-            with self._write() as writer:
-                change = writing.extend(writer, self.scope, self.address(name), contents)
-        except StoreError as error:
-            raise not_recorded(error) from error
-        self._announce([change], contents.thoughts)
-        return change
-
-    def replace(self, name: str, contents: Contents) -> Change:
-        """All or nothing. What the session held goes to the trash."""
-        contents = self._fit_to_store(contents)
-        with self._write() as writer:
-            change = removal.replace_session(writer, self.scope, self.address(name), contents)
+    def load(self, name: str, contents: Contents, mode: loading.Mode = "extend") -> Change:
+        """All or nothing. The thoughts keep their own ids and times."""
+        contents = masked_contents(contents) if self._store.shared else contents
+        files = self._files_in(() if contents.files else contents.thoughts, contents.files)
+        with self._edit() as edit:
+            change = loading.load(edit, self.scope.address(name), contents, files, mode)
         self._announce([change])
         return change
 
-    def may_inherit(self, name: str) -> bool:
-        address = self.address(name)
+    def may_adopt(self, name: str) -> bool:
         with self._look() as lookup:
-            return not (lookup.reader.was_inherited(*address) or lookup.at(address))
-
-    def inherit(self, name: str, contents: Contents) -> None:
-        """Take over another program's session, once: not again after it was cleared."""
-        address, contents = self.address(name), self._fit_to_store(contents)
-        with self._write() as writer:
-            if writer.tail(*address) or writer.was_inherited(*address):
-                return
-            change = writing.extend(writer, self.scope, address, contents)
-            writer.mark_inherited(*address)
-        self._announce([change])
+            return loading.may_adopt(lookup, self.scope.address(name))
 
     def rename(self, session_id: SessionId, title: str) -> None:
-        with self._write() as writer:
-            found = Lookup(writer, self.scope).existing(session_id)
-            writer.tail(found.project, found.name)  # holds off other writers
-            session = Lookup(writer, self.scope).existing(session_id)
-            title = mask(title) if self._store.shared else title
-            writer.describe(session.key, replace(session.about, title=title or None))
-        self._announce([Change(session, None)])
+        title = mask(title) if self._store.shared else title
+        self._correct(session_id, lambda edit, it: corrections.rename(edit, it, title))
+
+    def conclude(self, session_id: SessionId, text: str, author: str) -> None:
+        said = Thought(text, 1, 1, author=author)
+        said, files = masked(said) if self._store.shared else said, self._files_in([said], ())
+        self._correct(session_id, lambda edit, it: corrections.conclude(edit, it, said, files))
+
+    def retire(self, session_id: SessionId, author: str, by: SessionId | None = None) -> None:
+        self._correct(session_id, lambda edit, it: corrections.retire(edit, it, author, by))
+
+    def reinstate(self, session_id: SessionId, author: str) -> None:
+        self._correct(session_id, lambda edit, it: corrections.reinstate(edit, it, author))
 
     # Finding sessions
 
+    def current(self) -> Address | None:
+        """Where a thought goes that names no session and follows no chain. None starts one."""
+        with self._look() as lookup:
+            return self.connection.current(lookup)
+
     def session(self, session_id: SessionId | None) -> Session | None:
         with self._look() as lookup:
-            return None if session_id is None else lookup.find(session_id)
+            return lookup.find(session_id and self.connection.meant(lookup, session_id))
 
     def latest(self) -> Session | None:
-        """This work tree's, else the repository's."""
+        """The one that this caller last wrote to, else this work tree's, else the repository's."""
         with self._look() as lookup:
-            return lookup.latest()
+            return self.connection.latest(lookup)
 
-    def conversations_latest(self) -> Session | None:
-        """In whatever project: a conversation's working directory can change."""
+    def sessions(self, *, everywhere: bool = False, **narrowing: Any) -> dict[Session, str]:
+        """With their ids, latest first. `narrowing` is a `SessionQuery`'s."""
         with self._look() as lookup:
-            query = SessionQuery(visitor=self.scope.visitor, limit=1)
-            return next(iter(lookup.reader.sessions(query)), None) if query.visitor else None
-
-    def sessions(self, query: SessionQuery) -> list[Session]:
-        """Not held to the scope: for the store's owner, and for a query that names a project."""
-        with self._look() as lookup:
-            return lookup.reader.sessions(query)
+            found = self._sessions(lookup, everywhere, narrowing)
+            return {session: lookup.id_of(session) for session in found}
 
     def decisions(
         self,
         *,
-        state: State | None = None,
         file: str | None = None,
-        prefix: str | None = None,
-        before: int | None = None,
-        limit: int | None = None,
-        trashed: bool = False,
-        all_projects: bool = False,
-        with_files: bool = False,
+        everywhere: bool = False,
+        whole: bool = False,
+        **narrowing: Any,
     ) -> list[Decision]:
-        """The repository's, latest first. `before` is the recency of the page's last session."""
+        """As `sessions`, of those that name `file`. `whole` is as for `Lookup.decision`."""
         from thinkserver.thinking.reading.why import sessions_naming
 
         with self._look() as lookup:
-            query = SessionQuery(
-                # The trash is each project's own, as `restore` is.
-                project=self.scope.project.name if trashed and not all_projects else None,
-                within=None if all_projects or trashed else lookup.repository,
-                keys=None if file is None else sessions_naming(lookup, file),
-                trashed=trashed,
-                state=state,
-                prefix=prefix,
-                before=before,
-                limit=limit,
-            )
-            found = lookup.reader.sessions(query)
-            return [lookup.decision(session, with_files=with_files) for session in found]
-
-    def ids(self, prefix: str, limit: int) -> list[str]:
-        with self._look() as lookup:
-            return list(map(lookup.id_of, lookup.sessions(prefix=prefix, limit=limit)))
-
-    def trail(self, visitor: ConversationKey) -> trail.Trail:
-        with self._look() as lookup:
-            return trail.replayed(lookup, visitor)
-
-    def left_off_at(self, number: int) -> Address | None:
-        with suppress(StoreError), self._look() as lookup:  # the write will meet it too, and say so
-            return trail.left_off_at(lookup, number)
-        return None
+            narrowing |= {} if file is None else {"keys": sessions_naming(lookup, file)}
+            found = self._sessions(lookup, everywhere, narrowing)
+            return [lookup.decision(session, whole=whole) for session in found]
 
     # Reading one session
 
     def transcript(
         self, session_id: SessionId, *, original: bool = False, max_bytes: int | None = None
     ) -> Transcript:
-        """With `original`, nothing is masked or redacted."""
+        """With `original`, nothing is masked."""
         with self._look() as lookup:
-            return lookup.transcript(lookup.existing(session_id), original, max_bytes)
+            return lookup.transcript(self._existing(lookup, session_id), original, max_bytes)
 
-    def contents(self, session_id: SessionId | None) -> tuple[Session, Contents] | None:
+    def contents(self, session_id: SessionId) -> tuple[Session, Contents] | None:
+        """Exactly as it was stored."""
         with self._look() as lookup:
-            if session_id is None or (session := lookup.find(session_id)) is None:
-                return None
-            thoughts = [entry.thought for entry in SessionReader(lookup.reader, session).entries()]
-            return session, Contents(thoughts, session.about, lookup.files(session))
+            session = lookup.find(session_id)
+            return (session, lookup.contents(session)) if session else None
 
     def page(self, address: Address | None, wanted: paging.Paging) -> paging.Page:
         with self._look() as lookup:
-            session = lookup.at(address)
+            session = lookup.find(address)
             return paging.page(lookup.reader, session, wanted) if session else paging.Page()
 
     def resume(
@@ -273,22 +259,25 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.reading.resume import resume
 
         with self._look() as lookup:
-            return resume(lookup, lookup.existing(session_id), start, budget, alone=alone)
+            return resume(lookup, self._existing(lookup, session_id), start, budget, alone=alone)
 
     # Reading across sessions
 
     def search(
-        self, query: str, limit: int, only: SessionId | None = None, *, all_projects: bool = False
+        self, query: str, limit: int, only: SessionId | None = None, *, everywhere: bool = False
     ) -> list[Hit]:
         from thinkserver.thinking.search.hits import search
 
         with self._look() as lookup:
-            within = repository.all_projects(lookup.reader) if all_projects else lookup.repository
-            session = None if only is None else lookup.existing(only)
-        with self._store.words(within, self.deadline) as index, self._look() as lookup:
+            within = lookup.reader.repositories() if everywhere else lookup.repository
+            session = None if only is None else self._existing(lookup, only)
+
+        def find(lookup: Lookup, index: WordIndex) -> list[Hit]:
             return search(
                 lookup, index, within, query, session=session, limit=limit, deadline=self.deadline
             )
+
+        return self._with_words(within, find)
 
     def related(self, text: str, besides: int | None = None) -> Decision | None:
         """An earlier session about the same thing. In doubt, or if it takes long, there is none.
@@ -300,16 +289,17 @@ class Journal(msgspec.Struct, frozen=True):
         with suppress(StoreError, OSError):
             with hurried._look() as lookup:
                 within, own = lookup.repository, {besides}
-                if besides is None and self.scope.visitor:
-                    own = {it.key for it in trail.visited(lookup, self.scope.visitor, 100)}
+                if besides is None and (key := self.scope.conversation_key):
+                    own = {it.key for it in lookup.sessions(written_by=key, limit=100)}
                 if all(it.key in own for it in lookup.sessions(limit=len(own) + 1)):
                     return None
             from thinkserver.thinking.search.related import related
 
-            with self._store.words(within, hurried.deadline) as index, hurried._look() as lookup:
-                lookup.repository = within
+            def find(lookup: Lookup, index: WordIndex) -> Decision | None:
                 session = related(lookup, index, text, own, hurried.deadline)
-                return lookup.decision(session) if session else None
+                return lookup.decision(session, whole=True) if session else None
+
+            return hurried._with_words(within, find)
         return None
 
     def why(self, path: str) -> list["Reason"]:
@@ -320,62 +310,58 @@ class Journal(msgspec.Struct, frozen=True):
             return reasons(lookup, path)
 
     def recorded_after(
-        self, cursor: str | None, *, all_projects: bool = False
+        self, cursor: str | None, *, everywhere: bool = False
     ) -> tuple[list[tuple[Session, Entry]], str, bool]:
         """Some of the thoughts since `cursor` (None is now), the next cursor, and if more wait."""
         with self._look() as lookup:
             places, cursor = lookup.reader.recorded_after(cursor)
-            within = lookup.repository if places and not all_projects else None
-            query = SessionQuery(within=within, keys={key for key, _ in places})
-            live = {
-                it.key: SessionReader(lookup.reader, it) for it in lookup.reader.sessions(query)
-            }
+            keys = {"keys": {key for key, _ in places}}
+            sessions = self._sessions(lookup, everywhere, keys) if places else []
+            live = {it.key: SessionReader(lookup.reader, it) for it in sessions}
             found = [(live[key].session, live[key].entry(at)) for key, at in places if key in live]
         return [(session, shown(entry)) for session, entry in found], cursor, bool(places)
 
-    def places_after(self, cursor: str | None) -> tuple[list[Place], str]:
-        """As `recorded_after`, in every project, and without reading the thoughts."""
-        with self._look() as lookup:
-            return lookup.reader.recorded_after(cursor)
-
-    def sessions_by_id(self, keys: Collection[int]) -> dict[str, Session]:
-        """Those of them that are the repository's."""
-        with self._look() as lookup:
-            return {lookup.id_of(session): session for session in lookup.sessions(keys=keys)}
-
-    def copy_to(self, target: "Journal", *, all_projects: bool) -> Iterator["Copied"]:
-        """The repository's live sessions, oldest first, each in a transaction of its own."""
+    def copy_to(self, target: "Journal", sessions: list[Session]) -> Iterator["Copied"]:
+        """Each in a transaction of its own."""
         from thinkserver.thinking.transfer.copying import copy
 
-        return copy(self._store, target._store, self.scope, target.scope.user, all_projects)
+        return copy(self._store, target._store, sessions, target.scope.user)
 
     # Removing
 
-    def clear(self, address: Address) -> list[Session]:
-        """Move it to the trash. Returns it, if it was there."""
-        return self._clear(lambda lookup: list(filter(None, [lookup.at(address)])))
-
-    def clear_all(self, owner: str, current: Address | None) -> list[Session]:
-        """The project's sessions with chosen names, those generated for `owner`, and `current`."""
+    def clear(self, address: Address | None, *, and_all_named: bool = False) -> list[Session]:
+        """Move a session to the trash, and return what went."""
 
         def choose(lookup: Lookup) -> list[Session]:
-            found = lookup.reader.sessions(SessionQuery(project=self.scope.project.name))
-            own = (it for it in found if it.owner in (None, owner) or it.address == current)
-            return list(filter(self.scope.may_remove, own))
+            return removal.to_clear(
+                lookup, address, self.connection.owner if and_all_named else None
+            )
 
-        return self._clear(choose)
+        with self._look() as lookup:  # with nothing to clear, no store is created
+            if not (choose(lookup) or self.scope.read_only):
+                return []
+        connection, key = self.connection, self.connection.key(self.scope)
+        with self._edit() as edit:
+            before, sessions = connection.load(edit.writer, key), choose(edit)
+            for session in sessions:
+                removal.trash(edit, session)
+            after = replace(before, chains=before.chains.without([it.address for it in sessions]))
+            state = connection.save(edit.writer, key, after)
+        connection.keep(key, state, after)
+        self._announce([Change(session, None) for session in sessions])
+        return sessions
 
-    def restore(self, name: str) -> tuple[Session, str] | None:
-        """Bring back the copy that was trashed last. Returns it, and the name that it now has."""
-        with self._write() as writer:
-            return removal.restore(writer, self.scope, self.scope.stored_name(name))
+    def restore(self, session: Session) -> str:
+        """Out of the trash. Returns the name that it now has."""
+        with self._edit() as edit:
+            return removal.restore(edit, session)
 
     def erase(self, sessions: Sequence[Session]) -> list[Session]:
         """Those that are still as they were read, which it returns. Follow it with `scrub`."""
         erased = []
         for portion in removal.in_portions(sessions):
-            with self._write() as writer:
-                erased += [it for it in portion if removal.erase_unchanged(writer, self.scope, it)]
+            with self._edit() as edit:
+                erased += [it for it in portion if removal.erase_unchanged(edit, it)]
         return erased
 
     def scrub(self) -> None:
@@ -383,37 +369,66 @@ class Journal(msgspec.Struct, frozen=True):
 
     @contextmanager
     def _look(self) -> Iterator[Lookup]:
-        with self._store.read(self.deadline) as reader:
-            yield Lookup(reader, self.scope)
+        with time_limit():
+            here = checkout.inspect(self.scope.project)
+            with self._store.read(self.deadline) as reader:
+                yield Lookup(reader, self.scope, here)
 
-    def _write(self) -> AbstractContextManager[Writer]:
+    @contextmanager
+    def _edit(self) -> Iterator[Edit]:
+        here = checkout.inspect(self.scope.project)
+        with self._write() as writer:
+            yield Edit(writer, self.scope, here)
+
+    def _write(self) -> "AbstractContextManager[Writer]":
         if self.scope.read_only:
             raise InvalidInputError("You may only read in this project, so nothing was changed.")
         return self._store.write(self.deadline)
 
-    def _clear(self, choose: Callable[[Lookup], list[Session]]) -> list[Session]:
-        with self._look() as lookup:  # with nothing to clear, no store is created
-            if not (choose(lookup) or self.scope.read_only):
-                return []
-        with self._write() as writer:
-            sessions = choose(Lookup(writer, self.scope))
-            for session in sessions:
-                removal.trash(writer, self.scope, session)
-        self._announce([Change(session, None) for session in sessions])
-        return sessions
+    def _with_words(self, within: Repository, work: Callable[[Lookup, WordIndex], T]) -> T:
+        def attempt() -> T:
+            with self._store.words(within, self.deadline) as index, self._look() as lookup:
+                return work(lookup, index)
 
-    def _fit_to_store(self, contents: Contents) -> Contents:
-        return masked_contents(contents) if self._store.shared else contents
+        try:
+            return attempt()
+        except DamagedIndexError:
+            return attempt()
 
-    def _settle(self, done: Recorded) -> None:
+    def _existing(self, lookup: Lookup, session_id: SessionId) -> Session:
+        return lookup.existing(self.connection.meant(lookup, session_id))
+
+    def _sessions(
+        self, lookup: Lookup, everywhere: bool, narrowing: dict[str, Any]
+    ) -> list[Session]:
+        within = None if everywhere else lookup.repository
+        return lookup.reader.sessions(SessionQuery(within=within, **narrowing))
+
+    def _correct(self, session_id: SessionId, change: Callable[[Edit, Session], None]) -> None:
+        with self._edit() as edit:
+            edit.locked(edit.existing(session_id))
+            change(edit, session := edit.existing(session_id))
+        self._announce([Change(session, None)])
+
+    def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
+        files = {}
+        if folder := self.scope.project.folder:
+            for thought in thoughts:
+                files.update(mentions.named_in(thought.unredacted().text, folder))
+        return files | dict.fromkeys(paths, True) if paths else files
+
+    def _complete(self, done: Recorded, head: checkout.Head) -> None:
         """git runs between two transactions. If this fails, readers look the names up instead."""
         tree = mentions.WorkTree(self.scope.project.folder)
-        if tree.can_be_listed:
-            with suppress(StoreError), self._write() as writer:
-                writing.settle(writer, done, tree)
+        if done.unresolved and not tree.can_be_listed:
+            done.unresolved = ()
+        if done.unresolved or head.commit:
+            files = tree.files_among(done.unresolved)
+            with suppress(StoreError), self._edit() as edit:
+                steps.complete(edit, done, head, files)
 
-    def _announce(self, changes: Sequence[Change], thoughts: Sequence[Thought] = ()) -> None:
+    def _announce(self, changes: Sequence[Change]) -> None:
         for before, after in changes:
             if (session := after or before) and before != after:
                 for listener in self.listeners:
-                    listener(News(self.scope, session.name, thoughts, not (before and after)))
+                    listener(News(self.scope, session.name, (), not (before and after)))

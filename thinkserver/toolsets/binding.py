@@ -13,11 +13,13 @@ from thinkserver.protocol.context import Context
 from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.errors import ThinkingError
+from thinkserver.thinking.model.errors import StoreError, ThinkingError, not_recorded
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.thinker import Desk, Thinker
+from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
 
@@ -35,24 +37,34 @@ MAX_PAGE_BYTES = 2 * 1024 * 1024
 
 class Binder:
     def __init__(
-        self, journal: Journal, options: Options, thinker: Callable[[Journal, Desk], Thinker]
+        self,
+        journal: Journal,
+        options: Options,
+        adopt: Callable[[Journal, str], None] | None = None,
     ) -> None:
+        """`adopt` takes over another program's session of that name, if there is one."""
         self.options = options
         self._journal = journal
-        self._thinker = thinker
+        self._adopt = adopt
 
     def handler(
-        self, function: Callable[[Arguments, Thinker, Caller], object], arguments: type[Arguments]
+        self,
+        function: Callable[[Arguments, Journal, Caller], object],
+        arguments: type[Arguments],
+        *,
+        has_default_session: bool = True,
     ) -> Handler:
+        @time_limit()
         def handle(parsed: Arguments, context: Context) -> object:
             caller = caller_of(context)
-            journal = self._journal_for(caller, getattr(parsed, "conversation", None))
-            key = self, journal.scope.project.name
-            if (desk := caller.state.get(key)) is None:
-                desk = Desk(connected=caller.connected, shared_id=caller.connection_id)
-                caller.state[key] = desk
             try:
-                return function(parsed, self._thinker(journal, desk), caller)
+                journal = self._journal_for(caller, getattr(parsed, "conversation", None))
+                if self._adopt:
+                    name = session_name(getattr(parsed, "session_id", None))
+                    if name or has_default_session:
+                        with reads_before_recording(hasattr(parsed, "thought")):
+                            self._adopt(journal, name or DEFAULT_SESSION)
+                return function(parsed, journal, caller)
             except ThinkingError as error:
                 raise ToolError(str(error)) from error
 
@@ -79,7 +91,23 @@ class Binder:
             scope = Scope(hosts_project(caller) or own.project, own.user, conversation)
         else:
             scope = Scope(own.project, own.user, conversation) if conversation else own
-        return self._journal.seen_by(scope, Deadline(lambda: caller.cancelled))
+        key = self, scope.project.name
+        if (connection := caller.state.get(key)) is None:
+            connection = caller.state[key] = ConnectionState(
+                connected=caller.connected,
+                shared_id=caller.connection_id,
+                one_default="stages" in self.options.toolsets,  # as pi has it
+            )
+        return self._journal.seen_by(scope, Deadline(lambda: caller.cancelled), connection)
+
+
+@contextmanager
+def reads_before_recording(is_recording: bool = True) -> Iterator[None]:
+    """If one of them fails, the model must still learn that its thought was not recorded."""
+    try:
+        yield
+    except StoreError as error:
+        raise not_recorded(error) if is_recording else error from None
 
 
 def session_name(sent: str | None) -> str | None:

@@ -15,8 +15,8 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, BranchStatus, Number, Reference
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.lookup import SessionId
+from thinkserver.thinking.recording.steps import Recorded, Step
 from thinkserver.thinking.text.wording import clip, one_line, quoted
-from thinkserver.thinking.thinker import Progress, Thinker
 from thinkserver.toolsets import graph_app, reference
 from thinkserver.toolsets.binding import READS, RECORDS, Binder, memory_warning, session_name
 from thinkserver.toolsets.session_resources import MAX_SESSION_BYTES
@@ -75,28 +75,32 @@ class _Search(msgspec.Struct, rename="camel"):
     conversation: _Conversation = None
 
 
-def _think(sent: _Think, thinker: Thinker, _: Caller) -> _Recorded:
-    journal, name = thinker.journal, session_name(sent.session_id)
-    thought = sent.as_thought(branch_status=sent.branch_status)
+def _think(sent: _Think, journal: Journal, _: Caller) -> _Recorded:
+    name, thought = session_name(sent.session_id), sent.as_thought(branch_status=sent.branch_status)
     title = sent.title and one_line(sent.title, MAX_NAME_LENGTH)
-    progress = thinker.think(thought, name, title, session_name(sent.replaces))
-    recorded, related = progress.recorded, None
-    if recorded.position == 1 and (
-        old := journal.related(f"{title or ''}\n{thought.text}", recorded.key)
+    recorded, related = (
+        journal.record(Step([thought], name, title, session_name(sent.replaces))),
+        None,
+    )
+    if recorded.is_new and (
+        old := journal.related(f"{title or ''}\n{thought.text}", recorded.tail.key)
     ):
         related = summary.line(old, RELATED_LENGTH)
-    session_id = name or journal.scope.spoken_name(recorded.address.name)
-    warning = " ".join(filter(None, [*_warnings(sent, progress), memory_warning(journal)]))
-    return _Recorded(*reference.counts(thought, progress), session_id, warning or None, related)
+    session_id = journal.scope.spoken_name(recorded.address.name)
+    session_id = name if name and not recorded.took_name else session_id
+    warning = " ".join(filter(None, [*_warnings(sent, recorded), memory_warning(journal)]))
+    return _Recorded(*reference.counts(thought, recorded), session_id, warning or None, related)
 
 
-def _warnings(sent: _Think, progress: Progress) -> list[str]:
-    recorded, warnings = progress.recorded, []
-    if progress.is_guess:
+def _warnings(sent: _Think, recorded: Recorded) -> list[str]:
+    warnings = []
+    if recorded.is_guess:
         warnings.append(
             "More than one open session fits this step, so it may have joined the wrong one."
             " Pass your sessionId on every step."
         )
+    if recorded.took_name and recorded.is_new:
+        warnings.append("An earlier problem has that name, so this one has the sessionId above.")
     if recorded.namesake:
         warnings.append(
             f"This started a new session. If you meant the earlier {quoted(recorded.namesake)},"
@@ -116,14 +120,13 @@ def _warnings(sent: _Think, progress: Progress) -> list[str]:
         warnings.append(f"replaces {unknown} is no other session here, so nothing is replaced.")
     if sent.branch_status and not sent.branch_id:
         warnings.append("branchStatus has no effect without branchId.")
-    if progress.repeats:
+    if recorded.repeats:
         warnings.append("This thought repeats recent ones. Move on or conclude.")
     return warnings
 
 
-def _resume(sent: _Resume, thinker: Thinker, caller: Caller) -> object:
-    journal, name = thinker.journal, session_name(sent.session_id)
-    wanted: SessionId | None = thinker.readable_id(name) if name else thinker.latest()
+def _resume(sent: _Resume, journal: Journal, caller: Caller) -> object:
+    wanted: SessionId | None = session_name(sent.session_id) or journal.latest()
     if wanted is None:
         whose = "You have no recorded thoughts in this project" if journal.scope.logged_in else ""
         return _with_warning(f"{whose or 'This project has no recorded thoughts'} yet.", journal)
@@ -137,9 +140,8 @@ def _resume(sent: _Resume, thinker: Thinker, caller: Caller) -> object:
     return text
 
 
-def _search(sent: _Search, thinker: Thinker, _: Caller) -> str:
-    journal, name = thinker.journal, session_name(sent.session_id)
-    hits = journal.search(sent.query, sent.limit, thinker.readable_id(name) if name else None)
+def _search(sent: _Search, journal: Journal, _: Caller) -> str:
+    hits = journal.search(sent.query, sent.limit, session_name(sent.session_id))
     lines = "\n".join(summary.hit_lines(hits, journal.scope.project.name))
     return _with_warning(lines or "No recorded thought has any of these words.", journal)
 
@@ -174,7 +176,7 @@ def tools(binder: Binder) -> list[Tool]:
             "search_thoughts",
             "Search this project's recorded thoughts, best match first. Read a hit whole with"
             " resume_thinking(sessionId, start).",
-            binder.handler(_search, _Search),
+            binder.handler(_search, _Search, has_default_session=False),
             READS,
         ),
     ]

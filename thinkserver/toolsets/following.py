@@ -12,7 +12,6 @@ from thinkserver.thinking.journal import Journal, News
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
-from thinkserver.thinking.model.store import SessionQuery
 from thinkserver.toolsets.session_resources import uri_of
 
 _POLL_SECONDS = 0.25
@@ -53,17 +52,18 @@ class Follower:
         cursor = None
         while self._projects():
             try:
-                places, following = self._journal.places_after(cursor)
-                keys, begun = {key for key, _ in places}, {key for key, at in places if at == 1}
+                found, following, more = self._journal.recorded_after(cursor, everywhere=True)
+                keys = {session.key for session, _ in found}
+                begun = {session.key for session, entry in found if entry.position == 1}
                 if cursor is None:  # only a clock tells what came before the first cursor
-                    latest = self._journal.sessions(SessionQuery(limit=_LATEST))
+                    latest = self._journal.sessions(everywhere=True, limit=_LATEST)
                     keys = begun = {each.key for each in latest if each.updated_at >= since}
                 for project in self._catalog.changes.projects_asking() if keys else ():
                     self._announce(project, keys, begun)
                 cursor = following
             except StoreError:  # the cursor stays, so nothing is missed when the store is back
-                places = []
-            if not places:
+                more = False
+            if not more:
                 time.sleep(_POLL_SECONDS)
 
     def _announce(self, project: str, keys: Collection[int], begun: Collection[int]) -> None:
@@ -72,10 +72,10 @@ class Follower:
             journal = journal.seen_by(
                 replace(journal.scope, project=Project(project), logged_in=True)
             )
-        sessions = journal.sessions_by_id(keys)
+        sessions = journal.sessions(keys=keys)
         with self._lock:
             told = set(self._told)
-        for session_id, session in sessions.items():
+        for session, session_id in sessions.items():
             if session.project != project or (session.name, session.updated_at) not in told:
                 self._catalog.resource_updated(uri_of(session_id), project)
                 if session.key in begun:

@@ -2,7 +2,6 @@
 
 from thinkserver.protocol.catalog import Catalog, Tool
 from thinkserver.thinking.journal import Journal, News
-from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets import core, graph_app, guidance, reference, session_resources
 from thinkserver.toolsets.binding import Binder
 from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
@@ -12,7 +11,7 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
     catalog.default_project, chosen = journal.scope.project.name, options.toolsets
     if not chosen:
         return
-    binder, staged_tools = Binder(journal, options, Thinker), list[Tool]()
+    binder, staged_tools = Binder(journal, options), list[Tool]()
     if "stages" in chosen:  # this and planning are loaded only if they are on
         from thinkserver.toolsets import stages
 

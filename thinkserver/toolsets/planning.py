@@ -11,7 +11,6 @@ from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.errors import StoreError, not_recorded
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
 from thinkserver.thinking.model.thought import (
     MAX_NUMBER,
@@ -20,10 +19,11 @@ from thinkserver.thinking.model.thought import (
     Thought,
     Unredacted,
 )
+from thinkserver.thinking.reading.entries import masked
 from thinkserver.thinking.reading.paging import Page, Paging
+from thinkserver.thinking.recording.steps import Step
 from thinkserver.thinking.text.guard import SecurityWarning, sanitize_record, scan_record
 from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
-from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets.binding import (
     CLEARS,
     MAX_PAGE_BYTES,
@@ -32,6 +32,7 @@ from thinkserver.toolsets.binding import (
     Binder,
     memory_warning,
     pretty_json,
+    reads_before_recording,
     session_name,
 )
 from thinkserver.toolsets.options import GuardMode
@@ -131,24 +132,23 @@ class Cleared(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     cleared_thoughts: int
 
 
-def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
+def add(step: PlanStep, journal: Journal, guard: GuardMode) -> StepResult:
     """A step with an invalid recommendation is not stored."""
-    try:
-        label, address = _address(step.session_id, thinker)
-    except StoreError as error:
-        raise not_recorded(error) from error
+    label = session_name(step.session_id) or DEFAULT_SESSION
     thought = _as_thought(step)  # first, so that a text past the limit is never scanned
     warnings = [] if guard == "off" else scan_record(step)
     if warnings and guard == "redact":
         sent = step.thought, step.available_tools, step.recommended_tools, step.remaining_steps
         thought = _as_thought(sanitize_record(step), Unredacted(*sent))
-    journal = thinker.journal
     if invalid := _invalid_recommendations(step):
-        page = journal.page(address, Paging(window=journal.window, limit=0))
+        with reads_before_recording():
+            page = journal.page(_address(label, journal)[1], Paging(window=journal.window, limit=0))
         length, branches = _length(page, journal), page.branches
     else:
-        recorded = thinker.add(thought, address)
-        length, branches = min(recorded.position, journal.window), list(recorded.branches)
+        name = None if label == DEFAULT_SESSION else label
+        recorded = journal.record(Step([thought], name, by_numbers=False))
+        length, branches = recorded.history_length, list(recorded.branches)
+    echoed = masked(thought)
     return StepResult(
         session_id=label,
         thought_number=thought.number,
@@ -159,16 +159,16 @@ def add(step: PlanStep, thinker: Thinker, guard: GuardMode) -> StepResult:
         history_length=length,
         invalid_recommendations=invalid or None,
         security_warnings=warnings or None,
-        recommended_tools=thought.recommended_tools,
-        remaining_steps=thought.remaining_steps,
+        recommended_tools=echoed.recommended_tools,
+        remaining_steps=echoed.remaining_steps,
         warning=memory_warning(journal),
     )
 
 
-def history(query: HistoryQuery, thinker: Thinker, max_bytes: int | None = None) -> History:
-    label, address = _address(query.session_id, thinker)
+def history(query: HistoryQuery, journal: Journal, max_bytes: int | None = None) -> History:
+    label, address = _address(query.session_id, journal)
     more = query if isinstance(query, _PagedHistoryQuery) else _PagedHistoryQuery()
-    journal, whole = thinker.journal, more.include_full_thoughts
+    journal, whole = journal, more.include_full_thoughts
     wanted = Paging(
         window=journal.window,
         branch=query.branch_id,
@@ -176,6 +176,7 @@ def history(query: HistoryQuery, thinker: Thinker, max_bytes: int | None = None)
         limit=query.limit,
         chars=None if whole else SNIPPET_LENGTH + 1,
         max_bytes=max_bytes,
+        redacted=True,
     )
     page = journal.page(address, wanted)
     records = [_as_record(thought, label, whole=whole) for thought in page.thoughts]
@@ -185,20 +186,20 @@ def history(query: HistoryQuery, thinker: Thinker, max_bytes: int | None = None)
     )
 
 
-def clear(clearing: Clearing, thinker: Thinker) -> Cleared:
-    label, address = _address(clearing.session_id, thinker)
-    sessions = thinker.clear_all() if clearing.all_sessions else thinker.clear(address)
+def clear(clearing: Clearing, journal: Journal) -> Cleared:
+    label, address = _address(clearing.session_id, journal)
+    sessions = journal.clear(address, and_all_named=clearing.all_sessions)
     return Cleared(
         session_id=None if clearing.all_sessions else label,
         cleared_sessions=len(sessions) if clearing.all_sessions else 1,
-        cleared_thoughts=sum(min(session.count, thinker.journal.window) for session in sessions),
+        cleared_thoughts=sum(min(session.count, journal.window) for session in sessions),
     )
 
 
-def _address(session_id: str | None, thinker: Thinker) -> tuple[str, Address | None]:
+def _address(session_id: str | None, journal: Journal) -> tuple[str, Address | None]:
     """The name that results use, and where that session is kept."""
     label = session_name(session_id) or DEFAULT_SESSION
-    return label, thinker.address(None if label == DEFAULT_SESSION else label)
+    return label, journal.current() if label == DEFAULT_SESSION else journal.scope.address(label)
 
 
 def _length(page: Page, journal: Journal) -> int:
@@ -264,8 +265,8 @@ def _as_record(thought: Thought, label: str, *, whole: bool) -> ThoughtRecord:
     )
 
 
-def _add_as_tool(step: PlanStep, thinker: Thinker, _: Caller, guard: GuardMode) -> str:
-    result = add(step, thinker, guard)
+def _add_as_tool(step: PlanStep, journal: Journal, _: Caller, guard: GuardMode) -> str:
+    result = add(step, journal, guard)
     if result.invalid_recommendations:
         raise ToolError(pretty_json(result))
     return pretty_json(result)
@@ -288,7 +289,7 @@ def tools(binder: Binder) -> list[Tool]:
             "get_thinking_history",
             "Read a session's newest thoughts, oldest first, with its branches and its length.",
             binder.handler(
-                lambda sent, thinker, _: pretty_json(history(sent, thinker, MAX_PAGE_BYTES)), query
+                lambda sent, journal, _: pretty_json(history(sent, journal, MAX_PAGE_BYTES)), query
             ),
             READS,
         ),
@@ -296,7 +297,7 @@ def tools(binder: Binder) -> list[Tool]:
             "clear_thinking_history",
             "Empty a session, or all of them. On disk they go to a trash that the user can restore"
             " from.",
-            binder.handler(lambda sent, thinker, _: pretty_json(clear(sent, thinker)), Clearing),
+            binder.handler(lambda sent, journal, _: pretty_json(clear(sent, journal)), Clearing),
             CLEARS,
         ),
     ]

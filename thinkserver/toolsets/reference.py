@@ -6,8 +6,9 @@ import msgspec
 
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.thinker import Progress, Thinker
+from thinkserver.thinking.recording.steps import Recorded, Step
 from thinkserver.toolsets.binding import RECORDS, Binder, memory_warning
 from thinkserver.toolsets.step_arguments import ChainArguments
 
@@ -43,20 +44,20 @@ class _KeptInMemory(Counts):
     warning: str
 
 
-def counts(thought: Thought, progress: Progress) -> tuple[int, int, bool, list[str], int]:
+def counts(thought: Thought, recorded: Recorded) -> tuple[int, int, bool, list[str], int]:
     return (
         thought.number,
         thought.total,
         bool(thought.next_needed),
-        progress.branches,
-        progress.history_length,
+        list(recorded.branches),
+        recorded.history_length,
     )
 
 
-def _record(arguments: ChainArguments, thinker: Thinker, _: Caller) -> Counts:
+def _record(arguments: ChainArguments, journal: Journal, _: Caller) -> Counts:
     thought = arguments.as_thought()
-    fields = counts(thought, thinker.think(thought, None))
-    warning = memory_warning(thinker.journal)
+    fields = counts(thought, journal.record(Step([thought])))
+    warning = memory_warning(journal)
     return _KeptInMemory(*fields, warning) if warning else Counts(*fields)
 
 

@@ -8,10 +8,10 @@ import msgspec
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Listed, Resource
 from thinkserver.protocol.context import Context
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.text.wording import counted
-from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets.binding import Binder
 
 MAX_SESSION_BYTES = 8 * 1024 * 1024
@@ -22,7 +22,7 @@ _MOST_COMPLETIONS = 1000
 
 
 class _Variables(msgspec.Struct):
-    name: str
+    session_id: str = msgspec.field(name="name")
 
 
 @lru_cache(maxsize=64)
@@ -41,7 +41,7 @@ def resource(binder: Binder) -> Resource:
 
     def names_starting(prefix: str, context: Context) -> list[str]:
         with binder.journal(context) as journal:
-            return journal.ids(prefix, _MOST_COMPLETIONS)
+            return list(journal.sessions(prefix=prefix, limit=_MOST_COMPLETIONS).values())
 
     return Resource(
         _TEMPLATE,
@@ -59,10 +59,9 @@ def _listed(decision: Decision) -> Listed:
     return Listed(uri_of(decision.id), decision.id, about)
 
 
-def _read(variables: _Variables, thinker: Thinker, _: Caller) -> str | None:
+def _read(variables: _Variables, journal: Journal, _: Caller) -> str | None:
     from thinkserver.views import markdown
 
-    journal = thinker.journal
-    if (session := journal.session(thinker.readable_id(variables.name))) is None:
+    if (session := journal.session(variables.session_id)) is None:
         return None
-    return markdown.render(journal.transcript(session.address, max_bytes=MAX_SESSION_BYTES))
+    return markdown.render(journal.transcript(session, max_bytes=MAX_SESSION_BYTES))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from thinkserver.thinking.model.session import About, Branch, Entry, Session, State, Transcript
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import About, Branch, Entry, Transcript
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import blocks
 
@@ -11,14 +13,13 @@ _COMMIT_LENGTH = 12
 
 
 def byline(transcript: Transcript) -> str:
-    session = transcript.session
-    return f"{session.state} · {session.date} · {counted(session.count, 'thought')}"
+    session, state = transcript.session, summary.state(transcript.decision)
+    return f"{state} · {session.date} · {counted(session.count, 'thought')}"
 
 
-def state(session: Session) -> State:
-    if session.about.replaced_by:
-        return "replaced"
-    return "concluded" if session.concluded else "unfinished"
+def retirement(about: About) -> str | None:
+    word = about.retirement
+    return f"{word.author} on {clock.local(word.at)[:10]}" if word else None
 
 
 def commit(about: About) -> str | None:
@@ -30,11 +31,11 @@ def facts(transcript: Transcript) -> list[str]:
     """A line for each thing that is known of the session besides its title."""
     about = transcript.session.about
     known = {
-        "replaced by": about.replaced_by,
-        "replaces": about.replaces,
+        "retired by": retirement(about),
+        "replaces": ", ".join(transcript.decision.replaces),
         "author:": about.author,
         "commit:": commit(about),
-        "files:": ", ".join(transcript.files),
+        "files:": ", ".join(transcript.decision.files),
     }
     return [f"{label} {value}" for label, value in known.items() if value]
 
@@ -59,7 +60,10 @@ def fate(branch: Branch) -> str:
 
 
 def is_conclusion(entry: Entry, transcript: Transcript) -> bool:
-    return transcript.conclusion is not None and entry.position == transcript.conclusion.position
+    return (
+        transcript.decision.conclusion is not None
+        and entry.position == transcript.decision.conclusion.position
+    )
 
 
 def relations(entry: Entry, transcript: Transcript) -> list[str]:

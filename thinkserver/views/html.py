@@ -9,8 +9,9 @@ from importlib import resources
 import msgspec
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Entry, Session, Transcript
-from thinkserver.thinking.text.wording import clip, counted, one_line
+from thinkserver.thinking.model.session import Decision, Entry, Session, Transcript
+from thinkserver.thinking.reading.summary import state
+from thinkserver.thinking.text.wording import clip, counted
 from thinkserver.views import captions
 from thinkserver.views.graph_svg import Drawing
 from thinkserver.views.html_text import escaped, inline, prose
@@ -41,7 +42,7 @@ def render(transcript: Transcript) -> str:
         f"<style>\n{asset('page.css')}</style>"
     )
     main = f"<main>\n{heading(transcript)}\n{reasoning(transcript)}\n</main>"
-    return document(transcript.title, head, main)
+    return document(transcript.decision.title, head, main)
 
 
 @cache
@@ -74,19 +75,20 @@ def heading(transcript: Transcript, sessions: Markup = _NONE, actions: str = "")
 
     commit = captions.commit(about)
     more = [f"commit {escaped(commit)}"] if commit else []
-    more += [f"replaces {other(about.replaces)}"] if about.replaces else []
-    notice = about.replaced_by and (
-        f'<p class="notice replaced">This decision was replaced by {other(about.replaced_by)}.</p>'
-    )
-    title = f'<h1 dir="auto">{inline(transcript.title)}</h1>'
-    line = facts(session, *more, first=state_chip(session))
-    return f"<header>{title}{line}{actions}{notice or ''}</header>"
+    more += [f"replaces {other(old)}" for old in transcript.decision.replaces]
+    new, retired = transcript.decision.replaced_by, captions.retirement(about)
+    notices = [
+        retired
+        and f'<p class="notice retired">This decision was retired by {escaped(retired)}.</p>',
+        new and f'<p class="notice replaced">This decision was replaced by {other(new)}.</p>',
+    ]
+    title = f'<h1 dir="auto">{inline(transcript.decision.title)}</h1>'
+    line = facts(session, *more, first=state_chip(transcript.decision))
+    return f"<header>{title}{line}{actions}{''.join(filter(None, notices))}</header>"
 
 
-def state_chip(session: Session) -> str:
-    state, new = captions.state(session), session.about.replaced_by
-    text = f"replaced by {one_line(new, 60)}" if new else state
-    return f'<span class="chip {state}">{escaped(text)}</span>'
+def state_chip(decision: Decision) -> str:
+    return f'<span class="chip {decision.session.state}">{escaped(state(decision))}</span>'
 
 
 def facts(session: Session, *more: str, first: str = "") -> str:
@@ -106,7 +108,7 @@ def facts(session: Session, *more: str, first: str = "") -> str:
 def reasoning(transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _NONE) -> str:
     """The problem and the conclusion, the files and branches, and the steps beside their graph."""
     drawing, entries = Drawing(transcript), transcript.entries[-limits.steps :]
-    cards = {"Problem": transcript.opening, "Conclusion": transcript.conclusion}
+    cards = {"Problem": transcript.decision.opening, "Conclusion": transcript.decision.conclusion}
     summary = "".join(_card(title, entry, limits) for title, entry in cards.items() if entry)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""
@@ -136,7 +138,7 @@ def _card(title: str, entry: Entry, limits: Limits) -> str:
 def _files(transcript: Transcript, linked: Markup) -> str:
     names = (
         linked.get(path) or f'<span class="file">{escaped(path)}</span>'
-        for path in transcript.files
+        for path in transcript.decision.files
     )
     return _section("Files", "".join(f"<li>{name}</li>" for name in names))
 

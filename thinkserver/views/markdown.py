@@ -6,22 +6,22 @@ from thinkserver.views.markdown_text import inline, quoted
 
 
 def render(transcript: Transcript) -> str:
-    conclusion = transcript.conclusion
+    conclusion = transcript.decision.conclusion
     blocks = [
         *_heading(transcript),
         "\n".join(f"- {inline(fact)}" for fact in captions.facts(transcript)),
         "## Problem",
-        quoted(transcript.opening.thought.text),
+        quoted(transcript.decision.opening.thought.text),
         "## Conclusion",
         quoted(conclusion.thought.text) if conclusion else "None yet.",
     ]
     if conclusion and conclusion.position != transcript.session.last:
         blocks.append(f"The reasoning went on after this, which was `#{conclusion.position}`.")
     if transcript.branches:
-        histories = [
+        fates = [
             f"- Branch {inline(b.name)}: {inline(captions.fate(b))}" for b in transcript.branches
         ]
-        blocks += ["## Branches", "\n".join(histories)]
+        blocks += ["## Branches", "\n".join(fates)]
     blocks.append("## Steps")
     for entry in transcript.entries:
         blocks += _step(entry, transcript)
@@ -32,7 +32,7 @@ def _heading(transcript: Transcript) -> list[str]:
     """The opening sentence need not stand in for a title here, as the problem comes next."""
     name, byline = inline(transcript.session.name), inline(captions.byline(transcript))
     if transcript.session.about.title:
-        return [f"# {inline(transcript.title)}", f"Session {name} · {byline}"]
+        return [f"# {inline(transcript.decision.title)}", f"Session {name} · {byline}"]
     return [f"# {name}", byline]
 
 

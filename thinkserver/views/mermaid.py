@@ -27,7 +27,8 @@ def render(transcript: Transcript) -> str:
     statuses = {branch.name: branch.status for branch in transcript.branches}
     follows = transcript.predecessors()
     about = (
-        one_line(it, 2 * _LABEL_LENGTH) for it in [transcript.title, *captions.facts(transcript)]
+        one_line(it, 2 * _LABEL_LENGTH)
+        for it in [transcript.decision.title, *captions.facts(transcript)]
     )
     lines = ["flowchart TD", f"  about[{_label(' · '.join(about))}]:::about"]
     seen: set[str | None] = {None}

@@ -15,7 +15,9 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
         return terminal.paint(terminal.escape(text), style, colour=colour)
 
     lines = [heading(f"{transcript.session.name} · {captions.byline(transcript)}", terminal.BOLD)]
-    lines += map(terminal.escape, [f"title: {transcript.title}", *captions.facts(transcript)])
+    lines += map(
+        terminal.escape, [f"title: {transcript.decision.title}", *captions.facts(transcript)]
+    )
     lines += [
         terminal.escape(f"Branch {branch.name}: {captions.fate(branch)}")
         for branch in transcript.branches

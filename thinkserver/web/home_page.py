@@ -7,6 +7,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Decision, Hit, State
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.text import words
 from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import captions, html
@@ -82,10 +83,10 @@ def _list(rows: list[str], nothing: str) -> str:
 
 
 def _row(decision: Decision, query: Query, hits: str = "") -> str:
-    session, state = decision.session, captions.state(decision.session)
+    session, state = decision.session, decision.session.state
     address = escaped(query.fresh(SESSION, id=decision.id))
     title = f'<a class="lead" href="{address}" dir="auto">{inline(decision.title)}</a>'
-    badge = "" if state == "concluded" else html.state_chip(session)
+    badge = "" if state == "concluded" else html.state_chip(decision)
     files = [link(query.fresh(file=path), path, "file") for path in decision.files[:_FILES_SHOWN]]
     if (more := len(decision.files) - _FILES_SHOWN) > 0:
         files.append(counted(more, "more file"))
@@ -98,9 +99,9 @@ def _row(decision: Decision, query: Query, hits: str = "") -> str:
 
 
 def _outcome(decision: Decision) -> str:
-    mark = "" if decision.session.concluded else "Earlier conclusion:"
-    mark = mark if decision.conclusion else "Last step:"
-    text = captions.gist((decision.conclusion or decision.last).thought.text, _OUTCOME_LENGTH)
+    mark = "" if decision.session.standing.concluded else summary.conclusion_mark(decision)
+    said = summary.without_own_mark((decision.conclusion or decision.last).thought.text)
+    text = captions.gist(said, _OUTCOME_LENGTH)
     return f'<p class="outcome" dir="auto">{mark and f"<b>{mark}</b> "}{inline(text)}</p>'
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import Address, Decision, Hit, Session, Transcript
+from thinkserver.thinking.model.session import Hit, Transcript
 from thinkserver.thinking.projects import file_history
 from thinkserver.thinking.projects.locating import from_root, stored_project
-from thinkserver.views import captions, markdown
+from thinkserver.views import markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
 from thinkserver.web.pages import Content
@@ -93,7 +93,7 @@ def _home(journal: Journal, query: Query, projects: pages.Projects) -> Content:
     if query.q:
         return home_page.results(_search(journal, query, file), query)
     found = journal.decisions(
-        state=query.state, file=file, before=query.before, limit=PAGE_SIZE + 1, with_files=True
+        state=query.state, file=file, before=query.before, limit=PAGE_SIZE + 1, whole=True
     )
     if not found and query == Query(query.project):
         return home_page.first_steps(has_other_projects=bool(projects.sessions))
@@ -106,24 +106,19 @@ def _search(journal: Journal, query: Query, file: str | None) -> list[Hit]:
     if file:
         naming = {decision.session.key for decision in journal.decisions(file=file)}
         hits = [hit for hit in hits if hit.decision.session.key in naming]
-    return [hit for hit in hits if query.state in (None, captions.state(hit.decision.session))][
-        :PAGE_SIZE
-    ]
+    return [hit for hit in hits if query.state in (None, hit.decision.session.state)][:PAGE_SIZE]
 
 
 def _session(journal: Journal, query: Query) -> Content:
     transcript = journal.transcript(query.id or "")
     session = transcript.session
-    names = filter(None, (session.about.replaces, session.about.replaced_by))
-    linked = {name: other for name in names if (other := _linked(journal, session, name))}
-    histories = file_history.histories_of(session, transcript.files, journal.scope.project.folder)
+    ids = filter(None, (*transcript.decision.replaces, transcript.decision.replaced_by))
+    others = {name: other.key for name in ids if (other := journal.session(name))}
+    linked = {name: it for name, key in others.items() for it in journal.decisions(keys=[key])}
+    histories = file_history.histories_of(
+        session, transcript.decision.files, journal.scope.project.folder
+    )
     return session_page.content(transcript, query, linked, histories)
-
-
-def _linked(journal: Journal, session: Session, name: str) -> Decision | None:
-    other = journal.session(Address(session.project, name)) or journal.session(name)
-    found = journal.decisions(before=other.recency + 1, limit=1) if other else []
-    return next((decision for decision in found if decision.session == other), None)
 
 
 def _record(transcript: Transcript) -> Reply:

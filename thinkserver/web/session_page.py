@@ -21,8 +21,8 @@ def content(
         name: link(query.fresh(SESSION, id=other.id), other.title) for name, other in linked.items()
     }
     files = {
-        fate.path: f"{link(query.fresh(file=fate.path), fate.path, 'file')} {fate.in_words()}"
-        for fate in histories
+        it.path: f"{link(query.fresh(file=it.path), it.path, 'file')} {escaped(it.in_words())}"
+        for it in histories
     }
     record = escaped(query.address(RECORD))
     actions = (
@@ -30,4 +30,4 @@ def content(
         f'<a class="button" href="{record}" download>Save as Markdown</a></p>'
     )
     parts = html.heading(transcript, sessions, actions), html.reasoning(transcript, files=files)
-    return Content(transcript.title, "\n".join(parts))
+    return Content(transcript.decision.title, "\n".join(parts))

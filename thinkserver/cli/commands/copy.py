@@ -30,9 +30,9 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
                 f"--to names the store that is read, {origin}."
                 " Choose what to copy from with --storage-dir or --store."
             )
-        source.version()  # so that the source's own failure is reported as that
+        sessions = list(source.sessions(everywhere=arguments.all_projects))[::-1]
         try:
-            done = list(_with_progress(source.copy_to(target, all_projects=arguments.all_projects)))
+            done = list(_with_progress(source.copy_to(target, sessions)))
         except StoreError as error:
             say(f"thinkserver: copying to {destination} stopped: {error}. {error.remedy}")
             say("Run this again to go on: each session was copied whole or not at all.")

@@ -169,7 +169,7 @@ def _verify(journal: Journal, location: str) -> int:
 def _check_search() -> str:
     with closing(journal_for(Options(toolsets=(), project=Project("doctor")))) as journal:
         try:
-            journal.extend("doctor", Contents([Thought("checked", 1, 1)]))
+            journal.load("doctor", Contents([Thought("checked", 1, 1)]))
             hits = journal.search("checks", 1)
         except StoreError as error:
             raise _CheckError(f"{error}. {error.remedy}") from None

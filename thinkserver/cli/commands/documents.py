@@ -23,10 +23,10 @@ from thinkserver.thinking.transfer.files import SessionFiles, display_path, read
 
 def run_export(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        address = readable_session(journal, arguments.session).address
-        if (found := journal.contents(address)) is None:
-            raise no_such_session(journal, address.name)
-    document = exporting.export(journal.scope.spoken_name(address.name), found)
+        session = readable_session(journal, arguments.session)
+        if (found := journal.contents(session)) is None:
+            raise no_such_session(journal, session.name)
+    document = exporting.export(journal.scope.spoken_name(session.name), found)
     if arguments.output == "-":
         console.emit_json(document)
     else:
@@ -47,7 +47,7 @@ def run_import(arguments: Namespace, settings: Settings) -> int:
         imported = importing.parse(read_at_most(file, importing.MAX_BYTES))
     name = chosen or imported.name or DEFAULT_SESSION
     with command_journal(settings) as journal:
-        before, after = journal.replace(name, imported.contents)
+        before, after = journal.load(name, imported.contents, "replace")
     for warning in imported.warnings:
         console.say(warning)
     fate = " What it held before is in the trash." if before and before != after else ""

@@ -13,7 +13,7 @@ from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import SessionQuery
+from thinkserver.thinking.model.store import FINISH_ERASING
 from thinkserver.thinking.projects.locating import find_project, stored_project
 from thinkserver.thinking.reading.lookup import missing
 from thinkserver.thinking.text.wording import counted, quoted
@@ -22,15 +22,24 @@ _MOST_LISTED = 10
 
 
 @contextmanager
-def command_journal(settings: Settings) -> Iterator[Journal]:
-    """On the store itself, even where the server is set to run in memory."""
+def command_journal(settings: Settings, *, or_spare: bool = False) -> Iterator[Journal]:
+    """On the store itself, even where the server is set to run in memory.
+
+    With `or_spare`, the command still fails beside an unusable store, but after doing what it can.
+    """
     options = replace(settings.options, storage_dir=settings.storage_dir)
-    with closing(app.journal_for(options)) as journal:
+    with closing(app.journal_for(options, or_spare=or_spare)) as journal:
         try:
-            yield _under_unexpanded_name(journal, settings.unexpanded_project)
+            try:
+                yield _under_unexpanded_name(journal, settings.unexpanded_project)
+            finally:
+                if journal.outage:
+                    raise StoreError(f"the store itself was not reached, and {journal.outage}")
         except StoreError as error:
             place = journal.status().location
             raise StoreError(f"{place}: {error}. {error.remedy}".rstrip()) from error
+        if not journal.shared and journal.status().unfinished_erasure:
+            say(f"Erased text may still be in the store's files. {FINISH_ERASING}")
 
 
 def _under_unexpanded_name(journal: Journal, given: str | None) -> Journal:
@@ -59,7 +68,7 @@ def readable_session(journal: Journal, argument: str | None) -> Session:
     name = as_text(argument)
     if session := journal.session(name):
         return session
-    longer = journal.ids(name, _MOST_LISTED) if name and not in_trash(journal, name) else []
+    longer = _ids(journal, name) if name and not in_trash(journal, name) else []
     if len(longer) > 1:
         raise InvalidInputError(
             f"{quoted(name)} begins several ids: {', '.join(map(quoted, longer))}."
@@ -73,17 +82,30 @@ def no_such_session(journal: Journal, name: str) -> InvalidInputError:
     if in_trash(journal, name):
         restore = f"thinkserver restore {shlex.quote(name)}"
         return InvalidInputError(f"The session {quoted(name)} is in the trash. Run: {restore}")
-    holders = journal.sessions(SessionQuery(name=name, limit=_MOST_LISTED))
+    holders = journal.sessions(everywhere=True, name=name, limit=_MOST_LISTED)
+    holders = {it: name for it in holders if it.project != journal.scope.project.name}
     for session in holders:
         say(f"There is a session of that name under --project {shlex.quote(session.project)}")
     if not holders:
         point_elsewhere(journal)
-    return missing(name, journal.ids("", _MOST_LISTED))
+    return missing(name, _ids(journal, ""))
 
 
 def in_trash(journal: Journal, name: str) -> list[Session]:
-    project, stored = journal.address(name)
-    return journal.sessions(SessionQuery(project=project, name=stored, trashed=True))
+    """The copies of one session, the last one first: this work tree's, if it has any."""
+    project, stored = journal.scope.address(name)
+    trashed = journal.sessions(trashed=True, name=stored.rpartition("~")[0] or stored)
+    copies = list(journal.sessions(trashed=True, name=stored))
+    copies = copies or [session for session, its_id in trashed.items() if its_id == name]
+    home = next(
+        (it.project for it in copies if it.project == project), copies and copies[0].project
+    )
+    # A name has one live session at a time, so its copies were trashed in the order of their keys.
+    return sorted((it for it in copies if it.project == home), key=lambda it: -it.key)
+
+
+def _ids(journal: Journal, prefix: str) -> list[str]:
+    return list(journal.sessions(prefix=prefix, limit=_MOST_LISTED).values())
 
 
 def point_elsewhere(journal: Journal) -> None:

@@ -8,6 +8,7 @@ from thinkserver.cli import console
 from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Decision, Hit
 from thinkserver.thinking.projects import locating
@@ -23,7 +24,7 @@ _CONCLUSION_LENGTH = 300
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         decisions = journal.decisions(
-            trashed=arguments.trash, all_projects=arguments.all_projects, with_files=arguments.json
+            trashed=arguments.trash, everywhere=arguments.all_projects, whole=arguments.json
         )
         if not decisions and arguments.trash:
             console.say("The trash is empty.")
@@ -40,7 +41,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
     query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
     with command_journal(settings) as journal:
-        hits = journal.search(query, arguments.limit, all_projects=everywhere)
+        hits = journal.search(query, arguments.limit, everywhere=everywhere)
         if not hits:
             console.say("No thought has any of these words.")
         if not hits and not everywhere:
@@ -90,8 +91,8 @@ def _as_json(decision: Decision) -> dict[str, Any]:
         "opening": one_line(decision.opening.thought.text, 60),
         "title": decision.title,
         "conclusion": decision.conclusion and decision.conclusion.thought.text,
-        "replaces": about.replaces,
-        "replacedBy": about.replaced_by,
+        "replaces": next(iter(decision.replaces), None),
+        "replacedBy": decision.replaced_by,
         "author": about.author,
         "commit": about.commit,
         "gitBranch": about.git_branch,
@@ -114,19 +115,22 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
 
 
 def _reason_as_json(reason: Reason) -> dict[str, Any]:
-    return _as_json(reason.decision) | {"rejected": reason.rejected, "since": reason.histories}
+    return _as_json(reason.decision) | {
+        "rejected": reason.decision.rejected,
+        "since": reason.histories,
+    }
 
 
 def _emit_reason(reason: Reason, home: str) -> None:
     decision, session = reason.decision, reason.decision.session
-    facts = [decision.id, decision.title, session.date, *summary.replacement_note(session)]
+    facts = [decision.id, decision.title, session.date, *summary.caveat(decision)]
     heading = terminal.escape(" · ".join(facts + summary.origin_note(session, home)))
     console.emit(terminal.paint(heading, terminal.BOLD, colour=console.uses_colour(1)) + "\n")
     console.report(f"  {summary.outcome(decision, _CONCLUSION_LENGTH)}")
-    for rejection in reason.rejected:
-        console.report(f"  Rejected {rejection.branch}: {rejection.verdict}")
-    for fate in reason.histories:
-        console.report(f"  {fate.path}: {fate.in_words() or 'still there'}")
+    for rejection in decision.rejected:
+        console.report(f"  {summary.rejection(rejection, _CONCLUSION_LENGTH)}")
+    for history in reason.histories:
+        console.report(": ".join(filter(None, [f"  {history.path}", history.in_words()])))
 
 
 def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:
@@ -137,10 +141,10 @@ def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> No
         "PROJECT": [it.project for it in sessions] * any(it.project != home for it in sessions),
         "AUTHOR": [it.about.author or "" for it in sessions]
         * any(it.about.author for it in sessions),
-        "TRASHED": [_to_the_minute(it.trashed_at or "") for it in sessions if trashed],
-        "UPDATED": [_to_the_minute(it.updated_at) for it in sessions],
+        "TRASHED": [clock.local(it.trashed_at or "") for it in sessions if trashed],
+        "UPDATED": [clock.local(it.updated_at) for it in sessions],
         "THOUGHTS": [str(it.count) for it in sessions],
-        "STATE": [next(iter(summary.replacement_note(it)), it.state) for it in sessions],
+        "STATE": list(map(summary.state, decisions)),
         "TITLE": [decision.title for decision in decisions],
     }
     cells = [[name, *map(terminal.escape, values)] for name, values in columns.items() if values]
@@ -158,7 +162,3 @@ def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> No
             * bool(decision.conclusion),
         ]
     console.emit("\n".join(lines) + "\n")
-
-
-def _to_the_minute(timestamp: str) -> str:
-    return f"{timestamp[:10]} {timestamp[11:16]}".rstrip()

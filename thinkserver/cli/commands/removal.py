@@ -1,5 +1,6 @@
 """`restore`, `delete` and `prune`."""
 
+import shlex
 import time
 from argparse import Namespace
 
@@ -10,7 +11,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import FINISH_ERASING, SessionQuery
+from thinkserver.thinking.model.store import FINISH_ERASING
 from thinkserver.thinking.text.wording import counted, quoted
 
 _MOST_LISTED = 20
@@ -19,9 +20,9 @@ _MOST_LISTED = 20
 def run_restore(arguments: Namespace, settings: Settings) -> int:
     name = as_text(arguments.session)
     with command_journal(settings) as journal:
-        if not (in_trash(journal, name) and (restored := journal.restore(name))):
+        if not (copies := in_trash(journal, name)):
             raise _not_in_trash(name)
-    session, free = restored
+        session, free = copies[0], journal.restore(copies[0])
     taken = "" if free == session.name else f", since {quoted(name)} is in use"
     report(f"Restored {counted(session.count, 'thought')} as {quoted(free)}{taken}.")
     return 0
@@ -29,29 +30,41 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
 
 def run_delete(arguments: Namespace, settings: Settings) -> int:
     name = as_text(arguments.session)
-    with command_journal(settings) as journal:
-        live = None if arguments.trash else journal.session(journal.address(name))
-        if doomed := [*filter(None, [live]), *in_trash(journal, name)]:
+    with command_journal(settings, or_spare=True) as journal:
+        live, copies = None if arguments.trash else journal.session(name), in_trash(journal, name)
+        if live and copies and live.project != copies[0].project:  # two work trees' namesakes
+            is_here = live.project == journal.scope.project.name
+            live, copies = (live, []) if is_here else (None, copies)
+        if doomed := [*filter(None, [live]), *copies]:
+            if others := [it for it in doomed if _is_a_teammates(it, journal)]:
+                raise InvalidInputError(
+                    f"The session {quoted(name)} is {others[0].about.author}'s. To erase it all"
+                    f" the same, add --project {shlex.quote(others[0].project)}"
+                )
             return _erase(journal, doomed, ask=not arguments.yes)
+        journal.scrub()  # it may be missing because this very erasure was cut short
         raise _not_in_trash(name) if arguments.trash else no_such_session(journal, name)
 
 
 def run_prune(arguments: Namespace, settings: Settings) -> int:
     cutoff = time.time() - arguments.older_than
-    with command_journal(settings) as journal:
-        project = None if arguments.all_projects else journal.scope.project.name
-        doomed = [
-            session
-            for trashed in (False, True)
-            for session in journal.sessions(SessionQuery(project=project, trashed=trashed))
-            if clock.parse(session.updated_at).timestamp() < cutoff
-        ]
+    with command_journal(settings, or_spare=True) as journal:
+        listed = journal.sessions(everywhere=arguments.all_projects, trashed=None)
+        old = [it for it in listed if clock.parse(it.updated_at).timestamp() < cutoff]
+        doomed = [it for it in old if arguments.all_projects or not _is_a_teammates(it, journal)]
+        if spared := len(old) - len(doomed):
+            say(f"Left {counted(spared, 'old session')} of your teammates.")
         if doomed:
             return _erase(journal, doomed, ask=not arguments.yes)
         if arguments.yes:
             journal.scrub()  # finishes an erasure that a busy store cut short
-    report("No session is that old.")
+    report("No session of yours is that old." if spared else "No session is that old.")
     return 0
+
+
+def _is_a_teammates(session: Session, journal: Journal) -> bool:
+    """Naming its project says that it is meant, whoever wrote it."""
+    return session.project != journal.scope.project.name and not journal.scope.may_remove(session)
 
 
 def _not_in_trash(name: str) -> InvalidInputError:

@@ -21,7 +21,7 @@ from thinkserver.views import html, markdown, mermaid, text
 def run_show(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = readable_session(journal, arguments.session)
-        transcript = journal.transcript(session.address, original=arguments.original)
+        transcript = journal.transcript(session, original=arguments.original)
     on_screen = arguments.output == "-"
     colour, columns = on_screen and console.uses_colour(1), console.columns() if on_screen else None
     rendered = {

@@ -21,7 +21,7 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import find_project, project_around
-from thinkserver.thinking.recording.placement import Chains
+from thinkserver.thinking.recording.placement import Chain, Chains
 from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets import reference
 from thinkserver.toolsets.step_arguments import ChainArguments
@@ -78,18 +78,21 @@ class _History:
             if call.id not in self.placed:
                 # Named after its first call, so that a later run finds the same session.
                 name = f"cc-{hashlib.sha256(call.id.encode()).hexdigest()[:8]}"
-                address = open_chains.choose(thought).address or Address("", name)
-                self.placed[call.id] = address
+                chosen = open_chains.choose(thought, self._last_text).chain
+                address = self.placed[call.id] = chosen.address if chosen else Address("", name)
                 chain = self.chains.setdefault(address.name, _Chain(conversation, []))
                 chain.thoughts.append(thought)
-            open_chains.note(self.placed[call.id], thought, addressed=False)
+            open_chains = open_chains.after(self.placed[call.id], "", thought, addressed=False)
+
+    def _last_text(self, chain: Chain) -> str:
+        return self.chains[chain.address.name].thoughts[-1].text
 
 
 def _store(journal: Journal, history: _History) -> Iterable[int]:
     """Yields how many thoughts each session gained, oldest session first."""
     stored_ids, recorded_here = set(), set()
-    for decision in journal.decisions() if history.chains else ():
-        if found := journal.contents(decision.session.address):
+    for session in journal.sessions() if history.chains else ():
+        if found := journal.contents(session):
             for thought in found[1].thoughts:
                 stored_ids.add(thought.id)
                 if thought.id not in history.placed:
@@ -105,13 +108,9 @@ def _store(journal: Journal, history: _History) -> Iterable[int]:
         ]
         if new:
             own = journal.seen_by(replace(journal.scope, conversation=chain.conversation))
-            if own.may_inherit(name):
-                own.inherit(name, Contents(new))
-            elif own.session(own.address(name)):
-                own.extend(name, Contents(new))
-            else:  # imported before, and removed on purpose
-                continue
-            yield len(new)
+            before, after = own.load(name, Contents(new), "follow")
+            if before != after:  # or it was imported before, and removed on purpose
+                yield len(new)
 
 
 def _last_written(named: tuple[str, _Chain]) -> float:

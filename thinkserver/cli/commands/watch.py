@@ -10,7 +10,7 @@ from thinkserver.cli.commands.finding import command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.session import Entry, Session
-from thinkserver.thinking.transfer.exporting import redacted_record
+from thinkserver.thinking.transfer.exporting import record
 from thinkserver.views import box
 
 _POLL_SECONDS = 0.2
@@ -27,7 +27,7 @@ def run_watch(arguments: Namespace, settings: Settings) -> int:
         trouble = None
         while True:
             try:
-                found, cursor, more = journal.recorded_after(cursor, all_projects=everywhere)
+                found, cursor, more = journal.recorded_after(cursor, everywhere=everywhere)
                 trouble = None
             except StoreError as error:  # as while a backup is being put in place
                 if trouble != str(error):
@@ -42,7 +42,7 @@ def run_watch(arguments: Namespace, settings: Settings) -> int:
 def _emit(session: Session, entry: Entry, arguments: Namespace) -> None:
     if arguments.json:
         place = {"session": session.name, "project": session.project, "position": entry.position}
-        console.emit_json(msgspec.json.encode(place | redacted_record(entry.thought)))
+        console.emit_json(msgspec.json.encode(place | record(entry.thought)))
         return
     note = f" · {session.name} #{entry.position}"
     note += f" · {session.project}" if arguments.all_projects else ""

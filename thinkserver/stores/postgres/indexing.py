@@ -1,21 +1,21 @@
 """Bring the word index up to date. Whoever searches does it, so an ordinary step pays nothing.
 
-A writer only leaves its session marked as unindexed. One process at a time changes a project's
+A writer only leaves its session marked as unindexed. One process at a time changes a repository's
 part of the index, in slices that are a transaction each.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.database import Database
-from thinkserver.stores.postgres.reader import stored_row
-from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.postgres.text import lock_number
 from thinkserver.stores.postgres.word_index import block_and_bit
+from thinkserver.stores.rows import stored_row
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.store import Place
+from thinkserver.thinking.model.store import Place, Repository
 from thinkserver.thinking.text import words
 
 # A deadline is noticed between two slices.
@@ -23,8 +23,9 @@ _FIRST_SLICE_THOUGHTS, _LARGEST_SLICE_THOUGHTS = 100, 1600
 _LARGEST_SLICE_BYTES = 2_000_000
 
 _LAGGING = """
-    SELECT s.id, s.last, s.title, coalesce(i.last, 0), i.title
-    FROM (SELECT * FROM sessions WHERE project_digest = %s AND unindexed AND id >= %s
+    SELECT s.id, CASE WHEN trashed_at IS NULL THEN s.last ELSE 0 END, s.name, s.title,
+        coalesce(i.last, 0), i.heading, s.xmin::text
+    FROM (SELECT *, xmin FROM sessions WHERE repository = %s AND unindexed AND id >= %s
         ORDER BY id LIMIT %s) s
     LEFT JOIN indexed_sessions i ON i.session = s.id ORDER BY s.id
 """
@@ -40,18 +41,17 @@ _THOUGHTS = """
 _POSTINGS = "unnest(string_to_array(%s, ' '), %s::text::bigint[], %s::text::bigint[])"
 _ACCOUNT = """
     INSERT INTO indexed_sessions
-    SELECT key, %s, last, length, title
-    FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::text[]) t (key, last, length, title)
+    SELECT key, %s, last, length, heading FROM
+        unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::text[]) t (key, last, length, heading)
     ON CONFLICT (session) DO UPDATE SET
         last = excluded.last, length = indexed_sessions.length + excluded.length,
-        title = excluded.title
+        heading = excluded.heading
 """
-# A session that is being written to is passed over, and stays marked.
+# A session that has changed since it was read, or is being written to, stays marked.
 _UNMARK = """
     UPDATE sessions SET unindexed = false WHERE id = ANY(ARRAY(
-        SELECT s.id FROM sessions s JOIN indexed_sessions i ON i.session = s.id
-        WHERE s.id = ANY(%(keys)s::bigint[]) AND i.session = ANY(%(keys)s::bigint[])
-            AND s.last = i.last AND s.title IS NOT DISTINCT FROM i.title
+        SELECT s.id FROM unnest(%s::bigint[], %s::text[]) seen (key, version)
+        JOIN sessions s ON s.id = seen.key AND s.xmin::text = seen.version
         FOR UPDATE OF s SKIP LOCKED))
 """
 
@@ -59,25 +59,26 @@ _UNMARK = """
 class _Lag(NamedTuple):
     key: int
     last: int
-    title: str | None
+    """0 in the trash."""
+    heading: str
     indexed_last: int
-    indexed_title: str | None
+    indexed_heading: str | None
+    version: str
 
 
-def update(database: Database, projects: Sequence[str], deadline: Deadline) -> None:
-    by_digest = {digest(project): project for project in projects}
+def update(database: Database, repository: Repository, deadline: Deadline) -> None:
     with database.reading(deadline) as db:
         lagging = db.all(
-            "SELECT wanted FROM unnest(%s::bytea[]) wanted, LATERAL (SELECT FROM sessions"
-            " WHERE project_digest = wanted AND unindexed ORDER BY id LIMIT 1) found",
-            list(by_digest),
+            "SELECT wanted FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT FROM sessions"
+            " WHERE repository = wanted AND unindexed ORDER BY id LIMIT 1) found",
+            list(repository),
         )
-    for (found,) in lagging:
+    for (key,) in lagging:
         start: int | None = 0
         room = _FIRST_SLICE_THOUGHTS
         while start is not None:
             deadline.check()
-            with _changing(database, by_digest[found], deadline) as part:
+            with _changing(database, key, deadline) as part:
                 start = part.index_slice(start, room)
             has_deadline = deadline.ends_at < float("inf")
             room = room if has_deadline else min(2 * room, _LARGEST_SLICE_THOUGHTS)
@@ -85,58 +86,59 @@ def update(database: Database, projects: Sequence[str], deadline: Deadline) -> N
 
 def forget_erased(database: Database, deadline: Deadline) -> None:
     with database.reading(deadline) as db:
-        erased = db.all("SELECT session, project FROM erased")
-    for session, project in erased:
-        with _changing(database, project, deadline) as part:
+        erased = db.all("SELECT session, repository FROM erased")
+    for session, repository in erased:
+        with _changing(database, repository, deadline) as part:
             part.forget(session)
 
 
 @contextmanager
-def _changing(database: Database, project: str, deadline: Deadline) -> Iterator["_Part"]:
+def _changing(database: Database, repository: int, deadline: Deadline) -> Iterator["_Part"]:
     """The lock comes before any read, so that nothing is indexed after it was forgotten."""
     with database.writing(deadline) as db:
-        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", project))
+        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", str(repository)))
         db.silence = LONG_WORK_SECONDS / 10
-        yield _Part(db, project)
+        yield _Part(db, repository)
 
 
 class _Part:
-    """One project's part of the index."""
+    """One repository's part of the index."""
 
-    def __init__(self, db: Connection, project: str) -> None:
+    def __init__(self, db: Connection, repository: int) -> None:
         self._db = db
-        self._project = digest(project)
-        # Two origins with one hash would only share a shelf: the store decides what is shown.
-        self._shelf = db.one(
-            "INSERT INTO indexed_projects VALUES (%s, hashtextextended(coalesce("
-            "(SELECT max(origin) FROM checkouts WHERE project = %s), %s), 0))"
-            " ON CONFLICT (project_digest) DO UPDATE SET shelf = indexed_projects.shelf"
-            " RETURNING shelf",
-            *(self._project, project, project),
-        )
+        self._repository = repository
 
     def index_slice(self, start: int, room: int) -> int | None:
         """Of the sessions from the key `start` on. Returns the key to go on from, if any."""
-        lagging = [_Lag(*row) for row in self._db.all(_LAGGING, self._project, start, room)]
+        lagging = [
+            _Lag(key, last, words.heading(name, title), *rest)
+            for key, last, name, title, *rest in self._db.all(
+                _LAGGING, self._repository, start, room
+            )
+        ]
         if not lagging:
             return None
-        documents = self._new_documents(lagging, room)
+        live = [lag for lag in lagging if lag.last]
+        for lag in lagging:
+            if lag.indexed_last and not lag.last:
+                self.forget(lag.key)
+        documents = self._new_documents(live, room)
         reached = {lag.key: lag.indexed_last for lag in lagging} | dict(documents.keys())
-        begun, lengths = [lag for lag in lagging if reached[lag.key]], defaultdict[int, int](int)
+        begun, lengths = [lag for lag in live if reached[lag.key]], defaultdict[int, int](int)
         thoughts = len(documents)
         for lag in begun:
-            if lag.indexed_title not in (None, lag.title):
-                lengths[lag.key] -= self._remove(lag.key, 0)
-            if lag.title not in (None, lag.indexed_title):
-                documents[lag.key, 0] = words.document(lag.title or "")
+            if lag.heading != lag.indexed_heading:
+                lengths[lag.key] -= self._remove(lag.key, 0) if lag.indexed_heading else 0
+                documents[lag.key, 0] = words.document(lag.heading)
         self._add(documents)
         for (key, _), terms in documents.items():
             lengths[key] += _length(terms)
         keys = [lag.key for lag in begun]
         facts = [reached[it] for it in keys], [lengths[it] for it in keys]
-        self._db.run(_ACCOUNT, self._shelf, keys, *facts, [lag.title for lag in begun])
+        self._db.run(_ACCOUNT, self._repository, keys, *facts, [lag.heading for lag in begun])
         self._count(sum(not lag.indexed_last for lag in begun), thoughts, sum(lengths.values()))
-        self._db.execute(_UNMARK, {"keys": keys})
+        done = [lag for lag in lagging if reached[lag.key] >= lag.last]
+        self._db.run(_UNMARK, [lag.key for lag in done], [lag.version for lag in done])
         unfinished = (lag.key for lag in lagging if reached[lag.key] < lag.last)
         return next(unfinished, lagging[-1].key + 1 if len(lagging) == room else None)
 
@@ -171,9 +173,10 @@ class _Part:
             list(documents.values()),
         )
         self._db.run(
-            f"INSERT INTO postings (shelf, term, block, bits) SELECT %s, * FROM {_POSTINGS}"
-            " ON CONFLICT (shelf, term, block) DO UPDATE SET bits = postings.bits | excluded.bits",
-            self._shelf,
+            f"INSERT INTO postings (repository, term, block, bits) SELECT %s, * FROM {_POSTINGS}"
+            " ON CONFLICT (repository, term, block)"
+            " DO UPDATE SET bits = postings.bits | excluded.bits",
+            self._repository,
             *_postings(documents),
         )
 
@@ -181,25 +184,27 @@ class _Part:
         """Positions 0 to `last`. Returns how many terms went."""
         delete = "DELETE FROM documents WHERE session = %s AND position <= %s"
         gone = self._db.all(f"{delete} RETURNING position, terms", session, last)
-        # Each row is looked up by itself, as a join might read the whole shelf.
+        # Each row is looked up by itself, as a join might read all of the repository.
         self._db.run(
             "WITH found AS (SELECT p.ctid AS address, p.bits & ~gone.bits AS rest"
             f" FROM {_POSTINGS} gone (term, block, bits), LATERAL (SELECT ctid, bits FROM postings"
-            " WHERE shelf = %s AND term = gone.term AND block = gone.block OFFSET 0) p),"
+            " WHERE repository = %s AND term = gone.term AND block = gone.block"
+            " OFFSET 0) p),"
             " thinned AS (UPDATE postings SET bits = (SELECT rest FROM found WHERE address = ctid)"
             " WHERE ctid = ANY(ARRAY(SELECT address FROM found WHERE rest <> 0)))"
             " DELETE FROM postings"
             " WHERE ctid = ANY(ARRAY(SELECT address FROM found WHERE rest = 0))",
             *_postings({(session, position): terms for position, terms in gone}),
-            self._shelf,
+            self._repository,
         )
         return sum(_length(terms) for _, terms in gone)
 
     def _count(self, sessions: int, thoughts: int, terms: int) -> None:
         self._db.run(
-            "UPDATE indexed_projects SET sessions = sessions + %s, thoughts = thoughts + %s,"
-            " terms = terms + %s WHERE project_digest = %s",
-            *(sessions, thoughts, terms, self._project),
+            "INSERT INTO indexed_repositories AS r VALUES (%s, %s, %s, %s) ON CONFLICT (repository)"
+            " DO UPDATE SET sessions = r.sessions + excluded.sessions,"
+            " thoughts = r.thoughts + excluded.thoughts, terms = r.terms + excluded.terms",
+            *(self._repository, sessions, thoughts, terms),
         )
 
 

@@ -6,8 +6,11 @@ A column whose name ends in `digest` holds `text.digest` of the names that it is
 import os
 
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
-from thinkserver.stores.postgres.text import lock_number
+from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.postgres.writer import PostgresWriter
 from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.transfer import upgrading
 
 SCHEMA = "thinkserver"
 WORDS_VERSION = 2
@@ -16,11 +19,13 @@ WORDS_VERSION = 2
 _OLDEST_SERVER = 14
 _OTHER_DATABASE = "Choose another database with --store."
 
+# Less its word index, which the next format builds anew.
 _FORMAT_1 = """
     CREATE TABLE store (
         format integer NOT NULL,
         shared_key bytea  -- with which replicas sign what they hand to clients
     );
+    ALTER TABLE store REPLICA IDENTITY FULL;  -- or a publication of all tables refuses updates
     INSERT INTO store VALUES (0, NULL);
     CREATE TABLE commits (  -- counted in many rows, so that writers do not wait for each other
         slot integer PRIMARY KEY,
@@ -62,7 +67,7 @@ _FORMAT_1 = """
         project_digest bytea NOT NULL,
         name_digest bytea NOT NULL,
         folded_digest bytea,  -- of a chosen name
-        author_digest bytea  -- of the project and the author
+        author_digest bytea  -- of the author
     );
     CREATE UNIQUE INDEX live_names ON sessions (name_digest, project_digest)
         WHERE trashed_at IS NULL;
@@ -118,28 +123,69 @@ _FORMAT_1 = """
     );
     CREATE INDEX by_visitor ON visits (visitor_digest, recency);
     CREATE TABLE inherited (address_digest bytea PRIMARY KEY);
-    CREATE TABLE erased (  -- until its words are out of the index
-        session bigint PRIMARY KEY,
-        project text NOT NULL
+"""
+_FORMAT_2 = """
+    ALTER TABLE store REPLICA IDENTITY FULL;
+    CREATE TABLE repositories (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+    ALTER TABLE checkouts RENAME birthmark TO clone_id;
+    ALTER TABLE checkouts ADD repository bigint;
+    ALTER TABLE sessions
+        ADD repository bigint,
+        ADD recalled_at text,
+        ADD retirements text,  -- JSON
+        ADD state text NOT NULL DEFAULT 'unfinished',  -- from here on, its Standing
+        ADD conclusion bigint,
+        ADD successor text,
+        ADD rewound text;  -- JSON
+    DROP INDEX live_names, by_author, unindexed;
+    ALTER INDEX by_recency RENAME TO by_project;
+    CREATE INDEX by_token ON sessions (token);
+    ALTER TABLE thoughts ADD author text;
+    CREATE TABLE replacements (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        old text NOT NULL,  -- this and the next are tokens
+        new text NOT NULL,
+        old_name text NOT NULL,
+        new_name text NOT NULL,
+        UNIQUE (old, new)
     );
+    CREATE INDEX ON replacements (new);
+    ALTER TABLE mentions RENAME settled TO resolved;
+    CREATE INDEX by_path ON mentions (left(path, 500));
+    CREATE INDEX unresolved ON mentions (session) WHERE NOT resolved;
+    CREATE TABLE conversations (
+        digest bytea PRIMARY KEY,
+        saved_at text NOT NULL,
+        state text  -- its chains and its parent, as JSON
+    );
+    CREATE TABLE told (  -- the sessions that a conversation's context holds
+        digest bytea,
+        session bigint,
+        saved_at text NOT NULL,
+        PRIMARY KEY (digest, session)
+    );
+    CREATE INDEX ON told (session);
 
     -- The word index, which word_index.py explains.
-    CREATE TABLE indexed_projects (
-        project_digest bytea PRIMARY KEY,
-        shelf bigint NOT NULL,
-        sessions bigint NOT NULL DEFAULT 0,
-        thoughts bigint NOT NULL DEFAULT 0,
-        terms bigint NOT NULL DEFAULT 0
+    DROP TABLE IF EXISTS erased, indexed_projects, indexed_sessions, documents, postings;
+    CREATE TABLE erased (  -- until its words are out of the index
+        session bigint PRIMARY KEY,
+        repository bigint NOT NULL
     );
-    CREATE INDEX ON indexed_projects (shelf);
+    CREATE TABLE indexed_repositories (
+        repository bigint PRIMARY KEY,
+        sessions bigint NOT NULL,
+        thoughts bigint NOT NULL,
+        terms bigint NOT NULL
+    );
     CREATE TABLE indexed_sessions (
         session bigint PRIMARY KEY,
-        shelf bigint NOT NULL,
+        repository bigint NOT NULL,
         last bigint NOT NULL,
         length bigint NOT NULL,
-        title text
+        heading text
     );
-    CREATE INDEX ON indexed_sessions (shelf, session);
+    CREATE INDEX ON indexed_sessions (repository, session);
     CREATE TABLE documents (
         session bigint,
         position bigint,
@@ -147,12 +193,22 @@ _FORMAT_1 = """
         PRIMARY KEY (session, position)
     );
     CREATE TABLE postings (
-        shelf bigint,
+        repository bigint,
         block bigint,
         bits bigint NOT NULL,
         term text COLLATE "C",
-        PRIMARY KEY (shelf, term, block) INCLUDE (bits)
+        PRIMARY KEY (repository, term, block) INCLUDE (bits)
     );
+"""
+_AFTER_FORMAT_2 = """
+    ALTER TABLE checkouts ALTER repository SET NOT NULL;
+    ALTER TABLE sessions ALTER repository SET NOT NULL,
+        DROP checkout, DROP replaces, DROP replaced_by;
+    CREATE UNIQUE INDEX live_names ON sessions (name_digest, project_digest, repository)
+        WHERE trashed_at IS NULL;
+    CREATE INDEX by_recency ON sessions (repository, recency);
+    CREATE INDEX by_author ON sessions (repository, author_digest, recency);
+    CREATE INDEX unindexed ON sessions (repository, id) WHERE unindexed;
 """
 
 
@@ -163,7 +219,33 @@ def _to_format_1(db: Connection) -> None:
     db.run("UPDATE store SET shared_key = %s", os.urandom(32))
 
 
-_MIGRATIONS = (_to_format_1,)
+def _to_format_2(db: Connection) -> None:
+    db.run(_FORMAT_2)
+    writer = PostgresWriter(db)
+    checkouts = db.all("DELETE FROM checkouts RETURNING id, project, origin, main, clone_id")
+    stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in sorted(checkouts)}
+    sessions = db.all("SELECT id, checkout, project, author, replaces, replaced_by FROM sessions")
+    for _, key, project, *_ in sessions:
+        stored.setdefault(key or project, Checkout(project, project))
+    repositories = upgrading.repositories_of(writer, stored, {})
+    db.cursor().executemany(
+        "UPDATE sessions SET repository = %s, author_digest = %s, unindexed = true,"
+        " concluded = false WHERE id = %s",
+        [
+            (repositories[checkout or project], author and digest(author), key)
+            for key, checkout, project, author, *_ in sessions
+        ],
+    )
+    # As text, because `json` refuses the escape of a NUL, which a tag may hold.
+    db.run(
+        r"UPDATE thoughts SET author = replace(details, '\u0000', '\ufffd')::json ->> 'author'"
+        """ WHERE strpos(details, '"author"') > 0"""
+    )
+    db.run(_AFTER_FORMAT_2)
+    upgrading.link_and_restate(writer, [(row[0], *row[4:]) for row in sessions if any(row[4:])])
+
+
+_MIGRATIONS = (_to_format_1, _to_format_2)
 FORMAT = len(_MIGRATIONS)
 
 

@@ -3,31 +3,27 @@
 from collections.abc import Collection
 from typing import Any
 
-import msgspec
-
 from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
+from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import About, Branch, Session
-from thinkserver.thinking.model.store import Mention, Place, Repository, Revision, Row, SessionQuery
-from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.model.session import Branch, Link, Session
+from thinkserver.thinking.model.store import (
+    ConversationKey,
+    Mention,
+    Place,
+    Repository,
+    Revision,
+    Row,
+    SessionQuery,
+)
 
-_decode = msgspec.json.Decoder(Thought).decode
-
-ABOUT = ("title", "author", "git_commit", "git_branch", "replaces", "replaced_by")
 _SESSION = (
-    "s.id, s.project, s.name, s.token, s.recency, s.trashed_at, 1, s.last, s.updated_at,"
-    f" s.concluded, s.owner, s.conversation, {', '.join(ABOUT)}"
+    "s.id, repository, project, name, token, s.recency, trashed_at, 1, last, updated_at, owner,"
+    f" conversation, recalled_at, {ABOUT}, {STANDING}"
 )
-_STATES = {
-    "replaced": "s.replaced_by IS NOT NULL",
-    "concluded": "s.replaced_by IS NULL AND s.concluded",
-    "unfinished": "s.replaced_by IS NULL AND NOT s.concluded",
-}
-_ADMITTED = (
-    "(s.project = %(home)s OR s.checkout IS NULL OR s.checkout = ANY(%(checkouts)s::bigint[]))"
-)
+_TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "true"}
 _LONGEST_TEXT = 2**30
 
 
@@ -37,25 +33,34 @@ class PostgresReader:
 
     def sessions(self, query: SessionQuery) -> list[Session]:
         where, values = _conditions(query)
-        if query.visitor:
-            values["visitor"] = digest(query.visitor.user, query.visitor.id)
+        is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
+        if query.written_by:
+            values["visitor"] = digest(*query.written_by)
             source = (
                 "visits v JOIN sessions s ON s.id = v.session"
                 f" WHERE v.visitor_digest = %(visitor)s AND {where} ORDER BY v.recency DESC"
             )
-        elif projects := _projects_to_walk(query):
-            # Each project is walked in order, and only as far as the limit.
-            by = [] if query.author is None else [query.author]
-            values["walked"] = [digest(project, *by) for project in projects]
+        elif query.project is not None and not is_narrow:
+            values["walked"] = digest(query.project)
             source = (
-                "unnest(%(walked)s::bytea[]) walked, LATERAL (SELECT * FROM sessions s"
-                f" WHERE s.{'author' if by else 'project'}_digest = walked AND {where}"
+                f"sessions s WHERE project_digest = %(walked)s AND {where} ORDER BY recency DESC"
+            )
+        elif query.within and not is_narrow:
+            # Each part is walked in order, and only as far as the limit.
+            by = "" if query.author is None else " AND author_digest = %(by)s"
+            values["by"] = _digest(query.author)
+            source = (
+                "unnest(%(within)s::bigint[]) walked, LATERAL (SELECT * FROM sessions s"
+                f" WHERE repository = walked{by} AND {where}"
                 " ORDER BY s.recency DESC LIMIT %(limit)s) s ORDER BY s.recency DESC"
             )
         else:
             source = f"sessions s WHERE {where} ORDER BY s.recency DESC"
         found = self.db.execute(f"SELECT {_SESSION} FROM {source} LIMIT %(limit)s", values)
-        return list(map(_session, found.fetchall()))
+        return list(map(stored_session, found.fetchall()))
+
+    def repositories(self) -> Repository:
+        return tuple(key for (key,) in self.db.all("SELECT id FROM repositories ORDER BY id"))
 
     def projects(self) -> dict[str, int]:
         query = (
@@ -71,7 +76,7 @@ class PostgresReader:
             _LONGEST_TEXT if chars is None else 2 * chars,  # an escaped character takes two
             *(session, start, stop),
         )
-        return [stored_row(each, chars) for each in found]
+        return [stored_row((*rest, text[:chars])) for *rest, text in found]
 
     def last_concluding(self, session: int, before: int) -> int | None:
         query = "SELECT max(position) FROM thoughts WHERE session = %s AND position < %s"
@@ -110,29 +115,40 @@ class PostgresReader:
         return [name for (name,) in self.db.all(query, session, after, forked_only)]
 
     def mentions(self, session: int) -> list[Mention]:
-        query = "SELECT session, path, settled FROM mentions WHERE session = %s ORDER BY 2, 3"
+        query = "SELECT session, path, resolved FROM mentions WHERE session = %s ORDER BY 2, 3"
         return [Mention(*row) for row in self.db.all(query, session)]
 
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
-        where, values = _conditions(SessionQuery(within=repository))
-        values["digests"] = list(map(digest, repository.projects))
+        # "0" follows "/", so a path and those in its folder lie between these two.
+        near = "left(path, 500) BETWEEN left(%(path)s, 500) AND %(path)s || '0'" if path else "true"
         found = self.db.execute(
-            "SELECT s.id, m.path, m.settled FROM sessions s JOIN mentions m ON m.session = s.id"
-            f" WHERE s.project_digest = ANY(%(digests)s::bytea[]) AND {where}"
-            " AND (NOT m.settled OR starts_with(m.path || '/', %(folder)s))",
-            values | {"folder": f"{path}/".lstrip("/")},
+            f"SELECT session, path, resolved FROM (SELECT * FROM mentions WHERE {near}"
+            " AND starts_with(path || '/', %(folder)s) UNION SELECT * FROM mentions"
+            " WHERE NOT resolved) m JOIN sessions s ON s.id = session"
+            " WHERE repository = ANY(%(within)s::bigint[]) AND trashed_at IS NULL",
+            {"path": path, "folder": f"{path}/".lstrip("/"), "within": list(repository)},
         )
         return [Mention(*row) for row in found.fetchall()]
 
-    def checkouts(self, ties: Collection[str]) -> list[Checkout]:
-        columns = ("project", "origin", "main", "birthmark")
-        among = " OR ".join(f"{column} = ANY(%(ties)s::text[])" for column in columns)
-        query = f"SELECT {', '.join(columns)}, id FROM checkouts WHERE {among} ORDER BY id + 0"
-        return [Checkout(*row) for row in self.db.execute(query, {"ties": list(ties)}).fetchall()]
+    def links(self, token: str) -> list[Link]:
+        query = f"SELECT {LINK} FROM replacements WHERE old = %s OR new = %s ORDER BY id + 0"
+        return list(map(stored_link, self.db.all(query, token, token)))
 
-    def projects_without_checkout(self) -> list[str]:
-        query = "SELECT DISTINCT project FROM sessions WHERE checkout IS NULL"
-        return [name for (name,) in self.db.all(query)]
+    def checkouts(self, ties: Collection[str]) -> list[Checkout]:
+        columns = ("project", "origin", "main", "clone_id")
+        among = " OR ".join(f"{column} = ANY(%(ties)s::text[])" for column in columns)
+        query = f"SELECT {', '.join(columns)}, id, repository FROM checkouts WHERE {among}"
+        found = self.db.execute(f"{query} ORDER BY id + 0", {"ties": list(ties)})
+        return [Checkout(*row) for row in found.fetchall()]
+
+    def conversation(self, key: ConversationKey) -> str | None:
+        query = "SELECT state FROM conversations WHERE digest = %s"
+        state: str | None = self.db.one(query, digest(*key))
+        return state
+
+    def told(self, key: ConversationKey) -> set[int]:
+        query = "SELECT session FROM told WHERE digest = %s"
+        return {session for (session,) in self.db.all(query, digest(*key))}
 
     def was_inherited(self, project: str, name: str) -> bool:
         query = "SELECT true FROM inherited WHERE address_digest = %s"
@@ -145,51 +161,29 @@ class PostgresReader:
         return feed.recorded_after(self.db, cursor)
 
 
-def stored_row(found: Any, chars: int | None = None) -> Row:
-    position, revises, serial, details, timestamp, text = found
-    thought = _decode(details)
-    thought.text, thought.timestamp = text[:chars], timestamp
-    return Row(position, thought, revises, serial)
-
-
 def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
-    """A project is compared as text, so that no index on it tempts the planner."""
-    within = query.within
+    """A project and a repository are compared so that no index on them tempts the planner."""
     filters: dict[str, tuple[str, object]] = {
         "project": ("s.project = %(project)s", query.project),
-        "projects": ("s.project = ANY(%(projects)s::text[])", within and list(within.projects)),
-        "checkouts": (_ADMITTED, within and _listed(within.checkouts)),
+        "within": ("s.repository + 0 = ANY(%(within)s::bigint[])", _listed(query.within)),
         "keys": ("s.id = ANY(%(keys)s::bigint[])", _listed(query.keys)),
+        "tokens": ("s.token = ANY(%(tokens)s::text[])", _listed(query.tokens)),
         "name": ("s.name_digest = %(name)s", _digest(query.name)),
         "prefix": ("starts_with(lower(s.name), lower(%(prefix)s))", query.prefix or None),
         "folded": ("s.folded_digest = %(folded)s", _digest(query.folded_name)),
         "author": ("s.author = %(author)s", query.author),
+        "state": ("s.state = %(state)s", query.state),
         "before": ("s.recency < %(before)s", query.before),
     }
     clauses = [clause for clause, value in filters.values() if value is not None]
-    clauses += ["s.last > 0", f"s.trashed_at IS {'NOT NULL' if query.trashed else 'NULL'}"]
-    clauses += [_STATES[query.state]] if query.state else []
+    clauses += ["s.last > 0", _TRASHED[query.trashed]]
     values = {name: value for name, (_, value) in filters.items()}
-    return " AND ".join(clauses), values | {"home": within and within.home, "limit": query.limit}
+    return " AND ".join(clauses), values | {"limit": query.limit}
 
 
-def _projects_to_walk(query: SessionQuery) -> Collection[str]:
-    """None where a key or a name finds the rows, or where the query is about every project."""
-    if (query.keys, query.name, query.folded_name) != (None, None, None):
-        return ()
-    if query.project is not None:
-        return [query.project]
-    return query.within.projects if query.within else ()
-
-
-def _listed(keys: Collection[int] | None) -> list[int] | None:
-    return None if keys is None else list(keys)
+def _listed(values: Collection[object] | None) -> list[object] | None:
+    return None if values is None else list(values)
 
 
 def _digest(name: str | None) -> bytes | None:
     return None if name is None else digest(name)
-
-
-def _session(row: Any) -> Session:
-    values: list[Any] = [*row[:12], About(*row[12:])]
-    return Session(*values)

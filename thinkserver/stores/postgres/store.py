@@ -42,9 +42,9 @@ class PostgresStore:
 
     @contextmanager
     def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
-        indexing.update(self._index_database, repository.projects, deadline)
+        indexing.update(self._index_database, repository, deadline)
         with self._index_database.reading(deadline) as db:
-            yield PostgresIndex(db, repository.projects)
+            yield PostgresIndex(db, repository)
 
     def scrub(self, deadline: Deadline) -> None:
         indexing.forget_erased(self._index_database, deadline)

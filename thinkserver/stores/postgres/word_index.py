@@ -2,7 +2,7 @@
 
 PostgreSQL's own text search cannot list the newest matches without finding them all. Here a row
 of `postings` stands for one term in a block of 63 positions of one session, with a bit for each.
-The projects of one origin share a shelf, so a query reads no other repository's rows.
+The rows of one repository lie together, so a query reads no other's.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -11,28 +11,24 @@ from itertools import islice
 import msgspec
 
 from thinkserver.stores.postgres.connection import Connection
-from thinkserver.stores.postgres.text import digest
-from thinkserver.thinking.model.store import IndexSize, Place
+from thinkserver.thinking.model.store import IndexSize, Place, Repository
 
 _POSITIONS_IN_A_BLOCK = 63  # a bigint's last bit is its sign
 _BLOCKS_IN_A_SESSION = 2**26
 
 
 class PostgresIndex:
-    def __init__(self, db: Connection, projects: Sequence[str]) -> None:
+    def __init__(self, db: Connection, repository: Repository) -> None:
         self._db = db
-        query = (
-            "SELECT DISTINCT shelf FROM indexed_projects WHERE project_digest = ANY(%s::bytea[])"
-        )
-        self._shelves = [shelf for (shelf,) in db.all(query, list(map(digest, projects)))]
+        self._parts = list(repository)
 
     def size(self) -> IndexSize:
         (row,) = self._db.all(
             "SELECT sum(sessions), sum(thoughts), sum(terms),"
-            " min((SELECT min(session) FROM indexed_sessions WHERE shelf = p.shelf)),"
-            " max((SELECT max(session) FROM indexed_sessions WHERE shelf = p.shelf))"
-            " FROM indexed_projects p WHERE shelf = ANY(%s::bigint[])",
-            self._shelves,
+            " min((SELECT min(session) FROM indexed_sessions WHERE repository = p.repository)),"
+            " max((SELECT max(session) FROM indexed_sessions WHERE repository = p.repository))"
+            " FROM indexed_repositories p WHERE repository = ANY(%s::bigint[])",
+            self._parts,
         )
         return IndexSize(*(int(value or 0) for value in row))
 
@@ -40,15 +36,15 @@ class PostgresIndex:
         lowest, above = (0, 2**62) if session is None else map(_first_block, (session, session + 1))
         others = "".join(
             " & coalesce((SELECT bits FROM postings"
-            " WHERE shelf = p.shelf AND term = %s AND block = p.block), 0)"
+            " WHERE repository = p.repository AND term = %s AND block = p.block), 0)"
             for _ in terms[1:]
         )
         found = self._db.all(
             "SELECT found.* FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT * FROM"
-            f" (SELECT block, bits{others} AS bits FROM postings p WHERE shelf = wanted"
+            f" (SELECT block, bits{others} AS bits FROM postings p WHERE repository = wanted"
             " AND term = %s AND block >= %s AND block < %s ORDER BY block DESC OFFSET 0) every"
             " WHERE bits <> 0 LIMIT %s) found ORDER BY block DESC LIMIT %s",
-            *(self._shelves, *terms[1:], terms[0], lowest, above, limit, limit),
+            *(self._parts, *terms[1:], terms[0], lowest, above, limit, limit),
         )
         return _first_places(found, limit)
 
@@ -56,10 +52,10 @@ class PostgresIndex:
         found = self._db.all(
             "SELECT (SELECT json_agg(ARRAY[block, bits])::text FROM (SELECT found.*"
             " FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT block, bits FROM postings"
-            " WHERE shelf = wanted AND term = asked.term ORDER BY block DESC LIMIT %s) found"
+            " WHERE repository = wanted AND term = asked.term ORDER BY block DESC LIMIT %s) found"
             " ORDER BY block DESC LIMIT %s) newest)"
             " FROM unnest(%s::text[]) WITH ORDINALITY asked (term, nth) ORDER BY nth",
-            *(self._shelves, limit, limit, list(terms)),
+            *(self._parts, limit, limit, list(terms)),
         )
         return [_first_places(msgspec.json.decode(rows or "[]"), limit) for (rows,) in found]
 

@@ -2,41 +2,38 @@
 
 from collections.abc import Collection, Sequence
 
-import msgspec
 from msgspec.structs import astuple
 
+from thinkserver.stores import rows as columns
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
-from thinkserver.stores.postgres.reader import ABOUT, PostgresReader
+from thinkserver.stores.postgres.reader import PostgresReader
 from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import About, Branch, Session
+from thinkserver.thinking.model.session import About, Address, Branch, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
     NewSession,
     Row,
-    SessionQuery,
     Tail,
     fold_name,
 )
-
-_encode = msgspec.json.Encoder().encode
 
 COMMIT = """
     INSERT INTO commits VALUES (pg_backend_pid() % 64, 1)
         ON CONFLICT (slot) DO UPDATE SET count = commits.count + 1;
     COMMIT
 """
-_APPEND = """
+_APPEND = f"""
     WITH added AS (
-        INSERT INTO thoughts
-            (session, position, number, revises, concludes, forks, branch, timestamp, details, text)
-        SELECT %s, * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::boolean[],
-            %s::boolean[], %s::text[], %s::text[], %s::text[], %s::text[])
-        RETURNING id, position, timestamp, concludes
+        INSERT INTO thoughts (session, {THOUGHT})
+        SELECT %s, * FROM unnest(%s::bigint[], %s::bigint[], %s::text[], %s::boolean[],
+            %s::boolean[], %s::bigint[], %s::text[], %s::text[], %s::text[], %s::text[])
+        RETURNING id, position, timestamp
     )
-    UPDATE sessions SET unindexed = true, (recency, last, updated_at, concluded) =
+    UPDATE sessions SET unindexed = true, (recency, last, updated_at) =
         (SELECT * FROM added ORDER BY position DESC LIMIT 1)
     WHERE id = %s RETURNING recency
 """
@@ -46,44 +43,51 @@ _ROWS_AT_ONCE = 500
 class PostgresWriter(PostgresReader):
     def __init__(self, db: Connection) -> None:
         super().__init__(db)
-        self._as_read: dict[int, Session] = {}
+        self._holds_links = False
 
-    def sessions(self, query: SessionQuery) -> list[Session]:
-        found = super().sessions(query)
-        self._as_read |= {session.key: session for session in found}
-        return found
-
-    def tail(self, project: str, name: str) -> Tail | None:
+    def tails(self, address: Address) -> list[Tail]:
         # The name's lock holds off whoever would create it, and the row's whoever would change it.
-        self.db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("session", project, name))
+        self._lock("session", *address)
         found = self.db.all(
-            "SELECT id, last, recency FROM sessions"
-            " WHERE name_digest = %s AND project = %s AND trashed_at IS NULL FOR UPDATE",
-            *(digest(name), project),
+            "SELECT id, repository, token, concluded, last, recency FROM sessions WHERE"
+            " name_digest = %s AND project = %s AND trashed_at IS NULL ORDER BY id + 0 FOR UPDATE",
+            *(digest(address.name), address.project),
         )
-        return Tail(*found[0]) if found else None
+        return [Tail(*row) for row in found]
+
+    def links(self, token: str) -> list[Link]:
+        """Two writers must not each work out a standing without the other's change."""
+        found = super().links(token)
+        return super().links(token) if found and self._hold_links() else found
+
+    def conversation(self, key: ConversationKey) -> str | None:
+        state: str | None = self.db.one(
+            "INSERT INTO conversations VALUES (%s, %s)"
+            " ON CONFLICT (digest) DO UPDATE SET saved_at = excluded.saved_at RETURNING state",
+            *(digest(*key), clock.now()),
+        )
+        return state
 
     def create(self, session: NewSession) -> Tail:
-        *place, about = astuple(session)
         digests = (
             digest(session.project),
             digest(session.name),
             None if session.owner is not None else digest(fold_name(session.name)),
-            _author_digest(session.project, about),
+            _author_digest(session.about),
         )
-        values = (*place, *astuple(about), *digests)
+        values = (*astuple(session)[:-1], *columns.about_columns(session.about), *digests)
         insert = (
-            "INSERT INTO sessions (project, name, token, checkout, owner, conversation,"
-            f" {', '.join(ABOUT)}, project_digest, name_digest, folded_digest, author_digest)"
+            "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
+            f" {ABOUT}, project_digest, name_digest, folded_digest, author_digest)"
             f" VALUES ({', '.join(['%s'] * len(values))}) RETURNING id"
         )
-        return Tail(self.db.one(insert, *values))
+        return Tail(self.db.one(insert, *values), session.repository, session.token)
 
     def append(self, tail: Tail, rows: Sequence[Row]) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             portion = rows[start : start + _ROWS_AT_ONCE]
-            columns = map(list, zip(*map(_columns, portion), strict=True))
-            tail.serial = self.db.one(_APPEND, tail.key, *columns, tail.key)
+            arrays = map(list, zip(*map(columns.thought_columns, portion), strict=True))
+            tail.serial = self.db.one(_APPEND, tail.key, *arrays, tail.key)
             tail.last = portion[-1].position
 
     def save_branches(self, session: int, branches: Collection[Branch]) -> None:
@@ -96,60 +100,86 @@ class PostgresWriter(PostgresReader):
         )
 
     def describe(self, session: int, about: About) -> None:
-        """Only what differs from what was read: another writer may have changed the rest since."""
-        if session not in self._as_read:
-            for trashed in (False, True):
-                self.sessions(SessionQuery(keys=[session], trashed=trashed))
-        read = self._as_read.pop(session, None)
-        if read is None:
-            return
-        pairs = zip(ABOUT, astuple(read.about), astuple(about), strict=True)
-        changes = {column: new for column, old, new in pairs if new != old}
-        if "author" in changes:
-            changes["author_digest"] = _author_digest(read.project, about)
-        settings = "".join(f", {column} = %s" for column in changes)
-        update = f"UPDATE sessions SET unindexed = true{settings} WHERE id = %s"
-        self.db.run(update, *changes.values(), session)
+        self.db.run(
+            f"UPDATE sessions SET unindexed = true, ({ABOUT}, author_digest) ="
+            " (%s, %s, %s, %s, %s, %s) WHERE id = %s",
+            *(*columns.about_columns(about), _author_digest(about), session),
+        )
+
+    def save_standing(self, session: int, standing: Standing) -> None:
+        update = f"UPDATE sessions SET ({STANDING}) = (%s, %s, %s, %s, %s) WHERE id = %s"
+        self.db.run(update, *columns.standing_columns(standing), session)
+
+    def save_link(self, link: Link) -> None:
+        self._hold_links()
+        insert = f"INSERT INTO replacements ({LINK}) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
+        self.db.run(insert, *columns.link_columns(link))
+
+    def drop_link(self, link: Link) -> None:
+        delete = "DELETE FROM replacements WHERE old = %s AND new = %s"
+        self.db.run(delete, link.old.token, link.new.token)
 
     def add_mentions(self, mentions: Collection[Mention]) -> None:
         if mentions:
             self.db.cursor().executemany(
                 "INSERT INTO mentions VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-                [(each.session, digest(each.path), each.path, each.settled) for each in mentions],
+                [(each.session, digest(each.path), each.path, each.resolved) for each in mentions],
             )
 
-    def drop_unsettled(self, session: int, paths: Collection[str]) -> None:
+    def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
         delete = "DELETE FROM mentions WHERE session = %s AND path = ANY(%s::text[])"
-        self.db.run(f"{delete} AND NOT settled", session, list(paths))
+        self.db.run(f"{delete} AND NOT resolved", session, list(paths))
 
-    def visit(self, visitor: ConversationKey, tail: Tail) -> None:
+    def visit(self, key: ConversationKey, session: int) -> None:
         self.db.run(
-            "INSERT INTO visits VALUES (%s, %s, %s)"
+            "INSERT INTO visits SELECT id, %s, recency FROM sessions WHERE id = %s"
             " ON CONFLICT (session, visitor_digest) DO UPDATE SET recency = excluded.recency",
-            *(tail.key, digest(visitor.user, visitor.id), tail.serial),
+            *(digest(*key), session),
         )
 
-    def save_checkout(self, checkout: Checkout) -> int:
-        *ties, key = astuple(checkout)[:5]
-        columns, values = "(project, origin, main, birthmark)", "(%s, %s, %s, %s)"
-        if key is None:
-            key = self.db.one(
-                f"INSERT INTO checkouts {columns} VALUES {values} RETURNING id", *ties
-            )
+    def save_conversation(self, key: ConversationKey, state: str) -> None:
+        self.db.run("UPDATE conversations SET state = %s WHERE digest = %s", state, digest(*key))
+
+    def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
+        if anew:
+            self.db.run("DELETE FROM told WHERE digest = %s", digest(*key))
+        # A session that is being written to keeps its earlier time, so that nobody waits.
+        self.db.execute(
+            "WITH noted AS (INSERT INTO told SELECT %(key)s, unnest(%(keys)s::bigint[]), %(now)s"
+            " ON CONFLICT DO NOTHING) UPDATE sessions SET recalled_at = %(now)s WHERE id ="
+            " ANY(ARRAY(SELECT id FROM sessions WHERE id = ANY(%(keys)s::bigint[])"
+            " FOR UPDATE SKIP LOCKED))",
+            {"key": digest(*key), "keys": list(sessions), "now": clock.now()},
+        )
+
+    def forget_conversations(self, before: str) -> None:
+        for table in ("conversations", "told"):
+            self.db.run(f"DELETE FROM {table} WHERE saved_at < %s", before)
+
+    def create_repository(self) -> int:
+        return int(self.db.one("INSERT INTO repositories DEFAULT VALUES RETURNING id"))
+
+    def save_checkout(self, checkout: Checkout) -> None:
+        names, marks = "(project, origin, main, clone_id, repository)", "(%s, %s, %s, %s, %s)"
+        values = (*astuple(checkout)[:4], checkout.repository)
+        if checkout.key is None:
+            self.db.run(f"INSERT INTO checkouts {names} VALUES {marks}", *values)
         else:
-            self.db.run(f"UPDATE checkouts SET {columns} = {values} WHERE id = %s", *ties, key)
-        return int(key)
+            self.db.run(
+                f"UPDATE checkouts SET {names} = {marks} WHERE id = %s", *values, checkout.key
+            )
 
     def mark_inherited(self, project: str, name: str) -> None:
         insert = "INSERT INTO inherited VALUES (%s) ON CONFLICT DO NOTHING"
         self.db.run(insert, digest(project, name))
 
     def trash(self, session: int) -> None:
-        self.db.run("UPDATE sessions SET trashed_at = %s WHERE id = %s", clock.now(), session)
+        update = "UPDATE sessions SET trashed_at = %s, unindexed = true WHERE id = %s"
+        self.db.run(update, clock.now(), session)
 
     def restore(self, session: int, name: str) -> None:
         self.db.run(
-            "UPDATE sessions SET trashed_at = NULL, name = %s, name_digest = %s,"
+            "UPDATE sessions SET trashed_at = NULL, unindexed = true, name = %s, name_digest = %s,"
             " folded_digest = CASE WHEN owner IS NULL THEN %s END WHERE id = %s",
             *(name, digest(name), digest(fold_name(name)), session),
         )
@@ -157,21 +187,26 @@ class PostgresWriter(PostgresReader):
     def erase(self, session: int) -> None:
         self.db.silence = LONG_WORK_SECONDS
         self.db.run(
-            "WITH gone AS (DELETE FROM sessions WHERE id = %s RETURNING id, project)"
-            " INSERT INTO erased SELECT * FROM gone",
+            "WITH gone AS (DELETE FROM sessions WHERE id = %s RETURNING id, repository, token),"
+            " unlinked AS (DELETE FROM replacements USING gone WHERE old = token OR new = token),"
+            " left_by AS (DELETE FROM conversations USING visits, gone"
+            " WHERE digest = visitor_digest AND session = gone.id)"
+            " INSERT INTO erased SELECT id, repository FROM gone",
             session,
         )
-        for table in ("thoughts", "branches", "mentions", "visits"):
+        for table in ("thoughts", "branches", "mentions", "visits", "told"):
             self.db.run(f"DELETE FROM {table} WHERE session = %s", session)
 
+    def _hold_links(self) -> bool:
+        """Whether the lock was taken just now."""
+        is_new, self._holds_links = not self._holds_links, True
+        if is_new:
+            self._lock("links")
+        return is_new
 
-def _columns(row: Row) -> tuple[object, ...]:
-    thought = row.thought
-    details = _encode(msgspec.structs.replace(thought, text="", timestamp="")).decode()
-    forks = bool(thought.branch and thought.branch_from)
-    placed = (row.position, thought.number, row.revises, thought.concludes, forks)
-    return (*placed, thought.branch or None, thought.timestamp, details, thought.text)
+    def _lock(self, *names: str) -> None:
+        self.db.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
 
 
-def _author_digest(project: str, about: About) -> bytes | None:
-    return None if about.author is None else digest(project, about.author)
+def _author_digest(about: About) -> bytes | None:
+    return None if about.author is None else digest(about.author)

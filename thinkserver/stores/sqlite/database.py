@@ -28,7 +28,6 @@ T = TypeVar("T")
 MAX_LOG_BYTES = 1024 * 1024
 """A sync is cheaper once the log is written over and no longer grows. Yet a checkpoint costs three,
 and at this size fewer than one step in a hundred pays for one."""
-COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
 
 _MOST_IDLE = 4
 _UPGRADE_WAIT_FACTOR = 12

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from thinkserver.birth_time import birth_time
 from thinkserver.stores.sqlite.lock_file import lock
 
 Identity = tuple[int, int]
@@ -55,14 +56,14 @@ class FileSet:
         note = os.open(self._note, os.O_CREAT | os.O_RDWR, 0o600)
         try:
             _lock(note)
-            noted = os.read(note, 200)
-            if self._is_foreign(noted.split(), disowned_log):
+            noted = os.read(note, 200).split()
+            if self._is_foreign(noted, disowned_log):
                 for name in (self._log, self._log_index):
                     Path(name).unlink(missing_ok=True)
             yield
-            if (now := b" ".join(self._inodes()).ljust(100)) != noted:
+            if (now := self._inodes()) != noted[:4]:
                 with suppress(OSError):  # a full disk must not stop the store from being read
-                    os.pwrite(note, now, 0)
+                    os.pwrite(note, b" ".join([*now, b"%d" % time.time_ns()]).ljust(120), 0)
                     os.fsync(note)  # the log will outlast a power cut, and so must this
         finally:
             os.close(note)
@@ -72,15 +73,18 @@ class FileSet:
         if log and log.st_ino == disowned_log:
             return True
         # In a copy of the folder all the numbers differ, and its log is its own.
-        if not file or len(noted) != len(now) or noted[2:] != now[2:]:
+        if not file or noted[2:4] != now[2:]:
             return False
         if not log:
             return True
         # Numbers are used again, but a log that was written after the file came is that file's.
         if noted[1] != now[1] or log.st_mtime_ns > file.st_ctime_ns:
             return False
+        # A copy can even get all the old numbers. Its note is then younger than what it says.
+        if noted[4:] and noted[4].isdigit() and birth_time(self._note) > int(noted[4]):
+            return False
         # A backup can get the number of the file that it replaces. No file is younger than its log.
-        return noted[0] != now[0] or _created(self._file) > _created(self._log)
+        return noted[0] != now[0] or birth_time(self._file) > birth_time(self._log)
 
     def _inodes(self) -> list[bytes]:
         found = map(_stat, (self._file, self._log, self._log_index, self._note))
@@ -100,20 +104,6 @@ def _lock(descriptor: int) -> None:
             return lock(descriptor)
         time.sleep(0.001)
     raise BlockingIOError
-
-
-def _created(name: str) -> tuple[float, ...]:
-    """When the file came to be, which nothing copies. Zero where the system does not keep it."""
-    if sys.platform != "linux":
-        return (getattr(Path(name).stat(), "st_birthtime", 0),)
-    import ctypes  # Python does not offer statx(2)
-    import struct
-
-    here, birth_time, offset = -100, 0x800, 80  # AT_FDCWD, STATX_BTIME, and where stx_btime lies
-    answer = ctypes.create_string_buffer(256)
-    with suppress(AttributeError):  # a C library from before 2018
-        ctypes.CDLL(None).statx(here, os.fsencode(name), 0, birth_time, answer)
-    return struct.unpack_from("qI", answer, offset)
 
 
 def _stat(name: str) -> os.stat_result | None:

@@ -1,21 +1,26 @@
 """The word indexes beside the store's file, one for each repository. Any may be thrown away."""
 
+import os
 import sqlite3
+import time
 from binascii import crc32
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from thinkserver.stores.sqlite.database import Connection, connect
-from thinkserver.stores.sqlite.failures import FAILURES, explain, when_unlocked
+from thinkserver.stores.sqlite.failures import FAILURES, when_unlocked
 from thinkserver.stores.sqlite.file_set import create_private
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
 from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import DamagedIndexError
 from thinkserver.thinking.model.store import Repository, WordIndex
+from thinkserver.thinking.text import words
 
+MOST_KEPT = 32
+_UNUSED_SECONDS = 90 * 86_400
 _INDEXER_WAIT_FACTOR = 12
 """Another process's indexing is waited for this many times as long as a lock."""
 
@@ -24,61 +29,66 @@ _INDEXER_WAIT_FACTOR = 12
 def opened(
     store: Path, repository: Repository, read: Read, deadline: Deadline
 ) -> Iterator[WordIndex]:
-    path = Path(f"{store}-words-{crc32(repository.name.encode()):08x}")
-    index = _MendingIndex(path, repository.projects, read, _longer(deadline))
+    """Where no file can be written, as on a full disk, the index is built in memory."""
+    name = f"{words.VERSION}-{crc32(repr(repository).encode()):08x}"
+    path, deadline = Path(f"{store}-words-{name}"), _longer(deadline)
     try:
-        index.open()
-        yield index
-    except sqlite3.Error as error:
-        raise explain(error, store) from error
-    finally:
-        index.db.close()
+        try:
+            if repository and not os.path.lexists(path):
+                _drop_unused(store)
+            index = _updated(path if repository else None, repository, read, deadline)
+        except (OSError, sqlite3.OperationalError):
+            _throw_away(path)
+            index = _updated(None, repository, read, deadline)
+        with closing(index.db):
+            yield index
+    except (sqlite3.Error, DamagedIndexError) as error:
+        _throw_away(path)
+        raise DamagedIndexError(f"the word index cannot be used: {error}") from error
 
 
 def purge(store: Path, erased: Collection[int], read: Read, deadline: Deadline) -> None:
-    """A repository's name can change, so every index is looked at."""
-    deadline = _longer(deadline)
-    for path in store.parent.glob(f"{store.name}-words-{'?' * 8}"):
-        try:
-            with closing(_connect(path, deadline)) as db:
-                SqliteIndex(db, read).forget(erased, deadline)
-        except FAILURES:
+    """A session can be in several indexes. One that is left with none goes."""
+    _drop_unused(store)
+    for path in _indexes(store):
+        is_in_use = False
+        with (
+            suppress(*FAILURES, DamagedIndexError),
+            closing(_connect(path, _longer(deadline))) as db,
+        ):
+            index = SqliteIndex(db, read, _longer(deadline))
+            index.forget(erased, _longer(deadline))
+            is_in_use = index.size().sessions > 0
+        if not is_in_use:
             _throw_away(path)
 
 
-class _MendingIndex(SqliteIndex):
-    """An index that fails is built again: in a new file, and failing that in memory."""
+def _updated(
+    path: Path | None, repository: Repository, read: Read, deadline: Deadline
+) -> SqliteIndex:
+    index = SqliteIndex(_connect(path, deadline) if path else connect(":memory:"), read, deadline)
+    try:
+        index.update(repository, deadline)
+    except BaseException:
+        index.db.close()
+        raise
+    return index
 
-    def __init__(self, path: Path, projects: Sequence[str], read: Read, deadline: Deadline) -> None:
-        super().__init__(connect(":memory:"), read)
-        self._path = path
-        self._projects = projects
-        self._deadline = deadline
-        self._tries_left = 2
 
-    def open(self) -> None:
-        while self._tries_left:
-            self._tries_left -= 1
-            try:
-                self.db.close()
-                self.db = _connect(self._path, self._deadline)
-                return self.update(self._projects, self._deadline)
-            except FAILURES:
-                with suppress(OSError):
-                    _throw_away(self._path)
-        self.db.close()
-        self.db = connect(":memory:")
-        return self.update(self._projects, self._deadline)
+def _indexes(store: Path) -> list[Path]:
+    return [it for it in store.parent.glob(f"{store.name}-words-*") if "journal" not in it.name]
 
-    def _query(self, sql: str, *values: object) -> list[Any]:
-        ask = super()._query
-        try:
-            return when_unlocked(self._deadline, ask, sql, *values)
-        except sqlite3.DatabaseError:
-            with suppress(OSError):
-                _throw_away(self._path)
-            self.open()
-            return ask(sql, *values)
+
+def _drop_unused(store: Path) -> None:
+    """Clones come and go, and nothing tells the store. So only the latest indexes are kept."""
+    changed = {}
+    for path in _indexes(store):
+        with suppress(FileNotFoundError):
+            is_ours = path.name.startswith(f"{store.name}-words-{words.VERSION}-")
+            changed[path] = path.stat().st_mtime if is_ours else 0
+    for rank, path in enumerate(sorted(changed, key=changed.__getitem__, reverse=True), 1):
+        if rank >= MOST_KEPT or changed[path] < time.time() - _UNUSED_SECONDS:
+            _throw_away(path)
 
 
 def _connect(path: Path, deadline: Deadline) -> Connection:
@@ -95,7 +105,8 @@ def _connect(path: Path, deadline: Deadline) -> Connection:
 
 def _throw_away(path: Path) -> None:
     for file in (Path(f"{path}-journal"), path):
-        file.unlink(missing_ok=True)
+        with suppress(FileNotFoundError, PermissionError):
+            file.unlink()
 
 
 def _longer(deadline: Deadline) -> Deadline:

@@ -41,7 +41,7 @@ class MemoryStore:
         self._limits = window, max_bytes
         self._db: Connection | None = None
         self._lock = threading.Lock()
-        self._indexes: dict[str, SqliteIndex] = {}
+        self._indexes: dict[Repository, SqliteIndex] = {}
         self._indexing = threading.Lock()
 
     def __del__(self) -> None:
@@ -61,11 +61,11 @@ class MemoryStore:
 
         acquire(self._indexing, deadline)
         try:
-            if repository.name not in self._indexes:
-                self._indexes[repository.name] = SqliteIndex(connect(":memory:"), self.read)
-            index = self._indexes[repository.name]
+            if repository not in self._indexes:
+                self._indexes[repository] = SqliteIndex(connect(":memory:"), self.read)
+            index = self._indexes[repository]
             index.forget_missing(deadline)
-            index.update(repository.projects, deadline)
+            index.update(repository, deadline)
             yield index
         except sqlite3.Error as error:
             raise explain(error, None) from error
@@ -145,6 +145,12 @@ class _ForgetfulWriter(SqliteWriter):
         self.erase(session)
 
     def erase(self, session: int) -> None:
+        self.db.execute(
+            "DELETE FROM conversations AS c WHERE (conversation, user) IN"
+            " (SELECT visitor, user FROM visits WHERE session = ?1) AND NOT EXISTS (SELECT 1"
+            " FROM visits WHERE visitor = c.conversation AND user = c.user AND session != ?1)",
+            (session,),
+        )
         self._delete(session)
 
     def _size(self) -> int:

@@ -1,14 +1,10 @@
-"""The format on disk, as the steps that lead to it. docs/storage.md describes the result.
+"""The format on disk, as the steps that lead to it. docs/storage.md describes the result."""
 
-A 1.0.0 server never looks at the version again, and may go on writing for as long as it runs. So
-`thoughts`, `branches` and `inherited` keep their columns, every new column of `sessions` may be
-NULL, and whatever else must hold for all writers is a trigger.
-"""
-
-from collections.abc import Callable
 from sqlite3 import Connection
 
+from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.store import fold_name
 from thinkserver.thinking.projects.checkout import inspect
 from thinkserver.thinking.projects.locating import stored_project
@@ -16,21 +12,8 @@ from thinkserver.thinking.projects.locating import stored_project
 APPLICATION_ID = int.from_bytes(b"thnk", "big")
 OTHER_FOLDER = "or choose another folder with --storage-dir."
 
-_SESSION_INDEXES = (
-    "CREATE UNIQUE INDEX live_names ON sessions (project, name) WHERE trashed_at IS NULL",
-    "CREATE INDEX by_recency ON sessions (project, recency)",
-)
 _FORMAT_1 = (
-    """CREATE TABLE sessions (
-        id INTEGER PRIMARY KEY,
-        project TEXT NOT NULL,
-        name TEXT NOT NULL,
-        token TEXT NOT NULL,
-        owner TEXT,
-        recency INTEGER NOT NULL DEFAULT 0,
-        trashed_at TEXT
-    )""",
-    *_SESSION_INDEXES,
+    "CREATE TABLE sessions (id, project, name, token, owner, recency, trashed_at)",
     """CREATE TABLE thoughts (
         id INTEGER PRIMARY KEY,
         session INTEGER NOT NULL,
@@ -66,48 +49,20 @@ _FORMAT_1 = (
     ) WITHOUT ROWID""",
     f"PRAGMA application_id = {APPLICATION_ID}",
 )
+# Only as much of it as format 3 keeps or reads.
 _FORMAT_2 = (
-    "DROP TABLE sessions",
-    """CREATE TABLE sessions (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        project TEXT NOT NULL,
-        name TEXT NOT NULL,
-        token TEXT NOT NULL,
-        owner TEXT,  -- the connection that the name was generated for
-        recency INTEGER NOT NULL DEFAULT 0,  -- the id of one of its latest run of thoughts
-        trashed_at TEXT,
-        checkout INTEGER,
-        folded_name TEXT,  -- of a chosen name
-        conversation TEXT,
-        title TEXT,
-        author TEXT,
-        git_commit TEXT,
-        git_branch TEXT,
-        replaces TEXT,
-        replaced_by TEXT,
-        retitled INTEGER  -- counters.changes when the title last changed
-    )""",
-    *_SESSION_INDEXES,
-    "CREATE INDEX by_author ON sessions (project, author, recency) WHERE author IS NOT NULL",
-    "CREATE INDEX by_folded_name ON sessions (project, folded_name) WHERE folded_name IS NOT NULL",
-    "CREATE INDEX by_retitled ON sessions (project, retitled) WHERE retitled IS NOT NULL",
-    "CREATE INDEX without_checkout ON sessions (project) WHERE checkout IS NULL",
+    *(
+        f"ALTER TABLE sessions ADD COLUMN {column}"
+        for column in (
+            *("checkout", "conversation", "title", "author"),
+            *("git_commit", "git_branch", "replaces", "replaced_by"),
+        )
+    ),
     # A thought whose number is its position, as most are, is found by that.
     """CREATE INDEX renumbered ON thoughts (session, number, branch, position)
         WHERE number != position""",
-    """CREATE TABLE checkouts (
-        id INTEGER PRIMARY KEY,
-        project TEXT NOT NULL,
-        origin TEXT,
-        main TEXT,
-        birthmark TEXT
-    )""",
-    """CREATE TABLE mentions (
-        session INTEGER NOT NULL,
-        path TEXT NOT NULL,
-        settled INTEGER NOT NULL,
-        PRIMARY KEY (session, path, settled)
-    ) WITHOUT ROWID""",
+    "CREATE TABLE checkouts (id INTEGER PRIMARY KEY, project, origin, main, birthmark)",
+    "CREATE TABLE mentions (session, path, settled)",
     """CREATE TABLE visits (  -- the sessions that a conversation has written to
         session INTEGER NOT NULL,
         user TEXT NOT NULL,
@@ -122,39 +77,98 @@ _FORMAT_2 = (
         highest_erased INTEGER NOT NULL  -- a thought's id
     )""",
     "INSERT INTO counters VALUES (0, 0)",
-    # AUTOINCREMENT would do the same, at the price of a page more in every commit.
-    """CREATE TRIGGER never_reuse_an_id AFTER INSERT ON thoughts
-        WHEN new.id <= (SELECT highest_erased FROM counters) BEGIN
-            UPDATE thoughts SET id = (SELECT highest_erased + 1 FROM counters) WHERE id = new.id;
-        END""",
 )
-
-
-def _to_format_1(db: Connection) -> None:
-    for statement in _FORMAT_1:
-        db.execute(statement)
-
-
-def _to_format_2(db: Connection) -> None:
-    columns = "id, project, name, token, owner, recency, trashed_at"
-    sessions = db.execute(f"SELECT {columns} FROM sessions").fetchall()
-    drop_first_releases_index(db)
-    for statement in _FORMAT_2:
-        db.execute(statement)
-    checkouts = {}
-    for project in dict.fromkeys(row[1] for row in sessions):
-        found = inspect(stored_project(project))
-        values = (project, found.origin, found.main, found.clone_id)
-        insert = "INSERT INTO checkouts VALUES (NULL, ?, ?, ?, ?)"
-        checkouts[project] = db.execute(insert, values).lastrowid
-    db.executemany(
-        f"INSERT INTO sessions ({columns}, checkout, folded_name) VALUES (?,?,?,?,?,?,?,?,?)",
-        [(*row, checkouts[row[1]], None if row[4] else fold_name(row[2])) for row in sessions],
-    )
-
-
-_MIGRATIONS: tuple[Callable[[Connection], None], ...] = (_to_format_1, _to_format_2)
-FORMAT = len(_MIGRATIONS)
+_FORMAT_3 = (
+    "DROP TRIGGER IF EXISTS never_reuse_an_id",
+    "DROP TABLE IF EXISTS search",
+    *(f"ALTER TABLE {it} RENAME TO old_{it}" for it in ("sessions", "checkouts", "mentions")),
+    "ALTER TABLE thoughts ADD COLUMN author TEXT",
+    """CREATE TABLE repositories (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        off INTEGER NOT NULL DEFAULT 0,  -- nothing is stored or recalled
+        store TEXT  -- the URL of the shared store that was chosen for it
+    )""",
+    """CREATE TABLE checkouts (  -- each way in which a repository has been seen
+        id INTEGER PRIMARY KEY,
+        repository INTEGER NOT NULL,
+        project TEXT NOT NULL,
+        origin TEXT,
+        main TEXT,
+        clone_id TEXT
+    )""",
+    """CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        repository INTEGER NOT NULL,
+        project TEXT NOT NULL,
+        name TEXT NOT NULL,
+        token TEXT NOT NULL,
+        owner TEXT,  -- the connection that the name was generated for
+        recency INTEGER NOT NULL DEFAULT 0,  -- the id of one of its latest run of thoughts
+        changed INTEGER,  -- counters.changes when its name, title or place last changed
+        trashed_at TEXT,
+        recalled_at TEXT,
+        folded_name TEXT,  -- of a chosen name
+        conversation TEXT,
+        title TEXT,
+        author TEXT,
+        git_commit TEXT,
+        git_branch TEXT,
+        retirements TEXT,  -- JSON
+        state TEXT NOT NULL DEFAULT 'unfinished',  -- this and the rest are its Standing
+        conclusion INTEGER,
+        concluded INTEGER NOT NULL DEFAULT 0,
+        successor TEXT,
+        rewound TEXT  -- JSON
+    )""",
+    """CREATE TABLE replacements (
+        id INTEGER PRIMARY KEY,
+        old TEXT NOT NULL,  -- this and the next are tokens
+        new TEXT NOT NULL,
+        old_name TEXT NOT NULL,
+        new_name TEXT NOT NULL,
+        UNIQUE (old, new)
+    )""",
+    "CREATE INDEX by_successor ON replacements (new)",
+    """CREATE TABLE mentions (
+        session INTEGER NOT NULL,
+        path TEXT NOT NULL,
+        resolved INTEGER NOT NULL,  -- the path starts at the root
+        PRIMARY KEY (session, path, resolved)
+    ) WITHOUT ROWID""",
+    "INSERT INTO mentions SELECT * FROM old_mentions",
+    "CREATE INDEX by_path ON mentions (path)",
+    "CREATE INDEX unresolved ON mentions (session) WHERE NOT resolved",
+    """CREATE TABLE conversations (
+        user TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        saved_at TEXT NOT NULL,
+        state TEXT NOT NULL,  -- its chains and its parent, as JSON
+        UNIQUE (conversation, user)
+    )""",
+    """CREATE TABLE told (  -- the sessions that a conversation's context holds
+        user TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        saved_at TEXT NOT NULL,
+        session INTEGER NOT NULL,
+        PRIMARY KEY (conversation, user, session)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX told_of ON told (session)",
+    # A session's id is not used again, even that of one which was erased.
+    "UPDATE sqlite_sequence SET name = 'sessions' WHERE name = 'old_sessions'",
+)
+_AFTER_FORMAT_3 = (
+    *(f"DROP TABLE old_{it}" for it in ("sessions", "checkouts", "mentions")),
+    """CREATE UNIQUE INDEX live_names ON sessions (name, project, repository)
+        WHERE trashed_at IS NULL""",
+    "CREATE INDEX by_token ON sessions (token)",
+    "CREATE INDEX by_recency ON sessions (repository, recency)",
+    "CREATE INDEX by_project ON sessions (project, recency)",
+    "CREATE INDEX by_author ON sessions (repository, author, recency) WHERE author IS NOT NULL",
+    "CREATE INDEX by_folded_name ON sessions (folded_name) WHERE folded_name IS NOT NULL",
+    "CREATE INDEX by_change ON sessions (repository, changed) WHERE changed IS NOT NULL",
+)
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+FORMAT = len(_STEPS)
 
 
 def format_of(db: Connection) -> int:
@@ -177,21 +191,50 @@ def check_not_newer(version: int) -> None:
 
 
 def migrate(db: Connection) -> None:
-    """Each step is one transaction, and another process may have taken it first."""
-    while format_of(db) < FORMAT:
-        db.execute("BEGIN IMMEDIATE")
-        if (version := format_of(db)) < FORMAT:
-            _MIGRATIONS[version](db)
-            db.execute(f"PRAGMA user_version = {version + 1}")
-        db.execute("COMMIT")
+    """One transaction, which another process may have run first."""
+    listed = db.execute("SELECT DISTINCT project FROM sessions").fetchall() if format_of(db) else []
+    now = {project: inspect(stored_project(project)) for (project,) in listed}  # this runs git
+    db.execute("BEGIN IMMEDIATE")
+    if (version := format_of(db)) < FORMAT:
+        for statement in (each for step in _STEPS[version:] for each in step):
+            db.execute(statement)
+        named_links = _move_sessions(db, now) if version else []
+        for statement in _AFTER_FORMAT_3:
+            db.execute(statement)
+        if version:
+            from thinkserver.thinking.transfer import upgrading
+
+            upgrading.link_and_restate(SqliteWriter(db), named_links)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.execute("COMMIT")
 
 
-def drop_first_releases_index(db: Connection) -> None:
-    """1.0.0 keeps its words in the store's own file, and makes that index again if it runs on."""
-    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'search'").fetchone():
-        db.execute("DROP TABLE search")
-        # Pages that it freed earlier may still hold words. Using them all once wipes them.
-        db.execute("CREATE TABLE filler (zeros BLOB)")
-        while pages := min(10_000, db.execute("PRAGMA freelist_count").fetchone()[0]):
-            db.execute("INSERT INTO filler VALUES (zeroblob(?))", (pages * 4096,))
-        db.execute("DROP TABLE filler")
+def _move_sessions(db: Connection, now: dict[str, Checkout]) -> list[tuple[int, str, str]]:
+    """Returns the links, which are still names."""
+    from thinkserver.thinking.transfer import upgrading
+
+    checkouts = db.execute("SELECT id, project, origin, main, birthmark FROM old_checkouts")
+    stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in checkouts}
+    kept = "id, project, name, token, owner, recency, trashed_at, conversation, title, author"
+    kept += ", git_commit, git_branch"
+    sessions = db.execute(
+        f"SELECT coalesce(checkout, project), {kept} FROM old_sessions"
+    ).fetchall()
+    for home, _, project, *_ in sessions:  # format 1 knew of no checkouts
+        stored.setdefault(home, now.get(project) or Checkout(project))
+    repositories = upgrading.repositories_of(SqliteWriter(db), stored, now)
+    db.executemany(
+        f"INSERT INTO sessions (repository, folded_name, {kept}) VALUES ({'?, ' * 13}?)",
+        [
+            (repositories[home], None if row[4] else fold_name(row[2]), *row)
+            for home, *row in sessions
+        ],
+    )
+    db.execute(
+        "UPDATE thoughts SET author = json_extract(details, '$.author')"
+        """ WHERE instr(details, '"author"')"""
+    )
+    return db.execute(
+        "SELECT id, replaces, replaced_by FROM old_sessions"
+        " WHERE coalesce(replaces, replaced_by) IS NOT NULL"
+    ).fetchall()

@@ -6,29 +6,29 @@ from typing import Any
 
 import msgspec
 
+from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import About, Branch, Session
-from thinkserver.thinking.model.store import Mention, Place, Repository, Revision, Row, SessionQuery
-from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.model.session import Branch, Link, Session
+from thinkserver.thinking.model.store import (
+    ConversationKey,
+    Mention,
+    Place,
+    Repository,
+    Revision,
+    Row,
+    SessionQuery,
+)
 
-_decode = msgspec.json.Decoder(Thought).decode
-
-_LAST_THOUGHT = "FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1"
 _SESSIONS = f"""
-    SELECT s.id, s.project, s.name, s.token, s.recency, s.trashed_at,
+    SELECT s.id, repository, project, name, token, s.recency, trashed_at,
         (SELECT min(position) FROM thoughts WHERE session = s.id), t.position, t.timestamp,
-        t.concludes, s.owner, s.conversation,
-        s.title, s.author, s.git_commit, s.git_branch, s.replaces, s.replaced_by
-    FROM ({{}}) chosen CROSS JOIN sessions s ON s.id = chosen.id
-        CROSS JOIN thoughts t ON t.id = (SELECT id {_LAST_THOUGHT})
+        owner, conversation, recalled_at, {ABOUT.replace("author", "s.author")}, {STANDING}
+    FROM ({{}}) chosen CROSS JOIN sessions s ON s.id = chosen.id CROSS JOIN thoughts t
+        ON t.id = (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)
     ORDER BY chosen.recency DESC
 """
-_STATES = {
-    "replaced": "s.replaced_by IS NOT NULL",
-    "concluded": f"s.replaced_by IS NULL AND (SELECT concludes {_LAST_THOUGHT})",
-    "unfinished": f"s.replaced_by IS NULL AND NOT (SELECT concludes {_LAST_THOUGHT})",
-}
+_TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "1"}
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _THOUGHTS_AT_ONCE = 256
 
@@ -40,35 +40,39 @@ class SqliteReader:
         """Tells this file from one that takes its place."""
 
     def sessions(self, query: SessionQuery) -> list[Session]:
+        # A plus keeps SQLite from walking a repository in order when something finds fewer rows.
+        is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
+        unused = "+" * (is_narrow or query.project is not None or query.written_by is not None)
+        within, by = query.within, query.written_by
         filters: dict[str, Any] = {
             "s.project = ?": query.project,
-            f"s.id {_AMONG}": None if query.keys is None else as_json(query.keys),
+            f"{unused}s.repository = ?": within[0] if within and len(within) == 1 else None,
+            f"{unused}s.repository {_AMONG}": _json(within) if len(within or ()) != 1 else None,
+            f"s.id {_AMONG}": _json(query.keys),
+            f"s.token {_AMONG}": _json(query.tokens),
             "s.name = ?": query.name,
             "instr(lower(s.name), lower(?)) = 1": query.prefix or None,
             "s.folded_name = ?": query.folded_name,
             "s.author = ?": query.author,
+            "s.state = ?": query.state,
             "s.recency < ?": query.before,
-            "v.visitor = ?": query.visitor and query.visitor.id,
-            "v.user = ?": query.visitor and query.visitor.user,
+            "v.visitor = ?": by and by.id,
+            "v.user = ?": by and by.user,
         }
         clauses = [clause for clause, value in filters.items() if value is not None]
         values = [value for value in filters.values() if value is not None]
-        clauses.append("s.trashed_at IS NOT NULL" if query.trashed else "s.trashed_at IS NULL")
-        clauses += [_STATES[query.state]] if query.state else []
-        if query.within:
-            clause, more = _within(query.within, by_key=query.keys is not None)
-            clauses, values = [*clauses, clause], values + more
-        # The plus keeps SQLite from walking a project in order when a name or key finds the rows.
-        is_narrow = query.keys is not None or query.name or query.folded_name
         source, recency = "sessions s", "+s.recency" if is_narrow else "s.recency"
-        if query.visitor:
+        if by:
             source, recency = "visits v CROSS JOIN sessions s ON s.id = v.session", "v.recency"
         chosen = (
-            f"SELECT s.id, {recency} AS recency FROM {source} WHERE {' AND '.join(clauses)}"
-            " ORDER BY 2 DESC LIMIT ?"
+            f"SELECT s.id, {recency} AS recency FROM {source}"
+            f" WHERE {' AND '.join([*clauses, _TRASHED[query.trashed]])} ORDER BY 2 DESC LIMIT ?"
         )
-        limit = -1 if query.limit is None else query.limit
-        return list(map(_session, self.db.execute(_SESSIONS.format(chosen), [*values, limit])))
+        values.append(-1 if query.limit is None else query.limit)
+        return list(map(stored_session, self.db.execute(_SESSIONS.format(chosen), values)))
+
+    def repositories(self) -> Repository:
+        return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
 
     def projects(self) -> dict[str, int]:
         query = (
@@ -84,7 +88,7 @@ class SqliteReader:
             " WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
             (session, start, stop),
         )
-        return list(map(_row, found))
+        return list(map(stored_row, found))
 
     def last_concluding(self, session: int, before: int) -> int | None:
         query = (
@@ -126,31 +130,41 @@ class SqliteReader:
         return [name for (name,) in self.db.execute(query, (session, after, int(forked_only)))]
 
     def mentions(self, session: int) -> list[Mention]:
-        query = "SELECT path, settled FROM mentions WHERE session = ? ORDER BY path"
+        query = "SELECT path, resolved FROM mentions WHERE session = ? ORDER BY path"
         return [Mention(session, path, bool(it)) for path, it in self.db.execute(query, (session,))]
 
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
-        within, values = _within(repository, by_key=False)
+        # "0" follows "/", so the paths in a folder lie between these two.
+        below = "path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')" if path else "?1 = ''"
         found = self.db.execute(
-            "SELECT s.id, m.path, m.settled FROM sessions s CROSS JOIN mentions m"
-            f" ON m.session = s.id WHERE {within} AND s.trashed_at IS NULL"
-            " AND (NOT m.settled OR instr(m.path || '/', ?) = 1)",
-            [*values, f"{path}/".lstrip("/")],
+            f"SELECT session, path, resolved FROM (SELECT * FROM mentions WHERE {below} UNION"
+            " SELECT * FROM mentions WHERE NOT resolved) CROSS JOIN sessions s ON s.id = session"
+            " WHERE repository IN (SELECT value FROM json_each(?2)) AND trashed_at IS NULL",
+            (path, as_json(repository)),
         )
-        return [Mention(session, named, bool(settled)) for session, named, settled in found]
+        return [Mention(session, named, bool(resolved)) for session, named, resolved in found]
+
+    def links(self, token: str) -> list[Link]:
+        query = f"SELECT {LINK} FROM replacements WHERE old = ?1 OR new = ?1 ORDER BY id"
+        return list(map(stored_link, self.db.execute(query, (token,))))
 
     def checkouts(self, ties: Collection[str]) -> list[Checkout]:
         among = f"IN ({', '.join(f'?{number}' for number in range(1, len(ties) + 1))})"
         found = self.db.execute(
-            "SELECT project, origin, main, birthmark, id FROM checkouts WHERE"
-            f" project {among} OR origin {among} OR main {among} OR birthmark {among} ORDER BY id",
+            "SELECT project, origin, main, clone_id, id, repository FROM checkouts WHERE"
+            f" project {among} OR origin {among} OR main {among} OR clone_id {among} ORDER BY id",
             tuple(ties),
         )
         return [Checkout(*row) for row in found]
 
-    def projects_without_checkout(self) -> list[str]:
-        query = "SELECT DISTINCT project FROM sessions INDEXED BY without_checkout"
-        return [name for (name,) in self.db.execute(f"{query} WHERE checkout IS NULL")]
+    def conversation(self, key: ConversationKey) -> str | None:
+        query = "SELECT state FROM conversations WHERE user = ? AND conversation = ?"
+        found = self.db.execute(query, key).fetchall()
+        return found[0][0] if found else None
+
+    def told(self, key: ConversationKey) -> set[int]:
+        query = "SELECT session FROM told WHERE user = ? AND conversation = ?"
+        return {session for (session,) in self.db.execute(query, key)}
 
     def was_inherited(self, project: str, name: str) -> bool:
         query = "SELECT 1 FROM inherited WHERE project = ? AND name = ?"
@@ -197,24 +211,5 @@ def as_json(values: Collection[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def _within(repository: Repository, *, by_key: bool) -> tuple[str, list[Any]]:
-    column = "+s.project" if by_key else "s.project"
-    clause, values = f"{column} {_AMONG}", list[Any]([as_json(repository.projects)])
-    if len(repository.projects) == 1:
-        clause, values = f"{column} = ?", [*repository.projects]
-    if repository.checkouts is not None:
-        clause += f" AND (+s.project = ? OR +s.checkout IS NULL OR s.checkout {_AMONG})"
-        values += [repository.home, as_json(repository.checkouts)]
-    return clause, values
-
-
-def _session(row: Any) -> Session:
-    values: list[Any] = [*row[:9], bool(row[9]), *row[10:12], About(*row[12:])]
-    return Session(*values)
-
-
-def _row(found: Any) -> Row:
-    position, revises, serial, details, timestamp, text = found
-    thought = _decode(details)
-    thought.text, thought.timestamp = text, timestamp
-    return Row(position, thought, revises, serial)
+def _json(values: Collection[object] | None) -> str | None:
+    return None if values is None else as_json(values)

@@ -1,18 +1,20 @@
 """One repository's word index: a database of its own, brought up to date by whoever reads it.
 
 FTS5 serves only to list the places of a term. The terms come from `thinking.words` and the ranking
+from thinkserver.thinking.model.errors import DamagedIndexError
 from `thinking.ranking`. A place is a row's id, so a session's places lie together.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from sqlite3 import Connection
+from sqlite3 import Connection, DatabaseError
 from typing import Any, NamedTuple
 
 from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
-from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.store import IndexSize, Place
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
+from thinkserver.thinking.model.errors import DamagedIndexError
+from thinkserver.thinking.model.store import IndexSize, Place, Repository
 from thinkserver.thinking.text import words
 
 Read = Callable[[Deadline], AbstractContextManager[SqliteReader]]
@@ -26,13 +28,14 @@ _SESSIONS_AT_ONCE, _THOUGHTS_AT_ONCE = 500, 32
 _TABLES = {
     "documents": "VIRTUAL TABLE documents USING fts5"
     " (terms, tokenize = 'ascii', detail = none, columnsize = 0)",
-    "sessions": "TABLE sessions (id INTEGER PRIMARY KEY, first, last, title, length)",
-    # Every session of the project that is below this value in that column has been indexed.
-    "marks": "TABLE marks (project, column, value, PRIMARY KEY (project, column)) WITHOUT ROWID",
-    # The witness was the store's newest thought. A store that lacks it is not the one indexed.
-    "totals": "TABLE totals (sessions, thoughts, terms, changes, witness, session, fingerprint)",
+    "sessions": "TABLE sessions (id INTEGER PRIMARY KEY, first, last, heading, length)",
+    # Every session of the repository that is below this value in that column has been indexed.
+    "marks": "TABLE marks (repository, column, value, PRIMARY KEY (repository, column))"
+    " WITHOUT ROWID",
+    # The last three are of the store's newest thought. A store without it is another store.
+    "totals": "TABLE totals (sessions, thoughts, terms, changes, deleted, newest, session, stamp)",
 }
-_WITNESS = (
+_STAMPED = (
     "SELECT t.id, s.id, s.token || t.timestamp FROM thoughts t"
     " CROSS JOIN sessions s ON s.id = t.session"
 )
@@ -43,7 +46,7 @@ class _Extent(NamedTuple):
 
     first: int = 1
     last: int = 0
-    title: str | None = None
+    heading: str | None = None
 
     @property
     def thoughts(self) -> int:
@@ -54,14 +57,15 @@ class _Job(NamedTuple):
     key: int
     stored: _Extent
     indexed: _Extent
-    mark: tuple[str, str, int]
+    mark: tuple[int, str, int]
 
 
 class SqliteIndex:
     """Methods let sqlite3's errors through."""
 
-    def __init__(self, db: Connection, read: Read) -> None:
+    def __init__(self, db: Connection, read: Read, deadline: Deadline = DEFAULT_DEADLINE) -> None:
         self.db = db
+        self._deadline = deadline
         self._read = read
 
     def size(self) -> IndexSize:
@@ -94,22 +98,25 @@ class SqliteIndex:
         query = "SELECT s.id, length FROM json_each(?) CROSS JOIN sessions s ON s.id = value"
         return dict(self._query(query, as_json(sessions)))
 
-    def update(self, projects: Sequence[str], deadline: Deadline) -> None:
+    def update(self, repository: Repository, deadline: Deadline) -> None:
         room = _FIRST_SLICE_CHARACTERS
-        while when_unlocked(deadline, self._is_behind, projects, deadline):
+        while when_unlocked(deadline, self._is_behind, repository, deadline):
             deadline.check()
             with self._changing(deadline) as reader:
-                self._index_slice(reader, projects, room)
+                self._index_slice(reader, repository, room)
             has_deadline = deadline.ends_at < float("inf")
             room = room if has_deadline else min(2 * room, _LARGEST_SLICE_CHARACTERS)
 
     def forget(self, erased: Collection[int], deadline: Deadline) -> None:
-        """Take these sessions out, and leave none of their words in the file."""
+        """Take these sessions out, and leave no word in the file of anything that has gone."""
         with self._changing(deadline, erased) as reader:
-            if held := self._forget(reader, erased):  # FTS5 only marks words until it merges
+            self._forget(reader, erased)
+            if deleted := self._query("SELECT deleted FROM totals") != [(0,)]:
+                # FTS5 only marks words until it merges.
                 self.db.execute("INSERT INTO documents (documents) VALUES ('optimize')")
-        if held:
+        if deleted:
             when_unlocked(deadline, self.db.execute, "VACUUM")
+            when_unlocked(deadline, self.db.execute, "UPDATE totals SET deleted = 0")
 
     def forget_missing(self, deadline: Deadline) -> None:
         """For a store that keeps no list of what it erased."""
@@ -123,7 +130,10 @@ class SqliteIndex:
             self.db.execute("UPDATE totals SET changes = ?", (changes,))
 
     def _query(self, sql: str, *values: object) -> list[Any]:
-        return self.db.execute(sql, values).fetchall()
+        try:
+            return when_unlocked(self._deadline, lambda: self.db.execute(sql, values).fetchall())
+        except DatabaseError as error:  # which the store's own snapshot would take for its own
+            raise DamagedIndexError(str(error)) from error
 
     @contextmanager
     def _changing(self, deadline: Deadline, erased: Collection[int] = ()) -> Iterator[SqliteReader]:
@@ -148,9 +158,9 @@ class SqliteIndex:
             finally:
                 stack.close()
 
-    def _is_behind(self, projects: Sequence[str], deadline: Deadline) -> bool:
+    def _is_behind(self, repository: Repository, deadline: Deadline) -> bool:
         with self._snapshot(deadline) as reader:
-            return not self._fits(reader) or any(self._jobs(reader, projects))
+            return not self._fits(reader) or any(self._jobs(reader, repository))
 
     def _has_tables(self) -> bool:
         return bool(self.db.execute("PRAGMA user_version").fetchone()[0] == words.VERSION)
@@ -158,65 +168,78 @@ class SqliteIndex:
     def _fits(self, reader: SqliteReader, erased: Collection[int] = ()) -> bool:
         if not self._has_tables():
             return False
-        witness = self.db.execute("SELECT witness, session, fingerprint FROM totals").fetchone()
-        stored = reader.db.execute(f"{_WITNESS} WHERE t.id = ?", witness[:1]).fetchone()
-        return not witness[0] or stored == witness or witness[1] in erased
+        newest = self.db.execute("SELECT newest, session, stamp FROM totals").fetchone()
+        stored = reader.db.execute(f"{_STAMPED} WHERE t.id = ?", newest[:1]).fetchone()
+        return not newest[0] or stored == newest or newest[1] in erased
 
     def _start_over(self) -> None:
+        had_tables = self._has_tables()
         for name, definition in _TABLES.items():
             self.db.execute(f"DROP TABLE IF EXISTS {name}")
             self.db.execute(f"CREATE {definition}")
-        self.db.execute("INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0, '')")
+        self.db.execute("INSERT INTO totals VALUES (0, 0, 0, 0, ?, 0, 0, '')", (had_tables,))
         self.db.execute(f"PRAGMA user_version = {words.VERSION}")
 
-    def _jobs(self, reader: SqliteReader, projects: Sequence[str]) -> Iterator[_Job]:
-        found = self.db.execute("SELECT project, column, value FROM marks")
-        marks = {(project, column): value for project, column, value in found}
-        for project, column in ((it, by) for it in projects for by in ("recency", "retitled")):
+    def _jobs(self, reader: SqliteReader, repository: Repository) -> Iterator[_Job]:
+        found = self.db.execute("SELECT repository, column, value FROM marks")
+        marks = {(part, column): value for part, column, value in found}
+        for part, column in ((it, by) for it in repository for by in ("recency", "changed")):
             # The session at the mark is looked at again: a run of thoughts leaves its recency be.
-            mark = marks.get((project, column), 0)
+            mark = marks.get((part, column), 0)
             moved = reader.db.execute(
                 f"SELECT id, {column}, (SELECT min(position) FROM thoughts WHERE session = s.id),"
-                " (SELECT max(position) FROM thoughts WHERE session = s.id), title FROM sessions s"
-                f" WHERE project = ? AND {column} >= ? ORDER BY {column} LIMIT ?",
-                (project, mark, _SESSIONS_AT_ONCE),
+                " (SELECT max(position) FROM thoughts WHERE session = s.id), name, title,"
+                f" trashed_at FROM sessions s WHERE repository = ? AND {column} >= ?"
+                f" ORDER BY {column} LIMIT ?",
+                (part, mark, _SESSIONS_AT_ONCE),
             )
-            for key, value, *stored in moved.fetchall():
-                indexed = self._extent(key)
-                if stored[0] and (value > mark or _Extent(*stored) != indexed):
-                    yield _Job(key, _Extent(*stored), indexed, (project, column, value))
+            for key, value, first, last, name, title, trashed_at in moved.fetchall():
+                is_live, indexed = last and not trashed_at, self._extent(key)
+                stored = _Extent(first, last, words.heading(name, title)) if is_live else _Extent()
+                if value > mark or stored != indexed:
+                    yield _Job(key, stored, indexed, (part, column, value))
 
     def _extent(self, key: int) -> _Extent:
-        query = "SELECT first, last, title FROM sessions WHERE id = ?"
+        query = "SELECT first, last, heading FROM sessions WHERE id = ?"
         return _Extent(*self.db.execute(query, (key,)).fetchone() or ())
 
-    def _index_slice(self, reader: SqliteReader, projects: Sequence[str], room: int) -> None:
-        for key, stored, indexed, mark in self._jobs(reader, projects):
-            documents, last = [], max(indexed.last, stored.first - 1)
-            length = -self._delete(key, indexed.first, min(stored.first - 1, indexed.last))
-            if stored.title != indexed.title:
-                length -= self._delete(key, 0, 0)
-                documents += [(_id(key, 0), words.document(stored.title))] if stored.title else []
-            while last < stored.last and room > 0:
-                for row in reader.rows(key, last + 1, last + _THOUGHTS_AT_ONCE):
-                    text = words.searchable_text(row.thought)
-                    documents.append((_id(key, row.position), words.document(text)))
-                    last, room = row.position, room - len(text) - 100
-                    if room <= 0:
-                        break
-            self.db.executemany("INSERT INTO documents (rowid, terms) VALUES (?, ?)", documents)
-            length += sum(_length(terms) for _, terms in documents)
-            self._account(key, indexed, stored._replace(last=last), length)
-            if last == stored.last:
+    def _index_slice(self, reader: SqliteReader, repository: Repository, room: int) -> None:
+        for key, stored, indexed, mark in self._jobs(reader, repository):
+            if stored.last:
+                room = self._index(reader, key, stored, indexed, room)
+            else:
+                self._remove(key)
+            if self._extent(key) == stored:
                 self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", mark)
             if room <= 0:
                 break
-        self._choose_witness(reader)
+        self._note_newest(reader)
+
+    def _index(
+        self, reader: SqliteReader, key: int, stored: _Extent, indexed: _Extent, room: int
+    ) -> int:
+        """As much of a session as there is room for. Returns the room that is left."""
+        documents, last = [], max(indexed.last, stored.first - 1)
+        length = -self._delete(key, indexed.first, min(stored.first - 1, indexed.last))
+        if stored.heading != indexed.heading:
+            length -= self._delete(key, 0, 0) if indexed.heading else 0
+            documents.append((_id(key, 0), words.document(stored.heading or "")))
+        while last < stored.last and room > 0:
+            for row in reader.rows(key, last + 1, last + _THOUGHTS_AT_ONCE):
+                text = words.searchable_text(row.thought)
+                documents.append((_id(key, row.position), words.document(text)))
+                last, room = row.position, room - len(text) - 100
+                if room <= 0:
+                    break
+        self.db.executemany("INSERT INTO documents (rowid, terms) VALUES (?, ?)", documents)
+        length += sum(_length(terms) for _, terms in documents)
+        self._account(key, indexed, stored._replace(last=last), length)
+        return room
 
     def _account(self, key: int, before: _Extent, after: _Extent, length: int) -> None:
         self.db.execute(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE"
-            " SET first = ?2, last = ?3, title = ?4, length = length + ?5",
+            " SET first = ?2, last = ?3, heading = ?4, length = length + ?5",
             (key, *after, length),
         )
         self.db.execute(
@@ -224,23 +247,25 @@ class SqliteIndex:
             (bool(after.last) - bool(before.last), after.thoughts - before.thoughts, length),
         )
 
-    def _forget(self, reader: SqliteReader, erased: Collection[int]) -> bool:
-        held = {key: extent for key in erased if (extent := self._extent(key)).last}
-        for key, extent in held.items():
+    def _remove(self, key: int) -> None:
+        if (extent := self._extent(key)).last:
             self._account(key, extent, _Extent(), -self._delete(key, 0, _LAST_POSITION))
             self.db.execute("DELETE FROM sessions WHERE id = ?", (key,))
-        # The session that is now its project's latest may go on without its recency rising.
-        marked = self.db.execute("SELECT project, value FROM marks WHERE column = 'recency'")
-        for project, value in marked.fetchall():
-            query = "SELECT coalesce(max(recency), 0) FROM sessions WHERE project = ?"
-            lowered = min(value, reader.db.execute(query, (project,)).fetchone()[0])
-            self.db.execute("REPLACE INTO marks VALUES (?, 'recency', ?)", (project, lowered))
-        self._choose_witness(reader)
-        return bool(held)
 
-    def _choose_witness(self, reader: SqliteReader) -> None:
-        newest = reader.db.execute(f"{_WITNESS} ORDER BY t.id DESC LIMIT 1").fetchone()
-        update = "UPDATE totals SET witness = ?, session = ?, fingerprint = ?"
+    def _forget(self, reader: SqliteReader, erased: Collection[int]) -> None:
+        for key in erased:
+            self._remove(key)
+        # The session that is now its repository's latest may go on without its recency rising.
+        marked = self.db.execute("SELECT repository, value FROM marks WHERE column = 'recency'")
+        for part, value in marked.fetchall():
+            query = "SELECT coalesce(max(recency), 0) FROM sessions WHERE repository = ?"
+            lowered = min(value, reader.db.execute(query, (part,)).fetchone()[0])
+            self.db.execute("REPLACE INTO marks VALUES (?, 'recency', ?)", (part, lowered))
+        self._note_newest(reader)
+
+    def _note_newest(self, reader: SqliteReader) -> None:
+        newest = reader.db.execute(f"{_STAMPED} ORDER BY t.id DESC LIMIT 1").fetchone()
+        update = "UPDATE totals SET newest = ?, session = ?, stamp = ?"
         self.db.execute(update, newest or (0, 0, ""))
 
     def _delete(self, key: int, first: int, last: int) -> int:
@@ -250,6 +275,7 @@ class SqliteIndex:
         where, span = "FROM documents WHERE rowid BETWEEN ? AND ?", _span(key, first, last)
         length = sum(_length(terms) for (terms,) in self.db.execute(f"SELECT terms {where}", span))
         self.db.execute(f"DELETE {where}", span)
+        self.db.execute("UPDATE totals SET deleted = 1")
         return length
 
 

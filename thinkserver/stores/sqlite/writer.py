@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-import msgspec
+from msgspec.structs import astuple
 
-from thinkserver.stores.sqlite.database import COUNT_CHANGE
+from thinkserver.stores import rows as columns
+from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import About, Branch
+from thinkserver.thinking.model.session import About, Address, Branch, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -18,54 +19,41 @@ from thinkserver.thinking.model.store import (
     fold_name,
 )
 
-_encode = msgspec.json.Encoder().encode
+COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
 
-_ABOUT = "title, author, git_commit, git_branch, replaces, replaced_by"
 _NEWEST = "(SELECT max(id) FROM thoughts)"
+_CHANGED = "changed = (SELECT changes FROM counters)"
+# AUTOINCREMENT would keep an id from being used again too, at the price of a page in every commit.
+_APPEND = (
+    f"INSERT INTO thoughts (id, session, {THOUGHT}) VALUES"
+    f" ((SELECT max(coalesce({_NEWEST}, 0), highest_erased) + 1 FROM counters), {'?, ' * 10}?)"
+)
 
 
 class SqliteWriter(SqliteReader):
-    def tail(self, project: str, name: str) -> Tail | None:
+    def tails(self, address: Address) -> list[Tail]:
         found = self.db.execute(
-            "SELECT session, position, id FROM thoughts WHERE session ="
-            " (SELECT id FROM sessions WHERE project = ? AND name = ? AND trashed_at IS NULL)"
-            " ORDER BY position DESC LIMIT 1",
-            (project, name),
-        ).fetchall()
-        return Tail(*found[0]) if found else None
+            "SELECT s.id, repository, token, concluded, position, t.id FROM sessions s"
+            " CROSS JOIN thoughts t ON t.id ="
+            " (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)"
+            " WHERE project = ? AND name = ? AND trashed_at IS NULL",
+            address,
+        )
+        return [Tail(*row) for row in found]
 
     def create(self, session: NewSession) -> Tail:
         folded = None if session.owner is not None else fold_name(session.name)
-        *place, about = msgspec.structs.astuple(session)
         inserted = self.db.execute(
-            "INSERT INTO sessions (project, name, token, checkout, owner, conversation,"
-            f" folded_name, {_ABOUT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, folded, *msgspec.structs.astuple(about)),
+            "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
+            f" folded_name, {ABOUT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*astuple(session)[:-1], folded, *columns.about_columns(session.about)),
         )
-        return Tail(inserted.lastrowid or 0)
+        return Tail(inserted.lastrowid or 0, session.repository, session.token)
 
     def append(self, tail: Tail, rows: Sequence[Row]) -> None:
         was_latest = bool(tail.serial)
         for row in rows:
-            thought = row.thought
-            details = msgspec.structs.replace(thought, text="", timestamp="")
-            # Binding None or a bool takes sqlite3's slow path for adapters, hence the NULLIFs.
-            serial = self.db.execute(
-                "INSERT INTO thoughts"
-                " VALUES (NULL, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), ?, ?, ?)",
-                (
-                    tail.key,
-                    row.position,
-                    thought.number,
-                    thought.branch or 0,
-                    1 if thought.branch and thought.branch_from else 0,
-                    0 if thought.next_needed else 1,
-                    row.revises or 0,
-                    thought.timestamp,
-                    _encode(details).decode(),
-                    thought.text,
-                ),
-            ).lastrowid
+            serial = self.db.execute(_APPEND, (tail.key, *columns.thought_columns(row))).lastrowid
             was_latest &= serial == tail.serial + 1
             tail.last, tail.serial = row.position, serial or 0
         if not was_latest:  # a run of thoughts in one session spares this page
@@ -78,58 +66,97 @@ class SqliteWriter(SqliteReader):
         )
 
     def describe(self, session: int, about: About) -> None:
+        self._change(session, f"({ABOUT}) = (?, ?, ?, ?, ?)", *columns.about_columns(about))
+
+    def save_standing(self, session: int, standing: Standing) -> None:
         self.db.execute(COUNT_CHANGE)
-        self.db.execute(
-            f"UPDATE sessions SET ({_ABOUT}) = (?1, ?2, ?3, ?4, ?5, ?6), retitled = CASE"
-            " WHEN title IS ?1 THEN retitled ELSE (SELECT changes FROM counters) END WHERE id = ?7",
-            (*msgspec.structs.astuple(about), session),
-        )
+        update = f"UPDATE sessions SET ({STANDING}) = (?, ?, ?, ?, ?) WHERE id = ?"
+        self.db.execute(update, (*columns.standing_columns(standing), session))
+
+    def save_link(self, link: Link) -> None:
+        self.db.execute(COUNT_CHANGE)
+        insert = f"INSERT OR IGNORE INTO replacements ({LINK}) VALUES (?, ?, ?, ?)"
+        self.db.execute(insert, columns.link_columns(link))
+
+    def drop_link(self, link: Link) -> None:
+        delete = "DELETE FROM replacements WHERE old = ? AND new = ?"
+        self.db.execute(delete, (link.old.token, link.new.token))
 
     def add_mentions(self, mentions: Collection[Mention]) -> None:
-        rows = map(msgspec.structs.astuple, mentions)
-        self.db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?)", rows)
+        insert = "INSERT OR IGNORE INTO mentions (session, path, resolved) VALUES (?, ?, ?)"
+        self.db.executemany(insert, map(astuple, mentions))
 
-    def drop_unsettled(self, session: int, paths: Collection[str]) -> None:
-        delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT settled"
+    def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
+        delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT resolved"
         self.db.executemany(delete, [(session, path) for path in paths])
 
-    def visit(self, visitor: ConversationKey, tail: Tail) -> None:
-        insert = f"INSERT OR REPLACE INTO visits VALUES (?, ?, ?, {_NEWEST})"
-        self.db.execute(insert, (tail.key, visitor.user, visitor.id))
+    def visit(self, key: ConversationKey, session: int) -> None:
+        self.db.execute(f"REPLACE INTO visits VALUES (?, ?, ?, {_NEWEST})", (session, *key))
 
-    def save_checkout(self, checkout: Checkout) -> int:
-        insert = (
-            "INSERT OR REPLACE INTO checkouts (project, origin, main, birthmark, id)"
-            " VALUES (?, ?, ?, ?, ?)"
+    def save_conversation(self, key: ConversationKey, state: str) -> None:
+        self.db.execute(
+            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT (conversation, user) DO UPDATE SET saved_at = ?3, state = ?4",
+            (*key, clock.now(), state),
         )
-        return self.db.execute(insert, msgspec.structs.astuple(checkout)[:5]).lastrowid or 0
+
+    def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
+        if anew:
+            self.db.execute("DELETE FROM told WHERE user = ? AND conversation = ?", key)
+        times = [(clock.now(), session) for session in sessions]
+        self.db.executemany("REPLACE INTO told VALUES (?, ?, ?, ?)", [(*key, *it) for it in times])
+        self.db.executemany("UPDATE sessions SET recalled_at = ? WHERE id = ?", times)
+
+    def forget_conversations(self, before: str) -> None:
+        for table in ("conversations", "told"):
+            self.db.execute(f"DELETE FROM {table} WHERE saved_at < ?", (before,))
+
+    def create_repository(self) -> int:
+        return self.db.execute("INSERT INTO repositories DEFAULT VALUES").lastrowid or 0
+
+    def save_checkout(self, checkout: Checkout) -> None:
+        self.db.execute(
+            "REPLACE INTO checkouts (project, origin, main, clone_id, id, repository)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            astuple(checkout)[:6],
+        )
 
     def mark_inherited(self, project: str, name: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO inherited VALUES (?, ?)", (project, name))
 
     def trash(self, session: int) -> None:
-        self.db.execute(COUNT_CHANGE)
-        self.db.execute("UPDATE sessions SET trashed_at = ? WHERE id = ?", (clock.now(), session))
+        self._change(session, "trashed_at = ?", clock.now())
 
     def restore(self, session: int, name: str) -> None:
-        self.db.execute(COUNT_CHANGE)
-        self.db.execute(
-            "UPDATE sessions SET trashed_at = NULL, name = ?,"
-            " folded_name = CASE WHEN owner IS NULL THEN ? END WHERE id = ?",
-            (name, fold_name(name), session),
-        )
+        settings = "trashed_at = NULL, name = ?, folded_name = CASE WHEN owner IS NULL THEN ? END"
+        self._change(session, settings, name, fold_name(name))
 
     def erase(self, session: int) -> None:
+        self.db.execute(
+            "DELETE FROM conversations WHERE (conversation, user) IN"
+            " (SELECT visitor, user FROM visits WHERE session = ?)",
+            (session,),
+        )
         self._delete(session)
         self.db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (session,))
 
-    def _delete(self, session: int) -> None:
+    def _change(self, session: int, settings: str, *values: object) -> None:
+        """Such a change is one that the word index must follow."""
         self.db.execute(COUNT_CHANGE)
         self.db.execute(
-            "UPDATE counters SET highest_erased = max(highest_erased,"
+            f"UPDATE sessions SET {settings}, {_CHANGED} WHERE id = ?", (*values, session)
+        )
+
+    def _delete(self, session: int) -> None:
+        self.db.execute(
+            f"{COUNT_CHANGE}, highest_erased = max(highest_erased,"
             " coalesce((SELECT max(id) FROM thoughts WHERE session = ?), 0))",
             (session,),
         )
-        for table in ("thoughts", "branches", "mentions", "visits"):
+        token = "(SELECT token FROM sessions WHERE id = ?1)"
+        self.db.execute(
+            f"DELETE FROM replacements WHERE old = {token} OR new = {token}", (session,)
+        )
+        for table in ("thoughts", "branches", "mentions", "visits", "told"):
             self.db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
         self.db.execute("DELETE FROM sessions WHERE id = ?", (session,))

@@ -12,6 +12,11 @@ def now() -> str:
     return f"{_to_the_second(seconds)}.{milliseconds:03}Z"
 
 
+def ago(seconds: float) -> str:
+    """It sorts among the results of `now`."""
+    return f"{_to_the_second(int(time.time() - seconds))}.000Z"
+
+
 def parse(timestamp: str) -> datetime:
     """A time with no zone counts as UTC. Raises ValueError."""
     try:
@@ -19,6 +24,15 @@ def parse(timestamp: str) -> datetime:
     except msgspec.ValidationError:
         moment = datetime.strptime(timestamp, "%Y-%m-%d")
     return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def local(timestamp: str) -> str:
+    """For a person: the date and the minute in this machine's zone. A bare date stays as it is."""
+    try:
+        moment = parse(timestamp).astimezone()
+    except (ValueError, OverflowError, OSError):  # a year that this system's clock lacks
+        return timestamp[:10]
+    return moment.isoformat(" ", "minutes")[:16] if len(timestamp) > 10 else timestamp
 
 
 @lru_cache(maxsize=1)

@@ -27,3 +27,7 @@ def not_recorded(error: StoreError) -> StoreError:
 
 class UnusableStoreError(StoreError):
     """Waiting will not help: the store is damaged, foreign, too new or not ours to write."""
+
+
+class DamagedIndexError(StoreError):
+    """The word index failed and was thrown away. Asking again builds a new one."""

@@ -25,6 +25,8 @@ class Checkout(msgspec.Struct, frozen=True):
     """The same after a move, and different for a new repository in the same place."""
     key: int | None = None
     """Its row in the store."""
+    repository: int = 0
+    """The key of the repository that the store has it in."""
     spellings: tuple[str, ...] = ()
     """Other forms of `origin`, under which sessions may have been stored."""
     is_known: bool = True
@@ -47,4 +49,6 @@ class Checkout(msgspec.Struct, frozen=True):
         origin, main, clone_id = (tie and f"{machine}:{tie}" for tie in ties)
         spellings = tuple(f"{machine}:" * Path(it).is_absolute() + it for it in self.spellings)
         origin = self.remote or origin
-        return Checkout(project, origin, main, clone_id, None, spellings, self.is_known)
+        return Checkout(
+            project, origin, main, clone_id, spellings=spellings, is_known=self.is_known
+        )

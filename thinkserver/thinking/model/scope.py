@@ -3,7 +3,7 @@
 import msgspec
 
 from thinkserver.thinking.model.project import Project
-from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Address, Session
 from thinkserver.thinking.model.store import ConversationKey
 
 
@@ -18,12 +18,15 @@ class Scope(msgspec.Struct, frozen=True):
     read_only: bool = False
 
     @property
-    def visitor(self) -> ConversationKey | None:
+    def conversation_key(self) -> ConversationKey | None:
         return ConversationKey(self.user or "", self.conversation) if self.conversation else None
 
     def stored_name(self, name: str) -> str:
         """Each user has a `default` of their own."""
         return f"{name}@{self.user}" if self.user and name == DEFAULT_SESSION else name
+
+    def address(self, name: str) -> Address:
+        return Address(self.project.name, self.stored_name(name))
 
     def spoken_name(self, stored: str) -> str:
         return DEFAULT_SESSION if stored == self.stored_name(DEFAULT_SESSION) else stored

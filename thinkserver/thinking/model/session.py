@@ -4,18 +4,29 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.thought import Name, Thought
 
 DEFAULT_SESSION = "default"
 
-State = Literal["concluded", "unfinished", "replaced"]
+State = Literal["concluded", "unfinished", "replaced", "retired"]
 
 
 class Address(NamedTuple):
-    """Where a live session is kept."""
+    """Where a live session is kept, within its repository."""
 
     project: str
     name: str
+
+
+class Retirement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A person's word that a decision no longer holds, or that it does after all."""
+
+    at: Name
+    author: Name
+    successor: Name | None = None
+    """The token of the session that they put in its place."""
+    undoes: bool = False
 
 
 class About(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -26,17 +37,52 @@ class About(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
     commit: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{4,64}\Z")] | None = None
     """HEAD when it last concluded, else when it began."""
     git_branch: Name | None = None
-    replaces: Name | None = None
-    replaced_by: Name | None = None
+    retirements: tuple[Retirement, ...] = ()
+    """Oldest first."""
+
+    @property
+    def retirement(self) -> Retirement | None:
+        """The one in force."""
+        return next((last for last in self.retirements[-1:] if not last.undoes), None)
+
+
+class Standing(msgspec.Struct, frozen=True):
+    """What follows from a session's thoughts and links, by the rules in `standing`."""
+
+    state: State = "unfinished"
+    conclusion: int | None = None
+    """A position."""
+    concluded: bool = False
+    """No step that stands comes after the conclusion."""
+    successor: str | None = None
+    """The token of the newest session that stands in its place."""
+    rewound: tuple[tuple[int, int], ...] = ()
+    """For each rewind, the first position that it abandoned and that of the step sent again."""
+
+
+class LinkEnd(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One end of a link. The name is shown only where the store lacks that session."""
+
+    name: Name
+    token: Name = ""
+    """Empty in a file that knew only the name."""
+
+
+class Link(msgspec.Struct, frozen=True):
+    """`new` replaces `old`."""
+
+    old: LinkEnd
+    new: LinkEnd
 
 
 class Session(msgspec.Struct, frozen=True):
     key: int
     """Never given to another session of this store."""
+    repository: int
     project: str
     name: str
     token: str
-    """Random, and new whenever a name starts over."""
+    """Its identity in every store and export. A name that starts over gets a new one."""
     recency: int
     """Higher for the session that was written to later."""
     trashed_at: str | None
@@ -44,28 +90,34 @@ class Session(msgspec.Struct, frozen=True):
     """Above 1 only in memory, where old thoughts are dropped."""
     last: int
     updated_at: str
-    concluded: bool
     owner: str | None = None
     """The connection that its name was generated for. None for a chosen name."""
     conversation: str | None = None
     """The one that began it."""
+    recalled_at: str | None = None
+    """When an agent was last told of it unasked."""
     about: About = About()
+    standing: Standing = Standing()
 
     @property
     def address(self) -> Address:
         return Address(self.project, self.name)
 
     @property
+    def link_end(self) -> LinkEnd:
+        return LinkEnd(self.name, self.token)
+
+    @property
     def count(self) -> int:
         return self.last - self.first + 1
 
     @property
-    def state(self) -> str:
-        return "concluded" if self.concluded else "in progress"
+    def state(self) -> State:
+        return self.standing.state
 
     @property
     def date(self) -> str:
-        return self.updated_at[:10]
+        return clock.local(self.updated_at)[:10]
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -88,6 +140,14 @@ class Branch(msgspec.Struct, frozen=True):
     """The branch that it forks from. None is the main line."""
 
 
+class Rejection(msgspec.Struct, frozen=True, omit_defaults=True):
+    branch: str
+    verdict: str
+    """The start of the branch's last thought."""
+    earlier: str | None = None
+    """The id of the replaced decision that rejected it, if this one did not itself."""
+
+
 class Decision(msgspec.Struct, frozen=True):
     """A session in brief, fit to show: credentials are masked, and `main` is no branch."""
 
@@ -100,7 +160,12 @@ class Decision(msgspec.Struct, frozen=True):
     conclusion: Entry | None
     last: Entry
     """The last step that still stands."""
+    replaced_by: str | None = None
+    """This and `replaces` hold ids."""
+    replaces: tuple[str, ...] = ()
+    rejected: tuple[Rejection, ...] = ()
     files: tuple[str, ...] = ()
+    """This and the two before it are filled in only on request."""
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -116,13 +181,13 @@ class Hit(msgspec.Struct, frozen=True):
 class Transcript(msgspec.Struct, frozen=True):
     """A whole session, for a view to draw."""
 
-    session: Session
+    decision: Decision
     entries: list[Entry]
     branches: list[Branch]
-    opening: Entry
-    conclusion: Entry | None
-    title: str = ""
-    files: tuple[str, ...] = ()
+
+    @property
+    def session(self) -> Session:
+        return self.decision.session
 
     def predecessors(self) -> dict[int, int]:
         """For each position, the one that it follows: on its own branch, or where that forks."""
@@ -149,3 +214,6 @@ class Contents(msgspec.Struct, frozen=True):
     thoughts: list[Thought]
     about: About = About()
     files: tuple[str, ...] = ()
+    token: str | None = None
+    replaces: tuple[LinkEnd, ...] = ()
+    replaced_by: LinkEnd | None = None

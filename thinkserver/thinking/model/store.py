@@ -8,13 +8,21 @@ what is written here.
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import About, Branch, Session, State
+from thinkserver.thinking.model.session import (
+    About,
+    Address,
+    Branch,
+    Link,
+    Session,
+    Standing,
+    State,
+)
 from thinkserver.thinking.model.thought import Thought
 
 FILE_NAME = "thinkserver.db"
@@ -23,22 +31,15 @@ FILE_NAME = "thinkserver.db"
 FINISH_ERASING = "To finish the erasure, run: thinkserver prune --older-than 9999w --yes"
 
 Place = tuple[int, int]
-"""A session's key and a position in it. In the word index, position 0 is the title."""
+"""A session's key and a position in it. In the word index, position 0 is the name and title."""
 
 
-class Repository(msgspec.Struct, frozen=True):
-    """The sessions of `home`, and those of `projects` that have one of `checkouts` or none."""
-
-    name: str
-    """The same from each of its work trees."""
-    home: str | None
-    projects: tuple[str, ...]
-    checkouts: tuple[int, ...] | None = None
-    """None admits any."""
+Repository = tuple[int, ...]
+"""The keys of a repository's rows: one, unless clones were joined after each had sessions."""
 
 
-class ConversationKey(msgspec.Struct, frozen=True):
-    """A writer whose place is kept in the store: a conversation, or a client of many replicas."""
+class ConversationKey(NamedTuple):
+    """Whose place is kept in the store: a host's conversation, or a client with no one process."""
 
     user: str
     id: str
@@ -49,16 +50,16 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
 
     project: str | None = None
     within: Repository | None = None
-    trashed: bool = False
+    trashed: bool | None = False
     keys: Collection[int] | None = None
+    tokens: Collection[str] | None = None
     name: str | None = None
     prefix: str | None = None
     """Of the name, in either case."""
     folded_name: str | None = None
     author: str | None = None
     state: State | None = None
-    """A replaced session counts as neither concluded nor unfinished."""
-    visitor: ConversationKey | None = None
+    written_by: ConversationKey | None = None
     """Those that it wrote to, and in the order of its own last writes."""
     before: int | None = None
     """A recency."""
@@ -87,15 +88,15 @@ class Mention(msgspec.Struct, frozen=True):
 
     session: int
     path: str
-    settled: bool
+    resolved: bool
     """`path` starts at the work tree's root. Otherwise it may be the end of one, or no file."""
 
 
 class NewSession(msgspec.Struct, frozen=True):
+    repository: int
     project: str
     name: str
     token: str
-    checkout: int | None = None
     owner: str | None = None
     conversation: str | None = None
     about: About = About()
@@ -105,6 +106,9 @@ class Tail(msgspec.Struct):
     """The end of a session: all that an ordinary step needs to know of it."""
 
     key: int
+    repository: int
+    token: str
+    concluded: bool = False
     last: int = 0
     serial: int = 0
     """That of its last thought."""
@@ -118,6 +122,9 @@ class Reader(Protocol):
 
     def projects(self) -> dict[str, int]:
         """How many live sessions each project has, latest first."""
+
+    def repositories(self) -> Repository:
+        """All of them."""
 
     def rows(self, session: int, start: int, stop: int, chars: int | None = None) -> list[Row]:
         """Positions `start` to `stop`, both included. With `chars`, texts may be cut to that."""
@@ -141,13 +148,19 @@ class Reader(Protocol):
         """In the order of their paths."""
 
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
-        """The settled ones at or below `path`, and every unsettled one. "" is the root."""
+        """The resolved ones at or below `path`, and all the others. "" is the root."""
+
+    def links(self, token: str) -> list[Link]:
+        """Those with this session at either end, in the order of their making."""
 
     def checkouts(self, ties: Collection[str]) -> list[Checkout]:
-        """Those whose project, origin, main folder or clone_id is one of `ties`."""
+        """Those whose project, origin, main folder or clone id is one of `ties`, oldest first."""
 
-    def projects_without_checkout(self) -> list[str]:
-        """Those where release 1.0.0, which knows of no checkouts, has begun a session."""
+    def conversation(self, key: ConversationKey) -> str | None:
+        """What `save_conversation` was given. A writer holds off other writers of it."""
+
+    def told(self, key: ConversationKey) -> set[int]:
+        """The keys of the sessions that this conversation's context holds."""
 
     def was_inherited(self, project: str, name: str) -> bool: ...
 
@@ -164,11 +177,14 @@ class Reader(Protocol):
 class Writer(Reader, Protocol):
     """One transaction. It sees its own changes, and keeps all of them or none."""
 
-    def tail(self, project: str, name: str) -> Tail | None:
-        """Of the live session. Until the commit, nobody else changes or creates one so named."""
+    def tails(self, address: Address) -> list[Tail]:
+        """Of each repository's live session there, oldest first.
+
+        Until the commit, nobody else changes or creates a session at that address.
+        """
 
     def create(self, session: NewSession) -> Tail:
-        """Follow `tail`, which found none, and append to it before the commit."""
+        """Follow `tails`, and append to it before the commit."""
 
     def append(self, tail: Tail, rows: Sequence[Row]) -> None:
         """Make the session the latest, and move `tail` on. Every thought has a timestamp."""
@@ -177,15 +193,33 @@ class Writer(Reader, Protocol):
 
     def describe(self, session: int, about: About) -> None: ...
 
+    def save_standing(self, session: int, standing: Standing) -> None: ...
+
+    def save_link(self, link: Link) -> None:
+        """One that is there already is passed over."""
+
+    def drop_link(self, link: Link) -> None: ...
+
     def add_mentions(self, mentions: Collection[Mention]) -> None:
         """Those that are there already are passed over."""
 
-    def drop_unsettled(self, session: int, paths: Collection[str]) -> None: ...
+    def drop_unresolved(self, session: int, paths: Collection[str]) -> None: ...
 
-    def visit(self, visitor: ConversationKey, tail: Tail) -> None: ...
+    def visit(self, key: ConversationKey, session: int) -> None:
+        """Make it the session that this conversation wrote to last."""
 
-    def save_checkout(self, checkout: Checkout) -> int:
-        """Over the row of its key, if it has one. Returns the key."""
+    def save_conversation(self, key: ConversationKey, state: str) -> None: ...
+
+    def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
+        """Add to what `told` gives, or `anew` replace it. They count as recalled now."""
+
+    def forget_conversations(self, before: str) -> None:
+        """The states, and what was told, that were last saved before this time."""
+
+    def create_repository(self) -> int: ...
+
+    def save_checkout(self, checkout: Checkout) -> None:
+        """Over the row of its key, if it has one."""
 
     def mark_inherited(self, project: str, name: str) -> None: ...
 
@@ -195,7 +229,7 @@ class Writer(Reader, Protocol):
     def restore(self, session: int, name: str) -> None: ...
 
     def erase(self, session: int) -> None:
-        """Follow the commit with `Store.scrub`."""
+        """With its links, and its conversations' states. Follow the commit with `Store.scrub`."""
 
 
 class IndexSize(msgspec.Struct, frozen=True):
@@ -208,7 +242,7 @@ class IndexSize(msgspec.Struct, frozen=True):
 
 
 class WordIndex(Protocol):
-    """`words.document` of each thought and title. It may hold more than the repository does."""
+    """`words.document` of each live session's heading and thoughts."""
 
     def size(self) -> IndexSize: ...
 

@@ -76,6 +76,8 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
     recommended_tools: list[Recommendation] | None = None
     remaining_steps: list[str] | None = None
     original: Unredacted | None = None
+    rewinds: bool | None = None
+    """Its conversation was wound back, and sent this number again."""
     author: Name | None = None
     id: Name = ""
     """The store gives one to a thought that has none, and likewise a timestamp."""
@@ -100,7 +102,13 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
     @property
     def revised_number(self) -> int | None:
         """Models that fill every field send `isRevision: false` beside a made-up number."""
+        if self.rewinds:
+            return self.number
         return None if self.is_revision is False else self.revises
+
+    @property
+    def is_correction(self) -> bool:
+        return bool(self.is_revision or self.revised_number)
 
     @property
     def side_branch(self) -> str | None:

@@ -35,16 +35,21 @@ class Head(msgspec.Struct, frozen=True):
 
 
 def inspect(project: Project) -> Checkout:
-    if project.machine:
-        return inspect(Project(project.name, project.folder)).on(project.machine, project.name)
-    if (folder := project.folder) is None:
+    if project.folder is None:
         return Checkout(project.name, origin=project.name)
-    if not is_work_tree(folder):
-        main = _vanished_work_trees_main(folder)
-        return Checkout(project.name, main=main, is_known=os.path.lexists(folder))
-    if not ((inspection := _inspections.get(folder)) and inspection.is_current()):
-        inspection = _inspections[folder] = _Inspection(folder)
-    return replace(inspection.checkout, project=project.name)
+    answer = _last_answers[project] = _inspect(project, project.folder)
+    return answer
+
+
+def last_inspected(project: Project) -> Checkout:
+    """For a step in the middle of a problem, which need not look at the disk again."""
+    return _last_answers.get(project) or inspect(project)
+
+
+def clone_id_at(main: Path) -> str | None:
+    """It runs no git, and so may be asked inside a transaction."""
+    shared = _git_folder(main)
+    return clone_id(shared) if shared else None
 
 
 def head(folder: Path) -> Head:
@@ -69,6 +74,17 @@ def is_submodule(folder: Path) -> bool:
 def is_shallow(folder: Path) -> bool:
     shared = _git_folder(folder)
     return shared is not None and os.path.lexists(shared / "shallow")
+
+
+def _inspect(project: Project, folder: Path) -> Checkout:
+    if project.machine:
+        return inspect(Project(project.name, project.folder)).on(project.machine, project.name)
+    if not is_work_tree(folder):
+        main = _vanished_work_trees_main(folder)
+        return Checkout(project.name, main=main, is_known=os.path.lexists(folder))
+    if not ((inspection := _inspections.get(folder)) and inspection.is_current()):
+        inspection = _inspections[folder] = _Inspection(folder)
+    return replace(inspection.checkout, project=project.name)
 
 
 class _Inspection:
@@ -124,6 +140,7 @@ class _Inspection:
 
 
 _inspections: dict[Path, _Inspection] = {}
+_last_answers: dict[Project, Checkout] = {}
 
 
 def _stamp(file: Path) -> object:

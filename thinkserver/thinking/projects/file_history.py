@@ -26,9 +26,7 @@ class FileHistory(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tru
     moved_to: str | None = None
 
     def in_words(self) -> str:
-        """Holds no markup, since the viewer puts it into a page as it is."""
-        place = label(self.moved_to or "", 200).replace("<", "\\u003c").replace("&", "\\u0026")
-        moved = [f"now {place}"] if self.moved_to else []
+        moved = [f"now {label(self.moved_to, 200)}"] if self.moved_to else []
         since = [] if self.commits is None else [f"{counted(self.commits, 'commit')} since"]
         return ", ".join(["gone"] * self.gone + moved + since)
 
@@ -71,7 +69,9 @@ def histories_of(session: Session, paths: Sequence[str], folder: Path | None) ->
     return list(map(history, paths))
 
 
-def renames_around(paths: Collection[str], folder: Path, span: str = "HEAD") -> list[git.Change]:
+def renames_around(
+    paths: Collection[str], folder: Path, span: str = "HEAD"
+) -> list[git.FileChange]:
     """Those that lead to or from these files or folders, however indirectly. Oldest first."""
     staged, names = git.staged_renames(folder), set(paths)
 
@@ -86,7 +86,7 @@ def renames_around(paths: Collection[str], folder: Path, span: str = "HEAD") -> 
         names |= more
 
 
-def names_in_turn(path: str, renames: Iterable[git.Change]) -> list[str]:
+def names_in_turn(path: str, renames: Iterable[git.FileChange]) -> list[str]:
     names = [path]
     for rename in renames:
         if rename.old == names[-1]:
@@ -96,7 +96,7 @@ def names_in_turn(path: str, renames: Iterable[git.Change]) -> list[str]:
 
 def _commits_since(
     session: Session, paths: Sequence[str], folder: Path
-) -> tuple[str, list[list[git.Change]] | None]:
+) -> tuple[str, list[list[git.FileChange]] | None]:
     """The time serves where this clone lacks the commit."""
     commit = session.about.commit or ""  # it may come from an import, and must not be an option
     for span in [f"{commit}..HEAD"] * commit.isalnum() + [f"--since={session.updated_at}"]:

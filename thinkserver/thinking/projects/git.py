@@ -18,7 +18,7 @@ class Setting(NamedTuple):
     value: str
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     status: str
     """git's letter, such as D for deleted."""
     old: str
@@ -79,7 +79,7 @@ def left_out(folder: Path, paths: Collection[str]) -> tuple[set[str], set[str]] 
     )
 
 
-def commits(folder: Path, span: str, paths: Collection[str]) -> list[list[Change]] | None:
+def commits(folder: Path, span: str, paths: Collection[str]) -> list[list[FileChange]] | None:
     """What each commit that touched any of `paths` did to them."""
     printed = _run(folder, *_LOG, *_NAMES, "--no-renames", span, "--", *paths)
     return None if printed is None else _changes(printed)
@@ -90,16 +90,16 @@ def reaches_a_first_commit(folder: Path, span: str) -> bool:
     return _run(folder, "rev-list", "--max-parents=0", span, "HEAD", "--") != ""
 
 
-def renames(folder: Path, span: str, paths: Collection[str]) -> list[Change]:
+def renames(folder: Path, span: str, paths: Collection[str]) -> list[FileChange]:
     """All those in the commits that touched any of `paths`, oldest first."""
     return _renames(folder, (*_LOG, "--full-diff"), span, "--", *paths)
 
 
-def staged_renames(folder: Path) -> list[Change]:
+def staged_renames(folder: Path) -> list[FileChange]:
     return _renames(folder, ("diff", "--cached"))
 
 
-def _renames(folder: Path, command: tuple[str, ...], *rest: str) -> list[Change]:
+def _renames(folder: Path, command: tuple[str, ...], *rest: str) -> list[FileChange]:
     # A partial clone may lack the contents to compare, and still knows files that are the same.
     for likeness in ("-M", "-M100%"):
         # A long history must leave time for the other questions.
@@ -109,14 +109,14 @@ def _renames(folder: Path, command: tuple[str, ...], *rest: str) -> list[Change]
     return []
 
 
-def _changes(printed: str) -> list[list[Change]]:
+def _changes(printed: str) -> list[list[FileChange]]:
     """A field is a commit's id, or a status that one path follows, or two for a rename."""
-    found: list[list[Change]] = [[]]
+    found: list[list[FileChange]] = [[]]
     fields = iter(printed.split("\0")[:-1])
     for field in fields:
         if (status := field.strip()[:1]).isupper():
             old = next(fields)
-            found[-1].append(Change(status, old, next(fields) if status == "R" else old))
+            found[-1].append(FileChange(status, old, next(fields) if status == "R" else old))
         else:
             found.append([])
     return found

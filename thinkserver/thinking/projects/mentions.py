@@ -1,6 +1,6 @@
 """The files that thoughts name. Only names are looked at, never a file's content.
 
-A path from the work tree's root is settled as its thought is recorded. Anything else that looks
+A path from the work tree's root is resolved as its thought is recorded. Anything else that looks
 like a file takes git's list of files, so it waits until the session concludes or is read.
 """
 
@@ -16,7 +16,7 @@ from thinkserver.thinking.projects import git
 from thinkserver.thinking.projects.locating import from_root, is_work_tree
 
 MOST_FILES_IN_A_THOUGHT = 50
-MOST_UNSETTLED_IN_A_THOUGHT = 500
+MOST_UNRESOLVED_IN_A_THOUGHT = 500
 """Counted apart, since most such words, like `os.path`, turn out to be no file."""
 _LONGEST_PATH = 300
 
@@ -29,11 +29,11 @@ _FILE_NAME = r"(?:.*/)?(?:(?:[^/]{2,}|[^/]?(?=\.\w\w|\.[ch]))\.[A-Za-z]\w{0,11}|
 
 
 def named_in(text: str, folder: Path) -> dict[str, bool]:
-    """Each word that may be a file, and whether it is settled."""
+    """Each word that may be a file, and whether it is resolved."""
     if not ("/" in text or "file" in text or _AFTER_DOT.search(text)):
         return {}
     files: dict[str, bool] = {}
-    unsettled: dict[str, bool] = {}
+    unresolved: dict[str, bool] = {}
     for word in dict.fromkeys(_path_like(text)):
         path = from_root(word.replace("\\", "/"), folder)
         if not path or path.partition("/")[0] in ("~", ".git"):
@@ -42,9 +42,9 @@ def named_in(text: str, folder: Path) -> dict[str, bool]:
             files[path] = True
             if len(files) == MOST_FILES_IN_A_THOUGHT:
                 break
-        elif len(unsettled) < MOST_UNSETTLED_IN_A_THOUGHT and re.fullmatch(_FILE_NAME, path):
-            unsettled[path] = False
-    return files | unsettled
+        elif len(unresolved) < MOST_UNRESOLVED_IN_A_THOUGHT and re.fullmatch(_FILE_NAME, path):
+            unresolved[path] = False
+    return files | unresolved
 
 
 def _path_like(text: str) -> Iterable[str]:
@@ -71,7 +71,7 @@ def _readings(word: str) -> list[str]:
 
 
 class WorkTree:
-    """Asks git for the list of files at most once, and only if a name is unsettled."""
+    """Asks git for the list of files at most once, and only if a name is unresolved."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
@@ -85,7 +85,7 @@ class WorkTree:
         return [path for path in paths if f"/{path}".endswith(f"/{name}")]
 
     def file_meant(self, mention: Mention) -> str | None:
-        if mention.settled:
+        if mention.resolved:
             return mention.path
         paths = self.ending_in(mention.path)
         return paths[0] if len(paths) == 1 else None

@@ -1,80 +1,116 @@
 """Which work trees form a repository.
 
-A session stays in the project where it was recorded, with a note of that project's checkout.
-Two checkouts are of one repository if they share a git folder, even one that has moved since, or
-an origin. Nothing else joins them: not a folder's name, and not a common history.
+A session belongs for good to the repository in which it began. The store keeps a checkout for each
+way in which that repository has been seen. Two checkouts are related if they share a git folder,
+even one that has moved since, or an origin in any of its spellings. Nothing else joins them: not
+a path, not a folder's name, and not a common history.
+
+A clone that gets its first origin brings its sessions along to the other clones. One whose origin
+is changed still reads what it read before, but records in the new origin's repository, so the two
+origins' other clones stay apart.
 """
 
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.project import Checkout, Project
+from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import Reader, Repository, Writer
-from thinkserver.thinking.projects.checkout import inspect
-from thinkserver.thinking.projects.locating import stored_project
+from thinkserver.thinking.projects.checkout import clone_id_at
 
 
-def repository_of(reader: Reader, project: Project) -> Repository:
-    here = inspect(project)
-    known = reader.checkouts(_ties(here))
-    known += [inspect(stored_project(name)) for name in reader.projects_without_checkout()]
-    members = [other for other in known if _are_related(here, other)]
-    return Repository(
-        here.origin or here.clone_id or here.main or project.name,
-        project.name,
-        tuple(sorted({project.name, *(member.project for member in members)})),
-        tuple(member.key for member in members if member.key is not None),
-    )
-
-
-def all_projects(reader: Reader) -> Repository:
-    return Repository("", None, tuple(reader.projects()))
+def repository_of(reader: Reader, here: Checkout) -> Repository:
+    return tuple(sorted({other.repository for other in _related(reader, here)}))
 
 
 def register(writer: Writer, here: Checkout) -> int:
-    """The key of this checkout, whose stored ties are brought up to date."""
-    key = None
-    for other in writer.checkouts(_ties(here)):
-        same_project = other.project == here.project
-        was_plain_folder = same_project and not (other.origin or other.clone_id)
-        is_gone = same_project and not (here.origin or here.clone_id)
-        if was_plain_folder or _share_a_git_folder(here, other):
-            current = replace(here, project=other.project, key=other.key)
-            if current != other:
-                writer.save_checkout(current)
-        elif not (is_gone or replace(other, key=None) == here):
+    """The repository in which this checkout records."""
+    related = _related(writer, here)
+    if related and not _speaks_for_itself(here):
+        latest = related[-1]
+        if not any(
+            (it.project, it.repository) == (here.project, latest.repository) for it in related
+        ):
+            origin = here.origin or latest.origin
+            writer.save_checkout(
+                replace(here, origin=origin, key=None, repository=latest.repository)
+            )
+        return latest.repository
+    own = set()
+    for other in related:
+        if other.origin is None and here.origin != other.as_origin:  # an earlier state of this one
+            now = replace(other, origin=here.origin, main=here.main, clone_id=here.clone_id)
+            if now != other:
+                writer.save_checkout(now)
+        elif not _share_an_origin(here, other):
             continue
-        key = other.key if same_project else key
-    return key or writer.save_checkout(here)
+        own.add(other.repository)
+    own = own or {writer.create_repository()}
+    stored = {(_ties(other), other.repository) for other in _related(writer, here)}
+    for repository in own:
+        if (_ties(here), repository) not in stored:
+            writer.save_checkout(replace(here, key=None, repository=repository))
+    return min(own)
 
 
-def _ties(checkout: Checkout) -> list[str]:
-    ties = (checkout.project, checkout.origin, checkout.main, checkout.clone_id)
-    return [tie for tie in (*ties, *checkout.spellings, checkout.as_origin) if tie]
+def checkout_of(reader: Reader, session: Session) -> Checkout:
+    """As it was last seen."""
+    place = session.project, session.repository
+    *_, last = (
+        it for it in reader.checkouts([session.project]) if (it.project, it.repository) == place
+    )
+    return replace(last, key=None, repository=0)
 
 
-def _are_related(here: Checkout, other: Checkout) -> bool:
-    if here.origin and here.origin in (other.origin, other.main):
-        return True
-    if other.origin in (*here.spellings, here.as_origin) or here.origin == other.as_origin:
-        return True
-    if here.main and here.main == other.origin:
-        return True
-    if other.project == here.project and not (here.origin or here.main):
-        return True
-    return _share_a_git_folder(here, other)
+def _related(reader: Reader, here: Checkout) -> list[Checkout]:
+    ties = filter(None, (*_ties(here), *here.spellings, here.as_origin))
+    candidates = reader.checkouts([*ties, *_source(here)])
+    return [
+        other
+        for other in candidates
+        if _share_an_origin(here, other)
+        or _share_a_git_folder(here, other)
+        or _share_a_place(here, other)
+    ]
+
+
+def _ties(checkout: Checkout) -> tuple[str | None, ...]:
+    return checkout.project, checkout.origin, checkout.main, checkout.clone_id
+
+
+def _source(clone: Checkout) -> list[str]:
+    """The folder that it was cloned from, if that has no origin of its own."""
+    folder, mark, _ = (clone.origin or "").rpartition("#")
+    return [folder] if mark else []
+
+
+def _speaks_for_itself(here: Checkout) -> bool:
+    """Not so for a mere name, or where git gave no answer."""
+    return here.is_known and here.origin != here.project
+
+
+def _share_an_origin(here: Checkout, other: Checkout) -> bool:
+    is_ours = other.origin is not None and other.origin in (here.origin, *here.spellings)
+    return is_ours or other.origin == here.as_origin or here.origin == other.as_origin
+
+
+def _share_a_place(here: Checkout, other: Checkout) -> bool:
+    """A path counts only where one of the two has nothing better to go by."""
+    if other.project != here.project or (here.clone_id and other.clone_id):
+        return False
+    return not (_speaks_for_itself(here) and (other.origin or other.main))
 
 
 def _share_a_git_folder(here: Checkout, other: Checkout) -> bool:
     if here.main is None or other.main is None:
         return False
-    if here.main == other.main:
-        return here.clone_id == other.clone_id or None in (here.clone_id, other.clone_id)
-    if here.clone_id is None or here.clone_id != other.clone_id:
+    if None in (here.clone_id, other.clone_id):
+        return here.main == other.main and not (here.origin and other.origin)
+    if here.clone_id != other.clone_id:
         return False
-    # A copy has the clone_id too. It was a move only if the old place no longer does.
+    # A copy has the same id. It was a move only if the old place no longer does.
     machine, _, path = other.main.partition(":")
-    old = stored_project(other.main)
-    old = old if old.folder else Project(other.main, Path(path), machine)
-    return inspect(old).clone_id != other.clone_id
+    if Path(other.main).is_absolute():
+        return here.main == other.main or clone_id_at(Path(other.main)) != other.clone_id
+    return here.main == other.main or f"{machine}:{clone_id_at(Path(path))}" != other.clone_id

@@ -8,11 +8,11 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Branch, Contents, Entry, Session
-from thinkserver.thinking.model.standing import supersedes
+from thinkserver.thinking.model.standing import rewound_by, supersedes
 from thinkserver.thinking.model.store import Reader, derived_id
 from thinkserver.thinking.model.thought import Thought, side_branch
 from thinkserver.thinking.text.masking import mask
-from thinkserver.thinking.text.wording import one_line
+from thinkserver.thinking.text.wording import clip_at_word
 
 TITLE_LENGTH = 80
 
@@ -56,17 +56,14 @@ class SessionReader:
         return entry
 
     def conclusion(self) -> Entry | None:
-        """The latest thought that asked for no next one, and that still stands."""
-        position: int | None = self.session.last + 1
-        while position and (position := self._reader.last_concluding(self.session.key, position)):
-            entry = self.entry(position)
-            if not (entry.superseded_by or self.is_rejected(entry)):
-                return entry
-        return None
+        position = self.session.standing.conclusion or 0
+        return self.entry(position) if position >= self.session.first else None
+
+    def stands(self, entry: Entry) -> bool:
+        return not (entry.superseded_by or self.is_rejected(entry))
 
     def last_standing(self) -> Entry:
-        entries = self.entries(newest_first=True)
-        standing = (it for it in entries if not (it.superseded_by or self.is_rejected(it)))
+        standing = filter(self.stands, self.entries(newest_first=True))
         return next(standing, None) or self.entry(self.session.last)
 
     def is_rejected(self, entry: Entry) -> bool:
@@ -78,17 +75,19 @@ class SessionReader:
         return [each for each in self._reader.branches(self.session.key) if side_branch(each.name)]
 
     def _page(self, start: int, stop: int, chars: int | None) -> list[Entry]:
-        key, token = self.session.key, self.session.token
+        key, token, standing = self.session.key, self.session.token, self.session.standing
         rows = {row.position: row for row in self._reader.rows(key, start, stop, chars)}
         superseded_by = {
             revision.revises: revision.position
             for revision in self._reader.revisions(key, start, stop)
-            if revision.revises in rows and supersedes(revision, rows[revision.revises].thought)
+            if revision.revises in rows
+            and supersedes(revision, rows[revision.revises].thought, standing)
         }
         for position, row in rows.items():
             row.thought.id = row.thought.id or derived_id(token, position)
         return [
-            Entry(at, row.thought, row.revises, superseded_by.get(at)) for at, row in rows.items()
+            Entry(at, row.thought, row.revises, rewound_by(at, standing) or superseded_by.get(at))
+            for at, row in rows.items()
         ]
 
 
@@ -97,8 +96,8 @@ def shown(entry: Entry, *, original: bool = False) -> Entry:
 
 
 def presentable(thought: Thought, *, original: bool = False) -> Thought:
-    """With credentials masked, unless the `original` is wanted, and with `main` as no branch."""
-    thought = thought.unredacted() if original else masked(thought)
+    """As it was written, with `main` as no branch. Only the `original` keeps its credentials."""
+    thought = thought.unredacted() if original else masked(thought.unredacted())
     if thought.branch and not thought.side_branch:
         bare = replace(thought, text="", branch=None, branch_from=None, branch_status=None)
         return _with_text(bare, thought.text)
@@ -118,16 +117,19 @@ def masked(thought: Thought) -> Thought:
 
 def masked_contents(contents: Contents) -> Contents:
     about = replace(contents.about, title=contents.about.title and mask(contents.about.title))
-    return Contents(list(map(masked, contents.thoughts)), about, contents.files)
+    files = tuple(map(mask, contents.files))
+    return replace(
+        contents, thoughts=list(map(masked, contents.thoughts)), about=about, files=files
+    )
 
 
-def title_of(session: Session, opening: Entry) -> str:
-    """`opening` must be masked already."""
+def title_of(session: Session, first: Entry) -> str:
+    """`first` must be masked already. It names the problem even if it was revised later."""
     if session.about.title:
-        return one_line(mask(session.about.title), 2 * TITLE_LENGTH)
-    text = opening.thought.text.lstrip("#* \t\r\n")[: 2 * TITLE_LENGTH]
+        return clip_at_word(" ".join(mask(session.about.title).split()), 2 * TITLE_LENGTH)
+    text = first.thought.text.lstrip("#* \t\r\n")[: 2 * TITLE_LENGTH]
     sentence = re.match(_FIRST_SENTENCE, text)
-    return one_line(sentence[0] if sentence else text, TITLE_LENGTH)
+    return clip_at_word(" ".join((sentence[0] if sentence else text).split()), TITLE_LENGTH)
 
 
 def _with_text(thought: Thought, text: str) -> Thought:

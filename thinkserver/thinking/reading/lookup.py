@@ -5,33 +5,45 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import Address, Decision, Session, Transcript
+from thinkserver.thinking.model.session import (
+    Address,
+    Contents,
+    Decision,
+    LinkEnd,
+    Session,
+    Transcript,
+)
 from thinkserver.thinking.model.store import Reader, Repository, SessionQuery
 from thinkserver.thinking.projects import mentions
 from thinkserver.thinking.projects.repository import repository_of
+from thinkserver.thinking.reading import rejections
 from thinkserver.thinking.reading.entries import SessionReader, shown, title_of
 from thinkserver.thinking.text.wording import one_line, quoted
 
-SessionId = str | Address
-"""An id as a caller gave it, or the place of a session that is known already."""
+SessionId = str | Address | Session
+"""An id as a caller gave it, or a place or a session that is known already."""
 
 _SUFFIX_LENGTH = 6
 _MOST_SUGGESTED = 10
+_MOST_PREDECESSORS = 20
 
 
 class Lookup:
-    """A scope's view of one snapshot."""
+    """A scope's view of one snapshot. `here` is what git said before the snapshot began."""
 
-    def __init__(self, reader: Reader, scope: Scope) -> None:
+    def __init__(self, reader: Reader, scope: Scope, here: Checkout) -> None:
         self.reader = reader
         self.scope = scope
+        self.here = here
 
     @cached_property
     def repository(self) -> Repository:
-        return repository_of(self.reader, self.scope.project)
+        return repository_of(self.reader, self.here)
 
     @cached_property
     def work_tree(self) -> mentions.WorkTree:
@@ -40,19 +52,26 @@ class Lookup:
     def sessions(self, **narrowing: Any) -> list[Session]:
         return self.reader.sessions(SessionQuery(within=self.repository, **narrowing))
 
-    def at(self, address: Address | None) -> Session | None:
-        if address is None:
-            return None
-        query = SessionQuery(project=address.project, name=address.name)
-        return next(iter(self.reader.sessions(query)), None)
+    def at(self, address: Address) -> Session | None:
+        return next(iter(self.sessions(project=address.project, name=address.name)), None)
 
-    def find(self, session_id: SessionId) -> Session | None:
+    def with_token(self, token: str | None) -> Session | None:
+        """In any repository, and in the trash too."""
+        query = SessionQuery(tokens=[token or ""], trashed=None)
+        return next(iter(self.reader.sessions(query)), None) if token else None
+
+    def find(self, session_id: SessionId | None) -> Session | None:
         """Of several work trees' sessions with one name, this one's, else the latest."""
+        if session_id is None:
+            return None
+        if isinstance(session_id, Session):
+            return next(iter(self.reader.sessions(SessionQuery(keys=[session_id.key]))), None)
         if isinstance(session_id, Address):
             return self.at(session_id)
-        here = self.at(Address(self.scope.project.name, self.scope.stored_name(session_id)))
-        if session := here or next(iter(self.sessions(name=session_id)), None):
+        if session := self.at(self.scope.address(session_id)):
             return session
+        if namesakes := self.sessions(name=session_id):
+            return namesakes[0]
         name, _, suffix = session_id.rpartition("~")
         namesakes = self.sessions(name=name) if len(suffix) == _SUFFIX_LENGTH else []
         return next((each for each in namesakes if each.token.startswith(suffix)), None)
@@ -60,47 +79,58 @@ class Lookup:
     def existing(self, session_id: SessionId) -> Session:
         if session := self.find(session_id):
             return session
-        name = session_id.name if isinstance(session_id, Address) else session_id
+        name = session_id if isinstance(session_id, str) else session_id.name
         raise missing(name, list(map(self.id_of, self.sessions(limit=_MOST_SUGGESTED))))
 
     def latest(self) -> Session | None:
         """The user's own in this work tree, else in the repository, else anybody's."""
         scope = self.scope
         for author in dict.fromkeys([scope.user] if scope.logged_in else [scope.user, None]):
-            query = SessionQuery(project=scope.project.name, author=author, limit=1)
-            if found := self.reader.sessions(query) or self.sessions(author=author, limit=1):
-                return found[0]
+            for project in (scope.project.name, None):
+                if found := self.sessions(project=project, author=author, limit=1):
+                    return found[0]
         return None
 
     def id_of(self, session: Session) -> str:
-        if session.project == self.scope.project.name:
+        if session.project == self.scope.project.name and not session.trashed_at:
             return session.name
         found = self.find(session.name)
         is_hidden = found is not None and found.key != session.key
         return qualified(session) if is_hidden else session.name
 
-    def linked(self, session: Session, session_id: str | None) -> Session | None:
-        """The session that another's `replaces` or `replaced_by` names."""
-        if session_id is None:
-            return None
-        found = self.at(Address(session.project, session_id)) or self.find(session_id)
-        return found if found and found.key != session.key else None
+    def successor(self, session: Session) -> Session | None:
+        """The newest that stands in its place, if the store has it."""
+        return self.with_token(session.standing.successor)
 
-    def replacements(self, session: Session) -> Iterator[Session]:
-        """What replaced it, what replaced that, and so on."""
-        passed = {session.key}
-        while (new := self.linked(session, session.about.replaced_by)) and new.key not in passed:
-            passed.add(new.key)
-            yield (session := new)
+    def predecessors(self, session: Session) -> Iterator[Session]:
+        """What it replaces, what that replaced, and so on: the nearest live ones."""
+        tokens = [session.token]
+        for token in tokens:
+            for old in self._replaced_by(token):
+                if old.token not in tokens and len(tokens) <= _MOST_PREDECESSORS:
+                    tokens.append(old.token)
+                    if (found := self.with_token(old.token)) and not found.trashed_at:
+                        yield found
 
-    def decision(self, session: Session, *, with_files: bool = False) -> Decision:
+    def decision(self, session: Session, *, whole: bool = False) -> Decision:
+        """`whole` adds what it replaces, what it rejected and its files."""
         reading = SessionReader(self.reader, session)
-        opening, conclusion = shown(reading.opening()), reading.conclusion()
+        first, conclusion = shown(reading.entry(session.first)), reading.conclusion()
+        opening = shown(reading.opening()) if first.superseded_by else first
         conclusion = conclusion and shown(conclusion)
-        is_last = conclusion and conclusion.position == session.last
+        is_last = conclusion and session.standing.concluded
         last = conclusion if conclusion and is_last else shown(reading.last_standing())
-        title, files = title_of(session, opening), self.files(session) if with_files else ()
-        return Decision(session, self.id_of(session), title, opening, conclusion, last, files)
+        successor = self._successors_end(session)
+        names = self.id_of(session), title_of(session, first)
+        brief = Decision(
+            session, *names, opening, conclusion, last, successor.name if successor else None
+        )
+        if not whole:
+            return brief
+        replaces = tuple(self._as_known_here(old).name for old in self._replaced_by(session.token))
+        earlier = {self.id_of(old): old for old in self.predecessors(session)} if replaces else {}
+        rejected = rejections.in_force(self.reader, session, earlier)
+        return replace(brief, replaces=replaces, rejected=rejected, files=self.files(session))
 
     def transcript(self, session: Session, original: bool, max_bytes: int | None) -> Transcript:
         reading, entries, size = SessionReader(self.reader, session), [], 0
@@ -111,17 +141,40 @@ class Lookup:
                     f"The session is larger than the limit of {max_bytes // 2**20} MiB."
                     " Read it with resume_thinking, or with the command `thinkserver show`."
                 )
-        brief = self.decision(session, with_files=True)
+        brief = self.decision(session, whole=True)
         opening, conclusion = (
             it and entries[it.position - session.first] for it in (brief.opening, brief.conclusion)
         )
-        branches = reading.branches()
-        return Transcript(
-            session, entries, branches, opening or entries[0], conclusion, brief.title, brief.files
+        brief = replace(brief, opening=opening, conclusion=conclusion)
+        return Transcript(brief, entries, reading.branches())
+
+    def contents(self, session: Session) -> Contents:
+        thoughts = [entry.thought for entry in SessionReader(self.reader, session).entries()]
+        return replace(self.links(session), thoughts=thoughts, files=self.files(session))
+
+    def links(self, session: Session) -> Contents:
+        """Its contents, less its thoughts and files."""
+        replaces = tuple(map(self._as_known_here, self._replaced_by(session.token)))
+        return Contents(
+            [], session.about, (), session.token, replaces, self._successors_end(session)
         )
 
     def files(self, session: Session) -> tuple[str, ...]:
         return self.work_tree.files_among(self.reader.mentions(session.key))
+
+    def _replaced_by(self, token: str) -> list[LinkEnd]:
+        return [link.old for link in self.reader.links(token) if link.new.token == token]
+
+    def _successors_end(self, session: Session) -> LinkEnd | None:
+        if not (token := session.standing.successor):
+            return None
+        if new := self.with_token(token):
+            return LinkEnd(self.id_of(new), token)
+        return next((it.new for it in self.reader.links(token) if it.new.token == token), None)
+
+    def _as_known_here(self, end: LinkEnd) -> LinkEnd:
+        session = self.with_token(end.token)
+        return LinkEnd(self.id_of(session), end.token) if session else end
 
 
 def missing(name: str, recent: list[str]) -> InvalidInputError:

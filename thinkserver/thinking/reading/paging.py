@@ -1,4 +1,4 @@
-"""A stretch of a session as it was sent, for the tools that page through one."""
+"""A stretch of a session with credentials masked, for the tools that page through one."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,7 +8,9 @@ import msgspec
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading.entries import SessionReader
+from thinkserver.thinking.reading.entries import SessionReader, masked
+
+_LONGEST_CREDENTIAL = 4096
 
 
 class Paging(msgspec.Struct, frozen=True, kw_only=True):
@@ -19,7 +21,9 @@ class Paging(msgspec.Struct, frozen=True, kw_only=True):
     """From the oldest. None takes the newest."""
     limit: int | None = None
     chars: int | None = None
-    """Texts may be cut to this."""
+    """Only so much of each text is wanted."""
+    redacted: bool = False
+    """As the guard left them, which is how the planning tools give them."""
     max_bytes: int | None = None
     """Of JSON. The first thought is given whatever its size."""
 
@@ -50,6 +54,11 @@ def _thoughts(reading: SessionReader, start: int, paging: Paging) -> Iterator[Th
     offset, newest_first = paging.offset or 0, paging.offset is None
     if paging.branch is None:
         start, offset = start + offset, 0
-    entries = reading.entries(start, newest_first=newest_first, chars=paging.chars)
+    # Masking needs to see the whole of a credential that the cut would run through.
+    chars = paging.chars and paging.chars + _LONGEST_CREDENTIAL
+    entries = reading.entries(start, newest_first=newest_first, chars=chars)
     on_branch = (it.thought for it in entries if paging.branch in (None, it.thought.branch))
-    return islice(on_branch, offset, None)
+    return (
+        masked(thought if paging.redacted else thought.unredacted())
+        for thought in islice(on_branch, offset, None)
+    )

@@ -8,8 +8,10 @@ a word that none of our marks does; any other is put in quotes.
 import re
 from collections.abc import Iterator, Sequence
 
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Branch, Entry, Session
+from thinkserver.thinking.model.standing import rewound_by
 from thinkserver.thinking.projects.file_history import FileHistory, histories_of
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.entries import SessionReader, shown
@@ -24,6 +26,7 @@ _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _OTHER_SESSIONS = 5
 _OVERSIZED_TO_SKIP = 8
 _MOST_SPANS = 12
+_REJECTION_LENGTH = 240
 _OUTLINE_LINE, _SHORTEST_OUTLINE_LINE = 80, 36
 
 
@@ -47,9 +50,10 @@ class _Page:
         self._lookup = lookup
         self._session = session
         self._reading = SessionReader(lookup.reader, session)
-        self._decision = lookup.decision(session)
+        self._decision = lookup.decision(session, whole=True)
         self._budget = budget
-        self._branches = self._reading.branches()
+        branches = self._reading.branches()
+        self._branches = [it for it in branches if not rewound_by(it.first, session.standing)]
         self._head = [self._heading(), *self._facts(files), _NOTICE]
         self._outline: list[str] = []
         self._others: list[str] = []
@@ -149,9 +153,13 @@ class _Page:
             parts.append(f"[{label(thought.branch, 60)}]")
         if entry.superseded_by:
             parts.append(f"({_SUPERSEDED} #{entry.superseded_by})")
+        text = thought.text
         if conclusion and entry.position == conclusion.position:
-            parts.append(_CONCLUSION if self._session.concluded else _EARLIER)
-        parts.append(_own_words(thought.text))
+            parts.append(summary.conclusion_mark(self._decision))
+            text = summary.without_own_mark(text)
+        if thought.author not in (None, self._session.about.author):
+            parts.append(f"(by {label(thought.author or '', 100)})")
+        parts.append(_own_words(text))
         if thought.remaining_steps and entry.position == self._session.last:
             parts.append(f"(remaining steps: {'; '.join(thought.remaining_steps)})")
         return _LINE_BREAK.sub("\n  ", " ".join(parts))
@@ -162,7 +170,7 @@ class _Page:
         to_continue = f"sessionId {quoted(session_id)}, thoughtNumber {last.number + 1}"
         if any(b.name == last.branch and b.status == "open" for b in self._branches):
             to_continue += f", branchId {quoted(last.branch or '')}"
-        facts = [label(session_id, 80), session.state, *summary.replacement_note(session)]
+        facts = [label(session_id, 80), summary.state(self._decision)]
         facts += [session.date, counted(session.count, "thought")]
         facts += summary.origin_note(session, self._lookup.scope.project.name)
         return " · ".join([*facts, f"to continue: {to_continue}"])
@@ -171,8 +179,13 @@ class _Page:
         about = self._session.about
         if about.title:
             yield f"Title: {self._decision.title}"
-        if about.replaces:
-            yield f"Replaces: {label(about.replaces, 100)}"
+        if word := about.retirement:
+            yield f"Retired by {label(word.author, 100)} on {clock.local(word.at)[:10]}."
+        if replaces := self._decision.replaces:
+            yield f"Replaces: {', '.join(label(each, 100) for each in replaces[:_OTHER_SESSIONS])}"
+        if earlier := [each for each in self._decision.rejected if each.earlier]:
+            lines = (summary.rejection(each, _REJECTION_LENGTH) for each in earlier)
+            yield from _as_many_as_fit(lines, len(earlier), self._budget // 8, "more rejected")
         if self._branches:
             described = map(_fate_of_branch, reversed(self._branches))
             newest = _as_many_as_fit(described, len(self._branches), self._budget // 4, "earlier")

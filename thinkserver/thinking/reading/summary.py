@@ -1,22 +1,40 @@
 """A decision in one line, as search, `related`, lists and hooks give it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from thinkserver.thinking.model.session import Decision, Hit, Session
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import Decision, Hit, Rejection, Session
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.text.wording import clip, label, one_line
+from thinkserver.thinking.reading.entries import TITLE_LENGTH
+from thinkserver.thinking.text.wording import clip_at_word, label, own_text
 
 _ID_LENGTH = 100
 _OUTCOME_LENGTH = 240
+_MOST_REJECTED, _SHORTEST_REJECTION = 2, 40
+_OWN_MARK = r"(?i)^[\s#*_]*(?:final )?conclusion[*_]*\s*[:\u2014\n][\s*_]*(?=\S)"
 
 
-def line(decision: Decision, limit: int) -> str:
-    """Its id, title, date and outcome, in at most `limit` characters."""
-    session = decision.session
-    title = one_line(decision.title, max(20, limit // 4))
-    facts = [one_line(decision.id, _ID_LENGTH), title, session.date, *replacement_note(session)]
+def line(decision: Decision, limit: int, notes: Sequence[str] = ()) -> str:
+    """Its id, title, date and outcome, and what it rejected, in at most `limit` characters."""
+    title = own_text(decision.title, max(20, limit // 4))
+    facts = [
+        label(decision.id, _ID_LENGTH),
+        title,
+        decision.session.date,
+        *caveat(decision),
+        *notes,
+    ]
     start = " · ".join(facts)
-    return clip(f"{start} · {outcome(decision, limit)}", limit)
+    room = limit - len(start) - len(" · ")
+    rejected = [rejection(each, room // 2) for each in decision.rejected[:_MOST_REJECTED]]
+    wanted = sum(len(each) + len(" · ") for each in rejected)
+    said = outcome(decision, max(room - wanted, room // 2))
+    for index in range(len(rejected)):
+        share = (room - len(said)) // (len(rejected) - index) - len(" · ")
+        if share >= _SHORTEST_REJECTION:
+            said += f" · {rejection(decision.rejected[index], share)}"
+    return clip_at_word(f"{start} · {said}", limit)
 
 
 def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
@@ -30,8 +48,14 @@ def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
         yield _hit_line(hit) if home else f"{session.project}: {_hit_line(hit)}"
         if session.key not in seen:
             seen.add(session.key)
-            notes = replacement_note(session) + origin_note(session, home)
-            yield "  " + " · ".join([decision.title, *notes, outcome(decision, _OUTCOME_LENGTH)])
+            notes = caveat(decision) + origin_note(session, home)
+            yield "  " + " · ".join(
+                [
+                    own_text(decision.title, 2 * TITLE_LENGTH),
+                    *notes,
+                    outcome(decision, _OUTCOME_LENGTH),
+                ]
+            )
 
 
 def _hit_line(hit: Hit) -> str:
@@ -39,28 +63,51 @@ def _hit_line(hit: Hit) -> str:
     branch = f" [{label(thought.branch, 100)}]" if thought.branch else ""
     fate = f" (superseded by #{entry.superseded_by})" if entry.superseded_by else ""
     fate += " (on a rejected branch)" if hit.rejected else ""
-    place = f"{one_line(hit.decision.id, MAX_NAME_LENGTH)} #{entry.position}"
-    return f"{place} · {thought.timestamp[:10]}{branch} · {hit.excerpt}{fate}"
+    place = f"{label(hit.decision.id, MAX_NAME_LENGTH)} #{entry.position}"
+    return f"{place} · {clock.local(thought.timestamp)[:10]}{branch} · {hit.excerpt}{fate}"
 
 
 def brief(decision: Decision) -> str:
     """Enough to tell it from the others in a list."""
-    session = decision.session
-    facts = [session.date, session.state, *replacement_note(session)]
-    return " · ".join([*facts, one_line(decision.title, 60)])
+    return " · ".join([decision.session.date, state(decision), own_text(decision.title, 60)])
 
 
 def outcome(decision: Decision, limit: int) -> str:
     """Its conclusion, or its last step marked as such: many chains never conclude."""
+    mark = conclusion_mark(decision)
+    text = without_own_mark((decision.conclusion or decision.last).thought.text)
+    return f"{mark} {own_text(text, max(limit - len(mark) - 1, 10))}"
+
+
+def conclusion_mark(decision: Decision) -> str:
     if decision.conclusion is None:
-        return f"No conclusion; last step: {one_line(decision.last.thought.text, limit)}"
-    mark = "Conclusion" if decision.session.concluded else "Earlier conclusion"
-    return f"{mark}: {one_line(decision.conclusion.thought.text, limit)}"
+        return "Last step:"
+    return "Conclusion:" if decision.session.standing.concluded else "Earlier conclusion:"
 
 
-def replacement_note(session: Session) -> list[str]:
-    new = session.about.replaced_by
-    return [f"replaced by {label(new, _ID_LENGTH)}"] if new else []
+def without_own_mark(conclusion: str) -> str:
+    """Models often begin one with the very word that we put before it."""
+    mark = re.match(_OWN_MARK, conclusion[:40])
+    return conclusion[mark.end() :] if mark else conclusion
+
+
+def rejection(rejected: Rejection, limit: int) -> str:
+    where = f" (in {label(rejected.earlier, _ID_LENGTH)})" if rejected.earlier else ""
+    start = f"Rejected {label(rejected.branch, 60)}{where}: "
+    return start + own_text(rejected.verdict, max(limit - len(start), 10))
+
+
+def state(decision: Decision) -> str:
+    """The one wording of a session's state, for every list, line and view."""
+    new, word = decision.replaced_by, decision.session.state
+    if new is None:
+        return word
+    return f"{'retired, ' * (word == 'retired')}replaced by {label(new, _ID_LENGTH)}"
+
+
+def caveat(decision: Decision) -> list[str]:
+    """Its state, unless that is what a reader takes for granted."""
+    return [] if decision.session.state == "concluded" else [state(decision)]
 
 
 def origin_note(session: Session, home: str | None) -> list[str]:

@@ -15,22 +15,13 @@ from thinkserver.thinking.projects.file_history import (
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
 from thinkserver.thinking.projects.programs import time_limit
-from thinkserver.thinking.reading.entries import SessionReader, shown
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.text.wording import one_line
-
-
-class Rejection(msgspec.Struct, frozen=True):
-    branch: str
-    verdict: str
-    """The start of the branch's last thought."""
 
 
 class Reason(msgspec.Struct, frozen=True):
     """A decision that names a file."""
 
     decision: Decision
-    rejected: list[Rejection]
     histories: list[FileHistory]
 
 
@@ -38,14 +29,8 @@ class Reason(msgspec.Struct, frozen=True):
 def reasons(lookup: Lookup, target: str) -> list[Reason]:
     named, found = sessions_naming(lookup, target), []
     for session in lookup.sessions(keys=named):
-        reading = SessionReader(lookup.reader, session)
-        rejected = [
-            Rejection(branch.name, one_line(shown(reading.entry(branch.head)).thought.text, 160))
-            for branch in reading.branches()
-            if branch.status == "rejected"
-        ]
         since = histories_of(session, named[session.key], lookup.scope.project.folder)
-        found.append(Reason(lookup.decision(session, with_files=True), rejected, since))
+        found.append(Reason(lookup.decision(session, whole=True), since))
     return found
 
 
@@ -80,7 +65,7 @@ def _naming(lookup: Lookup, target: str, others: set[str]) -> dict[int, list[str
     tree, names = lookup.work_tree, [target, *sorted(others)]
 
     def meant(mention: Mention) -> str | None:
-        if mention.settled or tree.ending_in(mention.path):
+        if mention.resolved or tree.ending_in(mention.path):
             return tree.file_meant(mention)
         # No file is so named any more, and the caller says which one was.
         return next((name for name in names if f"/{name}".endswith(f"/{mention.path}")), None)

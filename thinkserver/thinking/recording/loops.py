@@ -1,6 +1,8 @@
 """Notice a model that goes round in circles: a few texts in turn, or one with a counter."""
 
-from collections import deque
+from binascii import crc32
+
+import msgspec
 
 COMPARED_CHARACTERS = 4096
 REMEMBERED = 18
@@ -9,24 +11,21 @@ REMEMBERED = 18
 _SAME_TEXT_TIMES, _SAME_BUT_FOR_NUMBERS_TIMES = 3, 6
 
 
-class LoopWatch:
-    def __init__(self) -> None:
-        self._texts: deque[int] = deque(maxlen=REMEMBERED)
-        self._wordings: deque[int] = deque(maxlen=REMEMBERED)
+class RecentTexts(msgspec.Struct, frozen=True, array_like=True):
+    """Checksums of the latest thoughts: as they were, and without their digits."""
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._texts
+    exact: list[int] = []
+    rough: list[int] = []
+    repeats: bool = False
+    """The last of them has come too often."""
 
-    def add(self, text: str) -> bool:
-        """Whether this text has now come too often."""
+    def after(self, text: str) -> "RecentTexts":
         data = text[:COMPARED_CHARACTERS].encode()
         wording = data.translate(None, b"0123456789")
-        self._texts.append(exact := hash(data))
-        self._wordings.append(rough := hash(wording))
-        if (times := self._wordings.count(rough)) < _SAME_TEXT_TIMES:
-            return False
-        if self._texts.count(exact) >= _SAME_TEXT_TIMES:
-            return True
-        # A number with a label, such as "Step 7", is not yet a sentence that repeats.
-        return times >= _SAME_BUT_FOR_NUMBERS_TIMES and len(wording.split()) > 1
+        exact = [*self.exact[1 - REMEMBERED :], crc32(data)]
+        rough = [*self.rough[1 - REMEMBERED :], crc32(wording)]
+        repeats = exact.count(exact[-1]) >= _SAME_TEXT_TIMES or (
+            # A number with a label, such as "Step 7", is not yet a sentence that repeats.
+            rough.count(rough[-1]) >= _SAME_BUT_FOR_NUMBERS_TIMES and len(wording.split()) > 1
+        )
+        return RecentTexts(exact, rough, repeats)

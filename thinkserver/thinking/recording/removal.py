@@ -1,19 +1,13 @@
 """The trash, and erasing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
-
-from msgspec.structs import replace
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import Address, Contents, Session
-from thinkserver.thinking.model.store import SessionQuery, Writer
-from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.reading.entries import SessionReader
+from thinkserver.thinking.model.session import Address, Session
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recording import writing
-from thinkserver.thinking.recording.writing import Change
+from thinkserver.thinking.recording import standing
+from thinkserver.thinking.recording.writing import Edit, spare_names
 from thinkserver.thinking.text.wording import quoted
 
 _THOUGHTS_IN_A_TRANSACTION = 2000
@@ -21,48 +15,47 @@ _SESSIONS_IN_A_TRANSACTION = 200
 """Each may take a lock, of which PostgreSQL has room for a few thousand in all."""
 
 
-def trash(writer: Writer, scope: Scope, session: Session) -> None:
-    _check_is_own(scope, session)
-    writing.reinstate(writer, scope, session)
-    writer.trash(session.key)
+def to_clear(lookup: Lookup, address: Address | None, owner: str | None) -> list[Session]:
+    """With an `owner`, also the project's sessions with chosen names or ones generated for it.
+
+    Another window's unnamed thoughts are not this caller's to clear.
+    """
+    if owner is None:
+        return list(filter(None, [lookup.find(address)]))
+    found = lookup.sessions(project=lookup.scope.project.name)
+    own = (it for it in found if it.owner in (None, owner) or it.address == address)
+    return list(filter(lookup.scope.may_remove, own))
 
 
-def replace_session(writer: Writer, scope: Scope, address: Address, contents: Contents) -> Change:
-    writer.tail(*address)  # holds off other writers
-    if old := Lookup(writer, scope).at(address):
-        if _holds(writer, old, contents):
-            return Change(old, old)
-        trash(writer, scope, old)
-    return Change(old, writing.extend(writer, scope, address, contents).after)
+def trash(edit: Edit, session: Session) -> None:
+    _check_is_own(edit.scope, session)
+    replaced = standing.bridge(edit.writer, session)  # a store in memory has no trash
+    edit.writer.trash(session.key)
+    for token in replaced:
+        standing.restate(edit.writer, token)
 
 
-def restore(writer: Writer, scope: Scope, name: str) -> tuple[Session, str] | None:
-    """Bring back the newest copy. Returns it, and the name that it now has."""
-    project = scope.project.name
-    free = next(
-        each for each in spare_names(name, "restored") if writer.tail(project, each) is None
-    )
-    copies = writer.sessions(SessionQuery(project=project, name=name, trashed=True))
-    # A name has one live session at a time, so its copies were trashed in the order of their keys.
-    session = max(copies, key=lambda copy: copy.key, default=None)
-    if session is None:
-        return None
-    _check_is_own(scope, session)
-    writer.restore(session.key, free)
-    if session.concluded:
-        writing.overturn(writer, scope, replace(session, name=free))
-    return session, free
+def restore(edit: Edit, session: Session) -> str:
+    """Returns the name that it now has."""
+    _check_is_own(edit.scope, session)
+    free = edit.free_address(session.project, spare_names(session.name, "restored"))
+    now = edit.locked(session)
+    if now is None or now.trashed_at is None:
+        raise InvalidInputError(f"The session {quoted(session.name)} has just left the trash.")
+    edit.writer.restore(session.key, free.name)
+    standing.restate(edit.writer, session.token)
+    return free.name
 
 
-def erase_unchanged(writer: Writer, scope: Scope, seen: Session) -> bool:
+def erase_unchanged(edit: Edit, seen: Session) -> bool:
     """A person agreed to erase what they were shown, and not what it has become since."""
-    writer.tail(seen.project, seen.name)  # holds off other writers
-    now = writer.sessions(SessionQuery(keys=[seen.key], trashed=seen.trashed_at is not None))
-    if [(each.token, each.last) for each in now] != [(seen.token, seen.last)]:
+    now = edit.locked(seen)
+    if now is None or _as_shown(now) != _as_shown(seen):
         return False
-    if seen.trashed_at is None:
-        writing.reinstate(writer, scope, now[0])
-    writer.erase(seen.key)
+    replaced = standing.bridge(edit.writer, now)
+    edit.writer.erase(seen.key)
+    for token in replaced:
+        standing.restate(edit.writer, token)
     return True
 
 
@@ -80,19 +73,8 @@ def in_portions(sessions: Sequence[Session]) -> Iterator[list[Session]]:
         yield portion
 
 
-def _holds(writer: Writer, session: Session, contents: Contents) -> bool:
-    about = replace(contents.about, author=session.about.author)
-    if session.count != len(contents.thoughts) or about != session.about:
-        return False
-    pairs = zip(SessionReader(writer, session).entries(), contents.thoughts, strict=True)
-    return all(entry.thought == thought for entry, thought in pairs)
-
-
-def spare_names(name: str, mark: str) -> Iterator[str]:
-    """The name, and then those to try if it is taken."""
-    stem = f"{name[: MAX_NAME_LENGTH - 20]}-{mark}"
-    yield from (name, stem)
-    yield from (f"{stem}-{number}" for number in count(2))
+def _as_shown(session: Session) -> tuple[str, int, bool]:
+    return session.token, session.last, session.trashed_at is None
 
 
 def _check_is_own(scope: Scope, session: Session) -> None:

@@ -1,236 +1,135 @@
-"""Write thoughts into a session, and keep up what the session says of itself."""
+"""The one path that writes thoughts, whether a tool, a person, a file or a copy brings them."""
 
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import count
 
-import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import About, Address, Contents, Session
-from thinkserver.thinking.model.store import (
-    ConversationKey,
-    Mention,
-    NewSession,
-    Row,
-    SessionQuery,
-    Tail,
-    Writer,
-    fold_name,
-)
-from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects import checkout, mentions, repository
-from thinkserver.thinking.reading.lookup import Lookup, qualified
-from thinkserver.thinking.recording import loops
-from thinkserver.thinking.recording.placement import Outline, Placed
+from thinkserver.thinking.model.session import About, Address, Session
+from thinkserver.thinking.model.standing import with_rewind
+from thinkserver.thinking.model.store import Mention, NewSession, Row, SessionQuery, Tail, Writer
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
+from thinkserver.thinking.projects.repository import register
+from thinkserver.thinking.reading.entries import SessionReader
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.recording.outline import Outline, Placed
+from thinkserver.thinking.recording.standing import restate
 
-_NO_HEAD = checkout.Head()
+_CONVERSATION_SECONDS = 90 * 86_400
+_SESSIONS_BETWEEN_SWEEPS = 100
 
 
-class Step(msgspec.Struct):
-    """A thought to record, and what the caller says and asks along with it."""
+class Edit(Lookup):
+    """A scope's view of one write transaction."""
 
-    thought: Thought
-    address: Address | None = None
-    """None starts a session with a generated name."""
-    owner: str = ""
-    """Whom such a name is generated for."""
-    visitor: ConversationKey | None = None
-    title: str | None = None
-    replaces: str | None = None
-    may_join: bool = False
-    """If this project has no session of that name, continue another work tree's."""
-    tally: bool = False
-    """Give the branches that the session's window holds: all, or with `forked_only` fewer."""
-    forked_only: bool = False
-    recall_every: int = 0
-    """At positions that are multiples of this, give the texts before it too."""
+    def __init__(self, writer: Writer, scope: Scope, here: Checkout) -> None:
+        self.reader = self.writer = writer
+        self.scope = scope
+        self.here = here
 
+    def tail(self, address: Address, token: str | None = None) -> Tail | None:
+        """Of the live session there, which no other writer then changes.
 
-class Recorded(msgspec.Struct):
-    address: Address
-    key: int
-    position: int
-    revises_nothing: bool = False
-    forks_from_nothing: bool = False
-    replaces_nothing: bool = False
-    namesake: str | None = None
-    """A session whose name differs from this new one's only in case or punctuation."""
-    branches: Sequence[str] = ()
-    earlier_texts: Sequence[str] = ()
-    unsettled: Sequence[Mention] = ()
-    """After a conclusion, the names that may now be looked up."""
+        A `token` that the caller has met before spares the question which repository this is.
+        """
+        tails = self.writer.tails(address)
+        for tail in tails:
+            if tail.token == token:
+                return tail
+        return next((tail for tail in tails[::-1] if tail.repository in self.repository), None)
 
-
-class Change(NamedTuple):
-    before: Session | None
-    after: Session | None
-
-
-def record(
-    writer: Writer, scope: Scope, step: Step, named: dict[str, bool], window: int
-) -> Recorded:
-    """`named` is what `mentions.named_in` found in the thought."""
-    thought, address, namesake = step.thought, step.address, None
-    tail = writer.tail(*address) if address else None
-    if address and tail is None and step.may_join:
-        address = _in_another_work_tree(writer, scope, address.name, thought) or address
-        tail = writer.tail(*address)
-    if address is None or tail is None:
-        namesake = _namesake(writer, address) if address else None
-        address, tail = _start(writer, scope, address, step.owner, _about_now(scope))
-    if thought.branch or thought.branch_from or thought.revises:
-        (placed,) = append(writer, tail, [thought])
-    else:  # nothing to look up, so spare an ordinary step the outline
-        thought.timestamp = thought.timestamp or clock.now()
-        placed = Placed(Row(tail.last + 1, thought))
-        writer.append(tail, (placed.row,))
-    done = Recorded(address, tail.key, tail.last, placed.revises_nothing, placed.forks_from_nothing)
-    done.namesake = namesake
-    if named:
-        writer.add_mentions([Mention(tail.key, *each) for each in named.items()])
-    if step.visitor:
-        writer.visit(step.visitor, tail)
-    concludes = not thought.next_needed and thought.branch_status != "rejected"
-    if concludes or step.title or step.replaces:
-        _describe(writer, scope, step, done, concludes=concludes)
-    if step.tally:
-        after = tail.last - window
-        done.branches = writer.branch_names(tail.key, after, forked_only=step.forked_only)
-    if step.recall_every and tail.last % step.recall_every == 0:
-        first, last = tail.last - loops.REMEMBERED, tail.last - 1
-        earlier = writer.rows(tail.key, first, last, loops.COMPARED_CHARACTERS)
-        done.earlier_texts = [row.thought.text for row in earlier]
-    return done
-
-
-def extend(writer: Writer, scope: Scope, address: Address, contents: Contents) -> Change:
-    """A new session takes `contents.about`, and nothing of the work tree's state today."""
-    lookup, tail = Lookup(writer, scope), writer.tail(*address)
-    before = lookup.at(address)
-    if not contents.thoughts:
-        return Change(before, before)
-    if tail is None:
-        about = replace(contents.about, author=scope.user or contents.about.author)
-        _, tail = _start(writer, scope, address, None, about)
-    for thought in contents.thoughts:
-        thought.author = thought.author or scope.user
-    append(writer, tail, contents.thoughts)
-    named = {(path, True) for path in contents.files}
-    if (folder := scope.project.folder) and not named:
-        named = {
-            it for each in contents.thoughts for it in mentions.named_in(each.text, folder).items()
-        }
-    writer.add_mentions([Mention(tail.key, *each) for each in named])
-    if scope.visitor:
-        writer.visit(scope.visitor, tail)
-    after = lookup.existing(address)
-    if after.concluded:
-        overturn(writer, scope, after)
-    return Change(before, after)
-
-
-def settle(writer: Writer, done: Recorded, tree: mentions.WorkTree) -> None:
-    """Replace the names that a session has left unsettled by the files that they mean."""
-    tail = writer.tail(*done.address)
-    if tail and tail.key == done.key:
-        writer.drop_unsettled(done.key, [mention.path for mention in done.unsettled])
-        writer.add_mentions(
-            [Mention(done.key, it, True) for it in tree.files_among(done.unsettled)]
+    def locked(self, session: Session) -> Session | None:
+        """As it is now, in the trash too. No other writer then changes it."""
+        self.writer.tails(session.address)
+        return next(
+            iter(self.writer.sessions(SessionQuery(keys=[session.key], trashed=None))), None
         )
 
+    def session_of(self, tail: Tail) -> Session:
+        (session,) = self.writer.sessions(SessionQuery(keys=[tail.key]))
+        return session
 
-def append(writer: Writer, tail: Tail, thoughts: Sequence[Thought]) -> list[Placed]:
-    """Sets each timestamp that is unset."""
-    outline, now = Outline(tail.last, (writer, tail.key)), clock.now()
-    placed = [outline.add(thought) for thought in thoughts]
+    def free_address(self, project: str, names: Iterator[str]) -> Address:
+        return next(it for name in names if not self.tail(it := Address(project, name)))
+
+    @cached_property
+    def own_repository(self) -> int:
+        key = register(self.writer, self.here)
+        self.repository = tuple(sorted({*self.repository, key}))
+        return key
+
+
+def begin(
+    edit: Edit,
+    address: Address,
+    about: About,
+    *,
+    token: str | None = None,
+    owner: str | None = None,
+    conversation: str | None = None,
+) -> Tail:
+    """A session at a free address. `append` to it before the commit."""
+    token = token if token and not edit.with_token(token) else os.urandom(10).hex()
+    new = NewSession(edit.own_repository, *address, token, owner, conversation, about)
+    tail = edit.writer.create(new)
+    if tail.key % _SESSIONS_BETWEEN_SWEEPS == 0:
+        edit.writer.forget_conversations(clock.ago(_CONVERSATION_SECONDS))
+    return tail
+
+
+def append(
+    edit: Edit, tail: Tail, thoughts: Sequence[Thought], files: Mapping[str, bool]
+) -> Placed:
+    """Sets each timestamp that is unset, and returns the last thought's place.
+
+    `files` says of each name whether it is a path from the root already.
+    """
+    writer, outline = edit.writer, Outline(tail.last, (edit.writer, tail.key))
+    rows, changes_standing = [], tail.concluded
     for thought in thoughts:
-        thought.timestamp = thought.timestamp or now
-    writer.append(tail, [each.row for each in placed])
+        thought.timestamp = thought.timestamp or clock.now()
+        rows.append((placed := outline.add(thought)).row)
+        changes_standing |= bool(placed.row.revises or thought.branch_status or thought.concludes)
+    writer.append(tail, rows)
     if outline.changed_branches:
         writer.save_branches(tail.key, outline.changed_branches.values())
+    if files:
+        writer.add_mentions([Mention(tail.key, *each) for each in files.items()])
+    if changes_standing:
+        for row in rows:
+            if row.thought.rewinds and row.revises:
+                _rewind(edit, tail, row.revises, row)
+        restate(writer, tail.token)
+        tail.concluded = True  # or may be: the next `append` works it out again
     return placed
 
 
-def overturn(writer: Writer, scope: Scope, session: Session) -> None:
-    """Mark what a concluded session replaces."""
-    if old := Lookup(writer, scope).linked(session, session.about.replaces):
-        writer.describe(old.key, replace(old.about, replaced_by=_link(writer, session, old)))
+def spare_names(name: str, mark: str = "") -> Iterator[str]:
+    """The name, and then those to try if it is taken."""
+    stem = "-".join(filter(None, [name[: MAX_NAME_LENGTH - 20], mark]))
+    yield from dict.fromkeys([name, stem])
+    yield from (f"{stem}-{number}" for number in count(2))
 
 
-def reinstate(writer: Writer, scope: Scope, session: Session) -> None:
-    """Let what a session replaced stand again, before that session goes or changes its mind."""
-    lookup = Lookup(writer, scope)
-    old = lookup.linked(session, session.about.replaces)
-    if old and old.about.replaced_by in (session.name, qualified(session)):
-        writer.describe(old.key, replace(old.about, replaced_by=None))
-
-
-def _start(
-    writer: Writer, scope: Scope, free: Address | None, owner: str | None, about: About
-) -> tuple[Address, Tail]:
-    """Begin a session in the scope's project. With no address, its name is generated."""
-    project, name = scope.project.name, free and free.name
-    while not name or writer.tail(project, name):
-        name = f"s-{os.urandom(4).hex()}"
-    key = repository.register(writer, checkout.inspect(scope.project))
-    owner = owner if free is None else None
-    new = NewSession(project, name, os.urandom(10).hex(), key, owner, scope.conversation, about)
-    return Address(project, name), writer.create(new)
-
-
-def _about_now(scope: Scope) -> About:
-    head = _head(scope.project)
-    return About(author=scope.user, commit=head.commit, git_branch=head.branch)
-
-
-def _in_another_work_tree(
-    writer: Writer, scope: Scope, session_id: str, thought: Thought
-) -> Address | None:
-    """A chosen name is each work tree's own, unless the numbers say that it is being continued."""
-    session = Lookup(writer, scope).find(session_id)
-    if session is None:
-        return None
-    (last,) = writer.rows(session.key, session.last, session.last, 0)
-    is_unique = session.owner is not None or session.name != session_id
-    return session.address if is_unique or thought.number == last.thought.number + 1 else None
-
-
-def _describe(writer: Writer, scope: Scope, step: Step, done: Recorded, *, concludes: bool) -> None:
-    (session,) = writer.sessions(SessionQuery(keys=[done.key]))
-    about = replace(session.about, title=step.title or session.about.title)
-    if step.replaces:
-        old = Lookup(writer, scope).find(step.replaces)
-        if old is None or old.key == session.key:
-            done.replaces_nothing = True
-        elif about.replaces != (link := _link(writer, old, session)):
-            reinstate(writer, scope, session)
-            about = replace(about, replaces=link)
-    if concludes:
-        if session.last > 1 and (head := _head(scope.project)).commit:
-            about = replace(about, commit=head.commit, git_branch=head.branch)
-        if about.replaced_by == about.replaces:  # it has overturned its own overturning
-            about = replace(about, replaced_by=None)
-        overturn(writer, scope, replace(session, about=about))
-        done.unsettled = [each for each in writer.mentions(done.key) if not each.settled]
-    if about != session.about:
-        writer.describe(session.key, about)
-
-
-def _link(writer: Writer, target: Session, holder: Session) -> str:
-    """How `holder` names `target`, whose bare name may mean another session in its project."""
-    namesakes = writer.sessions(SessionQuery(project=holder.project, name=target.name))
-    return qualified(target) if namesakes and namesakes[0].key != target.key else target.name
-
-
-def _namesake(writer: Writer, address: Address) -> str | None:
-    query = SessionQuery(project=address.project, folded_name=fold_name(address.name))
-    alike = sorted(writer.sessions(query), key=lambda session: session.key)
-    return alike[0].name if alike else None
-
-
-def _head(project: Project) -> checkout.Head:
-    return checkout.head(project.folder) if project.folder else _NO_HEAD
+def _rewind(edit: Edit, tail: Tail, first: int, again: Row) -> None:
+    """The abandoned steps take their verdicts on branches with them."""
+    session = edit.session_of(tail)
+    rewound = with_rewind(session.standing, first, again.position)
+    session = replace(session, standing=replace(session.standing, rewound=rewound))
+    edit.writer.save_standing(tail.key, session.standing)
+    reading = SessionReader(edit.writer, session)
+    for branch in reading.branches():
+        if branch.head >= first and branch.status != "open":
+            verdicts = (
+                entry.thought.branch_status
+                for entry in reading.entries(branch.first, branch.head, newest_first=True, chars=0)
+                if entry.thought.branch == branch.name
+                and not first <= entry.position < again.position
+            )
+            status = next(filter(None, verdicts), "open")
+            edit.writer.save_branches(tail.key, [replace(branch, status=status)])

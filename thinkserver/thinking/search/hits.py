@@ -115,14 +115,14 @@ class _Found:
 
     def _lift_replacement(self, old: Session, scores: dict[Place, float]) -> None:
         best = max(score for (key, _), score in scores.items() if key == old.key)
-        for new in self._lookup.replacements(old):
+        if new := self._lookup.successor(old):
             self._load({new.key})
             theirs = [at for at in scores if at[0] == new.key] or [
                 at for at in self._candidates if at[0] == new.key and at[1] and self._exists(at)
             ]
             if theirs:
                 top = max(theirs, key=lambda place: scores.get(place, 0))
-                best = scores[top] = max(scores.get(top, 0), best * _JUST_ABOVE)
+                scores[top] = max(scores.get(top, 0), best * _JUST_ABOVE)
 
     def _load(self, keys: set[int]) -> None:
         if unknown := keys - self.sessions.keys():

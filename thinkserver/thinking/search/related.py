@@ -57,8 +57,8 @@ def related(
         return None
     standing: dict[Session, float] = {}
     for session in lookup.sessions(keys=keys):
-        *_, newest = session, *lookup.replacements(session)
-        if newest.key in besides:
+        newest = lookup.successor(session) or session
+        if newest.key in besides or newest.state in ("replaced", "retired"):
             continue
         standing[newest] = max(standing.get(newest, 0), scores.get(session.key, 0) / possible)
     ranked = sorted(standing, key=lambda each: (standing[each], each.recency), reverse=True)

@@ -74,7 +74,13 @@ def document(text: str) -> str:
 
 
 def searchable_text(thought: Thought) -> str:
-    return " ".join([thought.text, thought.side_branch or "", *thought.tags])
+    text = thought.original.thought if thought.original else thought.text
+    return " ".join([text, thought.side_branch or "", *thought.tags])
+
+
+def heading(name: str, title: str | None) -> str:
+    """What a session is found by besides its thoughts. Generated names all begin alike."""
+    return f"{name.removeprefix('s-')} {title or ''}"
 
 
 def query(text: str) -> Query:

@@ -7,26 +7,23 @@ from typing import Literal, NamedTuple
 from msgspec.structs import asdict, replace
 
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
-from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import About, Address, Session
+from thinkserver.thinking.model.session import About, Contents, LinkEnd, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
-    NewSession,
     Reader,
-    Repository,
-    SessionQuery,
     Store,
     Tail,
     Writer,
 )
-from thinkserver.thinking.projects import checkout, repository, sharing
+from thinkserver.thinking.projects import checkout, sharing
 from thinkserver.thinking.projects.locating import stored_project
+from thinkserver.thinking.projects.repository import checkout_of
 from thinkserver.thinking.reading.entries import SessionReader, masked
-from thinkserver.thinking.reading.lookup import qualified
-from thinkserver.thinking.recording import writing
-from thinkserver.thinking.recording.removal import spare_names
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.recording import removal, standing, writing
+from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
 
 Outcome = Literal["added", "renamed", "extended", "unchanged", "diverged"]
@@ -45,126 +42,120 @@ class Copied(NamedTuple):
     """How many sessions the copy goes through."""
 
 
-class _Plan(NamedTuple):
-    session: Session
-    checkout: Checkout
-    """As the target has it."""
-    name: str
-    earlier: Session | None
-    """What a copy before this one left in the target."""
-    name_was_taken: bool = False
-
-
 def copy(
-    source: Store, target: Store, scope: Scope, user: str | None, all_projects: bool
+    source: Store, target: Store, sessions: list[Session], user: str | None
 ) -> Iterator[Copied]:
     """A session is known in any store by its token. `user` is the author of what has none."""
     with source.read(DEFAULT_DEADLINE) as reader:
-        within = None if all_projects else repository.repository_of(reader, scope.project)
-        sessions = reader.sessions(SessionQuery(within=within))[::-1]
-        homes = _checkouts(reader, sessions)
-    if source.shared != target.shared:
-        convert = sharing.shared_checkout if target.shared else _own_checkout
-        converted = {each: convert(each) for each in set(homes.values())}
-        homes = {key: converted[each] for key, each in homes.items()}
-    with target.read(DEFAULT_DEADLINE) as reader:
-        plans = list(_plans(reader, sessions, homes, user))
-    links = _links(plans)
-    for plan in plans:
-        about = _about(plan.session, links, user, masking=target.shared)
+        stored = {(it.project, it.repository): it for it in sessions}
+        checkouts = {place: checkout_of(reader, session) for place, session in stored.items()}
+    homes = {place: _in_target(it, source, target) for place, it in checkouts.items()}
+    for listed in sessions:
+        home = homes[listed.project, listed.repository]
+        scope = Scope(Project(home.project), listed.about.author or user)
         with source.read(DEFAULT_DEADLINE) as reader:
-            outcome, thoughts = _carry(reader, target, plan, about)
-        yield Copied(plan.session, plan.name, outcome, thoughts, len(plans))
-
-
-def _checkouts(reader: Reader, sessions: list[Session]) -> dict[int, Checkout]:
-    """By a session's key. One folder may have held several repositories in turn."""
-    found = {}
-    for name in {session.project for session in sessions}:
-        now = checkout.inspect(stored_project(name))
-        stored = [each for each in reader.checkouts([name]) if each.project == name]
-        for each in stored or [now]:
-            its_own = Repository("", None, (name,), (each.key or 0,))
-            is_still_there = now.clone_id and each.clone_id in (None, now.clone_id)
-            for session in reader.sessions(SessionQuery(within=its_own)):
-                found[session.key] = now if is_still_there else replace(each, key=None)
-    return found
-
-
-def _own_checkout(shared: Checkout) -> Checkout:
-    """A teammate's keeps its name, and its origin joins it to the clones here."""
-    here = sharing.project_here(shared.project)
-    return checkout.inspect(here) if here else shared
-
-
-def _plans(
-    target: Reader, sessions: list[Session], homes: dict[int, Checkout], user: str | None
-) -> Iterator[_Plan]:
-    live, trashed = (target.sessions(SessionQuery(trashed=it)) for it in (False, True))
-    by_token = {session.token: session for session in trashed + live}
-    taken = {session.address for session in live}
-    for session in sessions:
-        home = homes[session.key]
-        if earlier := by_token.get(session.token):
-            yield _Plan(session, home, earlier.name, earlier)
-            continue
-        wanted = Scope(Project(home.project), session.about.author or user).stored_name(
-            session.name
-        )
-        name = next(
-            it for it in spare_names(wanted, "copied") if Address(home.project, it) not in taken
-        )
-        taken.add(Address(home.project, name))
-        yield _Plan(session, home, name, None, name != wanted)
-
-
-def _links(plans: list[_Plan]) -> dict[Address | str, str]:
-    """What `replaces` and `replaced_by` must say of the sessions that get another name."""
-    links: dict[Address | str, str] = {}
-    for plan in plans:
-        if plan.name != plan.session.name:
-            links[plan.session.address] = plan.name
-            links[qualified(plan.session)] = qualified(replace(plan.session, name=plan.name))
-    return links
-
-
-def _about(
-    session: Session, links: dict[Address | str, str], user: str | None, *, masking: bool
-) -> About:
-    about = session.about
-    replaces, replaced_by = (
-        link and (links.get(Address(session.project, link)) or links.get(link, link))
-        for link in (about.replaces, about.replaced_by)
-    )
-    title = mask(about.title) if about.title and masking else about.title
-    author = about.author or user
-    return replace(about, title=title, author=author, replaces=replaces, replaced_by=replaced_by)
-
-
-def _carry(source: Reader, target: Store, plan: _Plan, about: About) -> tuple[Outcome, int]:
-    """What the target has and the source lacks is always kept."""
-    session, earlier = plan.session, plan.earlier
-    is_gone = not source.sessions(SessionQuery(keys=[session.key]))
-    if is_gone or (earlier and earlier.trashed_at):
-        return "unchanged", 0
-    with target.write(DEFAULT_DEADLINE) as writer:
-        tail = writer.tail(earlier.project if earlier else plan.checkout.project, plan.name)
-        if (tail and tail.key) != (earlier and earlier.key):
-            raise StoreError("another program changed the target meanwhile").advising("Try again.")
-        if tail is None:
-            key = repository.register(writer, plan.checkout)
-            names = plan.checkout.project, plan.name, session.token
-            tail = writer.create(
-                NewSession(*names, key, session.owner, session.conversation, about)
+            lookup = Lookup(
+                reader, Scope(Project(listed.project)), checkouts[listed.project, listed.repository]
             )
-        elif not _agree(source, session, writer, tail):
-            return "diverged", 0
-        else:
-            _update_about(writer, tail.key, about, is_newer=session.last > tail.last)
-        added = _append_the_rest(source, session, writer, tail, about.author, target.shared)
-    if earlier:
-        return "extended" if added else "unchanged", added
-    return "renamed" if plan.name_was_taken else "added", added
+            if (session := lookup.find(listed)) is None:
+                continue
+            with target.write(DEFAULT_DEADLINE) as writer:
+                done = _carry(lookup, session, Edit(writer, scope, home), masking=target.shared)
+        yield Copied(session, *done, len(sessions))
+
+
+def move_onto(target: Writer, source: Writer, session: Session) -> None:
+    """Out of a spare store. A session of that name in the target is taken to be continued.
+
+    Doing it again, because the source's commit did not follow the target's, adds nothing.
+    """
+    scope, home = (
+        Scope(Project(session.project), session.about.author),
+        checkout_of(source, session),
+    )
+    lookup, edit = Lookup(source, scope, home), Edit(target, scope, home)
+
+    def in_target(end: LinkEnd) -> LinkEnd:
+        other = lookup.with_token(end.token)
+        continued = other and not other.trashed_at and edit.at(other.address)
+        return continued.link_end if continued else end
+
+    contents = lookup.links(session)
+    replaces, new = tuple(map(in_target, contents.replaces)), contents.replaced_by
+    contents = replace(contents, replaces=replaces, replaced_by=new and in_target(new))
+    thoughts = [entry.thought for entry in SessionReader(source, session).entries()]
+    if session.trashed_at and edit.with_token(session.token):
+        return source.erase(session.key)
+    if not session.trashed_at and (tail := edit.tail(session.address)):
+        earlier = edit.session_of(tail)
+        arrived = {entry.thought.id for entry in SessionReader(target, earlier).entries(chars=0)}
+        thoughts = [thought for thought in thoughts if thought.id not in arrived]
+        _merge_about(edit, earlier, session.about, is_newer=True)
+    else:
+        free = edit.free_address(session.project, writing.spare_names(session.name, "cleared"))
+        tail = _begin(edit, session, free.name, session.about)
+    if thoughts:
+        writing.append(edit, tail, thoughts, {})
+    _carry_the_rest(source, session, contents, edit, tail)
+    if session.trashed_at:
+        removal.trash(edit, edit.session_of(tail))
+    return source.erase(session.key)
+
+
+def _in_target(stored: Checkout, source: Store, target: Store) -> Checkout:
+    if source.shared and not target.shared:
+        # A teammate's keeps its name, and its origin joins it to the clones here.
+        here = sharing.project_here(stored.project)
+        return checkout.inspect(here) if here else stored
+    if not source.shared:
+        now = checkout.inspect(stored_project(stored.project))
+        is_same_clone = now.is_known and now.clone_id and stored.clone_id in (None, now.clone_id)
+        if is_same_clone and stored.origin in (None, now.origin, *now.spellings):
+            stored = now
+    return sharing.shared_checkout(stored) if target.shared and not source.shared else stored
+
+
+def _carry(
+    source: Lookup, session: Session, edit: Edit, *, masking: bool
+) -> tuple[str, Outcome, int]:
+    """What the target has and the source lacks is always kept."""
+    author, title = edit.scope.user, session.about.title
+    about = replace(session.about, title=mask(title) if title and masking else title, author=author)
+    earlier = edit.with_token(session.token)
+    earlier = earlier and edit.locked(earlier)
+    outcome: Outcome
+    if earlier is None:
+        wanted = edit.scope.stored_name(session.name)
+        name = edit.free_address(edit.here.project, writing.spare_names(wanted, "copied")).name
+        tail, outcome = _begin(edit, session, name, about), "added" if name == wanted else "renamed"
+    elif not (found := edit.tail(earlier.address, earlier.token)) or found.key != earlier.key:
+        return earlier.name, "unchanged", 0  # in the trash
+    elif not _agree(source.reader, session, edit.reader, found):
+        return earlier.name, "diverged", 0
+    else:
+        tail, name = found, earlier.name
+        outcome = "extended" if session.last > tail.last else "unchanged"
+        _merge_about(edit, earlier, about, is_newer=outcome == "extended")
+    had = tail.last
+    entries = SessionReader(source.reader, session).entries(had + 1)
+    while thoughts := [entry.thought for entry in islice(entries, _THOUGHTS_AT_ONCE)]:
+        for thought in thoughts:
+            thought.author = thought.author or author
+        writing.append(edit, tail, list(map(masked, thoughts)) if masking else thoughts, {})
+    _carry_the_rest(source.reader, session, source.links(session), edit, tail)
+    return name, outcome, tail.last - had
+
+
+def _begin(edit: Edit, session: Session, name: str, about: About) -> Tail:
+    address = session.address._replace(project=edit.here.project, name=name)
+    return writing.begin(
+        edit,
+        address,
+        about,
+        token=session.token,
+        owner=session.owner,
+        conversation=session.conversation,
+    )
 
 
 def _agree(source: Reader, session: Session, target: Reader, tail: Tail) -> bool:
@@ -174,46 +165,22 @@ def _agree(source: Reader, session: Session, target: Reader, tail: Tail) -> bool
     return len({(it.thought.timestamp, mask(it.thought.text)) for it in (ours, theirs)}) == 1
 
 
-def _update_about(target: Writer, key: int, about: About, *, is_newer: bool) -> None:
-    (session,) = target.sessions(SessionQuery(keys=[key]))
-    first, second = (about, session.about) if is_newer else (session.about, about)
-    merged = replace(second, **{name: it for name, it in asdict(first).items() if it is not None})
-    if merged != session.about:
-        target.describe(key, merged)
+def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -> None:
+    first, second = (about, stored.about) if is_newer else (stored.about, about)
+    given = {name: value for name, value in asdict(first).items() if value}
+    words = sorted({*first.retirements, *second.retirements}, key=lambda word: word.at)
+    merged = replace(second, **given | {"retirements": tuple(words)})
+    if merged != stored.about:
+        edit.writer.describe(stored.key, merged)
 
 
-def _append_the_rest(
-    source: Reader, session: Session, target: Writer, tail: Tail, author: str | None, masking: bool
-) -> int:
-    had = tail.last
-    entries = SessionReader(source, session).entries(had + 1)
-    while thoughts := [entry.thought for entry in islice(entries, _THOUGHTS_AT_ONCE)]:
-        for thought in thoughts:
-            thought.author = thought.author or author
-        writing.append(target, tail, list(map(masked, thoughts)) if masking else thoughts)
-    if tail.last > had:
-        _copy_ties(source, session, target, tail, author)
-    return tail.last - had
-
-
-def _copy_ties(
-    source: Reader, session: Session, target: Writer, tail: Tail, author: str | None
+def _carry_the_rest(
+    source: Reader, session: Session, links: Contents, edit: Edit, tail: Tail
 ) -> None:
-    target.add_mentions([replace(each, session=tail.key) for each in source.mentions(session.key)])
+    mentions = source.mentions(session.key)
+    # A name that is no file's may be a piece of a credential.
+    mentions = [it for it in mentions if it.resolved or "@" not in it.path]
+    edit.writer.add_mentions([replace(each, session=tail.key) for each in mentions])
     if session.conversation:
-        target.visit(ConversationKey(author or "", session.conversation), tail)
-
-
-def move_onto(target: Writer, source: Writer, session: Session) -> None:
-    """If the target has a session of that name, this one is taken for its continuation."""
-    tail = target.tail(session.project, session.name)
-    if tail is None:
-        key = repository.register(target, checkout.inspect(stored_project(session.project)))
-        names = session.project, session.name, session.token
-        tail = target.create(
-            NewSession(*names, key, session.owner, session.conversation, session.about)
-        )
-    thoughts = [entry.thought for entry in SessionReader(source, session).entries()]
-    writing.append(target, tail, thoughts)
-    _copy_ties(source, session, target, tail, session.about.author)
-    source.erase(session.key)
+        edit.writer.visit(ConversationKey(edit.scope.user or "", session.conversation), tail.key)
+    standing.link_as_in(links, edit.writer, edit, edit.session_of(tail).link_end)

@@ -1,16 +1,22 @@
 """A session as a JSON document that loses nothing."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents, Session
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents, LinkEnd, Session
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading.stage_analysis import count_stages
 
 SCHEMA_VERSION = 1
+
+
+class Links(msgspec.Struct, omit_defaults=True, rename="camel"):
+    token: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{20}\Z")] | None = None
+    replaces: tuple[LinkEnd, ...] = ()
+    replaced_by: LinkEnd | None = None
 
 
 def session_labels(name: str) -> dict[str, str | None]:
@@ -34,11 +40,6 @@ def record(thought: Thought) -> dict[str, Any]:
     return always | fields
 
 
-def redacted_record(thought: Thought) -> dict[str, Any]:
-    """For tools and views: only an export carries what the guard took out."""
-    return {key: value for key, value in record(thought).items() if key != "original"}
-
-
 def export(name: str, found: tuple[Session, Contents] | None, exported_at: str = "") -> bytes:
     contents, exported_at = found[1] if found else Contents([]), exported_at or clock.now()
     thoughts = contents.thoughts
@@ -46,6 +47,7 @@ def export(name: str, found: tuple[Session, Contents] | None, exported_at: str =
         "schemaVersion": SCHEMA_VERSION,
         **session_labels(name),
         **msgspec.to_builtins(contents.about),
+        **_links(contents),
         **({"files": contents.files} if contents.files else {}),
         "thoughts": [record(thought) for thought in thoughts],
         "lastUpdated": found[0].updated_at if found else exported_at,
@@ -53,3 +55,14 @@ def export(name: str, found: tuple[Session, Contents] | None, exported_at: str =
         "metadata": {"totalThoughts": len(thoughts), "stages": count_stages(thoughts)},
     }
     return json_text.indented(document) + b"\n"
+
+
+def _links(contents: Contents) -> dict[str, object]:
+    """By name for a reader, and by token so that they hold under any name."""
+    new, olds = contents.replaced_by, contents.replaces
+    links = {
+        "replaces": olds and olds[0].name,
+        "replacedBy": new and new.name,
+        "links": (new or olds) and Links(contents.token, olds, new),
+    }
+    return {key: value for key, value in links.items() if value}

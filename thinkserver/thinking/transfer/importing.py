@@ -11,10 +11,10 @@ from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape, ShapeError
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import About, Contents
+from thinkserver.thinking.model.session import About, Contents, LinkEnd
 from thinkserver.thinking.model.thought import Name, Thought
 from thinkserver.thinking.text.wording import clip, counted, quoted
-from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION
+from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, Links
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -45,6 +45,9 @@ class _Export(About, frozen=True, kw_only=True, rename="camel"):
     schema_version: int = SCHEMA_VERSION
     session_id: Name | None = None
     files: tuple[Name, ...] = ()
+    replaces: Name | None = None
+    replaced_by: Name | None = None
+    links: Links | None = None
 
 
 class _Archive(msgspec.Struct):
@@ -126,7 +129,12 @@ def _from_export(document: dict[str, Any]) -> Imported:
     thoughts, warnings = _thoughts(dict(zip(places, export.thoughts, strict=True)))
     about = About(*(getattr(export, field) for field in About.__struct_fields__))
     name = (export.session_id or "").strip() or None
-    return Imported(name, Contents(thoughts, about, export.files), top.warnings() + warnings)
+    old, new = (LinkEnd(it) if it else None for it in (export.replaces, export.replaced_by))
+    links = export.links or Links(None, (old,) if old else (), new)
+    contents = Contents(
+        thoughts, about, export.files, links.token, links.replaces, links.replaced_by
+    )
+    return Imported(name, contents, top.warnings() + warnings)
 
 
 def _from_log(utf8: bytes) -> Imported:

@@ -1,19 +1,17 @@
 """`stages`: the eight tools of pi-sequential-thinking."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from thinkserver.log import Log
 from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Hints, Tool
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.thinker import Thinker
 from thinkserver.toolsets.binding import CLEARS, READS, RECORDS, Binder, pretty_json
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.operations import Operations
-from thinkserver.toolsets.stages.pi_files import PiFiles, PiThinker
+from thinkserver.toolsets.stages.pi_files import PiFiles
 from thinkserver.toolsets.stages.truncation import truncate
 
 Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
@@ -22,7 +20,7 @@ Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
 def bind(journal: Journal, options: Options, log: Log) -> tuple[Binder, list[Tool]]:
     """With this set on, every set's calls go through its binder."""
     pi_files = PiFiles(log)
-    binder = Binder(journal, options, partial(PiThinker, pi_files))
+    binder = Binder(journal, options, pi_files.read_in)
     return binder, _tools(binder, Operations(options, pi_files))
 
 
@@ -31,17 +29,20 @@ def _tools(binder: Binder, operations: Operations) -> list[Tool]:
 
     def tool(
         name: str,
-        operation: Callable[[Arguments, Thinker, Caller], object],
+        operation: Callable[[Arguments, Journal, Caller], object],
         takes: type[Arguments],
         hints: Hints,
         description: str,
     ) -> Tool:
-        def run(sent: Arguments, thinker: Thinker, caller: Caller) -> str:
+        def run(sent: Arguments, journal: Journal, caller: Caller) -> str:
             max_bytes = min(options.max_bytes, sent.pi_max_bytes or options.max_bytes)
             max_lines = min(options.max_lines, sent.pi_max_lines or options.max_lines)
-            return truncate(pretty_json(operation(sent, thinker, caller)), max_bytes, max_lines)
+            return truncate(pretty_json(operation(sent, journal, caller)), max_bytes, max_lines)
 
-        return Tool(name, description, binder.handler(run, takes), hints)
+        # An import names its session in the file, and the status is about none.
+        has_default = name not in ("import_session", "get_thinking_status")
+        handler = binder.handler(run, takes, has_default_session=has_default)
+        return Tool(name, description, handler, hints)
 
     return [
         tool(

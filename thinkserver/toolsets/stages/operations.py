@@ -6,18 +6,18 @@ from urllib.parse import quote
 from thinkserver.protocol.caller import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.errors import InvalidInputError, StoreError, not_recorded
-from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading import stage_analysis
+from thinkserver.thinking.reading.entries import masked, masked_contents
 from thinkserver.thinking.reading.paging import Paging
-from thinkserver.thinking.recording.writing import Change
+from thinkserver.thinking.recording.steps import Change, Step
 from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
-from thinkserver.thinking.thinker import Thinker
 from thinkserver.thinking.transfer import exporting, importing
 from thinkserver.thinking.transfer.exporting import session_labels
 from thinkserver.thinking.transfer.files import EXPORTS_FOLDER, SessionFiles, display_path
-from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning
+from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning, reads_before_recording
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.pi_files import PiFiles, is_pi_name
@@ -34,16 +34,14 @@ class Operations:
         self._options = options
         self._pi_files = pi_files
 
-    def process(self, sent: arguments.StagedStep, thinker: Thinker, _: Caller) -> Result:
-        thought, journal = sent.as_thought(), thinker.journal
+    def process(self, sent: arguments.StagedStep, journal: Journal, _: Caller) -> Result:
+        thought = sent.as_thought()
         wanted = Paging(window=journal.window, chars=_RELATED_SNIPPET_LENGTH + 1)
-        try:
-            earlier = journal.page(thinker.address(sent.name), wanted).thoughts
-        except StoreError as error:
-            raise not_recorded(error) from error
-        change = thinker.extend(sent.name, Contents([thought]))
+        with reads_before_recording():
+            earlier = journal.page(journal.scope.address(sent.name), wanted).thoughts
+        change = _append([thought], sent.name, journal)
         done = self._receipt("process_thought", sent.name, change, journal)
-        current = exporting.record(thought)
+        current = exporting.record(masked(thought))
         keys = ("thoughtNumber", "totalThoughts", "nextThoughtNeeded", "stage", "tags", "timestamp")
         context = {"thoughtHistoryLength": done["postCount"], "currentStage": thought.stage}
         return {
@@ -55,14 +53,14 @@ class Operations:
             "receipt": done,
         }
 
-    def history(self, sent: arguments.HistoryPage, thinker: Thinker, _: Caller) -> Result:
+    def history(self, sent: arguments.HistoryPage, journal: Journal, _: Caller) -> Result:
         wanted = Paging(
             offset=sent.offset,
             limit=sent.limit,
             chars=None if sent.include_full_thoughts else SNIPPET_LENGTH + 1,
             max_bytes=max(MAX_PAGE_BYTES, self._options.max_bytes),
         )
-        page = thinker.journal.page(thinker.address(sent.name), wanted)
+        page = journal.page(journal.scope.address(sent.name), wanted)
         records = [_record(each, whole=sent.include_full_thoughts) for each in page.thoughts]
         total = page.session.count if page.session else 0
         return {
@@ -75,30 +73,29 @@ class Operations:
             "thoughts": records,
         }
 
-    def status(self, sent: arguments.OutputLimits, thinker: Thinker, _: Caller) -> Result:
-        return status(thinker.journal, self._options, self._pi_files)
+    def status(self, sent: arguments.OutputLimits, journal: Journal, _: Caller) -> Result:
+        return status(journal, self._options, self._pi_files)
 
-    def summary(self, sent: arguments.InSession, thinker: Thinker, _: Caller) -> Result:
-        thoughts = thinker.journal.page(thinker.address(sent.name), Paging(chars=0)).thoughts
+    def summary(self, sent: arguments.InSession, journal: Journal, _: Caller) -> Result:
+        thoughts = journal.page(journal.scope.address(sent.name), Paging(chars=0)).thoughts
         return {**session_labels(sent.name), "summary": stage_analysis.summarize(thoughts)}
 
-    def scaffold(self, sent: arguments.Topic, thinker: Thinker, caller: Caller) -> Result:
+    def scaffold(self, sent: arguments.Topic, journal: Journal, caller: Caller) -> Result:
         questions = stage_analysis.staged_questions(sent.topic.strip(), sent.num_thoughts)
-        change = thinker.extend(sent.name, Contents(questions))
-        done = self._receipt("sequential_think", sent.name, change, thinker.journal)
-        return {**self.summary(sent, thinker, caller), "receipt": done}
+        change = _append(questions, sent.name, journal)
+        done = self._receipt("sequential_think", sent.name, change, journal)
+        return {**self.summary(sent, journal, caller), "receipt": done}
 
-    def clear(self, sent: arguments.InSession, thinker: Thinker, _: Caller) -> Result:
-        before = next(iter(thinker.clear(thinker.address(sent.name))), None)
+    def clear(self, sent: arguments.InSession, journal: Journal, _: Caller) -> Result:
+        before = next(iter(journal.clear(journal.scope.address(sent.name))), None)
         done = receipt("clear_history", sent.name, Change(before, None))
         return _success(f"Cleared {counted(done['preCount'], 'thought')}.", done)
 
-    def export(self, sent: arguments.SessionFile, thinker: Thinker, caller: Caller) -> Result:
-        journal, now = thinker.journal, clock.now()
+    def export(self, sent: arguments.SessionFile, journal: Journal, caller: Caller) -> Result:
+        now = clock.now()
         files = self._files(journal, caller)
-        if journal.scope.read_only:
-            raise InvalidInputError("You may only read in this project, so no file was written.")
-        found = journal.contents(thinker.address(sent.name))
+        found = journal.contents(journal.scope.address(sent.name))
+        found = found and (found[0], masked_contents(found[1]))
         path, existed = files.write(sent.file_path, exporting.export(sent.name, found, now))
         session = found[0] if found else None
         facts = {"filePath": display_path(path), "overwroteExistingFile": existed, "warnings": ()}
@@ -107,8 +104,7 @@ class Operations:
         )
         return _success(f"Exported {counted(done['postCount'], 'thought')}.", done)
 
-    def import_(self, sent: arguments.SessionFile, thinker: Thinker, caller: Caller) -> Result:
-        journal = thinker.journal
+    def import_(self, sent: arguments.SessionFile, journal: Journal, caller: Caller) -> Result:
         path, data = self._files(journal, caller).read(sent.file_path)
         imported = importing.parse(data)
         name = sent.name if sent.session_id else imported.name or DEFAULT_SESSION
@@ -119,7 +115,7 @@ class Operations:
             imported.warnings.append("session_id was used in place of the file's own sessionId.")
         self._pi_files.read_in(journal, name)
         done = self._receipt(
-            "import_session", name, journal.replace(name, imported.contents), journal
+            "import_session", name, journal.load(name, imported.contents, "replace"), journal
         )
         done |= {
             "importedAt": done["savedAt"],
@@ -148,6 +144,10 @@ class Operations:
         return SessionFiles(storage, root, scope.project.folder)
 
 
+def _append(thoughts: list[Thought], name: str, journal: Journal) -> Change:
+    return journal.record(Step(thoughts, name, by_numbers=False, with_change=True)).change
+
+
 def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
     related = stage_analysis.related(thought, earlier)
     return {
@@ -166,7 +166,7 @@ def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
 
 
 def _record(thought: Thought, *, whole: bool) -> Result:
-    record = exporting.redacted_record(thought)
+    record = exporting.record(thought)
     if not whole:
         record["snippet"] = clip(record.pop("thought"), SNIPPET_LENGTH)
     return record

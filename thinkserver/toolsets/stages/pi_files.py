@@ -7,8 +7,7 @@ from pathlib import Path
 from thinkserver.log import Log
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
-from thinkserver.thinking.thinker import Desk, Thinker
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents
 from thinkserver.thinking.transfer import importing
 from thinkserver.thinking.transfer.files import SessionFiles
 
@@ -38,9 +37,14 @@ class PiFiles:
         return sorted(os.fsencode(file.name).decode(errors="replace") for file in found)
 
     def read_in(self, journal: Journal, name: str) -> None:
+        if contents := self.waiting(journal, name):
+            journal.load(name, contents, "adopt")
+
+    def waiting(self, journal: Journal, name: str) -> Contents | None:
+        """What that session's file holds, unless this project has a session of its own for it."""
         path = _path(journal, name)
-        if path is None or not os.path.lexists(path) or not journal.may_inherit(name):
-            return
+        if path is None or not os.path.lexists(path) or not journal.may_adopt(name):
+            return None
         try:
             _, data = SessionFiles(journal.folder).read(str(path.resolve()), importing.MAX_BYTES)
             contents = importing.parse(data).contents
@@ -48,23 +52,9 @@ class PiFiles:
             if name not in self._unreadable:
                 self._log.warning("session file not read in", file=str(path), cause=str(error))
             self._unreadable[name] = f"{path.name} was not read in. {error}"
-            return
+            return None
         self._unreadable.pop(name, None)
-        journal.inherit(name, contents)
-
-
-class PiThinker(Thinker):
-    """As in pi, the current session is the lasting `default`, and sessions may lie in files."""
-
-    keeps_one_default = True
-
-    def __init__(self, files: PiFiles, journal: Journal, desk: Desk) -> None:
-        super().__init__(journal, desk)
-        self._files = files
-
-    def address(self, name: str | None) -> Address | None:
-        self._files.read_in(self.journal, name or DEFAULT_SESSION)
-        return super().address(name)
+        return contents
 
 
 def _folder(journal: Journal) -> Path | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.recording.writing import Change
+from thinkserver.thinking.recording.steps import Change
 from thinkserver.thinking.transfer.exporting import session_labels
 
 

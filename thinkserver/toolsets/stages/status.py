@@ -4,7 +4,7 @@ from typing import Any
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
-from thinkserver.thinking.model.store import FILE_NAME, SessionQuery
+from thinkserver.thinking.model.store import FILE_NAME
 from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, session_labels
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.toolsets.options import Options
@@ -16,16 +16,24 @@ NAMED_SESSION_THRESHOLD = 100
 
 def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, Any]:
     pi_names, project = pi_files.names(journal), journal.scope.project.name
-    for name in [DEFAULT_SESSION, *pi_names[:NAMED_SESSION_THRESHOLD]]:
-        pi_files.read_in(journal, name)
-    default = journal.session(journal.address(DEFAULT_SESSION))
-    latest = journal.sessions(SessionQuery(project=project, limit=NAMED_SESSION_THRESHOLD + 1))
-    stored = journal.projects().get(project, 0) - bool(default)
-    unread = sum(map(journal.may_inherit, pi_names[NAMED_SESSION_THRESHOLD:]))
-    own_default = journal.address(DEFAULT_SESSION).name
-    named = [each for each in latest if each.name != own_default][:NAMED_SESSION_THRESHOLD]
+    own_default = journal.scope.address(DEFAULT_SESSION)
+    stored = journal.sessions(project=project)
+    default = next((each for each in stored if each.address == own_default), None)
+    named = [each for each in stored if each is not default]
     rows = {DEFAULT_SESSION: _row(DEFAULT_SESSION, default)}
-    rows |= {each.name: _row(each.name, each) for each in named if each.name != DEFAULT_SESSION}
+    for each in named[:NAMED_SESSION_THRESHOLD]:
+        rows.setdefault(each.name, _row(each.name, each))
+    # pi's files are counted where they lie. Only asking for a session makes it this project's.
+    in_files = list(filter(journal.may_adopt, pi_names))
+    for name in [DEFAULT_SESSION, *in_files[: max(0, NAMED_SESSION_THRESHOLD - len(named))]]:
+        if contents := pi_files.waiting(journal, name):
+            last = next((each.timestamp for each in contents.thoughts[-1:]), None) or None
+            rows[name] = _row(name, None) | {
+                "thoughtCount": len(contents.thoughts),
+                "lastUpdated": last,
+            }
+    inspected = len(rows) - 1
+    count = len(named) + len(set(in_files) - pi_files.unreadable(journal).keys())
     for name, cause in pi_files.unreadable(journal).items():
         rows[name] = rows.get(name, _row(name, None)) | {"corrupt": True, "error": cause}
     folder = journal.folder and display_path(journal.folder)
@@ -33,7 +41,7 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
         "storageDir": folder,
         "defaultSessionFile": journal.folder and display_path(journal.folder / FILE_NAME),
         "pathDisclosure": "home_redacted" if (folder or "~").startswith("~") else "absolute",
-        "namedSessionCount": stored + unread,
+        "namedSessionCount": count,
         "totalThoughts": sum(row["thoughtCount"] for row in rows.values()),
         "sessions": list(rows.values()),
         "effectiveConfig": {
@@ -49,8 +57,8 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
         "writable": journal.status().writable and not journal.outage,
         "backupFiles": pi_files.backups(journal),
         "statusCompleteness": {
-            "complete": len(named) == stored + unread,
-            "inspectedNamedSessions": len(named),
+            "complete": inspected == count,
+            "inspectedNamedSessions": inspected,
             "namedSessionThreshold": NAMED_SESSION_THRESHOLD,
         },
         "schemaVersion": SCHEMA_VERSION,
