@@ -1,3 +1,4 @@
+import compileall
 import os
 import subprocess
 import sys
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Where bytecode is not written, each process of each test would compile the edited files."""
+    compileall.compile_dir(ROOT / "thinkserver", quiet=1)
 
 
 @pytest.fixture(autouse=True)

@@ -84,7 +84,7 @@ def test_an_earlier_repository_in_the_folder_stays_out_of_the_new_ones(url, tmp_
         monkeypatch.chdir(make_repository(folder, f"git@github.com:org/{name}"))
         load(name, "One.")
         (folder / ".git").rename(tmp_path / name)
-    output("copy", "--to", url)
+    output("copy", "--to", url, "--all-projects")
     assert list(listed("--store", url, "--project", "github.com/org/public")) == ["public"]
 
 
