@@ -4,15 +4,15 @@ import json
 import os
 import sqlite3
 import subprocess
-import sys
 import tempfile
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
+from tests.forking import COMMAND, spawn
+
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
-COMMAND = str(Path(sys.executable).with_name("thinkserver"))
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
@@ -57,15 +57,15 @@ def stored_texts(storage):
         return [text for (text,) in db.execute("SELECT text FROM thoughts ORDER BY id")]
 
 
-def run(*arguments, stdin="", env=None, **options):
-    return subprocess.run(
-        [COMMAND, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | (env or {}),
-        **options,
-    )
+def run(*arguments, stdin="", env=None, timeout=None, **options):
+    command = [COMMAND, *map(str, arguments)]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with spawn(command, encoding="utf-8", env=os.environ | (env or {}), **pipes, **options) as it:
+        try:
+            said = it.communicate(stdin, timeout)
+        finally:
+            it.kill()
+    return subprocess.CompletedProcess(command, it.returncode, *said)
 
 
 def output(*arguments, **options):
@@ -137,7 +137,7 @@ def recording(name):
 class Host:
     def __init__(self, *flags, version=HANDSHAKE, env=None, command=(COMMAND,), **options):
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill
-        self.process = subprocess.Popen(
+        self.process = spawn(
             [*command, *map(str, flags)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from conformance.interop import node
-from tests.support import COMMAND, HANDSHAKE, MODERN, hello, message, meta, step
+from tests.support import COMMAND, HANDSHAKE, MODERN, hello, message, meta, spawn, step
 from tests.team.postgres import free_port
 
 PUBLIC_URL = "https://think.example/mcp"
@@ -95,7 +95,7 @@ class Replica:
         self.port = port or free_port()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close
         command = [COMMAND, "--http", str(self.port), "--log-level", "debug", *map(str, flags)]
-        self.process = subprocess.Popen(command, stderr=self._log)
+        self.process = spawn(command, stderr=self._log)
         until(lambda: "is serving" in self.log() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
 

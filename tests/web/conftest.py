@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND
+from tests.support import COMMAND, spawn
 from tests.web.support import Viewer
 
 
@@ -16,7 +16,7 @@ def ui(project):
     def start_viewer(*flags, env=None):
         opening = [] if env and "BROWSER" in env else ["--no-open"]
         processes.append(
-            subprocess.Popen(
+            spawn(
                 [COMMAND, "ui", *opening, *map(str, flags)],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
