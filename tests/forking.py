@@ -5,6 +5,7 @@ descriptors, environment and folder that were asked for. It is a real child of t
 signals, limits and exit codes are as with `subprocess`. What a fork cannot give is started plainly.
 """
 
+import _thread
 import atexit
 import ctypes
 import gc
@@ -118,8 +119,22 @@ def _fork_on_request():
     os.environ.update(environment)
 
 
+def _run_script():
+    """Taking the modules apart costs more than most commands, so a clean end is spared it."""
+    try:
+        exec(Path(COMMAND).read_bytes(), {"__name__": "__main__"})
+    except SystemExit as end:
+        if end.code not in (0, 1, 2) or _thread._count():
+            raise
+        atexit._run_exitfuncs()
+        gc.collect()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(end.code)
+
+
 if __name__ == "__main__":
     sys.path[0] = str(Path(COMMAND).parent)
     _load()
     _fork_on_request()
-    exec(Path(COMMAND).read_bytes(), {"__name__": "__main__"})
+    _run_script()
