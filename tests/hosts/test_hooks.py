@@ -52,8 +52,8 @@ def test_with_no_store_nothing_is_said_or_created(home, source):
     assert (started(source), prompted(), list(home.iterdir())) == (None, None, [])
 
 
-@pytest.mark.parametrize("source", ["compact", "resume"])
-def test_a_conversation_gets_its_own_session_back_and_no_other(server, source):
+def test_a_conversation_gets_its_own_session_back_and_no_other(server):
+    source = "compact"
     server.think("Mine", conversation="mine")
     server.think("A sub-agent's", conversation="mine/agent")
     server.think("Another window's", conversation="other")
@@ -127,26 +127,17 @@ def test_the_editors_get_the_list_in_their_own_forms(server, project, home, monk
     assert hook("claude-code", **cursors) is started("new", cwd=str(project)) is None
 
 
-def test_a_related_session_is_mentioned_once_in_each_other_conversation(server, storage):
+def test_a_related_session_is_mentioned_once_in_each_other_conversation(server):
     assert prompted("Rename the button on the settings page") is None
     assert DECISION in prompted()
     assert prompted() is prompted(session_id="earlier") is None
     assert DECISION in prompted(f"{PROMPT} \ud83d", session_id="another")
-    assert (storage / "mentioned").stat().st_mode & 0o777 == 0o700
 
 
 def test_gemini_clis_prompt_counts_without_the_list_before_it(server):
     listed = f"<hook_context>{started()}</hook_context>\n\n"
     assert context("BeforeAgent", host="gemini", prompt=f"{listed}Hello") is None
     assert DECISION in context("BeforeAgent", host="gemini", prompt=listed + PROMPT)
-
-
-def test_what_was_mentioned_is_remembered_within_a_bound(server, storage):
-    (storage / "mentioned").mkdir()
-    for number in range(1100):
-        (storage / "mentioned" / str(number)).touch()
-    assert prompted()
-    assert (prompted(), len(list((storage / "mentioned").iterdir()))) == (None, 1000)
 
 
 def test_a_writers_lock_is_no_obstacle(server, storage):

@@ -13,6 +13,7 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.recall.moment import Moment
 from thinkserver.thinking.recording.steps import Step
 
 
@@ -74,7 +75,9 @@ def test_a_common_word_costs_the_same_in_a_larger_repository(work):
         for name in range(sessions):
             journal.load(str(name), Contents([Thought(f"common {n}", n, 50) for n in range(1, 51)]))
         journal.search("common", 5)
-        return work(lambda: (journal.search("common", 5), journal.related("common word")))
+        asking = journal.seen_by(Scope(Project("p"), conversation="c"))
+        prompt = Moment("prompt", "common word")
+        return work(lambda: (journal.search("common", 5), asking.recall(prompt)))
 
     assert cost(300) < 1.5 * cost(30)
 

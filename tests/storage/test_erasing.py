@@ -160,7 +160,7 @@ def test_a_writer_outwaits_an_erasure_unless_it_will_not_wait(project, storage, 
 
     def write(deadline):
         with closing(FileStore(storage)) as store, store.write(deadline) as writer:
-            return writer.tail(str(project), "s")
+            return writer.tails((str(project), "s"))
 
     with ThreadPoolExecutor(1) as pool, subprocess.Popen(deleting(statement, pause), **pipes) as it:
         it.stdout.readline()
@@ -172,7 +172,7 @@ def test_a_writer_outwaits_an_erasure_unless_it_will_not_wait(project, storage, 
             write(Deadline(lambda: time.monotonic() > then, lock_wait=0.1))
         assert not patient.done()
         it.communicate()
-        assert (patient.result(), it.returncode) == (None, 0)
+        assert (patient.result(), it.returncode) == ([], 0)
     assert holding(storage, "quokka") == []
 
 

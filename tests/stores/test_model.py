@@ -153,7 +153,7 @@ class Links(RuleBasedStateMachine):
     def __init__(self, new_store):
         super().__init__()
         self.store, self.has_trash = new_store(), new_store.has_trash
-        self.journal = Journal(self.store, Scope(Project("p")))
+        self.journal = Journal(self.store, Scope(Project("p"), "someone"))
         self.count, self.links = 0, set()
         self.live, self.trashed, self.concluded, self.retired = set(), set(), set(), set()
 
@@ -188,7 +188,7 @@ class Links(RuleBasedStateMachine):
     def retire_or_reinstate(self, data):
         number = self.pick(data, self.live)
         change = self.journal.reinstate if number in self.retired else self.journal.retire
-        change(str(number), "someone")
+        change(str(number))
         self.retired ^= {number}
 
     @precondition(lambda self: self.live)

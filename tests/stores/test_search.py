@@ -10,6 +10,7 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.recall.moment import Moment
 from thinkserver.thinking.text import words
 
 
@@ -66,8 +67,9 @@ def test_a_long_run_of_marks_is_read_in_one_pass(marks):
 def test_the_way_an_agent_opens_relates_no_sessions(journal):
     opening = "The user wants me to think about this step by step, so let me do that: "
     add(journal, [f"{opening}{subject}" for subject in ("slow export", "index", "stream")])
-    assert journal.related(f"{opening}colours") is None
-    assert journal.related(f"{opening}slow export stream") is not None
+    asking = journal.seen_by(Scope(journal.scope.project, conversation="c"))
+    assert not asking.recall(Moment("prompt", f"{opening}colours")).text
+    assert asking.recall(Moment("prompt", f"{opening}slow export stream")).text
 
 
 def test_a_piece_of_an_identifier_counts_but_less_than_a_word(journal):

@@ -10,7 +10,7 @@ from tests.support import TRACE, output, step
 from tests.views.support import HOSTILE, RENDERERS, Page
 from thinkserver.app import journal_for
 from thinkserver.thinking.model.project import Project
-from thinkserver.thinking.model.session import About, Contents
+from thinkserver.thinking.model.session import About, Contents, Retirement
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.toolsets.options import Options
 from thinkserver.views import html, markdown, mermaid, text
@@ -26,17 +26,21 @@ def transcript_of(content):
     ]
     journal.load(content, Contents(thoughts))
     transcript = journal.transcript(content)
-    about = About(content, content, "0db1f9c", content, content, content)
+    about = About(content, content, "0db1f9c", content, (Retirement(when, content),))
+    return known_as(transcript, about, content, content, content)
+
+
+def known_as(transcript, about, old, new, file):
     session = replace(transcript.session, about=about)
-    return replace(transcript, session=session, title=content, files=(content,))
+    facts = {"title": about.title, "replaces": (old,), "replaced_by": new, "files": (file,)}
+    return replace(transcript, decision=replace(transcript.decision, session=session, **facts))
 
 
 @pytest.mark.parametrize("view", [text, markdown, mermaid, html])
 def test_every_view_says_what_is_known_of_the_session(view):
     transcript = transcript_of("plain")
-    about = About("A title", "ops", "0db1f9c5a1e24b7d9c3f", "trunk", "older", "newer")
-    session = replace(transcript.session, about=about)
-    shown = view.render(replace(transcript, session=session, title="A title", files=("a.py",)))
+    about = About("A title", "ops", "0db1f9c5a1e24b7d9c3f", "trunk")
+    shown = view.render(known_as(transcript, about, "older", "newer", "a.py"))
     facts = [
         "A title",
         "replaced by newer",

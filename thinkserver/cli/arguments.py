@@ -73,6 +73,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     if argv[:1] != ["hook"]:
         _add_reading_commands(commands)
+        _add_correcting_commands(commands)
         _add_changing_commands(commands)
         _add_host_commands(commands)
     _host_command(commands, "hook", "answer a host's hook event, read from stdin")
@@ -127,6 +128,32 @@ def _add_reading_commands(commands: Any) -> None:
         writing.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
 
 
+def _add_correcting_commands(commands: Any) -> None:
+    note = _store_command(commands, "note", "record a decision of your own, and print its id")
+    note.add_argument("text", metavar="TEXT")
+    note.add_argument("--title", default=None, metavar="T", help="default: its first sentence")
+    note.add_argument(
+        "--file",
+        dest="files",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="one that it is about; may be repeated",
+    )
+    note.add_argument("--replaces", default=None, metavar="SESSION", help="one that it overturns")
+    conclude = _store_command(commands, "conclude", "finish a session, or correct its conclusion")
+    conclude.add_argument("session", metavar="SESSION")
+    conclude.add_argument("text", metavar="TEXT")
+    retire = _store_command(commands, "retire", "stop a decision from being recalled")
+    retire.add_argument("session", metavar="SESSION")
+    how = retire.add_mutually_exclusive_group()
+    how.add_argument("--by", default=None, metavar="SESSION", help="the one that takes its place")
+    how.add_argument("--undo", action="store_true", default=False, help="let it stand again")
+    rename = _store_command(commands, "rename", "set a session's title")
+    rename.add_argument("session", metavar="SESSION")
+    rename.add_argument("title", metavar="TITLE")
+
+
 def _add_changing_commands(commands: Any) -> None:
     load = _store_command(commands, "import", "replace a session with a JSON file's thoughts")
     source = load.add_mutually_exclusive_group(required=True)
@@ -143,9 +170,6 @@ def _add_changing_commands(commands: Any) -> None:
     )
     copy = _store_command(commands, "copy", "add this project's sessions to another store")
     copy.add_argument("--to", required=True, metavar="URL", help="a store's URL, or a folder")
-    rename = _store_command(commands, "rename", "set a session's title")
-    rename.add_argument("session", metavar="SESSION")
-    rename.add_argument("title", metavar="TITLE")
     restore = _store_command(commands, "restore", "bring a session back from the trash")
     restore.add_argument("session", metavar="SESSION")
     delete = _store_command(commands, "delete", "erase a session, and its copies in the trash")

@@ -81,14 +81,24 @@ def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]
         case "import" if parsed.source:
             from thinkserver.cli.commands.transcripts import run_import_transcripts as run
         case name:
-            from thinkserver.cli.commands import documents, listing, removal, show, watch
+            from thinkserver.cli.commands import (
+                corrections,
+                documents,
+                listing,
+                removal,
+                show,
+                watch,
+            )
 
             return {
                 "sessions": listing.run_sessions,
                 "search": listing.run_search,
                 "why": listing.run_why,
                 "show": show.run_show,
-                "rename": show.run_rename,
+                "note": corrections.run_note,
+                "conclude": corrections.run_conclude,
+                "retire": corrections.run_retire,
+                "rename": corrections.run_rename,
                 "watch": watch.run_watch,
                 "export": documents.run_export,
                 "import": documents.run_import,

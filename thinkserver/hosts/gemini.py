@@ -25,6 +25,7 @@ class Gemini(Host):
     }
     allow_list = ("tools", "allowed")
     tool_separator = "_"
+    tells_of_compaction = False
 
     def entry_file(self) -> Path:
         return folder_from("GEMINI_CLI_HOME", "~") / ".gemini/settings.json"

@@ -100,6 +100,8 @@ class Host(ABC):
     fresh_sources: tuple[str | None, ...] = ("startup", "clear")
     """The `source` of a start with an empty context."""
 
+    tells_of_compaction = True
+
     def read_event(self, sent: Document) -> Event:
         return msgspec.convert(sent, Event)
 

@@ -41,6 +41,7 @@ from thinkserver.thinking.projects.programs import time_limit
 from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
+from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recording import corrections, removal, steps
 from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.thinking.recording.steps import Change, Recorded, Step
@@ -52,13 +53,14 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from thinkserver.thinking.reading.why import Reason
+    from thinkserver.thinking.recall.answering import Searching
     from thinkserver.thinking.transfer.copying import Copied
 
 T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
-RELATED_SECONDS = 0.2
-SHARED_RELATED_SECONDS = 1
+RECALL_SECONDS = 0.2
+SHARED_RECALL_SECONDS = 1
 """Some thirty round trips over a network must fit in."""
 
 
@@ -179,19 +181,36 @@ class Journal(msgspec.Struct, frozen=True):
         with self._look() as lookup:
             return loading.may_adopt(lookup, self.scope.address(name))
 
+    def note(
+        self,
+        text: str,
+        title: str | None = None,
+        files: Sequence[str] = (),
+        replaces: str | None = None,
+    ) -> Recorded:
+        """A person's own decision. It is no step of the conversation that it may come from."""
+        if replaces is not None:
+            with self._look() as lookup:
+                lookup.existing(replaces)
+        thought = corrections.in_own_words(text, self._person())
+        own = self.seen_by(replace(self.scope, conversation=None), connection=ConnectionState())
+        return own.record(Step([thought], None, title, replaces, by_numbers=False, files=files))
+
     def rename(self, session_id: SessionId, title: str) -> None:
         title = mask(title) if self._store.shared else title
         self._correct(session_id, lambda edit, it: corrections.rename(edit, it, title))
 
-    def conclude(self, session_id: SessionId, text: str, author: str) -> None:
-        said = Thought(text, 1, 1, author=author)
+    def conclude(self, session_id: SessionId, text: str) -> None:
+        said = corrections.in_own_words(text, self._person())
         said, files = masked(said) if self._store.shared else said, self._files_in([said], ())
         self._correct(session_id, lambda edit, it: corrections.conclude(edit, it, said, files))
 
-    def retire(self, session_id: SessionId, author: str, by: SessionId | None = None) -> None:
+    def retire(self, session_id: SessionId, by: SessionId | None = None) -> None:
+        author = self._person()
         self._correct(session_id, lambda edit, it: corrections.retire(edit, it, author, by))
 
-    def reinstate(self, session_id: SessionId, author: str) -> None:
+    def reinstate(self, session_id: SessionId) -> None:
+        author = self._person()
         self._correct(session_id, lambda edit, it: corrections.reinstate(edit, it, author))
 
     # Finding sessions
@@ -252,14 +271,11 @@ class Journal(msgspec.Struct, frozen=True):
             session = lookup.find(address)
             return paging.page(lookup.reader, session, wanted) if session else paging.Page()
 
-    def resume(
-        self, session_id: SessionId, budget: int, start: int | None = None, *, alone: bool = False
-    ) -> str:
-        """`alone` leaves out the line about other sessions."""
+    def resume(self, session_id: SessionId, budget: int, start: int | None = None) -> str:
         from thinkserver.thinking.reading.resume import resume
 
         with self._look() as lookup:
-            return resume(lookup, self._existing(lookup, session_id), start, budget, alone=alone)
+            return resume(lookup, self._existing(lookup, session_id), start, budget, alone=False)
 
     # Reading across sessions
 
@@ -279,27 +295,26 @@ class Journal(msgspec.Struct, frozen=True):
 
         return self._with_words(within, find)
 
-    def related(self, text: str, besides: int | None = None) -> Decision | None:
-        """An earlier session about the same thing. In doubt, or if it takes long, there is none.
+    def recall(self, moment: Moment) -> Recalled:
+        """It waits for no lock, and in doubt or if it takes long says nothing."""
+        from thinkserver.thinking.recall import answering
 
-        `besides` is a session's key. With none, the conversation's own sessions are passed over.
-        """
-        seconds = SHARED_RELATED_SECONDS if self._store.shared else RELATED_SECONDS
-        hurried = self.seen_by(self.scope, self.deadline.within(seconds))
+        with self._look() as lookup:
+            has_effect = answering.has_effect(lookup, self.connection, moment)
+        said = self._recalled(lambda it, by: answering.answer(it, self.connection, moment, by))
+        if said.decisions or has_effect:
+            self._remember(moment, said)
+        return said
+
+    def related(self, recorded: Recorded) -> str | None:
+        """The earlier decision that bears on a session which has just opened or concluded."""
+        from thinkserver.thinking.recall import on_recording
+
         with suppress(StoreError, OSError):
-            with hurried._look() as lookup:
-                within, own = lookup.repository, {besides}
-                if besides is None and (key := self.scope.conversation_key):
-                    own = {it.key for it in lookup.sessions(written_by=key, limit=100)}
-                if all(it.key in own for it in lookup.sessions(limit=len(own) + 1)):
-                    return None
-            from thinkserver.thinking.search.related import related
-
-            def find(lookup: Lookup, index: WordIndex) -> Decision | None:
-                session = related(lookup, index, text, own, hurried.deadline)
-                return lookup.decision(session, whole=True) if session else None
-
-            return hurried._with_words(within, find)
+            said = self._recalled(lambda it, by: on_recording.answer(it, recorded.tail.key, by))
+            if said.decisions and self.scope.conversation:
+                self._remember(Moment("prompt"), said)
+            return said.text or None
         return None
 
     def why(self, path: str) -> list["Reason"]:
@@ -395,6 +410,26 @@ class Journal(msgspec.Struct, frozen=True):
         except DamagedIndexError:
             return attempt()
 
+    def _recalled(self, ask: Callable[[Lookup, Deadline], "Recalled | Searching"]) -> Recalled:
+        seconds = SHARED_RECALL_SECONDS if self._store.shared else RECALL_SECONDS
+        hurried = self.seen_by(self.scope, self.deadline.within(seconds))
+        with self._look() as lookup:
+            answer, within = ask(lookup, hurried.deadline), lookup.repository
+        if isinstance(answer, Recalled):
+            return answer
+        with suppress(StoreError):
+            return hurried._with_words(within, answer)
+        return Recalled()
+
+    def _remember(self, moment: Moment, said: Recalled) -> None:
+        """It is tried once, and a reader may do it. If it fails, the worst is a repeated line."""
+        from thinkserver.thinking.recall import answering
+
+        here = checkout.last_inspected(self.scope.project)
+        with suppress(StoreError), self._store.write(replace(self.deadline, lock_wait=0)) as writer:
+            lookup = Lookup(writer, self.scope, here)
+            answering.remember(writer, lookup, self.connection, moment, said)
+
     def _existing(self, lookup: Lookup, session_id: SessionId) -> Session:
         return lookup.existing(self.connection.meant(lookup, session_id))
 
@@ -409,6 +444,11 @@ class Journal(msgspec.Struct, frozen=True):
             edit.locked(edit.existing(session_id))
             change(edit, session := edit.existing(session_id))
         self._announce([Change(session, None)])
+
+    def _person(self) -> str:
+        from thinkserver.thinking.projects.sharing import local_user
+
+        return self.scope.user or local_user(self.scope.project)
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
         files = {}

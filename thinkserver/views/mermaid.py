@@ -28,7 +28,11 @@ def render(transcript: Transcript) -> str:
     follows = transcript.predecessors()
     about = (
         one_line(it, 2 * _LABEL_LENGTH)
-        for it in [transcript.decision.title, *captions.facts(transcript)]
+        for it in [
+            transcript.decision.title,
+            captions.byline(transcript),
+            *captions.facts(transcript),
+        ]
     )
     lines = ["flowchart TD", f"  about[{_label(' · '.join(about))}]:::about"]
     seen: set[str | None] = {None}

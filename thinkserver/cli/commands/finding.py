@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import FINISH_ERASING
+from thinkserver.thinking.projects import locating
 from thinkserver.thinking.projects.locating import find_project, stored_project
 from thinkserver.thinking.reading.lookup import missing
 from thinkserver.thinking.text.wording import counted, quoted
@@ -56,6 +58,22 @@ def _under_unexpanded_name(journal: Journal, given: str | None) -> Journal:
 def as_text(argument: str) -> str:
     """An argument need not be valid UTF-8."""
     return os.fsencode(argument).decode(errors="replace").strip()
+
+
+def project_path(given: str, root: Path | None) -> str:
+    """A path from the working directory if that is in the work tree, else from its root."""
+    whole = locating.absolute(given)
+    for reading in (whole.parent.resolve() / whole.name, given):
+        if (path := locating.from_root(reading, root)) is not None:
+            return locating.storable(path)
+    raise InvalidInputError(f"{given} is not in this project, which is {root or 'only a name'}.")
+
+
+def named_session(journal: Journal, argument: str) -> Session:
+    """By its whole id, since it is about to be changed."""
+    if session := journal.session(as_text(argument)):
+        return session
+    raise no_such_session(journal, as_text(argument))
 
 
 def readable_session(journal: Journal, argument: str | None) -> Session:

@@ -1,20 +1,17 @@
 """`sessions`, `search` and `why`."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere
+from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere, project_path
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Decision, Hit
-from thinkserver.thinking.projects import locating
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.why import Reason
-from thinkserver.thinking.text.wording import one_line
+from thinkserver.thinking.text.wording import label, one_line, own_text
 from thinkserver.views import terminal
 
 _WIDEST_COLUMN = 60
@@ -56,7 +53,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        path = _file_meant(arguments.file, settings.options.project.folder)
+        path = project_path(arguments.file, settings.options.project.folder)
         reasons = journal.why(path)
     if not reasons:
         console.say(f"No decision names {path or 'a file'}.")
@@ -67,15 +64,6 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
             console.emit("\n" if index else "")
             _emit_reason(reason, journal.scope.project.name)
     return 0 if reasons else 1
-
-
-def _file_meant(given: str, root: Path | None) -> str:
-    """A path from the working directory if that is in the work tree, else from its root."""
-    whole = locating.absolute(given)
-    for reading in (whole.parent.resolve() / whole.name, given):
-        if (path := locating.from_root(reading, root)) is not None:
-            return locating.storable(path)
-    raise InvalidInputError(f"{given} is not in this project, which is {root or 'only a name'}.")
 
 
 def _as_json(decision: Decision) -> dict[str, Any]:
@@ -123,8 +111,13 @@ def _reason_as_json(reason: Reason) -> dict[str, Any]:
 
 def _emit_reason(reason: Reason, home: str) -> None:
     decision, session = reason.decision, reason.decision.session
-    facts = [decision.id, decision.title, session.date, *summary.caveat(decision)]
-    heading = terminal.escape(" · ".join(facts + summary.origin_note(session, home)))
+    facts = [
+        label(decision.id, 200),
+        own_text(decision.title, 200),
+        session.date,
+        *summary.caveat(decision),
+    ]
+    heading = terminal.escape(" · ".join(facts + summary.origin_note(decision, home)))
     console.emit(terminal.paint(heading, terminal.BOLD, colour=console.uses_colour(1)) + "\n")
     console.report(f"  {summary.outcome(decision, _CONCLUSION_LENGTH)}")
     for rejection in decision.rejected:

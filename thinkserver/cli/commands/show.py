@@ -1,18 +1,14 @@
-"""`show` and `rename`."""
+"""`show`."""
 
 from argparse import Namespace
 from functools import partial
 
 from thinkserver.cli import console
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import (
-    as_text,
     command_journal,
-    no_such_session,
     readable_session,
 )
 from thinkserver.cli.settings import Settings
-from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.text.wording import quoted
 from thinkserver.thinking.transfer.files import SessionFiles, display_path
 from thinkserver.views import html, markdown, mermaid, text
@@ -36,16 +32,4 @@ def run_show(arguments: Namespace, settings: Settings) -> int:
         files = SessionFiles(settings.storage_dir)
         path, _ = files.write(arguments.output, rendered.encode(), overwrite=True)
         console.report(f"Wrote {quoted(session.name)} to {display_path(path)}.")
-    return 0
-
-
-def run_rename(arguments: Namespace, settings: Settings) -> int:
-    name, title = as_text(arguments.session), " ".join(as_text(arguments.title).split())
-    if len(title) > MAX_NAME_LENGTH:
-        raise UsageError(f"TITLE must be at most {MAX_NAME_LENGTH:,} characters")
-    with command_journal(settings) as journal:
-        if journal.session(name) is None:
-            raise no_such_session(journal, name)
-        journal.rename(name, title)
-    console.report(f"{quoted(name)} is now titled {quoted(title)}." if title else "Title removed.")
     return 0

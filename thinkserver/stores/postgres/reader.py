@@ -173,6 +173,10 @@ def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
         "folded": ("s.folded_digest = %(folded)s", _digest(query.folded_name)),
         "author": ("s.author = %(author)s", query.author),
         "state": ("s.state = %(state)s", query.state),
+        "delegated": (
+            "(strpos(coalesce(conversation, ''), '/') > 0) = %(delegated)s",
+            query.delegated,
+        ),
         "before": ("s.recency < %(before)s", query.before),
     }
     clauses = [clause for clause, value in filters.values() if value is not None]

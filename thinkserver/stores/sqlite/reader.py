@@ -55,6 +55,7 @@ class SqliteReader:
             "s.folded_name = ?": query.folded_name,
             "s.author = ?": query.author,
             "s.state = ?": query.state,
+            "(instr(coalesce(s.conversation, ''), '/') > 0) = ?": query.delegated,
             "s.recency < ?": query.before,
             "v.visitor = ?": by and by.id,
             "v.user = ?": by and by.user,

@@ -160,6 +160,8 @@ class Decision(msgspec.Struct, frozen=True):
     conclusion: Entry | None
     last: Entry
     """The last step that still stands."""
+    other_git_branch: str | None = None
+    """That on which it was made, unless that is the current or the default one."""
     replaced_by: str | None = None
     """This and `replaces` hold ids."""
     replaces: tuple[str, ...] = ()

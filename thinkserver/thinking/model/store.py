@@ -59,6 +59,8 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
     folded_name: str | None = None
     author: str | None = None
     state: State | None = None
+    delegated: bool | None = None
+    """A sub-agent began it. The id of its conversation is its parent's, a slash and its own."""
     written_by: ConversationKey | None = None
     """Those that it wrote to, and in the order of its own last writes."""
     before: int | None = None

@@ -26,7 +26,8 @@ from thinkserver.thinking.projects.programs import time_limit
 _MOST_LOCAL_CLONES = 5
 _RETRY_SECONDS = 10
 """So that a git that hangs does not hold up every call."""
-_USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
+_USUAL_DEFAULTS = tuple(f"refs/heads/{name}" for name in USUAL_DEFAULT_BRANCHES)
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -58,8 +59,12 @@ def head(folder: Path) -> Head:
 
 def default_branch(folder: Path) -> str | None:
     """The remote's, as of the clone, else the first of the usual names that a branch has."""
-    if not is_work_tree(folder):
-        return None
+    if folder not in _default_branches and is_work_tree(folder) and (name := _ask_default(folder)):
+        _default_branches[folder] = name
+    return _default_branches.get(folder)
+
+
+def _ask_default(folder: Path) -> str | None:
     refs = git.refs(folder, "refs/remotes/*/HEAD", *_USUAL_DEFAULTS)
     for ref in ("refs/remotes/origin/HEAD", *refs):
         if target := refs.get(ref):
@@ -84,6 +89,7 @@ def _inspect(project: Project, folder: Path) -> Checkout:
         return Checkout(project.name, main=main, is_known=os.path.lexists(folder))
     if not ((inspection := _inspections.get(folder)) and inspection.is_current()):
         inspection = _inspections[folder] = _Inspection(folder)
+        _default_branches.pop(folder, None)
     return replace(inspection.checkout, project=project.name)
 
 
@@ -140,6 +146,8 @@ class _Inspection:
 
 
 _inspections: dict[Path, _Inspection] = {}
+_default_branches: dict[Path, str] = {}
+"""Each is asked again when its repository is."""
 _last_answers: dict[Project, Checkout] = {}
 
 

@@ -19,7 +19,7 @@ from thinkserver.thinking.model.session import (
     Transcript,
 )
 from thinkserver.thinking.model.store import Reader, Repository, SessionQuery
-from thinkserver.thinking.projects import mentions
+from thinkserver.thinking.projects import checkout, mentions
 from thinkserver.thinking.projects.repository import repository_of
 from thinkserver.thinking.reading import rejections
 from thinkserver.thinking.reading.entries import SessionReader, shown, title_of
@@ -122,9 +122,8 @@ class Lookup:
         last = conclusion if conclusion and is_last else shown(reading.last_standing())
         successor = self._successors_end(session)
         names = self.id_of(session), title_of(session, first)
-        brief = Decision(
-            session, *names, opening, conclusion, last, successor.name if successor else None
-        )
+        remarks = self._other_git_branch(session), successor.name if successor else None
+        brief = Decision(session, *names, opening, conclusion, last, *remarks)
         if not whole:
             return brief
         replaces = tuple(self._as_known_here(old).name for old in self._replaced_by(session.token))
@@ -161,6 +160,20 @@ class Lookup:
 
     def files(self, session: Session) -> tuple[str, ...]:
         return self.work_tree.files_among(self.reader.mentions(session.key))
+
+    def _other_git_branch(self, session: Session) -> str | None:
+        branch = session.about.git_branch
+        is_usual = not branch or branch in self._default_git_branches or branch == self._git_branch
+        return None if is_usual else branch
+
+    @cached_property
+    def _default_git_branches(self) -> tuple[str, ...]:
+        default = checkout.default_branch(folder) if (folder := self.scope.project.folder) else None
+        return (default,) if default else checkout.USUAL_DEFAULT_BRANCHES
+
+    @cached_property
+    def _git_branch(self) -> str | None:
+        return checkout.head(folder).branch if (folder := self.scope.project.folder) else None
 
     def _replaced_by(self, token: str) -> list[LinkEnd]:
         return [link.old for link in self.reader.links(token) if link.new.token == token]

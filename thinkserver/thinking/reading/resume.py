@@ -172,7 +172,7 @@ class _Page:
             to_continue += f", branchId {quoted(last.branch or '')}"
         facts = [label(session_id, 80), summary.state(self._decision)]
         facts += [session.date, counted(session.count, "thought")]
-        facts += summary.origin_note(session, self._lookup.scope.project.name)
+        facts += summary.origin_note(self._decision, self._lookup.scope.project.name)
         return " · ".join([*facts, f"to continue: {to_continue}"])
 
     def _facts(self, files: Sequence[FileHistory]) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """A decision in one line, as search, `related`, lists and hooks give it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Decision, Hit, Rejection, Session
+from thinkserver.thinking.model.session import Decision, Hit, Rejection
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.reading.entries import TITLE_LENGTH
 from thinkserver.thinking.text.wording import clip_at_word, label, own_text
@@ -15,16 +15,11 @@ _MOST_REJECTED, _SHORTEST_REJECTION = 2, 40
 _OWN_MARK = r"(?i)^[\s#*_]*(?:final )?conclusion[*_]*\s*[:\u2014\n][\s*_]*(?=\S)"
 
 
-def line(decision: Decision, limit: int, notes: Sequence[str] = ()) -> str:
+def line(decision: Decision, limit: int) -> str:
     """Its id, title, date and outcome, and what it rejected, in at most `limit` characters."""
     title = own_text(decision.title, max(20, limit // 4))
-    facts = [
-        label(decision.id, _ID_LENGTH),
-        title,
-        decision.session.date,
-        *caveat(decision),
-        *notes,
-    ]
+    facts = [label(decision.id, _ID_LENGTH), title, decision.session.date]
+    facts += caveat(decision) + origin_note(decision, None)
     start = " · ".join(facts)
     room = limit - len(start) - len(" · ")
     rejected = [rejection(each, room // 2) for each in decision.rejected[:_MOST_REJECTED]]
@@ -48,7 +43,7 @@ def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
         yield _hit_line(hit) if home else f"{session.project}: {_hit_line(hit)}"
         if session.key not in seen:
             seen.add(session.key)
-            notes = caveat(decision) + origin_note(session, home)
+            notes = caveat(decision) + origin_note(decision, home)
             yield "  " + " · ".join(
                 [
                     own_text(decision.title, 2 * TITLE_LENGTH),
@@ -110,8 +105,12 @@ def caveat(decision: Decision) -> list[str]:
     return [] if decision.session.state == "concluded" else [state(decision)]
 
 
-def origin_note(session: Session, home: str | None) -> list[str]:
+def origin_note(decision: Decision, home: str | None) -> list[str]:
     """Who recorded it and where, if that is not plain."""
-    author, elsewhere = session.about.author, home not in (None, session.project)
-    notes = [f"by {label(author, _ID_LENGTH)}"] if author else []
-    return notes + [f"from {label(session.project, 200)}"] * elsewhere
+    session, branch = decision.session, decision.other_git_branch
+    concluded_by = decision.conclusion.thought.author if decision.conclusion else None
+    authors = filter(None, dict.fromkeys((session.about.author, concluded_by)))
+    names = " and ".join(label(author, _ID_LENGTH) for author in authors)
+    notes = [f"by {names}"] if names else []
+    notes += [f"on git branch {label(branch, _ID_LENGTH)}"] if branch else []
+    return notes + [f"from {label(session.project, 200)}"] * (home not in (None, session.project))

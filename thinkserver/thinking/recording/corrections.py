@@ -13,6 +13,12 @@ from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.wording import quoted
 
 
+def in_own_words(text: str, author: str) -> Thought:
+    if not text.strip():
+        raise InvalidInputError("The text is empty, so nothing was recorded.")
+    return Thought(text.strip(), 1, 1, author=author)
+
+
 def rename(edit: Edit, session: Session, title: str) -> None:
     edit.writer.describe(session.key, replace(session.about, title=title or None))
 

@@ -66,6 +66,7 @@ class Recorded(msgspec.Struct):
     namesake: str | None
     """A session whose name differs from this new one's only in case or punctuation."""
     replaces_nothing: bool = False
+    concluded: bool = False
     history_length: int = 0
     branches: Sequence[str] = ()
     change: Change = Change(None, None)
@@ -106,6 +107,8 @@ def record(
     elif scope.conversation and step.by_numbers and place.chain:
         # Only a conversation has one line of thought. On a bare connection it may be another agent.
         thought.rewinds = place.chain.is_sent_again(thought) or None
+    if address.project != scope.project.name and tail.repository not in edit.repository:
+        files, head = {}, Head()  # the agent has since gone into another repository
     placed = writing.append(edit, tail, step.thoughts, files)
     latest = before.chains.latest
     if key and (latest is None or latest.token != tail.token):
@@ -240,6 +243,7 @@ def _describe(edit: Edit, step: Step, done: Recorded, head: Head) -> None:
     session = edit.session_of(done.tail)
     about = replace(session.about, title=step.title or session.about.title)
     if session.standing.conclusion == session.last:
+        done.concluded = True
         if head.commit:
             about = replace(about, commit=head.commit, git_branch=head.branch)
         done.unresolved = [it for it in edit.writer.mentions(session.key) if not it.resolved]

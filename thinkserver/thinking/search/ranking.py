@@ -87,7 +87,7 @@ class Matches:
         }
 
     def session_rarities(
-        self, least_sessions: int = 0, besides: Set[int | None] = frozenset()
+        self, least_sessions: int = 0, besides: Set[int] = frozenset()
     ) -> dict[str, float]:
         total = max(self.size.sessions, least_sessions)
         return {

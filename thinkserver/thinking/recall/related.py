@@ -22,6 +22,7 @@ from thinkserver.thinking.text import words
 
 _MARGIN = 0.55
 _RIVALS = 5
+_MOST_ALIKE, _ALIKE = 3, 0.75
 _DEPTH = 100
 _CANDIDATES = 30
 _READ_CHARACTERS = 2000
@@ -35,7 +36,7 @@ _STOCK_PHRASE = r"(?i)\bthe user\b|\bstep.by.step\b"
 
 
 def related(
-    lookup: Lookup, index: WordIndex, text: str, besides: Set[int | None], deadline: Deadline
+    lookup: Lookup, index: WordIndex, text: str, besides: Set[int], deadline: Deadline
 ) -> Session | None:
     """If the session that matches was replaced, the one that stands in its place."""
     query = words.query(re.sub(_STOCK_PHRASE, "", text[:_READ_CHARACTERS]))
@@ -62,5 +63,10 @@ def related(
             continue
         standing[newest] = max(standing.get(newest, 0), scores.get(session.key, 0) / possible)
     ranked = sorted(standing, key=lambda each: (standing[each], each.recency), reverse=True)
-    usual = sum(standing[rival] for rival in ranked[1 : 1 + _RIVALS]) / _RIVALS
-    return ranked[0] if ranked and standing[ranked[0]] - usual >= _MARGIN else None
+    # Two about the same thing must not cancel out. Of those that stand out together, the newer.
+    for count in range(min(_MOST_ALIKE, len(ranked)), 0, -1):
+        usual = sum(standing[rival] for rival in ranked[count : count + _RIVALS]) / _RIVALS
+        least = standing[ranked[count - 1]]
+        if least - usual >= _MARGIN and least >= _ALIKE * standing[ranked[0]]:
+            return max(ranked[:count], key=lambda each: (each.standing.concluded, each.recency))
+    return None

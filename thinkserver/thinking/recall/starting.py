@@ -1,0 +1,85 @@
+"""What a conversation is given as it starts, or as it returns."""
+
+from functools import partial
+
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import ConversationKey, SessionQuery
+from thinkserver.thinking.reading.entries import SessionReader
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.reading.resume import resume
+from thinkserver.thinking.recall import lines
+from thinkserver.thinking.recall.moment import Moment, Recalled
+from thinkserver.thinking.recording.conversation import Conversation
+
+LIST_LENGTH = 1200
+_MOST_LISTED = 5
+_MOST_UNFINISHED = 2
+"""Unless there are too few decisions to fill the list."""
+_RESUME_LENGTH = 8000
+_HOST_LIMIT = 9500
+"""Past 10,000, Claude Code (in characters) and Codex (in bytes) give the agent only a preview."""
+_MOST_OWN = 100
+
+
+def latest_sessions(lookup: Lookup) -> Recalled:
+    """A line here is too short to count as having said the decision."""
+    latest = partial(lookup.sessions, limit=_MOST_LISTED)
+    decided = latest(state="concluded", delegated=False)
+    room = max(_MOST_UNFINISHED, _MOST_LISTED - len(decided))
+    unfinished = latest(state="unfinished", delegated=False)[:room]
+    listed = decided[: _MOST_LISTED - len(unfinished)] + unfinished
+    if len(listed) < _MOST_LISTED:
+        listed += latest(state="concluded", delegated=True)[: _MOST_LISTED - len(listed)]
+    decisions = list(map(lookup.decision, listed))
+    return Recalled(lines.under("this repository's latest sessions", decisions, LIST_LENGTH))
+
+
+def own_sessions(lookup: Lookup, parent: str | None = None) -> list[Session]:
+    """Latest first, and in whatever project: a conversation's working directory can change."""
+    scope, found = lookup.scope, dict[Session, None]()
+    for conversation in filter(None, (scope.conversation, parent)):
+        query = SessionQuery(
+            written_by=ConversationKey(scope.user or "", conversation), limit=_MOST_OWN
+        )
+        # A user who logs in reads only the project that the login is for.
+        sessions = lookup.reader.sessions(query)
+        found |= {
+            it: None for it in sessions if not scope.logged_in or it.repository in lookup.repository
+        }
+    return list(found)
+
+
+def after_compaction(lookup: Lookup, moment: Moment, parent: str | None) -> Recalled:
+    own = [it for it in own_sessions(lookup, parent) if it.state != "retired"]
+    if not own:
+        return Recalled()
+    task = next((session for session in own if session.state == "unfinished"), own[0])
+    others = [lookup.decision(it, whole=True) for it in own if it is not task][:_MOST_LISTED]
+    rest = lines.under("its other sessions", others, LIST_LENGTH)
+    heading = "thinkserver: this conversation's reasoning so far, as resume_thinking gives it."
+    budget = _RESUME_LENGTH
+    while True:
+        text = "\n".join(
+            filter(None, [heading, resume(lookup, task, None, budget, alone=True), rest])
+        )
+        if (size := moment.size(text)) <= _HOST_LIMIT or budget == 1:
+            return Recalled(text)
+        budget = max(
+            1, min(budget - 1, len(text) * _HOST_LIMIT // size - len(heading) - len(rest) - 2)
+        )
+
+
+def on_resuming(lookup: Lookup, conversation: Conversation, told: set[int]) -> Recalled:
+    numbers = {chain.token: chain.number for chain in conversation.chains.open}
+
+    def has_changed(session: Session) -> bool:
+        if session.state == "replaced":
+            return True
+        last = SessionReader(lookup.reader, session).entry(session.last).thought
+        return session.state != "retired" and numbers.get(session.token, last.number) != last.number
+
+    changed = filter(has_changed, own_sessions(lookup))
+    newest = dict.fromkeys(lookup.successor(session) or session for session in changed)
+    news = [lookup.decision(it, whole=True) for it in newest if it.key not in told][:_MOST_LISTED]
+    subject = "others have continued or replaced this conversation's sessions"
+    return Recalled(lines.under(subject, news, LIST_LENGTH), news)
