@@ -22,7 +22,7 @@ def answer(
     key = lookup.scope.conversation_key
     if moment.kind == "start":
         return starting.latest_sessions(lookup)
-    if key is None:
+    if key is None or moment.kind in ("delegated", "failure", "read", "edit"):
         return Recalled()
     conversation = connection.load(lookup.reader, key)
     if moment.kind == "compacted":

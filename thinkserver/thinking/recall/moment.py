@@ -7,18 +7,29 @@ import msgspec
 
 from thinkserver.thinking.model.session import Decision
 
-Kind = Literal["start", "compacted", "resumed", "prompt"]
+Kind = Literal["start", "compacted", "resumed", "delegated", "prompt", "failure", "read", "edit"]
+"""`delegated` is the start of a sub-agent, and `failure` a command that failed."""
 
 
 class Moment(msgspec.Struct, frozen=True):
-    """Its conversation is the scope's."""
+    """Its conversation is the scope's. Paths are as the store has them, from the project's root."""
 
     kind: Kind
     text: str = ""
+    """The user's words, or a failing command's output."""
     parent: str | None = None
-    """The conversation that this one was forked from, if the host has told."""
+    """The conversation that this one was forked from, or that delegated to it, if known."""
     size: Callable[[str], int] = len
     """Measures a text as the host does."""
+    files: tuple[str, ...] = ()
+    """Those that a prompt attaches with `@`."""
+    path: str = ""
+    """The file that was read or edited."""
+    lines: tuple[int, int] | None = None
+    """The first and the last that were read, from 1, unless the whole file was."""
+    old: str = ""
+    new: str = ""
+    """The texts of an edit that has been made. Neither is ever stored or logged."""
 
 
 class Recalled(msgspec.Struct, frozen=True):
@@ -26,3 +37,5 @@ class Recalled(msgspec.Struct, frozen=True):
     """For the agent. Empty when there is nothing to tell."""
     decisions: list[Decision] = []
     """Those that count as said from now on."""
+    notice: str = ""
+    """For the user: what was recalled, in a few words."""
