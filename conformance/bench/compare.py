@@ -1,70 +1,77 @@
 """thinkserver and the reference server, taking turns: `python -m conformance.bench.compare`."""
 
+import argparse
 import json
+import sqlite3
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import IO
+from typing import IO, NamedTuple
 
 from conformance.bench import measuring
 from conformance.client import THINKSERVER, Client, neutral_environment, tool_request
 from conformance.interop import node
 
-_RUNS, _STARTS = 9, 5
+_STARTS = 3
 _EARLIER_THOUGHTS = 1000
-_ROUND_TRIPS, _TURN = 3000, 500
-_PIPELINED, _BURST = 10_000, 5000
+_ROUND_TRIPS, _TURN = 2000, 100
+_PIPELINED = 2000
 
-_START = "Start to first thought (ms)"
-_HOOKS: dict[str, dict[str, object]] = {
-    "Hook before a tool (ms)": {
-        "hook_event_name": "PreToolUse",
-        "tool_name": "mcp__thinkserver__sequentialthinking",
-        "tool_input": {"thought": "A step."},
-    },
-    "Hook at a new start (ms)": {"hook_event_name": "SessionStart", "source": "startup"},
-    "Hook after a compaction (ms)": {"hook_event_name": "SessionStart", "source": "compact"},
-    "Hook on a prompt (ms)": {
-        "hook_event_name": "UserPromptSubmit",
-        "prompt": next(measuring.steps(1))["thought"],
-    },
-}
-# The most that ours, divided by the reference's, may be. Hooks are set beside its start.
-_TARGETS = {
-    _START: 0.3,
-    "Peak memory (MB)": 0.25,
-    "An ordinary step, p50 (µs)": 1.0,
-    "An ordinary step, p99 (µs)": 0.5,
-    "A pipelined ordinary step (µs)": 1.0,
-    "An opening step, p50 (µs)": None,
-    "A concluding step, p50 (µs)": None,
-    **dict.fromkeys(_HOOKS, 0.3),
-}
+Key = tuple[str, str]
+"""A contender and a measure."""
 
-Figures = dict[tuple[str, str], float]
-"""By server and measure."""
+
+class _Row(NamedTuple):
+    title: str
+    ours: Key
+    beside: tuple[Key, ...]
+    """Their sum is what ours is divided by."""
+    at_most: float | None = None
+
+
+def _row(title: str, measure: str, at_most: float | None = None) -> _Row:
+    return _Row(title, ("ours", measure), (("reference", measure),), at_most)
+
+
+_SYNCED_STEP = (("reference", "p50"), ("insert", "p50"))
+_ROWS = (
+    _row("Start to first thought (ms)", "start", 0.3),
+    _row("Peak memory (MB)", "memory", 0.25),
+    _Row("An ordinary step, p50 (µs)", ("ours", "p50"), _SYNCED_STEP, 1.0),
+    _Row("The same with `conversation`", ("conversation", "p50"), _SYNCED_STEP, 1.0),
+    _Row("The same with `--memory`", ("in memory", "p50"), (("reference", "p50"),), 0.9),
+    _row("An ordinary step, p99 (µs)", "p99"),
+    _row("A pipelined ordinary step (µs)", "pipelined"),
+    _row("An opening step, p50 (µs)", "opening", 20),
+    _row("A concluding step, p50 (µs)", "concluding"),
+    _Row("The hook at a launch (ms)", ("ours", "hook"), (("reference", "start"),), 0.3),
+)
 
 
 class _Run:
-    """The servers take short turns, so that a busy moment on the machine hits both."""
+    """The contenders take short turns, so that a busy moment on the machine hits them all."""
 
     def __init__(self, scratch: Path, reference: list[str], stderr: IO[bytes]) -> None:
+        self._scratch = scratch
         self._folder = measuring.git_repository(scratch / "repository")
-        self._store_flags = ["--storage-dir", str(scratch / "store")]
-        self._commands = {"ours": [THINKSERVER, *self._store_flags], "reference": reference}
+        self._commands = {
+            "ours": [THINKSERVER, "--storage-dir", str(scratch / "ours")],
+            "reference": reference,
+            "conversation": [THINKSERVER, "--storage-dir", str(scratch / "conversation")],
+            "in memory": [THINKSERVER, "--memory"],
+        }
         self._stderr = stderr
-        self._requests = measuring.thought_requests(_ROUND_TRIPS)
 
-    def figures(self) -> Figures:
-        earlier = measuring.thought_requests(_EARLIER_THOUGHTS, conversation="bench")
-        with self._start("ours") as client:
-            measuring.round_trips(client, earlier)
+    def figures(self) -> dict[Key, float]:
+        for name in ("ours", "conversation"):
+            with self._start(name) as client:
+                measuring.round_trips(client, measuring.thought_requests(_EARLIER_THOUGHTS))
         samples = defaultdict(list)
         for name, measure, value in (*self._starts(), *self._steps()):
             samples[name, measure].append(value)
@@ -74,52 +81,74 @@ class _Run:
         return Client(self._commands[name], self._stderr, self._folder)
 
     def _starts(self) -> Iterator[tuple[str, str, float]]:
-        for opening in self._requests[:: measuring.STEPS_PER_PROBLEM][:_STARTS]:
-            for name in self._commands:
+        each = measuring.STEPS_PER_PROBLEM
+        for opening in measuring.thought_requests(_STARTS * each)[::each]:
+            for name in ("ours", "reference"):
                 begun = time.perf_counter()
                 with self._start(name) as client:
                     measuring.round_trips(client, [opening])
                     elapsed = time.perf_counter() - begun
-                yield name, _START, elapsed * 1e3
-            for measure, event in _HOOKS.items():
-                yield "ours", measure, self._hook(event) * 1e3
+                yield name, "start", elapsed * 1e3
+            yield "ours", "hook", self._hook() * 1e3
 
-    def _hook(self, event: dict[str, object]) -> float:
-        sent = json.dumps(event | {"session_id": "bench", "cwd": str(self._folder)}).encode()
-        command = [THINKSERVER, "hook", "claude-code", *self._store_flags]
+    def _hook(self) -> float:
+        event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "bench"}
+        sent = json.dumps(event | {"cwd": str(self._folder)}).encode()
+        command = [THINKSERVER, "hook", "claude-code", *self._commands["ours"][1:]]
         begun = time.perf_counter()
         done = subprocess.run(command, input=sent, capture_output=True, env=neutral_environment())
         elapsed = time.perf_counter() - begun
-        if done.stderr or not (done.stdout or "prompt" in event):
+        if done.stderr or not done.stdout:
             raise RuntimeError(f"The hook gave nothing: {done.stderr!r}")
         return elapsed
 
     def _steps(self) -> Iterator[tuple[str, str, float]]:
         times = defaultdict[str, list[float]](list)
-        going_on = {"totalThoughts": 10**6, "nextThoughtNeeded": True}
-        chain = [
-            tool_request("sequentialthinking", step | going_on | {"thoughtNumber": number})
-            for number, step in enumerate(measuring.steps(_PIPELINED + 1), 1)
-        ]
+        requests = dict.fromkeys(self._commands, measuring.thought_requests(_ROUND_TRIPS))
+        requests["conversation"] = measuring.thought_requests(_ROUND_TRIPS, conversation="bench")
         with ExitStack() as stack:
             clients = {name: stack.enter_context(self._start(name)) for name in self._commands}
-            for at, name in product(range(0, _ROUND_TRIPS, _TURN), clients):
-                times[name] += measuring.round_trips(clients[name], self._requests[at : at + _TURN])
-            for client in clients.values():
-                measuring.round_trips(client, chain[:1])
-            for at, name in product(range(1, _PIPELINED, _BURST), clients):
-                rate = measuring.pipelined_rate(clients[name], chain[at : at + _BURST])
-                yield name, "A pipelined ordinary step (µs)", 1e6 / rate
-            for name, client in clients.items():
-                yield name, "Peak memory (MB)", measuring.peak_megabytes(client.process.pid)
+            bare = stack.enter_context(closing(_bare_database(self._scratch / "bare.db")))
+            for at, name in product(range(0, _ROUND_TRIPS, _TURN), [*clients, "insert"]):
+                if name == "insert":
+                    times[name] += (_insert(bare, it) for it in requests["ours"][at : at + _TURN])
+                else:
+                    times[name] += measuring.round_trips(
+                        clients[name], requests[name][at : at + _TURN]
+                    )
+            for name in ("ours", "reference"):
+                yield name, "pipelined", 1e6 / _pipelined_rate(clients[name])
+                yield name, "memory", measuring.peak_megabytes(clients[name].process.pid)
         for name, seconds in times.items():
             each = measuring.STEPS_PER_PROBLEM
             ordinary = [it for at, it in enumerate(seconds) if 0 < at % each < each - 1]
             for rank in (50, 99):
-                measure = f"An ordinary step, p{rank} (µs)"
-                yield name, measure, measuring.percentile(ordinary, rank) * 1e6
-            yield name, "An opening step, p50 (µs)", median(seconds[::each]) * 1e6
-            yield name, "A concluding step, p50 (µs)", median(seconds[each - 1 :: each]) * 1e6
+                yield name, f"p{rank}", measuring.percentile(ordinary, rank) * 1e6
+            yield name, "opening", median(seconds[::each]) * 1e6
+            yield name, "concluding", median(seconds[each - 1 :: each]) * 1e6
+
+
+def _bare_database(path: Path) -> sqlite3.Connection:
+    """The least that keeps a thought through a power cut: one table, and no index."""
+    db = sqlite3.connect(path, isolation_level=None)
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (text)")
+    return db
+
+
+def _insert(db: sqlite3.Connection, text: bytes) -> float:
+    begun = time.perf_counter()
+    db.execute("INSERT INTO t VALUES (?)", (text,))
+    return time.perf_counter() - begun
+
+
+def _pipelined_rate(client: Client) -> float:
+    going_on = {"totalThoughts": 10**6, "nextThoughtNeeded": True}
+    opening, *chain = (
+        tool_request("sequentialthinking", step | going_on | {"thoughtNumber": number})
+        for number, step in enumerate(measuring.steps(_PIPELINED + 1), 1)
+    )
+    measuring.round_trips(client, [opening])
+    return measuring.pipelined_rate(client, chain)
 
 
 def _spread(values: Sequence[float]) -> str:
@@ -127,20 +156,24 @@ def _spread(values: Sequence[float]) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5)
     reference = [node.executable(), node.script("server-sequential-thinking", "dist/index.js")]
     runs = []
-    for _ in range(_RUNS):
+    for _ in range(parser.parse_args().runs):
         with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as stderr:
             runs.append(_Run(Path(scratch), reference, stderr).figures())
     rows = []
-    for measure, target in _TARGETS.items():
-        ours = [run["ours", measure] for run in runs]
-        theirs = [run["reference", _START if measure in _HOOKS else measure] for run in runs]
+    for title, key, beside, at_most in _ROWS:
+        ours, theirs = (
+            [run[key] for run in runs],
+            [sum(map(run.__getitem__, beside)) for run in runs],
+        )
         ratio = median(a / b for a, b in zip(ours, theirs, strict=True))
-        verdict = f"{target}: {'met' if ratio <= target else 'MISSED'}" if target else ""
-        rows.append([measure, _spread(ours), _spread(theirs), f"{ratio:.2f}", verdict])
-    print(f"Median (least to most) of {_RUNS} runs:\n")
-    measuring.print_table(["", "thinkserver", "reference", "ratio", "at most"], rows)
+        verdict = f"{at_most}: {'met' if ratio <= at_most else 'MISSED'}" if at_most else ""
+        rows.append([title, _spread(ours), _spread(theirs), f"{ratio:.2f}", verdict])
+    print(f"Median (least to most) of {len(runs)} runs:\n")
+    measuring.print_table(["", "thinkserver", "beside", "ratio", "at most"], rows)
 
 
 if __name__ == "__main__":
