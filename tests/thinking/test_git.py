@@ -171,7 +171,7 @@ def test_the_first_thought_runs_git_twice_and_the_next_not_at_all(start, main, w
 def test_a_git_that_hangs_is_waited_for_once(main, wrap_git, monkeypatch):
     monkeypatch.setattr(programs.Allowance, "seconds_left", 0.5)
     runs = wrap_git("exec sleep 60")
-    with programs.time_limit():
+    with programs.TimeLimit():
         assert not inspect(main).is_known
         assert (checkout.head(main), checkout.default_branch(main)) == (checkout.Head(), None)
     assert len(runs.read_text().splitlines()) <= 1

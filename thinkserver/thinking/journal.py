@@ -37,7 +37,7 @@ from thinkserver.thinking.model.store import (
 )
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import checkout, mentions
-from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.projects.programs import TimeLimit
 from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
@@ -384,7 +384,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     @contextmanager
     def _look(self) -> Iterator[Lookup]:
-        with time_limit():
+        with TimeLimit():
             here = checkout.inspect(self.scope.project)
             with self._store.read(self.deadline) as reader:
                 yield Lookup(reader, self.scope, here)

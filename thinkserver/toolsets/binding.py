@@ -18,7 +18,7 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
-from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
@@ -54,7 +54,7 @@ class Binder:
         *,
         has_default_session: bool = True,
     ) -> Handler:
-        @time_limit()
+        @time_limited
         def handle(parsed: Arguments, context: Context) -> object:
             caller = caller_of(context)
             try:

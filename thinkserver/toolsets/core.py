@@ -79,10 +79,10 @@ def _think(sent: _Think, journal: Journal, _: Caller) -> _Recorded:
     title = sent.title and one_line(sent.title, MAX_NAME_LENGTH)
     recorded = journal.record(Step([thought], name, title, session_name(sent.replaces)))
     related = journal.related(recorded) if recorded.is_new or recorded.concluded else None
-    session_id = journal.scope.spoken_name(recorded.address.name)
-    session_id = name if name and not recorded.took_name else session_id
+    if name is None or recorded.took_name:
+        name = journal.scope.spoken_name(recorded.address.name)
     warning = " ".join(filter(None, [*_warnings(sent, recorded), memory_warning(journal)]))
-    return _Recorded(*reference.counts(thought, recorded), session_id, warning or None, related)
+    return _Recorded(*reference.counts(thought, recorded), name, warning or None, related)
 
 
 def _warnings(sent: _Think, recorded: Recorded) -> list[str]:

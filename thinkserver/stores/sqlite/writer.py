@@ -24,10 +24,12 @@ COUNT_CHANGE = "UPDATE counters SET changes = changes + 1"
 _NEWEST = "(SELECT max(id) FROM thoughts)"
 _CHANGED = "changed = (SELECT changes FROM counters)"
 # AUTOINCREMENT would keep an id from being used again too, at the price of a page in every commit.
-_APPEND = (
-    f"INSERT INTO thoughts (id, session, {THOUGHT}) VALUES"
-    f" ((SELECT max(coalesce({_NEWEST}, 0), highest_erased) + 1 FROM counters), {'?, ' * 10}?)"
-)
+# Binding None or a bool takes sqlite3's slow path for adapters, hence the NULLIFs.
+_APPEND = f"""
+    INSERT INTO thoughts (id, session, {THOUGHT}) VALUES (
+        (SELECT max(coalesce({_NEWEST}, 0), highest_erased) + 1 FROM counters),
+        ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?)
+"""
 
 
 class SqliteWriter(SqliteReader):
@@ -53,7 +55,9 @@ class SqliteWriter(SqliteReader):
     def append(self, tail: Tail, rows: Sequence[Row]) -> None:
         was_latest = bool(tail.serial)
         for row in rows:
-            serial = self.db.execute(_APPEND, (tail.key, *columns.thought_columns(row))).lastrowid
+            at, number, branch, forks, ends, revises, author, *texts = columns.thought_columns(row)
+            optional = branch or 0, int(forks), int(ends), revises or 0, author or 0
+            serial = self.db.execute(_APPEND, (tail.key, at, number, *optional, *texts)).lastrowid
             was_latest &= serial == tail.serial + 1
             tail.last, tail.serial = row.position, serial or 0
         if not was_latest:  # a run of thoughts in one session spares this page

@@ -21,7 +21,7 @@ from thinkserver.thinking.projects.locating import (
     storable,
     work_tree_around,
 )
-from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.projects.programs import TimeLimit
 
 _MOST_LOCAL_CLONES = 5
 _RETRY_SECONDS = 10
@@ -98,9 +98,9 @@ class _Inspection:
 
     def __init__(self, folder: Path) -> None:
         self._stamps: dict[Path, object] = {}
-        with time_limit() as allowance:
+        with TimeLimit() as limit:
             found = self._ask(folder, _MOST_LOCAL_CLONES)
-        self.checkout = found if allowance.seconds_left > 0 else replace(found, is_known=False)
+        self.checkout = found if limit.seconds_left > 0 else replace(found, is_known=False)
         self._ends_at = math.inf if self.checkout.is_known else time.monotonic() + _RETRY_SECONDS
 
     def is_current(self) -> bool:

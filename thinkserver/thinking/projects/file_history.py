@@ -14,7 +14,7 @@ import msgspec
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.projects import checkout, git
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
-from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.text.wording import counted, label
 
 
@@ -31,7 +31,7 @@ class FileHistory(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tru
         return ", ".join(["gone"] * self.gone + moved + since)
 
 
-@time_limit()
+@time_limited
 def histories_of(session: Session, paths: Sequence[str], folder: Path | None) -> list[FileHistory]:
     """As seen from `folder`."""
     own = Path(session.project)

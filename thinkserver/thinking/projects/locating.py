@@ -50,13 +50,13 @@ def canonical_name(name: str) -> str:
 
 def is_work_tree(folder: Path) -> bool:
     """`.git` is a file in a linked work tree or a submodule."""
-    dot_git = folder / ".git"
+    dot_git = f"{folder}/.git"
     return is_git_folder(dot_git) or os.path.isfile(dot_git)  # noqa: PTH113 - Path's can raise
 
 
-def is_git_folder(folder: Path) -> bool:
+def is_git_folder(folder: Path | str) -> bool:
     """By the signs that git itself looks for."""
-    return all(os.path.lexists(folder / name) for name in ("HEAD", "objects", "refs"))
+    return all(os.path.lexists(f"{folder}/{name}") for name in ("HEAD", "objects", "refs"))
 
 
 def from_root(given: str | Path, root: Path | None) -> str | None:

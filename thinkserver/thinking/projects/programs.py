@@ -3,10 +3,14 @@
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import lru_cache, wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 TIME_LIMIT_SECONDS = 2
 
@@ -16,50 +20,65 @@ _IGNORED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
-class Allowance:
-    """Only the wait for a program counts, so that waiting for the store leaves git its time."""
+class TimeLimit:
+    """All runs inside `with TimeLimit()` share one limit, the outermost one's.
+
+    Only the wait for a program counts, so that waiting for the store leaves git its time.
+    """
 
     seconds_left: float = TIME_LIMIT_SECONDS
 
+    def __enter__(self) -> "TimeLimit":
+        outermost = _limit.get() or self
+        self._token = _limit.set(outermost)
+        return outermost
 
-_allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
+    def __exit__(self, *_: object) -> None:
+        _limit.reset(self._token)
 
 
-@contextmanager
-def time_limit() -> Iterator[Allowance]:
-    """All runs inside share one limit, the outermost one's. It serves as a decorator too."""
-    allowance = _allowance.get() or Allowance()
-    token = _allowance.set(allowance)
-    try:
-        yield allowance
-    finally:
-        _allowance.reset(token)
+_limit: ContextVar[TimeLimit | None] = ContextVar("limit", default=None)
+
+
+def time_limited(function: Callable[P, T]) -> Callable[P, T]:
+    @wraps(function)
+    def limited(*args: P.args, **kwargs: P.kwargs) -> T:
+        with TimeLimit():
+            return function(*args, **kwargs)
+
+    return limited
 
 
 def run(name: str, arguments: Sequence[str], folder: Path | None, share: float = 1) -> bytes | None:
     """What it printed. It may take that `share` of the time that is left."""
     import subprocess
 
-    # Windows, and a relative entry of PATH, would find a program that came with the repository.
-    places = list(filter(os.path.isabs, os.get_exec_path()))
-    paths = (Path(place, name + ".exe" * (sys.platform == "win32")) for place in places)
-    program = next((it for it in paths if os.access(it, os.X_OK) and it.is_file()), None)
+    program, path = _find(name, os.environ.get("PATH", os.defpath))
     environment = {key: value for key, value in os.environ.items() if key not in _IGNORED}
-    with time_limit() as allowance:
-        if program is None or allowance.seconds_left <= 0:
+    with TimeLimit() as limit:
+        if program is None or limit.seconds_left <= 0:
             return None
         began = time.monotonic()
         try:
             return subprocess.run(
                 [program, *arguments],
                 cwd=folder,
-                env=environment | _OFFLINE | {"PATH": os.pathsep.join(places)},
+                env=environment | _OFFLINE | {"PATH": path},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=allowance.seconds_left * share,
+                timeout=limit.seconds_left * share,
                 check=True,
             ).stdout
         except (OSError, ValueError, subprocess.SubprocessError):
             return None
         finally:
-            allowance.seconds_left -= time.monotonic() - began
+            limit.seconds_left -= time.monotonic() - began
+
+
+@lru_cache(maxsize=8)
+def _find(name: str, path: str) -> tuple[Path | None, str]:
+    """Windows, and a relative entry of PATH, would find a program that came with the repository."""
+    places = list(filter(os.path.isabs, path.split(os.pathsep)))
+    paths = (Path(place, name + ".exe" * (sys.platform == "win32")) for place in places)
+    program = next((it for it in paths if os.access(it, os.X_OK) and it.is_file()), None)
+    return program, os.pathsep.join(places)

@@ -14,7 +14,7 @@ from thinkserver.thinking.projects.file_history import (
     renames_around,
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
-from thinkserver.thinking.projects.programs import time_limit
+from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.reading.lookup import Lookup
 
 
@@ -25,7 +25,7 @@ class Reason(msgspec.Struct, frozen=True):
     histories: list[FileHistory]
 
 
-@time_limit()
+@time_limited
 def reasons(lookup: Lookup, target: str) -> list[Reason]:
     named, found = sessions_naming(lookup, target), []
     for session in lookup.sessions(keys=named):
@@ -34,7 +34,7 @@ def reasons(lookup: Lookup, target: str) -> list[Reason]:
     return found
 
 
-@time_limit()
+@time_limited
 def sessions_naming(lookup: Lookup, target: str) -> dict[int, list[str]]:
     """By session key, the files at or below `target` that it names. "" is the root.
 
