@@ -38,3 +38,16 @@ def test_a_person_overwrites_what_they_name(project):
         (project / "notes").write_text("Old notes")
         output(command, "plan", "-o", "notes")
         assert "Index the orders." in (project / "notes").read_text()
+
+
+def test_export_session_makes_nothing_that_another_program_would_run(start, project, home, storage):
+    host = start("--toolsets", "stages")
+    (home / ".zshrc").touch()
+    hidden = [home / ".bash_profile", home / ".ssh/rc", project / ".git/hooks/pre-commit"]
+    for path in (*hidden, home / ".zshrc"):
+        assert "hidden" in host.error("export_session", file_path=str(path)), path
+    assert not any(path.exists() for path in hidden)
+    host.data("export_session", file_path=str(storage / "exports/out.json"))
+    load("mine", "A step.")
+    output("export", "mine", "-o", ".mine.json")
+    host.data("export_session", file_path=".mine.json")

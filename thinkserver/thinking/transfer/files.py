@@ -58,7 +58,8 @@ class SessionFiles:
     def write(self, given: str, data: bytes, *, overwrite: bool = False) -> tuple[Path, bool]:
         """Returns the file, and whether it was there before.
 
-        Only an earlier export or an empty file is replaced, unless a person chose to `overwrite`.
+        Only an earlier export or an empty file is replaced, and nothing hidden is made, unless a
+        person chose to `overwrite`.
         """
         with _explained("written"):
             path = self._locate(given)
@@ -68,6 +69,11 @@ class SessionFiles:
                 raise InvalidInputError(
                     "The file exists and is not an export, so it was left as it is;"
                     " give another file_path"
+                )
+            if not overwrite and self._is_hidden(path) and not (existed and _is_export(path)):
+                raise InvalidInputError(
+                    "The file is hidden or in a hidden folder, where other programs keep what they"
+                    " run; give another file_path"
                 )
             write_atomically(path, data)
         return path, existed
@@ -88,6 +94,12 @@ class SessionFiles:
         if self._is_store_file(path):
             raise InvalidInputError("The path is one of the store's own files")
         return path
+
+    def _is_hidden(self, path: Path) -> bool:
+        """The storage folder and a project may themselves be hidden, or lie in what is."""
+        own = [it for it in (self._storage, self._base) if it and path.is_relative_to(it)]
+        depth = max((len(it.parts) for it in own), default=0)
+        return ".git" in path.parts or any(part.startswith(".") for part in path.parts[depth:])
 
     def _is_store_file(self, path: Path) -> bool:
         """By name for any store's, even one not in use here, and by identity for a hard link."""
