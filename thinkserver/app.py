@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from thinkserver.log import Log
 from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
@@ -10,7 +14,9 @@ from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
 from thinkserver.stores.sqlite.spare_store import SpareStore
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import Store
 from thinkserver.toolsets.options import Options
@@ -32,7 +38,16 @@ class App(NamedTuple):
 
 
 def journal_for(options: Options, *, or_spare: bool = False) -> Journal:
-    return _open(options, Log("error") if or_spare else None)[0]
+    """On the store that `options.project` has. It waits for no lock."""
+    journal = _open(options, Log("error") if or_spare else None)[0]
+    url = None
+    if options.follows_choice and journal.folder:
+        with suppress(StoreError):  # in doubt, nothing leaves this machine
+            url = journal.seen_by(journal.scope, Deadline(lock_wait=0)).choice().store
+    if url is None:
+        return journal
+    journal.close()
+    return _open_chosen(url, options)
 
 
 def assemble(
@@ -49,9 +64,50 @@ def assemble(
     from thinkserver.toolsets.installing import install
 
     journal, shared_key = _open(options, log)
+    if options.follows_choice and journal.folder:
+        journal = replace(journal, chosen_stores=_ChosenStores(journal, options))
     catalog = Catalog(name, version, instructions, log, state_key or os.urandom(32))
     install(catalog, journal, options)
     return App(catalog, journal, shared_key)
+
+
+class _ChosenStores:
+    """Calls ask, and not the start, since it takes git to tell which repository a folder is."""
+
+    def __init__(self, local: Journal, options: Options) -> None:
+        self.on_open: Callable[[Journal], None] = lambda _: None
+        self._local = local
+        self._options = options
+        self._urls: dict[Project, str | None] = {}
+        self._opened: dict[tuple[Project, str], Journal] = {}
+        self._opening = Lock()
+
+    def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> Journal | None:
+        if anew or project not in self._urls:
+            try:
+                self._urls[project] = self._local.seen_by(Scope(project), deadline).choice().store
+            except StoreError:  # this call stays local, and the next asks again
+                self._urls.pop(project, None)
+        if (url := self._urls.get(project)) is None:
+            return None
+        with self._opening:
+            if (journal := self._opened.get((project, url))) is None:
+                journal = _open_chosen(url, replace(self._options, project=project))
+                journal = replace(journal, listeners=self._local.listeners)
+                self._opened[project, url] = journal
+                self.on_open(journal)
+        return journal
+
+    def close(self) -> None:
+        for journal in list(self._opened.values()):
+            journal.close()
+
+
+def _open_chosen(url: str, options: Options) -> Journal:
+    try:
+        return _open_shared(url, options)[0]
+    except StoreError as error:
+        raise UnusableStoreError(f"{url} was chosen for this repository. {error}") from error
 
 
 def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable[[], bytes] | None]:

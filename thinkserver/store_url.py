@@ -2,6 +2,10 @@
 
 import re
 
+LOCAL = "local"
+"""In place of a URL: the store in the storage folder."""
+STORE_VARIABLE = "THINKSERVER_STORE"
+
 _PASSWORD_AFTER_USER = r"(://[^:/\s]*):(?:[^?\s]*|[^/\s]*)@"
 _PASSWORD_PARAMETER = r"(?<=[?&])\w*password=[^&\s]*&|[?&]\w*password=[^&\s]*(?!\S)"
 

@@ -209,7 +209,8 @@ def _add_store_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--store",
         metavar="URL",
-        help="a team's postgresql://… database, in place of that folder (THINKSERVER_STORE)",
+        help="a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
+        " default: what `setup --store` chose for this repository, else local)",
     )
     parser.add_argument(
         "--project",

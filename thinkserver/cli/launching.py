@@ -1,5 +1,6 @@
 """The command line that starts this install's server from anywhere."""
 
+import os
 import re
 import sys
 import sysconfig
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli.settings import Settings
-from thinkserver.store_url import without_password
+from thinkserver.store_url import STORE_VARIABLE, without_password
 
 _NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
 
@@ -22,10 +23,18 @@ def executable() -> list[str]:
     return [sys.executable, "-m", "thinkserver"]
 
 
+def without_choice(arguments: Namespace) -> Namespace:
+    """An entry serves every repository, so it names neither a store nor whom that is for."""
+    given = dict(vars(arguments))
+    if given.pop("store", None) is not None and not given.get("project", "").startswith("${"):
+        given.pop("project", None)
+    return Namespace(**given)
+
+
 def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     """The flags that were given, with paths made absolute: a host starts in its own folder."""
     flags = []
-    for name, value in vars(arguments).items():
+    for name, value in vars(without_choice(arguments)).items():
         if name in _NOT_SERVER_FLAGS:
             continue
         flag = _flag(name)
@@ -38,7 +47,7 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
         elif name.endswith(("_dir", "_root", "_file", "_config")):
             flags += [flag, str(Path(value).expanduser().absolute())]
         else:
-            flags += [flag, without_password(str(value))]
+            flags += [flag, str(value)]
     return flags
 
 
@@ -52,8 +61,13 @@ def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:
             "The store's password is left out. Put it in ~/.pgpass"
             r" (%APPDATA%\postgresql\pgpass.conf on Windows), where the server and hooks find it."
         )
+    if os.environ.get(STORE_VARIABLE, "").strip():
+        yield (
+            f"{STORE_VARIABLE} is set, and a host that inherits it uses that store for every"
+            " repository. Unset it, and choose for each one with `setup --store`."
+        )
     for name, offer in settings.chosen.items():
-        if offer.name.startswith(("THINKSERVER_", "MCP_")):
+        if name != "store" and offer.name.startswith(("THINKSERVER_", "MCP_")):
             yield f"A host may not pass {offer.name} on. Give {_flag(name)} to be sure of it."
 
 

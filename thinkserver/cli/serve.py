@@ -49,8 +49,15 @@ def serve(settings: Settings, http_address: tuple[str, int] | None, *, no_token:
             else:
                 from thinkserver.cli.http import serve_http
 
-                serve_http(app, *http_address, settings, no_token=no_token)
+                serve_http(_on_chosen_store(app), *http_address, settings, no_token=no_token)
     return 0
+
+
+def _on_chosen_store(app: App) -> App:
+    """So that /healthz speaks of the store that the calls use."""
+    stores, project = app.journal.chosen_stores, app.journal.scope.project
+    chosen = stores and stores.journal(project, Deadline(), anew=True)
+    return app._replace(journal=chosen) if chosen else app
 
 
 def _draw_boxes(stderr: Stderr, colour: bool, news: News) -> None:

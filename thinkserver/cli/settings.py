@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
-from thinkserver.store_url import check_store_url, without_password
+from thinkserver.store_url import LOCAL, STORE_VARIABLE, check_store_url, without_password
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Project
@@ -74,7 +74,10 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     flag, env, choose = sources.flag, sources.env, sources.choose
     toolsets = choose("toolsets", _toolsets, "core", flag("toolsets"), env("THINKSERVER_TOOLSETS"))
     store, login = sources.store(), _login(arguments)
-    project, is_placeless = sources.project(shared=store is not None)
+    is_store_given = store is not None or sources.chosen["store"].value == LOCAL
+    # `setup --store local` takes back a choice by the name under which it was made.
+    is_choosing = is_store_given and getattr(arguments, "command", None) == "setup"
+    project, is_placeless = sources.project(shared=store is not None or is_choosing)
     staged = sources.of_stages(project.name) if "stages" in toolsets else sources.without_stages()
     storage_dir = choose(
         "storage_dir",
@@ -95,6 +98,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         asks_host_for_project=is_placeless,
         storage_dir=None if memory else storage_dir,
         store=store,
+        follows_choice=not is_store_given and login is None,
         serves_file_tools=login is None,
         window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
@@ -197,10 +201,12 @@ class _Sources:
     def store(self) -> str | None:
         """The environment's URL gives way to a flag that chooses a folder or memory."""
         is_local = self.flag("storage_dir").value or self.flag("memory").value
-        offers = [self.flag("store"), *[self.env("THINKSERVER_STORE")] * (not is_local)]
+        offers = [self.flag("store"), *[self.env(STORE_VARIABLE)] * (not is_local)]
         url = self.choose("store", self._store_url, None, *offers)
         chosen = self.chosen["store"]
         self.chosen["store"] = chosen._replace(value=url and without_password(url))
+        if url == LOCAL:
+            return None
         memory = self.flag("memory") if chosen.source == "flag" else self.env("THINKSERVER_MEMORY")
         if url and _SWITCHES.get(str(memory.value).lower()):
             raise UsageError(f"{memory.name} does not go with {chosen.name}")
@@ -210,7 +216,7 @@ class _Sources:
         url = (given or "").strip()
         if url.startswith("${"):  # not elsewhere in it, where it might be part of a password
             url = "" if self._is_for_a_host else expand(url, self._environment)
-        return check_store_url(url) if url else None
+        return (url or None) if url in ("", LOCAL) else check_store_url(url)
 
     def project(self, *, shared: bool) -> tuple[Project, bool]:
         """And whether it is no more than the folder where the process happened to start."""

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from thinkserver.hosts import settings_files, survey
 from thinkserver.hosts.host import ENTRY_NAME, TOOLS, Document, Host, Trigger, table
 from thinkserver.hosts.settings_files import SettingsError
+from thinkserver.store_url import STORE_VARIABLE
 
 _COMMAND_TIMEOUT_SECONDS = 60
 
@@ -88,7 +89,11 @@ class Setup:
             if self._wanted.server:
                 raise SettingsError(f"has a remote server named {ENTRY_NAME}")
         elif self._wanted.server:
-            _put(document, place, entry | self._host.entry(self._wanted.server))
+            entry = entry | self._host.entry(self._wanted.server)
+            if STORE_VARIABLE in table(entry, "env"):  # it would hold for every repository
+                del entry["env"][STORE_VARIABLE]
+                entry = {key: value for key, value in entry.items() if (key, value) != ("env", {})}
+            _put(document, place, entry)
         elif entry:
             _put(document, place, None)
 

@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from thinkserver.hosts import settings_files, shell
 from thinkserver.hosts.host import ENTRY_NAME, Document, Host, Trigger, table
 from thinkserver.hosts.settings_files import SettingsError
+from thinkserver.store_url import LOCAL, STORE_VARIABLE
 
 _OUR_PROGRAM = re.compile(r"(^|[\\/])thinkserver(\.exe)?$", re.IGNORECASE)
 _THINKING_SERVER = re.compile(r"sequential[-_ ]?think|thinkserver|^think(ing)?$", re.IGNORECASE)
@@ -39,6 +41,19 @@ class Survey:
                 for command in filter(None, map(hook_command, handlers(item))):
                     found[trigger] = command
         return found
+
+    def stores_for_all(self) -> dict[str | None, str]:
+        """The shared store that each user-wide entry names, and under None that of a hook."""
+        found: dict[str | None, str] = {}
+        for name, entry in table(self._entries, self._host.servers_key).items():
+            if after_program(words(entry)) is not None:
+                found[name] = _store_in(words(entry), entry)
+        for event in self._host.events.values():
+            for item in _listed(table(self._hooks, "hooks").get(event)):
+                for handler in handlers(item):
+                    if command := hook_command(handler):
+                        found[None] = found.get(None) or _store_in(command, handler)
+        return {name: store for name, store in found.items() if store not in ("", LOCAL)}
 
     def hooks_are_disabled(self) -> bool:
         return bool(self._hooks.get("disableAllHooks"))
@@ -89,6 +104,15 @@ def hook_command(handler: object) -> list[str] | None:
     if len(command) == 1:
         command = shell.split(command[0])
     return command if (after_program(command) or [])[:1] == ["hook"] else None
+
+
+def _store_in(command: list[str], runnable: object) -> str:
+    """As a flag, as a variable before the program, or in `env`."""
+    for word, following in reversed(list(pairwise([*command, ""]))):
+        name, equals, value = word.partition("=")
+        if name == "--store" or (equals and name == STORE_VARIABLE):
+            return (value if equals else following).strip()
+    return str(table(runnable, "env").get(STORE_VARIABLE) or "").strip()
 
 
 def _listed(value: object) -> list[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from thinkserver.thinking.model.errors import (
     StoreError,
     not_recorded,
 )
+from thinkserver.thinking.model.project import Choice, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
     Address,
@@ -36,7 +37,7 @@ from thinkserver.thinking.model.store import (
     Writer,
 )
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects import checkout, mentions
+from thinkserver.thinking.projects import checkout, mentions, repository
 from thinkserver.thinking.projects.programs import TimeLimit
 from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
@@ -74,6 +75,17 @@ class News(msgspec.Struct, frozen=True):
     came_or_went: bool
 
 
+class ChosenStores(Protocol):
+    """The shared stores that the person chose for single repositories."""
+
+    on_open: Callable[["Journal"], None]
+
+    def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> "Journal | None":
+        """None if it has none. Unless `anew`, the last answer for that project holds."""
+
+    def close(self) -> None: ...
+
+
 class Journal(msgspec.Struct, frozen=True):
     """Cheap to make. Methods raise `ThinkingError`.
 
@@ -87,6 +99,8 @@ class Journal(msgspec.Struct, frozen=True):
     listeners: list[Callable[[News], None]] = []
     deadline: Deadline = DEFAULT_DEADLINE
     connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
+    chosen_stores: ChosenStores | None = None
+    """Only a server's first journal has them. Its callers may be in any repository."""
 
     def seen_by(
         self,
@@ -134,7 +148,19 @@ class Journal(msgspec.Struct, frozen=True):
             return reader.projects()
 
     def close(self) -> None:
+        if self.chosen_stores:
+            self.chosen_stores.close()
         self._store.close()
+
+    # What the person chose for this repository
+
+    def choice(self) -> Choice:
+        with self._look() as lookup:
+            return repository.choice_of(lookup.reader, lookup.here)
+
+    def choose(self, choice: Choice) -> None:
+        with self._edit() as edit:
+            repository.choose(edit.writer, edit.here, choice)
 
     # Writing
 

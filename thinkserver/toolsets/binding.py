@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from thinkserver.lenient import json_text
 from thinkserver.protocol.caller import Caller, caller_of
@@ -58,7 +59,7 @@ class Binder:
         def handle(parsed: Arguments, context: Context) -> object:
             caller = caller_of(context)
             try:
-                journal = self._journal_for(caller, getattr(parsed, "conversation", None))
+                journal = self._journal_for(caller, parsed)
                 if self._adopt:
                     name = session_name(getattr(parsed, "session_id", None))
                     if name or has_default_session:
@@ -78,8 +79,10 @@ class Binder:
         except ThinkingError as error:
             raise ToolError(str(error)) from error
 
-    def _journal_for(self, caller: Caller, conversation: str | None) -> Journal:
-        own, identity = self._journal.scope, caller.identity
+    def _journal_for(self, caller: Caller, sent: msgspec.Struct | None) -> Journal:
+        journal, own, identity = self._journal, self._journal.scope, caller.identity
+        conversation = getattr(sent, "conversation", None)
+        deadline = Deadline(lambda: caller.cancelled)
         if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
             conversation = thread[:MAX_NAME_LENGTH]  # from Codex
         conversation = session_name(conversation)
@@ -91,14 +94,22 @@ class Binder:
             scope = Scope(hosts_project(caller) or own.project, own.user, conversation)
         else:
             scope = Scope(own.project, own.user, conversation) if conversation else own
-        key = self, scope.project.name
+        if stores := journal.chosen_stores:
+            # A step in the middle of a problem is spared the question.
+            anew = getattr(sent, "thought_number", None) in (1, None)
+            try:
+                if chosen := stores.journal(scope.project, deadline, anew=anew):
+                    journal, scope = chosen, replace(chosen.scope, conversation=conversation)
+            except StoreError as error:
+                raise not_recorded(error) if hasattr(sent, "thought") else error from None
+        key = self, scope.project.name, id(journal)  # a place in one store is none in another
         if (connection := caller.state.get(key)) is None:
             connection = caller.state[key] = ConnectionState(
                 connected=caller.connected,
                 shared_id=caller.connection_id,
                 one_default="stages" in self.options.toolsets,  # as pi has it
             )
-        return self._journal.seen_by(scope, Deadline(lambda: caller.cancelled), connection)
+        return journal.seen_by(scope, deadline, connection)
 
 
 @contextmanager

@@ -28,7 +28,6 @@ class Follower:
         self._is_following = False
         self._told: deque[tuple[str, str]] = deque(maxlen=1000)
         """The session and time of this process's own thoughts, which are announced at once."""
-        catalog.changes.on_asking = self._start
         journal.listeners.append(self._note)
 
     def _note(self, news: News) -> None:
@@ -36,7 +35,7 @@ class Follower:
             with self._lock:
                 self._told.append((news.name, news.thoughts[-1].timestamp))
 
-    def _start(self) -> None:
+    def start(self) -> None:
         with self._lock:
             if not self._is_following:
                 self._is_following = True
@@ -68,7 +67,7 @@ class Follower:
 
     def _announce(self, project: str, keys: Collection[int], begun: Collection[int]) -> None:
         journal = self._journal
-        if project != journal.scope.project.name:
+        if project != self._catalog.default_project:
             journal = journal.seen_by(
                 replace(journal.scope, project=Project(project), logged_in=True)
             )
@@ -76,7 +75,8 @@ class Follower:
         with self._lock:
             told = set(self._told)
         for session, session_id in sessions.items():
-            if session.project != project or (session.name, session.updated_at) not in told:
+            is_elsewhere = session.project != journal.scope.project.name
+            if is_elsewhere or (session.name, session.updated_at) not in told:
                 self._catalog.resource_updated(uri_of(session_id), project)
                 if session.key in begun:
                     self._catalog.list_changed("resources", project)

@@ -1,7 +1,12 @@
 """Put the chosen toolsets, their prompt and their resources into a catalog."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 from thinkserver.protocol.catalog import Catalog, Tool
 from thinkserver.thinking.journal import Journal, News
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import StoreError
 from thinkserver.toolsets import core, graph_app, guidance, reference, session_resources
 from thinkserver.toolsets.binding import Binder
 from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
@@ -43,10 +48,31 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
                 catalog.list_changed("resources", project)
 
     journal.listeners.append(tell_subscribers)
-    if journal.shared:
+    _follow_shared_stores(catalog, journal)
+
+
+def _follow_shared_stores(catalog: Catalog, journal: Journal) -> None:
+    starters: list[Callable[[], None]] = []
+
+    def follow(shared: Journal) -> None:
         from thinkserver.toolsets.following import Follower
 
-        Follower(catalog, journal)
+        starters.append(start := Follower(catalog, shared).start)
+        if catalog.changes.projects_asking():
+            start()
+
+    def on_asking() -> None:
+        if stores := journal.chosen_stores:  # a client may subscribe before its first call
+            with suppress(StoreError):
+                stores.journal(journal.scope.project, Deadline(lock_wait=0), anew=False)
+        for start in starters:
+            start()
+
+    catalog.changes.on_asking = on_asking
+    if journal.shared:
+        follow(journal)
+    elif journal.chosen_stores:
+        journal.chosen_stores.on_open = follow
 
 
 def _advise_on_absent_tools(catalog: Catalog, chosen: tuple[str, ...]) -> None:

@@ -42,6 +42,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     storage_dir: Path | None = None
     store: str | None = None
     """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""
+    follows_choice: bool = False
+    """A repository has the shared store that was chosen for it, as `storage_dir` remembers."""
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"
     files_root: Path | None = None

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from thinkserver.cli import console, launching
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts import settings_files
+from thinkserver.hosts import settings_files, shell
 from thinkserver.hosts.host import ENTRY_NAME
 from thinkserver.hosts.known import HOSTS
 
@@ -17,6 +17,13 @@ def run_config(arguments: Namespace, settings: Settings) -> int:
     console.say(f"Merge this into {path} and restart the host. {host.advice}".rstrip())
     if host.events:
         console.say(f"`thinkserver setup {arguments.host}` does that, and adds the hooks.")
+    if hasattr(arguments, "store"):
+        flags = ["--store", settings.chosen["store"].value or "URL"]
+        flags += ["--project", arguments.project] if hasattr(arguments, "project") else []
+        console.say(
+            "The entry names no store, since it may serve every repository. To choose one for this"
+            f" repository, run: {shell.join(['thinkserver', 'setup', arguments.host, *flags])}"
+        )
     for caution in launching.cautions(arguments, settings):
         console.say(caution)
     return 0

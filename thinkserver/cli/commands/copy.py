@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
@@ -13,7 +13,8 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, point_elsewhere
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.store_url import check_store_url
+from thinkserver.store_url import LOCAL, check_store_url, without_password
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
@@ -22,8 +23,9 @@ from thinkserver.toolsets.options import Options
 
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
-    options = _target(arguments.to, settings.options)
-    with command_journal(settings) as source, closing(app.journal_for(options)) as target:
+    local = replace(settings.options, storage_dir=settings.storage_dir, follows_choice=False)
+    options = _target(arguments.to, local)
+    with _source(settings, options.store) as source, closing(app.journal_for(options)) as target:
         origin, destination = (each.status().location for each in (source, target))
         if origin == destination:
             raise UsageError(
@@ -42,9 +44,23 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
     return _report(done, destination)
 
 
+@contextmanager
+def _source(settings: Settings, target_url: str | None) -> Iterator[Journal]:
+    """If the target was chosen for this repository, what it lacks is in the local store."""
+    local = settings._replace(options=replace(settings.options, follows_choice=False))
+    if target_url and settings.options.follows_choice:
+        with command_journal(local) as journal:
+            if journal.choice().store == without_password(target_url):
+                settings = local
+    with command_journal(settings) as journal:
+        yield journal
+
+
 def _target(given: str, options: Options) -> Options:
     if not given.strip():
         raise UsageError("--to: it must be a store's URL or a folder")
+    if given == LOCAL:
+        return replace(options, store=None)
     if "://" not in given:
         return replace(options, store=None, storage_dir=absolute(given))
     try:

@@ -17,7 +17,7 @@ from thinkserver.app import journal_for
 from thinkserver.cli import launching
 from thinkserver.cli.commands import host_checks
 from thinkserver.cli.console import report
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Offer, Settings
 from thinkserver.protocol.revisions import (
     CAPABILITIES_KEY,
     MODERN,
@@ -52,11 +52,14 @@ def run_doctor(arguments: Namespace, settings: Settings) -> int:
 
 
 def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
-    command = launching.executable()
+    command, status = launching.executable(), journal.status()
     report(f"thinkserver {__version__} at {shlex.join(command)}")
-    report(f"Python {sys.version.split()[0]}, {journal.status().engine}")
+    report(f"Python {sys.version.split()[0]}, {status.engine}")
     report("")
-    for name, offer in settings.chosen.items():
+    chosen = dict(settings.chosen)
+    if journal.shared and settings.options.follows_choice:
+        chosen["store"] = Offer(status.location, "setup", "chosen for this repository")
+    for name, offer in chosen.items():
         value = ",".join(offer.value) if isinstance(offer.value, tuple) else offer.value
         origin = "default" if offer.source == "default" else f"{offer.source}: {offer.name}"
         shown = "none" if value is None else without_password(str(value))

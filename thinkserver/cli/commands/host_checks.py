@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +12,7 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.setup import useful_triggers
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts import shell
-from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
+from thinkserver.hosts.host import ENTRY_NAME, HOOK_TIMEOUT_SECONDS, Document, Host, table
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.survey import Survey, after_program, words
 from thinkserver.store_url import without_password
@@ -27,14 +28,42 @@ class Finding(NamedTuple):
 
 def findings() -> Iterator[Finding]:
     for name, host in HOSTS.items():
+        survey, subject = Survey(host), f"hooks, {name}"
+        if leaks := list(_leaks(name, host, survey)):
+            yield from (Finding("FAIL", f"store, {name}", without_password(it)) for it in leaks)
+            continue
         if not host.events:
             continue
-        survey, subject = Survey(host), f"hooks, {name}"
         for path, error in survey.unreadable.items():
             yield Finding("note", subject, f"{path} {error}")
         if not survey.unreadable and (survey.entry() or survey.hooks()):
             verdict, text = _examine(name, host, survey)
             yield Finding(verdict, subject, without_password(text))
+
+
+def _leaks(name: str, host: Host, survey: Survey) -> Iterator[str]:
+    stores = survey.stores_for_all()
+    of_entry, of_hooks = stores.pop(ENTRY_NAME, None), stores.pop(None, None)
+    flags = after_program(words(survey.entry())) or []
+
+    def remedy(store: str) -> str:
+        kept = [
+            word
+            for before, word in pairwise(["", *flags])
+            if "--store" not in (before, word.partition("=")[0])
+        ]
+        url = without_password(store) if "://" in store else "URL"
+        command = shell.join(["thinkserver", "setup", name, *kept, "--store", url])
+        return f"in each repository that belongs there, run: {command}"
+
+    if store := of_entry or of_hooks:
+        what = "its entry sends" if of_entry else "its hooks take"
+        yield f"{what} every repository to {store}. To mend it, {remedy(store)}"
+    for other, store in stores.items():
+        yield (
+            f'the server "{other}" sends every repository to {store}.'
+            f" Take it out of {host.entry_file()}, and {remedy(store)}"
+        )
 
 
 def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:

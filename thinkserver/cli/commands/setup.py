@@ -1,33 +1,38 @@
 """`setup`."""
 
 import json
+import os
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli import console, launching
+from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
-from thinkserver.hosts.host import TOOLS, Document, Host, Trigger
+from thinkserver.hosts.host import ENTRY_NAME, TOOLS, Host, Trigger
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
-from thinkserver.store_url import without_password
+from thinkserver.store_url import STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
-    host = HOSTS[arguments.host]
+    host, choice = HOSTS[arguments.host], None
     if arguments.remove:
         wanted, needless = NOTHING, f"{host.title} has nothing to remove."
         done = f"Removed from {host.title}. Your thoughts are kept."
     else:
         survey = Survey(host)
-        for other in survey.other_thinking_servers():
-            say(f"{host.title} already has {other}. Remove it, or the agent may think there.")
-        for caution in launching.cautions(arguments, settings):
+        for caution in (*_cautions(host, survey), *launching.cautions(arguments, settings)):
             say(caution)
-        wanted = _wanted(host, arguments, survey.own_environment())
+        environment = {name: str(value) for name, value in survey.own_environment().items()}
+        environment.pop(STORE_VARIABLE, None)
+        wanted = _wanted(host, launching.without_choice(arguments), environment)
+        if hasattr(arguments, "store"):
+            choice = StoreChoice(resolve(arguments, os.environ | environment))
         needless = f"{host.title} is set up already."
         done = f"{host.title} is set up. {host.next_step if wanted.hooks else Host.next_step}"
     setup = Setup(host, wanted)
@@ -36,10 +41,15 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     except SettingsError as error:
         say(f"thinkserver: {error}. Nothing was changed.")
         _leave_to_the_user(setup, removing=arguments.remove)
+        if choice:
+            say("Then run this again, to choose the store.")
         return 1
     for change in changes:
         _show(change)
-    if changes and not arguments.yes and not console.confirm("Make these changes?"):
+    if choice:
+        report(choice.describe())
+    is_needed = changes or (choice and choice.is_new)
+    if is_needed and not arguments.yes and not console.confirm("Make these changes?"):
         say("Nothing was changed. Pass --yes to go ahead without being asked.")
         return 1
     try:
@@ -47,6 +57,8 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     except SettingsError as error:
         say(f"thinkserver: {error}")
         return 1
+    if choice and choice.is_new:
+        choice.save()
     report(done if changes else needless)
     return 0
 
@@ -58,12 +70,23 @@ def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
     return [each for each in host.events if each == "tool" or not server.chosen["memory"].value]
 
 
-def _wanted(host: Host, arguments: Namespace, entry_environment: Document) -> Wanted:
-    server = resolve(arguments, {name: str(value) for name, value in entry_environment.items()})
+def _cautions(host: Host, survey: Survey) -> Iterator[str]:
+    for other in survey.other_thinking_servers():
+        yield f"{host.title} already has {other}. Remove it, or the agent may think there."
+    stores = survey.stores_for_all()
+    if store := stores.get(ENTRY_NAME) or stores.get(None):
+        yield (
+            f"{host.title} uses {without_password(store)} for every repository. After this, only"
+            " those in which you run `setup --store` do, with the password from ~/.pgpass."
+        )
+
+
+def _wanted(host: Host, arguments: Namespace, entry_environment: dict[str, str]) -> Wanted:
+    server = resolve(arguments, entry_environment)
     # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
     inherited = {
-        name: True if name == "memory" else str(entry_environment[offer.name])
-        for name in ("storage_dir", "store", "project", "memory")
+        name: True if name == "memory" else entry_environment[offer.name]
+        for name in ("storage_dir", "project", "memory")
         if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
     }
     hook_flags = launching.server_flags(Namespace(**vars(arguments) | inherited), server)

@@ -7,7 +7,7 @@ from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
-from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.project import Checkout, Choice
 from thinkserver.thinking.model.session import Branch, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -61,6 +61,9 @@ class PostgresReader:
 
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.all("SELECT id FROM repositories ORDER BY id"))
+
+    def choices(self) -> dict[int, Choice]:
+        return {}
 
     def projects(self) -> dict[str, int]:
         query = (

@@ -10,7 +10,8 @@ from thinkserver.stores.postgres.reader import PostgresReader
 from thinkserver.stores.postgres.text import digest, lock_number
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.project import Checkout, Choice
 from thinkserver.thinking.model.session import About, Address, Branch, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -158,6 +159,9 @@ class PostgresWriter(PostgresReader):
 
     def create_repository(self) -> int:
         return int(self.db.one("INSERT INTO repositories DEFAULT VALUES RETURNING id"))
+
+    def save_choice(self, repository: int, choice: Choice) -> None:
+        raise StoreError("a shared store keeps no person's choices")
 
     def save_checkout(self, checkout: Checkout) -> None:
         names, marks = "(project, origin, main, clone_id, repository)", "(%s, %s, %s, %s, %s)"

@@ -8,7 +8,7 @@ import msgspec
 
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.project import Checkout, Choice
 from thinkserver.thinking.model.session import Branch, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -74,6 +74,10 @@ class SqliteReader:
 
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
+
+    def choices(self) -> dict[int, Choice]:
+        found = self.db.execute("SELECT id, store FROM repositories WHERE store IS NOT NULL")
+        return {key: Choice(store) for key, store in found}
 
     def projects(self) -> dict[str, int]:
         query = (

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.project import Checkout, Choice
 from thinkserver.thinking.model.session import (
     About,
     Address,
@@ -128,6 +128,9 @@ class Reader(Protocol):
     def repositories(self) -> Repository:
         """All of them."""
 
+    def choices(self) -> dict[int, Choice]:
+        """By repository, where anything was chosen. A shared store has none."""
+
     def rows(self, session: int, start: int, stop: int, chars: int | None = None) -> list[Row]:
         """Positions `start` to `stop`, both included. With `chars`, texts may be cut to that."""
 
@@ -219,6 +222,9 @@ class Writer(Reader, Protocol):
         """The states, and what was told, that were last saved before this time."""
 
     def create_repository(self) -> int: ...
+
+    def save_choice(self, repository: int, choice: Choice) -> None:
+        """A shared store refuses, since a choice is one person's."""
 
     def save_checkout(self, checkout: Checkout) -> None:
         """Over the row of its key, if it has one."""

@@ -7,14 +7,14 @@ a path, not a folder's name, and not a common history.
 
 A clone that gets its first origin brings its sessions along to the other clones. One whose origin
 is changed still reads what it read before, but records in the new origin's repository, so the two
-origins' other clones stay apart.
+origins' other clones stay apart. What the person chose goes by where a checkout records, too.
 """
 
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.project import Checkout
+from thinkserver.thinking.model.project import Checkout, Choice
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import Reader, Repository, Writer
 from thinkserver.thinking.projects.checkout import clone_id_at
@@ -39,7 +39,7 @@ def register(writer: Writer, here: Checkout) -> int:
         return latest.repository
     own = set()
     for other in related:
-        if other.origin is None and here.origin != other.as_origin:  # an earlier state of this one
+        if _is_earlier_state(here, other):
             now = replace(other, origin=here.origin, main=here.main, clone_id=here.clone_id)
             if now != other:
                 writer.save_checkout(now)
@@ -54,6 +54,18 @@ def register(writer: Writer, here: Checkout) -> int:
     return min(own)
 
 
+def choice_of(reader: Reader, here: Checkout) -> Choice:
+    choices = reader.choices()
+    keys = _recorded_in(reader, here) if choices else ()
+    return next((choices[key] for key in keys if key in choices), Choice())
+
+
+def choose(writer: Writer, here: Checkout, choice: Choice) -> None:
+    register(writer, here)
+    for key in _recorded_in(writer, here):
+        writer.save_choice(key, choice)
+
+
 def checkout_of(reader: Reader, session: Session) -> Checkout:
     """As it was last seen."""
     place = session.project, session.repository
@@ -61,6 +73,15 @@ def checkout_of(reader: Reader, session: Session) -> Checkout:
         it for it in reader.checkouts([session.project]) if (it.project, it.repository) == place
     )
     return replace(last, key=None, repository=0)
+
+
+def _recorded_in(reader: Reader, here: Checkout) -> list[int]:
+    """What `register` picks from. It leaves out the repository of a former origin."""
+    related = _related(reader, here)
+    if not here.is_known:
+        return [latest.repository for latest in related[-1:]]
+    own = (it for it in related if _is_earlier_state(here, it) or _share_an_origin(here, it))
+    return sorted({it.repository for it in own})
 
 
 def _related(reader: Reader, here: Checkout) -> list[Checkout]:
@@ -88,6 +109,10 @@ def _source(clone: Checkout) -> list[str]:
 def _speaks_for_itself(here: Checkout) -> bool:
     """Not so for a mere name, or where git gave no answer."""
     return here.is_known and here.origin != here.project
+
+
+def _is_earlier_state(here: Checkout, related: Checkout) -> bool:
+    return related.origin is None and here.origin != related.as_origin
 
 
 def _share_an_origin(here: Checkout, other: Checkout) -> bool:

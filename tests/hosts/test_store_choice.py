@@ -1,0 +1,114 @@
+"""Which store a repository has, as far as that shows with no database."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import git, listed, make_repository, output, run, step, stored_texts
+
+URL = "postgresql://ann@127.0.0.1:1/none"
+SECRET_URL = URL.replace("ann", "ann:s3cret")
+REFUSAL = f"{URL} was chosen for this repository. A store in PostgreSQL needs the team extra"
+
+
+@pytest.fixture(autouse=True)
+def no_team_extra(tmp_path, monkeypatch):
+    (tmp_path / "psycopg.py").write_text("raise ModuleNotFoundError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+
+def choose(store, *flags, **options):
+    return output("setup", "claude-code", "--yes", "--store", store, *flags, **options)
+
+
+def is_shared(folder):
+    return REFUSAL in run("sessions", cwd=folder).stderr
+
+
+def test_the_choice_is_one_repositorys_and_in_no_file_of_the_host(home, project, tmp_path):
+    origin = "git@example.invalid:org/team.git"
+    team, clone = (make_repository(tmp_path / name, origin) for name in ("team", "clone"))
+    choose(SECRET_URL, "--project", team)
+    assert list(map(is_shared, (team, clone, project))) == [True, True, False]
+    assert (
+        json.loads((home / ".claude.json").read_text())["mcpServers"]["thinkserver"]["args"] == []
+    )
+    assert "--" not in (home / ".claude/settings.json").read_text()
+    assert not [it for it in home.rglob("*") if it.is_file() and b"s3cret" in it.read_bytes()]
+
+    git(team, "remote", "set-url", "origin", "git@example.invalid:ann/private.git")
+    choose(URL)
+    assert list(map(is_shared, (team, clone, project))) == [False, True, True]
+    choose("local", "--project", "example.invalid/org/team")
+    assert list(map(is_shared, (clone, project))) == [False, True]
+
+
+def test_a_store_that_cannot_be_used_is_not_stood_in_for(start, storage):
+    host = start()
+    host.think("Before.")
+    choose(URL)
+    for number in (1, 2):
+        refusal = host.error("sequentialthinking", **step("Lost.", number))
+        assert f"not recorded: {REFUSAL}" in refusal
+    choose("local")
+    host.think("After.")
+    assert stored_texts(storage) == ["Before.", "After."]
+
+
+def test_a_local_store_that_cannot_say_keeps_thoughts_local(start, storage):
+    choose(URL)
+    (storage / "thinkserver.db").write_text("No database. " * 100)
+    assert "spare file" in json.dumps(start().think())
+
+
+def test_python_memory_and_a_flag_pass_the_choice_by(start, storage):
+    import thinkserver
+
+    start().decide("earlier", "One.")
+    choose(URL)
+    start("--memory").think()
+    assert list(listed("--store", "local")) == ["earlier"]
+    with thinkserver.open_journal(storage_dir=storage) as journal:
+        assert len(journal.sessions()) == 1
+
+
+def test_a_start_asks_git_nothing_and_loads_nothing_for_a_choice():
+    choose(URL, "--project", "another")
+    script = "import sys; from thinkserver.cli.main import main; main([]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], input="", text=True)
+    assert not [it for it in ("subprocess", "postgres", "sharing", "following") if it in loaded]
+
+
+def test_nothing_is_chosen_in_doubt_or_without_a_yes(home, project):
+    for flags in ([URL], [URL, "--project", "./missing"], ["${TEAM}", "--project", project]):
+        assert run("setup", "cursor", "--yes", "--store", *flags, cwd=home).returncode == 2
+    assert run("setup", "cursor", "--store", URL, stdin="n\n").returncode == 1
+    assert list(home.iterdir()) == []
+
+
+def test_config_leaves_the_store_to_setup():
+    done = run("config", "cursor", "--store", SECRET_URL, "--project", "team")
+    assert json.loads(done.stdout)["mcpServers"]["thinkserver"]["args"] == []
+    assert f"thinkserver setup cursor --store {URL} --project team" in done.stderr
+
+
+@pytest.mark.parametrize("place", ["args", "env", "hook"])
+def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home, project, place):
+    output("setup", "gemini", "--yes")
+    file = home / ".gemini/settings.json"
+    sound, settings = json.loads(file.read_text()), json.loads(file.read_text())
+    if place == "hook":
+        settings["hooks"]["SessionStart"][0]["hooks"][0]["command"] += f" --store={SECRET_URL}"
+    else:
+        leak = {"args": ["--store", SECRET_URL], "env": {"THINKSERVER_STORE": SECRET_URL}}
+        settings["mcpServers"]["thinkserver"][place] = leak[place]
+    file.write_text(json.dumps(settings))
+    done = run("doctor")
+    (failure,) = (line for line in done.stdout.splitlines() if line.startswith("FAIL"))
+    assert (done.returncode, "s3cret" in done.stdout) == (1, False)
+    mending = run(*shlex.split(failure.partition("run: thinkserver")[2]), "--yes")
+    assert "s3cret" not in mending.stdout + mending.stderr
+    assert (json.loads(file.read_text()), is_shared(project)) == (sound, True)

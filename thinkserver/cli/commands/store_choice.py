@@ -1,0 +1,58 @@
+"""The part of `setup --store` that gives one repository a store."""
+
+from msgspec.structs import replace
+
+from thinkserver.app import journal_for
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.finding import command_journal
+from thinkserver.cli.console import say
+from thinkserver.cli.settings import Settings
+from thinkserver.hosts import shell
+from thinkserver.store_url import LOCAL
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.projects.locating import work_tree_around
+
+
+class StoreChoice:
+    """Making one changes nothing. It raises if the choice could not be kept."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._given = settings.chosen["store"].value  # which has no password
+        self._project = project = settings.options.project
+        if self._given is None:
+            raise UsageError(f"--store: give the URL itself, or {LOCAL}")
+        if not settings.storage_dir.is_absolute():
+            raise UsageError(f"--store cannot be remembered in {settings.storage_dir}")
+        if self._given != LOCAL and project.folder:
+            if not project.folder.is_dir():
+                raise UsageError(f"--project: {project.name} is not a folder")
+            if settings.options.asks_host_for_project and not work_tree_around(project.folder):
+                raise UsageError(
+                    "--store is for one repository. Run this in it, or name it with --project."
+                )
+        self._local = settings._replace(
+            options=replace(settings.options, store=None, follows_choice=False)
+        )
+        with command_journal(self._local) as journal:
+            before = journal.choice()
+        self._choice = replace(before, store=None if self._given == LOCAL else self._given)
+        self.is_new = self._choice != before
+
+    def describe(self) -> str:
+        verb = "will use" if self.is_new else "already uses"
+        store = self._choice.store or "the local store"
+        return f"{self._project.name} {verb} {store}. Other repositories stay as they are."
+
+    def save(self) -> None:
+        with command_journal(self._local) as journal:
+            journal.choose(self._choice)
+            has_sessions = journal.latest() is not None
+        if not (url := self._choice.store):
+            return
+        try:
+            journal_for(replace(self._local.options, store=url)).close()
+        except StoreError as error:
+            say(f"That store cannot be used yet. {error}")
+        if has_sessions:
+            command = ["thinkserver", "copy", "--project", self._project.name, "--to", url]
+            say(f"Its earlier sessions stay local. To share them, run: {shell.join(command)}")
