@@ -157,6 +157,7 @@ def test_the_head_and_the_default_branch(main, project, tmp_path):
     assert checkout.head(clone) == checkout.Head(latest, "main")
     assert checkout.default_branch(clone) == "stable/1"
     git(clone, "remote", "remove", "origin")
+    inspect(clone)  # which notices the change
     assert checkout.default_branch(clone) == "main"
 
 
@@ -169,7 +170,7 @@ def test_the_first_thought_runs_git_twice_and_the_next_not_at_all(start, main, w
 
 
 def test_a_git_that_hangs_is_waited_for_once(main, wrap_git, monkeypatch):
-    monkeypatch.setattr(programs.Allowance, "seconds_left", 0.5)
+    monkeypatch.setattr(programs.TimeLimit, "seconds_left", 0.5)
     runs = wrap_git("exec sleep 60")
     with programs.TimeLimit():
         assert not inspect(main).is_known

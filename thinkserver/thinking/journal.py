@@ -196,12 +196,23 @@ class Journal(msgspec.Struct, frozen=True):
 
     def load(self, name: str, contents: Contents, mode: loading.Mode = "extend") -> Change:
         """All or nothing. The thoughts keep their own ids and times."""
-        contents = masked_contents(contents) if self._store.shared else contents
-        files = self._files_in(() if contents.files else contents.thoughts, contents.files)
+        contents, files = self._prepared(contents)
         with self._edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
         self._announce([change])
         return change
+
+    def load_history(self, histories: Sequence[loading.History]) -> list[Change]:
+        """In one transaction. Each is adopted once, or continued."""
+        prepared = [(history, *self._prepared(history.contents)) for history in histories]
+        changes = []
+        with self._edit() as edit:
+            for history, contents, files in prepared:
+                edit.scope = replace(self.scope, conversation=history.conversation)
+                address = self.scope.address(history.name)
+                changes.append(loading.load(edit, address, contents, files, "follow"))
+        self._announce(changes)
+        return changes
 
     def may_adopt(self, name: str) -> bool:
         with self._look() as lookup:
@@ -475,6 +486,10 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.projects.sharing import local_user
 
         return self.scope.user or local_user(self.scope.project)
+
+    def _prepared(self, contents: Contents) -> tuple[Contents, dict[str, bool]]:
+        contents = masked_contents(contents) if self._store.shared else contents
+        return contents, self._files_in(() if contents.files else contents.thoughts, contents.files)
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
         files = {}

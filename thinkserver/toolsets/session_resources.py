@@ -32,7 +32,7 @@ def uri_of(name: str) -> str:
 
 def resource(binder: Binder) -> Resource:
     def page(cursor: str | None, context: Context) -> tuple[list[Listed], str | None]:
-        if cursor is not None and not (cursor.isdecimal() and len(cursor) < 19):
+        if cursor is not None and not (cursor.removeprefix("-").isdecimal() and len(cursor) < 19):
             raise ValueError(cursor)
         with binder.journal(context) as journal:
             found = journal.decisions(before=int(cursor or 0) or None, limit=_PAGE_SIZE + 1)

@@ -22,7 +22,7 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     q: Annotated[str, Meta(max_length=4096)] | None = None
     state: State | None = None
     file: str | None = None
-    before: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+    before: Annotated[int, Meta(ge=-(2**62), le=2**62)] | None = None
     """The recency of the previous page's last session."""
 
     @classmethod

@@ -132,6 +132,7 @@ _FORMAT_2 = """
     ALTER TABLE sessions
         ADD repository bigint,
         ADD recalled_at text,
+        ADD source text COLLATE "C",
         ADD retirements text,  -- JSON
         ADD state text NOT NULL DEFAULT 'unfinished',  -- from here on, its Standing
         ADD conclusion bigint,
@@ -140,6 +141,7 @@ _FORMAT_2 = """
     DROP INDEX live_names, by_author, unindexed;
     ALTER INDEX by_recency RENAME TO by_project;
     CREATE INDEX by_token ON sessions (token);
+    CREATE INDEX by_source ON sessions (source) WHERE source IS NOT NULL;
     ALTER TABLE thoughts ADD author text;
     CREATE TABLE replacements (
         id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -165,6 +167,18 @@ _FORMAT_2 = """
         PRIMARY KEY (digest, session)
     );
     CREATE INDEX ON told (session);
+    CREATE TABLE followed (
+        repository bigint,
+        place_digest bytea,
+        kind text,
+        state text NOT NULL,  -- JSON: what is followed, and how far
+        PRIMARY KEY (repository, place_digest, kind)
+    );
+    CREATE TABLE tombstones (  -- sources whose sessions were erased
+        source text,
+        repository bigint,
+        PRIMARY KEY (source, repository)
+    );
 
     -- The word index, which word_index.py explains.
     DROP TABLE IF EXISTS erased, indexed_projects, indexed_sessions, documents, postings;

@@ -8,7 +8,7 @@ from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import Branch, Link, Session
+from thinkserver.thinking.model.session import COMMITS, Branch, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -21,7 +21,7 @@ from thinkserver.thinking.model.store import (
 
 _SESSION = (
     "s.id, repository, project, name, token, s.recency, trashed_at, 1, last, updated_at, owner,"
-    f" conversation, recalled_at, {ABOUT}, {STANDING}"
+    f" conversation, recalled_at, source, {ABOUT}, {STANDING}"
 )
 _TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "true"}
 _LONGEST_TEXT = 2**30
@@ -34,6 +34,7 @@ class PostgresReader:
     def sessions(self, query: SessionQuery) -> list[Session]:
         where, values = _conditions(query)
         is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
+        is_narrow |= bool(query.source)
         if query.written_by:
             values["visitor"] = digest(*query.written_by)
             source = (
@@ -68,6 +69,7 @@ class PostgresReader:
     def projects(self) -> dict[str, int]:
         query = (
             "SELECT project, count(*) FROM sessions WHERE trashed_at IS NULL"
+            f" AND NOT starts_with(coalesce(source, ''), '{COMMITS}')"
             " GROUP BY project ORDER BY max(recency) DESC"
         )
         return dict(self.db.all(query))
@@ -153,6 +155,14 @@ class PostgresReader:
         query = "SELECT session FROM told WHERE digest = %s"
         return {session for (session,) in self.db.all(query, digest(*key))}
 
+    def followed(self, repository: Repository, place: str) -> dict[str, str]:
+        query = "SELECT kind, state FROM followed WHERE repository = ANY(%s::bigint[])"
+        return dict(self.db.all(f"{query} AND place_digest = %s", list(repository), digest(place)))
+
+    def is_buried(self, repository: Repository, source: str) -> bool:
+        query = "SELECT true FROM tombstones WHERE source = %s AND repository = ANY(%s::bigint[])"
+        return bool(self.db.one(query, source, list(repository)))
+
     def was_inherited(self, project: str, name: str) -> bool:
         query = "SELECT true FROM inherited WHERE address_digest = %s"
         return bool(self.db.one(query, digest(project, name)))
@@ -179,6 +189,11 @@ def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
         "delegated": (
             "(strpos(coalesce(conversation, ''), '/') > 0) = %(delegated)s",
             query.delegated,
+        ),
+        "source": ("source >= %(source)s AND source < %(source)s || '~'", query.source),
+        "without": (
+            "(source IS NULL OR NOT starts_with(source, %(without)s))",
+            query.without_source,
         ),
         "before": ("s.recency < %(before)s", query.before),
     }

@@ -79,7 +79,7 @@ class PostgresWriter(PostgresReader):
         values = (*astuple(session)[:-1], *columns.about_columns(session.about), *digests)
         insert = (
             "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
-            f" {ABOUT}, project_digest, name_digest, folded_digest, author_digest)"
+            f" source, {ABOUT}, project_digest, name_digest, folded_digest, author_digest)"
             f" VALUES ({', '.join(['%s'] * len(values))}) RETURNING id"
         )
         return Tail(self.db.one(insert, *values), session.repository, session.token)
@@ -173,6 +173,23 @@ class PostgresWriter(PostgresReader):
                 f"UPDATE checkouts SET {names} = {marks} WHERE id = %s", *values, checkout.key
             )
 
+    def save_followed(self, repository: int, place: str, kind: str, state: str | None) -> None:
+        key = repository, digest(place), kind
+        self._lock("followed", place, kind)
+        self.db.run(
+            "DELETE FROM followed WHERE (repository, place_digest, kind) = (%s, %s, %s)", *key
+        )
+        if state is not None:
+            self.db.run("INSERT INTO followed VALUES (%s, %s, %s, %s)", *key, state)
+
+    def bury(self, repository: int, source: str) -> None:
+        self.db.run(
+            "INSERT INTO tombstones VALUES (%s, %s) ON CONFLICT DO NOTHING", source, repository
+        )
+
+    def backdate(self, session: int, recency: int) -> None:
+        self.db.run("UPDATE sessions SET recency = %s WHERE id = %s", recency, session)
+
     def mark_inherited(self, project: str, name: str) -> None:
         insert = "INSERT INTO inherited VALUES (%s) ON CONFLICT DO NOTHING"
         self.db.run(insert, digest(project, name))
@@ -187,6 +204,9 @@ class PostgresWriter(PostgresReader):
             " folded_digest = CASE WHEN owner IS NULL THEN %s END WHERE id = %s",
             *(name, digest(name), digest(fold_name(name)), session),
         )
+
+    def discard(self, session: int) -> None:
+        self.erase(session)
 
     def erase(self, session: int) -> None:
         self.db.silence = LONG_WORK_SECONDS

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from thinkserver.stores.sqlite.database import Connection, connect
-from thinkserver.stores.sqlite.failures import FAILURES, when_unlocked
+from thinkserver.stores.sqlite.failures import FAILURES, explain, when_unlocked
 from thinkserver.stores.sqlite.file_set import create_private
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
 from thinkserver.thinking.model.deadline import Deadline
@@ -44,7 +44,8 @@ def opened(
             yield index
     except (sqlite3.Error, DamagedIndexError) as error:
         _throw_away(path)
-        raise DamagedIndexError(f"the word index cannot be used: {error}") from error
+        cause = explain(error, store)
+        raise DamagedIndexError(str(cause)).advising(cause.remedy) from error
 
 
 def purge(store: Path, erased: Collection[int], read: Read, deadline: Deadline) -> None:

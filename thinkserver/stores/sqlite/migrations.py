@@ -109,6 +109,7 @@ _FORMAT_3 = (
         recalled_at TEXT,
         folded_name TEXT,  -- of a chosen name
         conversation TEXT,
+        source TEXT,
         title TEXT,
         author TEXT,
         git_commit TEXT,
@@ -153,6 +154,18 @@ _FORMAT_3 = (
         PRIMARY KEY (conversation, user, session)
     ) WITHOUT ROWID""",
     "CREATE INDEX told_of ON told (session)",
+    """CREATE TABLE followed (
+        repository INTEGER NOT NULL,
+        place TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        state TEXT NOT NULL,  -- JSON: what is followed, and how far
+        PRIMARY KEY (repository, place, kind)
+    )""",
+    """CREATE TABLE tombstones (  -- sources whose sessions were erased
+        source TEXT NOT NULL,
+        repository INTEGER NOT NULL,
+        PRIMARY KEY (source, repository)
+    ) WITHOUT ROWID""",
     # A session's id is not used again, even that of one which was erased.
     "UPDATE sqlite_sequence SET name = 'sessions' WHERE name = 'old_sessions'",
 )
@@ -165,6 +178,7 @@ _AFTER_FORMAT_3 = (
     "CREATE INDEX by_project ON sessions (project, recency)",
     "CREATE INDEX by_author ON sessions (repository, author, recency) WHERE author IS NOT NULL",
     "CREATE INDEX by_folded_name ON sessions (folded_name) WHERE folded_name IS NOT NULL",
+    "CREATE INDEX by_source ON sessions (source) WHERE source IS NOT NULL",
     "CREATE INDEX by_change ON sessions (repository, changed) WHERE changed IS NOT NULL",
 )
 _STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -9,7 +9,7 @@ import msgspec
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import Branch, Link, Session
+from thinkserver.thinking.model.session import COMMITS, Branch, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -23,7 +23,8 @@ from thinkserver.thinking.model.store import (
 _SESSIONS = f"""
     SELECT s.id, repository, project, name, token, s.recency, trashed_at,
         (SELECT min(position) FROM thoughts WHERE session = s.id), t.position, t.timestamp,
-        owner, conversation, recalled_at, {ABOUT.replace("author", "s.author")}, {STANDING}
+        owner, conversation, recalled_at, source,
+        {ABOUT.replace("author", "s.author")}, {STANDING}
     FROM ({{}}) chosen CROSS JOIN sessions s ON s.id = chosen.id CROSS JOIN thoughts t
         ON t.id = (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)
     ORDER BY chosen.recency DESC
@@ -42,6 +43,7 @@ class SqliteReader:
     def sessions(self, query: SessionQuery) -> list[Session]:
         # A plus keeps SQLite from walking a repository in order when something finds fewer rows.
         is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
+        is_narrow |= bool(query.source)
         unused = "+" * (is_narrow or query.project is not None or query.written_by is not None)
         within, by = query.within, query.written_by
         filters: dict[str, Any] = {
@@ -55,6 +57,10 @@ class SqliteReader:
             "s.folded_name = ?": query.folded_name,
             "s.author = ?": query.author,
             "s.state = ?": query.state,
+            "s.source >= ?": query.source,
+            "s.source < ? || '~'": query.source,
+            "coalesce(instr(s.source, ?), 0) != 1": query.without_source or None,
+            "(s.source IS NULL) = ?": query.without_source == "" or None,
             "(instr(coalesce(s.conversation, ''), '/') > 0) = ?": query.delegated,
             "s.recency < ?": query.before,
             "v.visitor = ?": by and by.id,
@@ -82,6 +88,7 @@ class SqliteReader:
     def projects(self) -> dict[str, int]:
         query = (
             "SELECT project, count(*) FROM sessions WHERE trashed_at IS NULL"
+            f" AND coalesce(source, '') NOT LIKE '{COMMITS}%'"
             " GROUP BY project ORDER BY max(recency) DESC"
         )
         return dict(self.db.execute(query).fetchall())
@@ -170,6 +177,14 @@ class SqliteReader:
     def told(self, key: ConversationKey) -> set[int]:
         query = "SELECT session FROM told WHERE user = ? AND conversation = ?"
         return {session for (session,) in self.db.execute(query, key)}
+
+    def followed(self, repository: Repository, place: str) -> dict[str, str]:
+        query = f"SELECT kind, state FROM followed WHERE repository {_AMONG} AND place = ?"
+        return dict(self.db.execute(query, (as_json(repository), place)).fetchall())
+
+    def is_buried(self, repository: Repository, source: str) -> bool:
+        query = f"SELECT 1 FROM tombstones WHERE source = ? AND repository {_AMONG}"
+        return bool(self.db.execute(query, (source, as_json(repository))).fetchone())
 
     def was_inherited(self, project: str, name: str) -> bool:
         query = "SELECT 1 FROM inherited WHERE project = ? AND name = ?"

@@ -35,8 +35,8 @@ _APPEND = f"""
 class SqliteWriter(SqliteReader):
     def tails(self, address: Address) -> list[Tail]:
         found = self.db.execute(
-            "SELECT s.id, repository, token, concluded, position, t.id FROM sessions s"
-            " CROSS JOIN thoughts t ON t.id ="
+            "SELECT s.id, repository, token, concluded, position, t.id * (recency > 0)"
+            " FROM sessions s CROSS JOIN thoughts t ON t.id ="
             " (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)"
             " WHERE project = ? AND name = ? AND trashed_at IS NULL",
             address,
@@ -47,7 +47,7 @@ class SqliteWriter(SqliteReader):
         folded = None if session.owner is not None else fold_name(session.name)
         inserted = self.db.execute(
             "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
-            f" folded_name, {ABOUT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f" source, folded_name, {ABOUT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*astuple(session)[:-1], folded, *columns.about_columns(session.about)),
         )
         return Tail(inserted.lastrowid or 0, session.repository, session.token)
@@ -130,6 +130,18 @@ class SqliteWriter(SqliteReader):
             astuple(checkout)[:6],
         )
 
+    def save_followed(self, repository: int, place: str, kind: str, state: str | None) -> None:
+        key = repository, place, kind
+        self.db.execute("DELETE FROM followed WHERE repository = ? AND place = ? AND kind = ?", key)
+        if state is not None:
+            self.db.execute("INSERT INTO followed VALUES (?, ?, ?, ?)", (*key, state))
+
+    def bury(self, repository: int, source: str) -> None:
+        self.db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", (source, repository))
+
+    def backdate(self, session: int, recency: int) -> None:
+        self._change(session, "recency = ?", recency)
+
     def mark_inherited(self, project: str, name: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO inherited VALUES (?, ?)", (project, name))
 
@@ -139,6 +151,9 @@ class SqliteWriter(SqliteReader):
     def restore(self, session: int, name: str) -> None:
         settings = "trashed_at = NULL, name = ?, folded_name = CASE WHEN owner IS NULL THEN ? END"
         self._change(session, settings, name, fold_name(name))
+
+    def discard(self, session: int) -> None:
+        self._delete(session)
 
     def erase(self, session: int) -> None:
         self.db.execute(

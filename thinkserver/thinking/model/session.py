@@ -8,6 +8,8 @@ from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.thought import Name, Thought
 
 DEFAULT_SESSION = "default"
+COMMITS, RECORDS, ANY_SOURCE = "git:", "adr:", ""
+"""How a session's `source` begins."""
 
 State = Literal["concluded", "unfinished", "replaced", "retired"]
 
@@ -84,7 +86,7 @@ class Session(msgspec.Struct, frozen=True):
     token: str
     """Its identity in every store and export. A name that starts over gets a new one."""
     recency: int
-    """Higher for the session that was written to later."""
+    """Higher for the session that was written to later. History that was read in is below 0."""
     trashed_at: str | None
     first: int
     """Above 1 only in memory, where old thoughts are dropped."""
@@ -96,6 +98,8 @@ class Session(msgspec.Struct, frozen=True):
     """The one that began it."""
     recalled_at: str | None = None
     """When an agent was last told of it unasked."""
+    source: str | None = None
+    """What it was read from, if that is followed: its kind, a colon and a lasting identity."""
     about: About = About()
     standing: Standing = Standing()
 
@@ -106,6 +110,10 @@ class Session(msgspec.Struct, frozen=True):
     @property
     def link_end(self) -> LinkEnd:
         return LinkEnd(self.name, self.token)
+
+    @property
+    def is_commit(self) -> bool:
+        return (self.source or "").startswith(COMMITS)
 
     @property
     def count(self) -> int:

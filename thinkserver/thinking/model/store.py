@@ -59,6 +59,9 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
     folded_name: str | None = None
     author: str | None = None
     state: State | None = None
+    source: str | None = None
+    without_source: str | None = None
+    """This and `source` are how one begins."""
     delegated: bool | None = None
     """A sub-agent began it. The id of its conversation is its parent's, a slash and its own."""
     written_by: ConversationKey | None = None
@@ -101,6 +104,7 @@ class NewSession(msgspec.Struct, frozen=True):
     token: str
     owner: str | None = None
     conversation: str | None = None
+    source: str | None = None
     about: About = About()
 
 
@@ -123,7 +127,7 @@ class Reader(Protocol):
         """Latest first."""
 
     def projects(self) -> dict[str, int]:
-        """How many live sessions each project has, latest first."""
+        """How many live sessions, less commits, each project has, latest first."""
 
     def repositories(self) -> Repository:
         """All of them."""
@@ -166,6 +170,12 @@ class Reader(Protocol):
 
     def told(self, key: ConversationKey) -> set[int]:
         """The keys of the sessions that this conversation's context holds."""
+
+    def followed(self, repository: Repository, place: str) -> dict[str, str]:
+        """What `save_followed` was given, by the kind of source."""
+
+    def is_buried(self, repository: Repository, source: str) -> bool:
+        """Whether a session from that source was erased."""
 
     def was_inherited(self, project: str, name: str) -> bool: ...
 
@@ -229,12 +239,22 @@ class Writer(Reader, Protocol):
     def save_checkout(self, checkout: Checkout) -> None:
         """Over the row of its key, if it has one."""
 
+    def save_followed(self, repository: int, place: str, kind: str, state: str | None) -> None: ...
+
+    def bury(self, repository: int, source: str) -> None: ...
+
+    def backdate(self, session: int, recency: int) -> None:
+        """It is below 0, and holds until the next `append`."""
+
     def mark_inherited(self, project: str, name: str) -> None: ...
 
     def trash(self, session: int) -> None:
         """In memory nobody could restore it, so there it is erased."""
 
     def restore(self, session: int, name: str) -> None: ...
+
+    def discard(self, session: int) -> None:
+        """As `erase`, for one in the trash whose bytes are no secret. It needs no `scrub`."""
 
     def erase(self, session: int) -> None:
         """With its links, and its conversations' states. Follow the commit with `Store.scrub`."""

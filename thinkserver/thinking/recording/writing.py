@@ -72,10 +72,11 @@ def begin(
     token: str | None = None,
     owner: str | None = None,
     conversation: str | None = None,
+    source: str | None = None,
 ) -> Tail:
     """A session at a free address. `append` to it before the commit."""
     token = token if token and not edit.with_token(token) else os.urandom(10).hex()
-    new = NewSession(edit.own_repository, *address, token, owner, conversation, about)
+    new = NewSession(edit.own_repository, *address, token, owner, conversation, source, about)
     tail = edit.writer.create(new)
     if tail.key % _SESSIONS_BETWEEN_SWEEPS == 0:
         edit.writer.forget_conversations(clock.ago(_CONVERSATION_SECONDS))
@@ -107,6 +108,12 @@ def append(
         restate(writer, tail.token)
         tail.concluded = True  # or may be: the next `append` works it out again
     return placed
+
+
+def backdate(edit: Edit, tail: Tail, timestamp: str) -> None:
+    """History goes below all that was recorded here, in the order of its own times."""
+    seconds = int(clock.parse(timestamp).timestamp())
+    edit.writer.backdate(tail.key, min(-1, seconds * 10_000 + tail.key % 10_000 - 10**15))
 
 
 def spare_names(name: str, mark: str = "") -> Iterator[str]:

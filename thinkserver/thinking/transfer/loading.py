@@ -1,7 +1,7 @@
 """Store what a file or a transcript holds. It takes nothing of the work tree's state today."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,6 +15,14 @@ from thinkserver.thinking.recording.writing import Edit
 Mode = Literal["replace", "extend", "adopt", "follow"]
 """What becomes of a session of that name: it goes to the trash, or it is continued. `adopt` takes
 another program's session once, and not again after it was cleared. `follow` also continues it."""
+
+
+class History(NamedTuple):
+    """A session from a past conversation."""
+
+    name: str
+    contents: Contents
+    conversation: str | None
 
 
 def may_adopt(lookup: Lookup, address: Address) -> bool:
@@ -46,6 +54,8 @@ def load(
     writing.append(edit, tail, contents.thoughts, files)
     if key := scope.conversation_key:
         edit.writer.visit(key, tail.key)
+    if mode == "follow" and (before is None or before.recency < 0):
+        writing.backdate(edit, tail, contents.thoughts[-1].timestamp)
     standing.link_as_in(contents, edit.writer, edit, edit.session_of(tail).link_end)
     return Change(before, edit.session_of(tail))
 
