@@ -11,7 +11,7 @@ demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 test-install: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto -m install
@@ -19,8 +19,10 @@ test-install: $(VENV)/.test
 test-browser: $(VENV)/.test $(VENV)/.browser
 	$(BIN)/python -m pytest -q -m browser tests/web
 
+# The first line fetches what the workers would otherwise all install at once.
 test-team: $(VENV)/.test $(VENV)/.team
-	$(BIN)/python -m pytest -q -m team
+	$(BIN)/python -m tests.team.fetch
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m team
 
 lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.team
 	$(BIN)/ruff check .

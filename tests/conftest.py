@@ -1,14 +1,18 @@
 import compileall
+import getpass
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import ROOT, Host, make_empty_repository
+from tests.team.postgres import scratch_server
 
 FIRST_RELEASE, SECOND_RELEASE = "0db1f9c", "2802ce6"
+ON_BOTH_ENGINES = {ROOT / "tests" / name for name in ("cli", "hosts", "thinking", "toolsets")}
 
 settings.register_profile(
     "seeded",
@@ -23,6 +27,50 @@ settings.load_profile("seeded")
 def pytest_sessionstart():
     """Where bytecode is not written, each process of each test would compile the edited files."""
     compileall.compile_dir(ROOT / "thinkserver", quiet=1)
+
+
+def pytest_generate_tests(metafunc):
+    """A test of behaviour that works in a project runs on each engine, unless marked `sqlite`."""
+    test = metafunc.definition
+    is_of_behaviour = ON_BOTH_ENGINES & set(test.path.parents) and "project" in test.fixturenames
+    if is_of_behaviour and not test.get_closest_marker("sqlite"):
+        engines = ["sqlite", pytest.param("postgres", marks=pytest.mark.team)]
+        metafunc.parametrize("engine", engines, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def engine(request, home, monkeypatch):
+    """The name of the engine on which every server and command of the test keeps its store."""
+    name = getattr(request, "param", "sqlite")
+    if name == "postgres":
+        server = request.getfixturevalue("postgres")
+        url = server.new_database(f"TEMPLATE {request.getfixturevalue('empty_store')}")
+        request.addfinalizer(lambda: server.drop_database(url))  # noqa: PT021
+        monkeypatch.setenv("THINKSERVER_STORE", url)
+    return name
+
+
+@pytest.fixture
+def by(engine):
+    """The words for the author in a session's line. Only a shared store has authors."""
+    return f" · by {getpass.getuser()}" * (engine == "postgres")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with scratch_server(syncs=False) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def empty_store(postgres):
+    """The name of a database with the tables in place, which is quicker to copy than to make."""
+    from thinkserver.stores.postgres.store import PostgresStore  # needs the team extra
+
+    url = postgres.new_database()
+    with closing(PostgresStore(url)) as store:
+        store.shared_key()
+    return url.rpartition("/")[2]
 
 
 @pytest.fixture(autouse=True)

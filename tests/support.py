@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import sqlite3
 import subprocess
 import tempfile
@@ -53,6 +54,10 @@ def text_of(reply):
 
 
 def stored_texts(storage):
+    if (url := os.environ.get("THINKSERVER_STORE")) and not (storage / "thinkserver.db").exists():
+        from tests.team.support import sql  # which imports this module
+
+        return sql(url, "SELECT text FROM thoughts ORDER BY id")
     with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
         return [text for (text,) in db.execute("SELECT text FROM thoughts ORDER BY id")]
 
@@ -113,6 +118,12 @@ def make_repository(folder, origin=None):
 def listed(*flags, **options):
     """The rows of `sessions --json`, by name."""
     return {row["name"]: row for row in json.loads(output("sessions", "--json", *flags, **options))}
+
+
+def project_name(folder, origin=None):
+    """What the test's store calls it. A shared one puts the origin, or the machine, first."""
+    place = f"{origin or platform.node()}:" if "THINKSERVER_STORE" in os.environ else ""
+    return f"{place}{folder}"
 
 
 def load(name, *texts, **more):

@@ -8,6 +8,7 @@ import pytest
     ("flags", "env", "is_drawn"),
     [([], {}, True), (["--memory"], {}, False), ([], {"THINKSERVER_MEMORY": "1"}, False)],
 )
+@pytest.mark.sqlite
 def test_in_memory_no_thought_reaches_a_hosts_log(start, flags, env, is_drawn):
     host = start(*flags, env=env)
     host.think("Private.")
@@ -15,6 +16,7 @@ def test_in_memory_no_thought_reaches_a_hosts_log(start, flags, env, is_drawn):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.sqlite
 def test_in_memory_a_terminal_still_gets_its_boxes(start):
     screen, terminal = os.openpty()
     with os.fdopen(screen, "rb") as shown, os.fdopen(terminal, "wb") as stderr:

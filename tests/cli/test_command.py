@@ -43,6 +43,7 @@ def test_an_unclear_wish_for_memory_is_not_guessed_at(project):
     assert run(env={"THINKSERVER_MEMORY": "ture"}).returncode == 2
 
 
+@pytest.mark.sqlite
 def test_flags_beat_the_environment_and_blank_variables_count_as_unset(start, home):
     env = {
         "THINKSERVER_TOOLSETS": "stages",
@@ -85,6 +86,7 @@ def test_json_logs_are_one_object_a_line(start):
     ]
 
 
+@pytest.mark.sqlite
 def test_the_default_path_imports_little(start):
     host = start(env={"PYTHONPROFILEIMPORTTIME": "1", "DISABLE_THOUGHT_LOGGING": "true"})
     host.result("tools/list")

@@ -61,6 +61,7 @@ def test_doctor_adds_nothing_and_says_where_settings_came_from(project, storage,
     assert not storage.exists()
 
 
+@pytest.mark.sqlite
 def test_doctor_finds_damage_deep_in_the_file(start, storage):
     host = start()
     for number in range(1, 51):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import CASES, COMMAND, load, output, run, stored_texts
+from tests.support import CASES, COMMAND, load, output, project_name, run, stored_texts
 
 
 def names(*flags):
@@ -44,7 +44,7 @@ def test_it_says_where_the_sessions_are(start, tmp_path):
     for command in (["sessions"], ["show"], ["show", "far"], ["search", "there"]):
         done = run(*command)
         assert done.stdout == ""
-        assert f"--project '{elsewhere}'" in done.stderr
+        assert f"--project '{project_name(elsewhere)}'" in done.stderr
     assert names("--all-projects") == names("--project", "../another folder/") == ["far"]
     assert "Over there" in output("search", "over", "--all-projects")
 
@@ -72,6 +72,7 @@ def test_erasing_asks_first(project, command):
     assert names() == []
 
 
+@pytest.mark.sqlite
 def test_erasing_leaves_no_trace_even_beside_a_running_server(start, storage):
     host = start()
     host.think("Keep the giraffe", sessionId="kept")

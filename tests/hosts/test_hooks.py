@@ -140,6 +140,7 @@ def test_gemini_clis_prompt_counts_without_the_list_before_it(server):
     assert DECISION in context("BeforeAgent", host="gemini", prompt=listed + PROMPT)
 
 
+@pytest.mark.sqlite
 def test_a_writers_lock_is_no_obstacle(server, storage):
     with closing(sqlite3.connect(storage / "thinkserver.db")) as database:
         database.execute("BEGIN IMMEDIATE")
@@ -174,6 +175,7 @@ def test_a_strange_event_stops_nothing(sent):
     assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, "", False)
 
 
+@pytest.mark.sqlite
 def test_a_damaged_store_or_a_bad_flag_stops_nothing(storage):
     storage.mkdir()
     (storage / "thinkserver.db").write_text("not a database" * 100)

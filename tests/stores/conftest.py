@@ -1,14 +1,7 @@
 import pytest
 
-from tests.team.postgres import scratch_server
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with scratch_server() as server:
-        yield server
 
 
 @pytest.fixture(params=["file", "memory", pytest.param("postgres", marks=pytest.mark.team)])

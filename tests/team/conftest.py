@@ -6,12 +6,6 @@ from tests.team.postgres import scratch_server
 from tests.team.support import PUBLIC_URL, Issuer, Replica
 
 
-@pytest.fixture(scope="session")
-def postgres():
-    with scratch_server() as server:
-        yield server
-
-
 @pytest.fixture
 def own_postgres():
     """For a test that stops it."""

@@ -17,9 +17,10 @@ _USER = "nobody" if os.name == "posix" and os.geteuid() == 0 else None  # it ref
 
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, syncs: bool) -> None:
         self.port = free_port()
         self._folder = folder
+        self._syncs = syncs
         self._programs = _programs(folder)
         self._numbers = count(1)
         (folder / "password").write_text(PASSWORD)
@@ -31,6 +32,7 @@ class Server:
 
     def start(self) -> None:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
+        options += "" if self._syncs else " -c fsync=off"
         self.run("pg_ctl", "start", "--wait", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self) -> None:
@@ -45,6 +47,10 @@ class Server:
         name = f"scratch{next(self._numbers)}"
         self.run("psql", "-X", "-c", f"CREATE DATABASE {name} {options}", self.url("postgres"))
         return self.url(name)
+
+    def drop_database(self, url: str) -> None:
+        statement = f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)"
+        self.run("psql", "-X", "-c", statement, self.url("postgres"))
 
     def load(self, url: str, dump: str) -> None:
         (self._folder / "dump.sql").write_text(dump, "utf-8")
@@ -65,9 +71,9 @@ class Server:
 
 
 @contextmanager
-def scratch_server() -> Iterator[Server]:
+def scratch_server(*, syncs: bool = True) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
-        server = Server(Path(folder))
+        server = Server(Path(folder), syncs=syncs)
         server.start()
         try:
             yield server

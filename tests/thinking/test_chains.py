@@ -57,7 +57,7 @@ def test_real_chains_each_get_a_session(start):
     ],
 )
 def test_a_step_continues_the_chain_that_its_numbers_fit(start, script, sessions, more):
-    assert sessions_of(run_script(start("--memory"), script, **more)) == sessions
+    assert sessions_of(run_script(start(), script, **more)) == sessions
 
 
 def test_main_is_the_main_line_in_everything_that_reads_back(start):
@@ -176,6 +176,6 @@ def test_a_name_that_differs_only_in_case_is_pointed_out(start):
     ],
 )
 def test_a_loop_is_warned_of(start, text, first_warned):
-    host = start("--memory")
+    host = start()
     warned = [n for n in range(1, 13) if "repeats" in host.think(text(n), n).get("warning", "")]
     assert warned == (list(range(first_warned, 13)) if first_warned else [])

@@ -30,7 +30,7 @@ def repository(project):
     return project
 
 
-def test_a_title_is_given_stands_in_or_is_set_later(start):
+def test_a_title_is_given_stands_in_or_is_set_later(start, by):
     host = start()
     host.decide("a", *EXPORT)
     host.decide("b", "Let me see.", "Done.", title=" Cold\nstarts ")
@@ -42,10 +42,11 @@ def test_a_title_is_given_stands_in_or_is_set_later(start):
     assert host.text("search_thoughts", query="cold").startswith("b #1")
     output("rename", "a", "Slow reports")
     assert host.text("search_thoughts", query="report").endswith(
-        f"\n  Slow reports · Conclusion: {EXPORT[1]}"
+        f"\n  Slow reports{by} · Conclusion: {EXPORT[1]}"
     )
+    author = by.removeprefix(" · by ")
     assert re.search(
-        r"\na +[\d-]+ \d\d:\d\d +2 +concluded +Slow reports\n  Conclusion: Stream",
+        rf"\na +{author} *[\d-]+ \d\d:\d\d +2 +concluded +Slow reports\n  Conclusion: Stream",
         output("sessions"),
     )
     assert run("rename", "c", "None").returncode == 1
@@ -145,7 +146,7 @@ def test_git_is_off_an_ordinary_steps_path_and_may_be_absent_or_stuck(
     assert next(iter(listed().values()))["files"] == ["src/export.py", "src/util.py"]
 
 
-def test_a_hit_says_what_became_of_it_and_a_correction_comes_first(start):
+def test_a_hit_says_what_became_of_it_and_a_correction_comes_first(start, by):
     host = start()
     host.think("The cache is stale, the cache is the cause", sessionId="s")
     host.think(
@@ -157,10 +158,11 @@ def test_a_hit_says_what_became_of_it_and_a_correction_comes_first(start):
     host.think("Drop the cache", 3, sessionId="s", branchId="drop", branchStatus="rejected")
     lines = host.text("search_thoughts", query="stale cache").splitlines()
     assert [line.split(" · ")[0] for line in lines if line[0] != " "] == ["s #2", "s #1", "s #3"]
-    assert "unfinished · Last step: No: the cache is fine" in lines[1]
+    assert f"unfinished{by} · Last step: No: the cache is fine" in lines[1]
     assert lines[-1].endswith("(on a rejected branch)")
 
 
+@pytest.mark.sqlite
 def test_search_works_while_the_store_is_locked(start, storage):
     host = start()
     host.think("A zebra")
@@ -169,7 +171,7 @@ def test_search_works_while_the_store_is_locked(start, storage):
         assert "A zebra" in host.text("search_thoughts", query="zebra")
 
 
-def test_credentials_are_masked_when_read_back_and_kept_as_sent(start):
+def test_credentials_are_masked_when_read_back_and_kept_as_sent(start, engine):
     host = start()
     host.decide(
         "s", f"The deploy token {KEY} of the export leaked", f"Rotate {KEY}", title=f"Leak of {KEY}"
@@ -186,8 +188,9 @@ def test_credentials_are_masked_when_read_back_and_kept_as_sent(start):
     places += [host.think("Which deploy token of the export leaked?")["related"], host.stop()]
     for text in places:
         assert ("masked" in text, KEY[4:12] in text) == (True, False)
-    assert KEY in output("show", "s", "--original")
-    assert output("export", "s").count(KEY) == 3
+    is_kept = engine == "sqlite"  # a shared store is never sent one
+    assert (KEY in output("show", "s", "--original")) == is_kept
+    assert output("export", "s").count(KEY) == 3 * is_kept
 
 
 def test_a_unique_prefix_reads_a_session_and_erases_none(start, project):
@@ -201,7 +204,7 @@ def test_a_unique_prefix_reads_a_session_and_erases_none(start, project):
 
 
 @pytest.mark.parametrize("others", [0, 1, 30])
-def test_an_opening_step_is_told_of_a_related_session_and_of_no_other(start, others):
+def test_an_opening_step_is_told_of_a_related_session_and_of_no_other(start, by, others):
     host = start()
     assert "related" not in host.decide("export", *EXPORT, "Conclusion " * 99, title="Slow export")
     for number in range(others):
@@ -210,7 +213,7 @@ def test_an_opening_step_is_told_of_a_related_session_and_of_no_other(start, oth
         )
     related = host.think("Let me see why the nightly export of shops is slow again.")["related"]
     assert re.fullmatch(
-        r"export · Slow export · \d{4}-\d\d-\d\d · Conclusion: Conclusion .*…", related
+        rf"export · Slow export · \d{{4}}-\d\d-\d\d{by} · Conclusion: Conclusion .*…", related
     )
     assert len(related) <= 400
     assert "related" not in host.think(EXPORT[0], 2)
@@ -219,6 +222,7 @@ def test_an_opening_step_is_told_of_a_related_session_and_of_no_other(start, oth
     assert "related" not in start("--project", "other").think(EXPORT[0])
 
 
+@pytest.mark.sqlite
 def test_a_locked_index_does_not_fail_the_recording(start, storage):
     host = start()
     host.decide("export", *EXPORT)

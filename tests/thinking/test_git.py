@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import commit, git, listed, make_repository, output, run
+from tests.support import commit, git, listed, make_repository, output, project_name, run
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.projects import checkout, programs
 from thinkserver.thinking.projects.locating import find_project
@@ -57,7 +57,7 @@ def test_neither_a_home_folder_in_git_nor_an_empty_dot_git_is_the_project(start,
         (folder / ".git" if name == "c" else folder).mkdir(parents=True)
         start(cwd=folder).think(sessionId=name)
     assert listed(cwd=home / "a").keys() == {"a"}
-    assert listed(cwd=main)["c"]["project"] == str(main)
+    assert listed(cwd=main)["c"]["project"] == project_name(main)
 
 
 @pytest.mark.parametrize("has_template", [False, True])
@@ -161,12 +161,13 @@ def test_the_head_and_the_default_branch(main, project, tmp_path):
     assert checkout.default_branch(clone) == "main"
 
 
-def test_the_first_thought_runs_git_twice_and_the_next_not_at_all(start, main, wrap_git):
+def test_the_first_thought_runs_git_twice_and_the_next_not_at_all(start, main, wrap_git, engine):
     runs = wrap_git()
     host = start(cwd=main)
     for number in (1, 2):
         host.think("About a.py", number)
-        assert len(runs.read_text().splitlines()) == 2
+        for_the_author = engine == "postgres"
+        assert len(runs.read_text().splitlines()) == 2 + for_the_author
 
 
 def test_a_git_that_hangs_is_waited_for_once(main, wrap_git, monkeypatch):

@@ -70,6 +70,7 @@ def test_erasing_covers_what_the_lists_show(start, tmp_path):
     assert "no sessions" in run("sessions", "--all-projects", cwd=main).stderr
 
 
+@pytest.mark.sqlite
 def test_index_files_do_not_outlive_their_repository(start, storage):
     for number in range(MOST_KEPT + 2):
         with closing(thinkserver.ThinkingStore(storage_dir=storage, project=f"p{number}")) as store:

@@ -13,6 +13,7 @@ from tests.support import (
     message,
     meta,
     output,
+    project_name,
     run,
     step,
     text_of,
@@ -46,16 +47,18 @@ def test_work_trees_of_one_repository_read_each_other(start, main, tmp_path, sto
     other = related_tree(kind, main, tmp_path)
     start(cwd=main).decide("cache", "Why is the cache cold?", "Warm it at start.")
     host = start(cwd=other)
-    assert f"from {main} " in host.text("resume_thinking").splitlines()[0]
+    origin = "example.invalid/org/repo" if kind == "same origin" else None
+    heading = host.text("resume_thinking").splitlines()[0].replace('"', "")
+    assert f"from {project_name(main, origin)} " in heading
     assert host.text("search_thoughts", query="cold").startswith("cache #1")
     assert "Warm it" in host.text("resume_thinking", sessionId="cache", start=2)
     host.think("A walrus", sessionId="walrus")
     start(cwd=main).think("Newer", sessionId="newer")
     assert start(cwd=other).text("resume_thinking").startswith("walrus ")
     shutil.rmtree(other)
-    assert listed(cwd=main)["walrus"]["project"] == str(other)
+    assert listed(cwd=main)["walrus"]["project"] == project_name(other, origin)
     assert "A walrus" in output("search", "walrus", cwd=main)
-    assert not any(b"hunter2" in path.read_bytes() for path in storage.iterdir())
+    assert not any(b"hunter2" in path.read_bytes() for path in storage.glob("*"))
 
 
 @pytest.mark.parametrize("how", ["renamed", "copied to another disk"])
@@ -140,7 +143,7 @@ def test_the_hosts_root_is_asked_for_once(start, home, main):
     ]
     host.exchange({"jsonrpc": "2.0", "id": asked["id"], "result": {"roots": roots}})
     assert host.think("More", 2, sessionId="s")["thoughtHistoryLength"] == 2
-    assert project_of("s") == str(main)
+    assert project_of("s") == project_name(main)
 
 
 def test_a_host_that_never_answers_holds_up_one_call(start, home):
@@ -151,7 +154,7 @@ def test_a_host_that_never_answers_holds_up_one_call(start, home):
         pass
     assert "no recorded thoughts" in text_of(reply)
     host.think(sessionId="s")
-    assert project_of("s") == str(home)
+    assert project_of("s") == project_name(home)
 
 
 @pytest.mark.parametrize("place", ["home", "a work tree", "given"])
@@ -162,7 +165,9 @@ def test_the_hosts_word_counts_only_where_nothing_else_does(start, home, project
     turn = meta() | {"x-codex-turn-metadata": {"workspaces": {str(main): {}}}}
     call = {"name": "sequentialthinking", "arguments": step(sessionId="codex"), "_meta": turn}
     start(*flags, **options).result("tools/call", **call)
-    wanted = {"home": str(main), "a work tree": str(project), "given": "named"}[place]
+    wanted = {"home": project_name(main), "a work tree": project_name(project), "given": "named"}[
+        place
+    ]
     assert (project_of("claude"), project_of("codex")) == (wanted, wanted)
 
 
@@ -170,6 +175,7 @@ def test_the_hosts_word_counts_only_where_nothing_else_does(start, home, project
     "folder",
     ["${HOME}/notes", "$HOME/notes", "${userHome}/notes", "${env:BASE}/notes", "${UNSET:-~}/notes"],
 )
+@pytest.mark.sqlite
 def test_a_known_variable_is_expanded(start, home, project, folder):
     start(env={"MCP_STORAGE_DIR": folder, "BASE": str(home)}).think()
     assert (home / "notes/thinkserver.db").exists()
@@ -180,6 +186,6 @@ def test_an_unknown_variable(start, project):
     host = start("--project", "${workspaceFolder}")
     host.think(sessionId="s")
     assert "--project is ignored: ${workspaceFolder}" in host.stop()
-    assert project_of("s") == str(project)
+    assert project_of("s") == project_name(project)
     done = run(env={"MCP_STORAGE_DIR": "${workspaceFolder}/notes"})
     assert (done.returncode, "MCP_STORAGE_DIR: ${workspaceFolder}" in done.stderr) == (2, True)

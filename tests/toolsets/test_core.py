@@ -127,7 +127,7 @@ def test_no_line_of_a_thought_starts_at_the_margin(start, line_break):
     ],
 )
 def test_a_thought_that_starts_like_a_mark_is_quoted(start, text):
-    host = start("--memory")
+    host = start()
     host.think(text)
     assert host.text("resume_thinking").endswith(f'\n#1 "{text}"')
 
@@ -195,7 +195,7 @@ def test_the_traces_queries_rank_the_wanted_thought_first(start):
     ],
 )
 def test_what_search_finds(start, text, query):
-    host = start("--memory")
+    host = start()
     host.think("An upgrade of something else", 1)
     host.think(text, 2)
     best = host.text("search_thoughts", query=query).splitlines()[0]
@@ -205,7 +205,7 @@ def test_what_search_finds(start, text, query):
 
 @pytest.mark.parametrize("words", [("दिन", "दान"), ("দিন", "দান"), ("பால்", "பல்")])
 def test_words_that_differ_in_their_marks_are_not_confused(start, words):
-    host = start("--memory")
+    host = start()
     for word in words:
         host.think(word)
     assert [host.text("search_thoughts", query=word).count(" #1 ") for word in words] == [1, 1]
@@ -269,6 +269,7 @@ def test_sessions_are_paged_resources_with_completion(start):
     assert host.request("resources/read", uri="thinkserver://sessions/x")["error"]["code"] == -32002
 
 
+@pytest.mark.sqlite
 def test_in_memory_nothing_is_written_and_old_thoughts_are_dropped(start, home):
     host = start(env={"THINKSERVER_MEMORY": "true", "MAX_HISTORY_SIZE": "2"})
     for word in ("alpha", "beta", "gamma", "delta"):

@@ -22,7 +22,7 @@ def test_every_toolset_notes_the_commit_and_the_files(start, project, tool, numb
 
 
 @pytest.mark.parametrize("toolsets", ["planning,stages", "stages"])
-def test_no_tool_returns_or_writes_a_credential(start, project, toolsets):
+def test_no_tool_returns_or_writes_a_credential(start, project, engine, toolsets):
     host = start("--toolsets", toolsets)
     text = "x" * 85 + f" {TOKEN} is the token"
     said = [
@@ -37,8 +37,9 @@ def test_no_tool_returns_or_writes_a_credential(start, project, toolsets):
     host.data("export_session", file_path="s.json")
     said.append((project / "s.json").read_text())
     assert [("[masked]" in each, "a1B2" in each) for each in said] == [(True, False)] * len(said)
-    assert text in output("export", "default")
-    assert text in output("show", "--original")
+    is_kept = engine == "sqlite"  # a shared store is never sent one
+    assert (text in output("export", "default")) == is_kept
+    assert (text in output("show", "--original")) == is_kept
 
 
 def test_what_the_guard_redacted_is_read_and_found_as_written(start):

@@ -91,11 +91,12 @@ def test_a_bad_file_is_explained_unquoted_and_changes_nothing(host, project, con
     assert texts(host) == ["Before"]
 
 
-def test_export_makes_folders_and_reports_overwriting(host, project):
+def test_export_makes_folders_and_reports_overwriting(host, project, by):
     receipts = [host.data("export_session", file_path="a/b/s.json")["receipt"] for _ in range(2)]
     assert [each["overwroteExistingFile"] for each in receipts] == [False, True]
     (written,) = (project / "a/b").iterdir()
     document = json.loads(written.read_text())
+    assert bool(document.pop("author", None)) == bool(by)
     assert (
         " ".join(document)
         == "schemaVersion sessionId sessionLabel gitBranch thoughts lastUpdated exportedAt metadata"
@@ -103,6 +104,7 @@ def test_export_makes_folders_and_reports_overwriting(host, project):
     assert document["metadata"] == {"totalThoughts": 1, "stages": {"Analysis": 1}}
 
 
+@pytest.mark.sqlite
 def test_paths_that_are_refused(host, project, storage):
     (project / "link.json").symlink_to(CASES / "import/pi-export.json")
     os.link(storage / "thinkserver.db", project / "hard.db")
@@ -132,11 +134,13 @@ def test_files_root_confines_both_tools(start, project, tmp_path):
     assert list(tmp_path.rglob("x.json")) == [project / "root/x.json"]
 
 
-def test_the_command_line_shares_the_code(project):
+def test_the_command_line_shares_the_code(project, by):
     assert "slow-export" in output("import", CASES / "import/pi-export.json")
     output("export", "slow-export", "-o", "out.json")
     original = json.loads((CASES / "import/pi-export.json").read_bytes())
-    assert json.loads((project / "out.json").read_bytes())["thoughts"] == original["thoughts"]
+    thoughts = json.loads((project / "out.json").read_bytes())["thoughts"]
+    assert {bool(each.pop("author", None)) for each in thoughts} == {bool(by)}
+    assert thoughts == original["thoughts"]
     failed = run("import", "-", stdin="[{}]")
     assert (failed.returncode, "Record 1" in failed.stderr) == (1, True)
 

@@ -67,13 +67,14 @@ def test_what_is_refused(host):
     assert "num_thoughts" in host.error("sequential_think", topic="x", num_thoughts=11)
 
 
-def test_history_pages_and_the_default_session_lasts(host, start):
+def test_history_pages_and_the_default_session_lasts(host, start, by):
     for number in range(1, 26):
         process(host, f"{number} " + "x" * 200, number, axioms_used=["a"])
     process(host, sessionId=" architecture-review ")
     again = start("--toolsets", "stages")
     page = again.data("get_thinking_history")
     assert list(page.values())[:7] == [None, "default", 25, 0, 20, 20, True]
+    assert bool(page["thoughts"][0].pop("author", None)) == bool(by)
     assert " ".join(page["thoughts"][0]) == (
         "id thought thoughtNumber totalThoughts nextThoughtNeeded stage tags axiomsUsed"
         " assumptionsChallenged timestamp"
@@ -127,7 +128,7 @@ def test_the_fingerprint_changes_when_the_session_does_and_only_then(host, stora
     assert len(stored_texts(storage)) == 3
 
 
-def test_no_content_appears_in_a_status_a_receipt_or_a_log(start):
+def test_no_content_appears_in_a_status_a_receipt_or_a_log(start, engine):
     host = start(
         "--toolsets", "all", "--log-level", "debug", env={"DISABLE_THOUGHT_LOGGING": "TRUE"}
     )
@@ -141,7 +142,8 @@ def test_no_content_appears_in_a_status_a_receipt_or_a_log(start):
     log = host.stop()
     assert "tools/call" in log
     assert "SECRET" not in f"{receipts}{status}{log}"
-    assert (status["storageDir"], status["writable"]) == ("~/.mcp_sequential_thinking", True)
+    folder = "~/.mcp_sequential_thinking" if engine == "sqlite" else None
+    assert (status["storageDir"], status["writable"]) == (folder, True)
 
 
 def test_status_is_partial_past_the_threshold(host):
@@ -166,6 +168,7 @@ def test_output_keeps_its_leading_whole_lines(start):
         assert re.fullmatch(r"\[Output truncated: .*offset.*\]", notice)
 
 
+@pytest.mark.sqlite
 def test_each_setting_takes_its_first_source(start, home, project):
     def write(path, **values):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -200,6 +203,7 @@ def test_each_setting_takes_its_first_source(start, home, project):
     assert "missing.json is ignored" in config("--seq-think-config-file", "missing.json")[1]
 
 
+@pytest.mark.sqlite
 def test_a_pi_users_files_are_read_in_once_and_left_alone(start, storage):
     (storage / "sessions").mkdir(parents=True)
     shutil.copy(CASES / "import/pi-bare-array.json", storage / "current_session.json")
