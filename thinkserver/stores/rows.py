@@ -1,10 +1,19 @@
 """Between the model and a row's columns, which are alike in both engines."""
 
+import struct
 from typing import Any
 
 import msgspec
 
-from thinkserver.thinking.model.session import About, Link, LinkEnd, Retirement, Session, Standing
+from thinkserver.thinking.model.session import (
+    About,
+    Fingerprints,
+    Link,
+    LinkEnd,
+    Retirement,
+    Session,
+    Standing,
+)
 from thinkserver.thinking.model.store import Row
 from thinkserver.thinking.model.thought import Thought
 
@@ -62,3 +71,11 @@ def stored_link(found: Any) -> Link:
 
 def _listed(values: tuple[object, ...]) -> str | None:
     return _encode(values).decode() if values else None
+
+
+def lines_column(lines: Fingerprints) -> bytes:
+    return struct.pack(f"<{len(lines)}I", *sorted(lines))
+
+
+def stored_lines(column: bytes | None) -> Fingerprints:
+    return frozenset(struct.unpack_from(f"<{len(column) // 4}I", column) if column else ())

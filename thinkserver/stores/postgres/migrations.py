@@ -153,7 +153,9 @@ _FORMAT_2 = """
     );
     CREATE INDEX ON replacements (new);
     ALTER TABLE mentions RENAME settled TO resolved;
+    ALTER TABLE mentions ADD lines bytea;  -- if it changed the file, four bytes for each it wrote
     CREATE INDEX by_path ON mentions (left(path, 500));
+    CREATE INDEX by_file ON mentions (path_digest, session);
     CREATE INDEX unresolved ON mentions (session) WHERE NOT resolved;
     CREATE TABLE conversations (
         digest bytea PRIMARY KEY,

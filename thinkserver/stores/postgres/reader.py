@@ -6,9 +6,17 @@ from typing import Any
 from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.stores.postgres.text import digest
-from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
+from thinkserver.stores.rows import (
+    ABOUT,
+    LINK,
+    STANDING,
+    stored_lines,
+    stored_link,
+    stored_row,
+    stored_session,
+)
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import COMMITS, Branch, Link, Session
+from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -134,6 +142,19 @@ class PostgresReader:
             {"path": path, "folder": f"{path}/".lstrip("/"), "within": list(repository)},
         )
         return [Mention(*row) for row in found.fetchall()]
+
+    def lines(self, session: int) -> dict[str, Fingerprints]:
+        query = "SELECT path, lines FROM mentions WHERE session = %s AND lines NOTNULL ORDER BY 1"
+        return {path: stored_lines(lines) for path, lines in self.db.all(query, session)}
+
+    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+        found = self.db.all(
+            "SELECT session, lines FROM mentions JOIN sessions s ON s.id = session"
+            " WHERE path_digest = %s AND resolved AND repository + 0 = ANY(%s::bigint[])"
+            " AND trashed_at IS NULL ORDER BY session DESC LIMIT %s",
+            *(digest(path), list(repository), limit),
+        )
+        return {session: stored_lines(lines) for session, lines in found}
 
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = %s OR new = %s ORDER BY id + 0"

@@ -12,7 +12,7 @@ from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import About, Address, Branch, Link, Standing
+from thinkserver.thinking.model.session import About, Address, Branch, Fingerprints, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -126,6 +126,13 @@ class PostgresWriter(PostgresReader):
                 "INSERT INTO mentions VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
                 [(each.session, digest(each.path), each.path, each.resolved) for each in mentions],
             )
+
+    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+        self.db.run(
+            "INSERT INTO mentions VALUES (%s, %s, %s, true, %s)"
+            " ON CONFLICT (session, path_digest, resolved) DO UPDATE SET lines = excluded.lines",
+            *(session, digest(path), path, columns.lines_column(lines)),
+        )
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
         delete = "DELETE FROM mentions WHERE session = %s AND path = ANY(%s::text[])"

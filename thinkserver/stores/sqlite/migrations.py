@@ -134,9 +134,10 @@ _FORMAT_3 = (
         session INTEGER NOT NULL,
         path TEXT NOT NULL,
         resolved INTEGER NOT NULL,  -- the path starts at the root
+        lines BLOB,  -- if it changed the file, four bytes for each line that it wrote
         PRIMARY KEY (session, path, resolved)
     ) WITHOUT ROWID""",
-    "INSERT INTO mentions SELECT * FROM old_mentions",
+    "INSERT INTO mentions SELECT *, NULL FROM old_mentions",
     "CREATE INDEX by_path ON mentions (path)",
     "CREATE INDEX unresolved ON mentions (session) WHERE NOT resolved",
     """CREATE TABLE conversations (

@@ -6,10 +6,18 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.stores.rows import ABOUT, LINK, STANDING, stored_link, stored_row, stored_session
+from thinkserver.stores.rows import (
+    ABOUT,
+    LINK,
+    STANDING,
+    stored_lines,
+    stored_link,
+    stored_row,
+    stored_session,
+)
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import COMMITS, Branch, Link, Session
+from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -148,13 +156,27 @@ class SqliteReader:
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
         # "0" follows "/", so the paths in a folder lie between these two.
         below = "path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')" if path else "?1 = ''"
+        named = "SELECT session, path, resolved FROM mentions"
         found = self.db.execute(
-            f"SELECT session, path, resolved FROM (SELECT * FROM mentions WHERE {below} UNION"
-            " SELECT * FROM mentions WHERE NOT resolved) CROSS JOIN sessions s ON s.id = session"
+            f"SELECT session, path, resolved FROM ({named} WHERE {below} UNION"
+            f" {named} WHERE NOT resolved) CROSS JOIN sessions s ON s.id = session"
             " WHERE repository IN (SELECT value FROM json_each(?2)) AND trashed_at IS NULL",
             (path, as_json(repository)),
         )
-        return [Mention(session, named, bool(resolved)) for session, named, resolved in found]
+        return [Mention(session, name, bool(resolved)) for session, name, resolved in found]
+
+    def lines(self, session: int) -> dict[str, Fingerprints]:
+        query = "SELECT path, lines FROM mentions WHERE session = ? AND lines NOT NULL ORDER BY 1"
+        return {path: stored_lines(lines) for path, lines in self.db.execute(query, (session,))}
+
+    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+        found = self.db.execute(
+            "SELECT session, lines FROM mentions INDEXED BY by_path CROSS JOIN sessions s"
+            f" ON s.id = session WHERE path = ? AND resolved AND repository {_AMONG}"
+            " AND trashed_at IS NULL ORDER BY session DESC LIMIT ?",
+            (path, as_json(repository), limit),
+        )
+        return {session: stored_lines(lines) for session, lines in found}
 
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = ?1 OR new = ?1 ORDER BY id"

@@ -9,7 +9,7 @@ from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout, Choice
-from thinkserver.thinking.model.session import About, Address, Branch, Link, Standing
+from thinkserver.thinking.model.session import About, Address, Branch, Fingerprints, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -89,6 +89,11 @@ class SqliteWriter(SqliteReader):
     def add_mentions(self, mentions: Collection[Mention]) -> None:
         insert = "INSERT OR IGNORE INTO mentions (session, path, resolved) VALUES (?, ?, ?)"
         self.db.executemany(insert, map(astuple, mentions))
+
+    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+        self.db.execute(COUNT_CHANGE)
+        values = session, path, columns.lines_column(lines)
+        self.db.execute("REPLACE INTO mentions VALUES (?, ?, 1, ?)", values)
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
         delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT resolved"

@@ -13,6 +13,9 @@ COMMITS, RECORDS, ANY_SOURCE = "git:", "adr:", ""
 
 State = Literal["concluded", "unfinished", "replaced", "retired"]
 
+Fingerprints = frozenset[int]
+"""Of lines of code, as `text.fingerprints` makes them."""
+
 
 class Address(NamedTuple):
     """Where a live session is kept, within its repository."""
@@ -227,3 +230,5 @@ class Contents(msgspec.Struct, frozen=True):
     token: str | None = None
     replaces: tuple[LinkEnd, ...] = ()
     replaced_by: LinkEnd | None = None
+    lines: dict[str, Fingerprints] = {}
+    """What it wrote in each file that it changed."""

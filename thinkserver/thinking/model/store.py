@@ -18,6 +18,7 @@ from thinkserver.thinking.model.session import (
     About,
     Address,
     Branch,
+    Fingerprints,
     Link,
     Session,
     Standing,
@@ -159,6 +160,12 @@ class Reader(Protocol):
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
         """The resolved ones at or below `path`, and all the others. "" is the root."""
 
+    def lines(self, session: int) -> dict[str, Fingerprints]:
+        """What it wrote in each file that it changed, in the order of their paths."""
+
+    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+        """The live sessions that name or changed it, last begun first, and what each wrote."""
+
     def links(self, token: str) -> list[Link]:
         """Those with this session at either end, in the order of their making."""
 
@@ -217,6 +224,9 @@ class Writer(Reader, Protocol):
 
     def add_mentions(self, mentions: Collection[Mention]) -> None:
         """Those that are there already are passed over."""
+
+    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+        """In place of those that it had there. The path becomes a resolved mention."""
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None: ...
 

@@ -118,9 +118,9 @@ def masked(thought: Thought) -> Thought:
 def masked_contents(contents: Contents) -> Contents:
     about = replace(contents.about, title=contents.about.title and mask(contents.about.title))
     files = tuple(map(mask, contents.files))
-    return replace(
-        contents, thoughts=list(map(masked, contents.thoughts)), about=about, files=files
-    )
+    lines = {mask(path): written for path, written in contents.lines.items()}
+    thoughts = list(map(masked, contents.thoughts))
+    return replace(contents, thoughts=thoughts, about=about, files=files, lines=lines)
 
 
 def title_of(session: Session, first: Entry) -> str:

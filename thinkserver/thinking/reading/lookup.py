@@ -149,10 +149,11 @@ class Lookup:
 
     def contents(self, session: Session) -> Contents:
         thoughts = [entry.thought for entry in SessionReader(self.reader, session).entries()]
-        return replace(self.links(session), thoughts=thoughts, files=self.files(session))
+        files, lines = self.files(session), self.reader.lines(session.key)
+        return replace(self.links(session), thoughts=thoughts, files=files, lines=lines)
 
     def links(self, session: Session) -> Contents:
-        """Its contents, less its thoughts and files."""
+        """Its contents, less its thoughts, files and lines."""
         replaces = tuple(map(self._as_known_here, self._replaced_by(session.token)))
         return Contents(
             [], session.about, (), session.token, replaces, self._successors_end(session)

@@ -22,7 +22,7 @@ from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.projects.repository import checkout_of
 from thinkserver.thinking.reading.entries import SessionReader, masked
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recording import removal, standing, writing
+from thinkserver.thinking.recording import edits, removal, standing, writing
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
 
@@ -181,6 +181,7 @@ def _carry_the_rest(
     # A name that is no file's may be a piece of a credential.
     mentions = [it for it in mentions if it.resolved or "@" not in it.path]
     edit.writer.add_mentions([replace(each, session=tail.key) for each in mentions])
+    edits.add_lines(edit.writer, tail.key, source.lines(session.key))
     if session.conversation:
         edit.writer.visit(ConversationKey(edit.scope.user or "", session.conversation), tail.key)
     standing.link_as_in(links, edit.writer, edit, edit.session_of(tail).link_end)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from pathlib import PurePosixPath
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 
@@ -17,6 +17,7 @@ from thinkserver.thinking.text.wording import clip, counted, quoted
 from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, Links
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
+_Fingerprint = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
 MAX_BYTES = 1024 * 1024 * 1024
 
@@ -45,6 +46,7 @@ class _Export(About, frozen=True, kw_only=True, rename="camel"):
     schema_version: int = SCHEMA_VERSION
     session_id: Name | None = None
     files: tuple[Name, ...] = ()
+    lines: dict[Name, list[_Fingerprint]] = msgspec.field(default_factory=dict)
     replaces: Name | None = None
     replaced_by: Name | None = None
     links: Links | None = None
@@ -122,7 +124,7 @@ def _from_export(document: dict[str, Any]) -> Imported:
     _check_version("schemaVersion", export.schema_version, SCHEMA_VERSION)
     if any(
         path.is_absolute() or ".." in path.parts or "\0" in path.name
-        for path in map(PurePosixPath, export.files)
+        for path in map(PurePosixPath, [*export.files, *export.lines])
     ):
         raise InvalidInputError("The file: files must be paths inside the work tree")
     places = (f"Record {index + 1} (thoughts[{index}])" for index in range(len(export.thoughts)))
@@ -131,8 +133,9 @@ def _from_export(document: dict[str, Any]) -> Imported:
     name = (export.session_id or "").strip() or None
     old, new = (LinkEnd(it) if it else None for it in (export.replaces, export.replaced_by))
     links = export.links or Links(None, (old,) if old else (), new)
+    lines = {path: frozenset(written) for path, written in export.lines.items()}
     contents = Contents(
-        thoughts, about, export.files, links.token, links.replaces, links.replaced_by
+        thoughts, about, export.files, links.token, links.replaces, links.replaced_by, lines
     )
     return Imported(name, contents, top.warnings() + warnings)
 

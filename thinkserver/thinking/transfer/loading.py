@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from thinkserver.thinking.model.session import Address, Contents, Session
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recording import removal, standing, writing
+from thinkserver.thinking.recording import edits, removal, standing, writing
 from thinkserver.thinking.recording.steps import Change
 from thinkserver.thinking.recording.writing import Edit
 
@@ -40,6 +40,7 @@ def load(
         edit.writer.mark_inherited(*address)
     if before and mode == "replace":
         if _holds(edit, before, contents):
+            edits.add_lines(edit.writer, before.key, contents.lines)
             return Change(before, before)
         removal.trash(edit, before)
         tail = None
@@ -52,6 +53,7 @@ def load(
     for thought in contents.thoughts:
         thought.author = thought.author or scope.user
     writing.append(edit, tail, contents.thoughts, files)
+    edits.add_lines(edit.writer, tail.key, contents.lines)
     if key := scope.conversation_key:
         edit.writer.visit(key, tail.key)
     if mode == "follow" and (before is None or before.recency < 0):

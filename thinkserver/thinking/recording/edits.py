@@ -1,0 +1,22 @@
+"""A decision's code: the files that it changed, and a fingerprint of each line that it wrote."""
+
+from collections.abc import Mapping
+
+from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.model.store import Writer
+
+MOST_FILES = 200
+MOST_LINES = 5000
+"""Both are for one decision. Past them it is a sweep, or generated code."""
+
+
+def add_lines(writer: Writer, session: int, lines: Mapping[str, Fingerprints]) -> None:
+    """What it has already is kept, and what there is no room for is left out."""
+    kept = writer.lines(session) if lines else {}
+    room = MOST_LINES - sum(map(len, kept.values()))
+    for path, written in lines.items():
+        had = kept.get(path, frozenset())
+        new = sorted(written - had)[:room]
+        if new if path in kept else len(kept) < MOST_FILES:
+            kept[path], room = had.union(new), room - len(new)
+            writer.save_lines(session, path, kept[path])
