@@ -1,0 +1,243 @@
+"""A work tree's decision records (ADRs): where they are, and which replaces which."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import unquote
+
+import msgspec
+
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.transfer.files import read_at_most
+
+if TYPE_CHECKING:
+    from thinkserver.thinking.transfer.record_text import RecordText
+
+MAX_RECORD_BYTES = 1024 * 1024
+MAX_ENTRIES = 5000
+"""Of any kind, in a folder and below it. More than that is not a folder of records."""
+
+_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
+_PARENTS = ("doc", "docs", "documentation", "architecture", "design", "dev", "source", ".github")
+_FOLDER = r"\.?adrs?|(?:(?:architectur(?:e|al)|design)[-_])?decision(?:s|[-_]records|[-_]log)"
+_INDEX = r"_?(?:readme|index|toc|summary|sidebar|contributing|changelog|license|agents|claude)"
+# "0007-template-engine" is a record, while "0000-template" and "adr-template-short" are not.
+_TEMPLATE = r"[^1-9]*(?<![a-z])templates?(?![a-z])[^1-9]*|(?:adr|[\d_-])*template"
+
+
+class Record(msgspec.Struct, frozen=True):
+    path: str
+    """From the work tree's root, with slashes."""
+    title: str
+    """Without its number."""
+    date: str | None
+    """YYYY-MM-DD."""
+    status: Literal["accepted", "proposed", "retired"]
+    """A superseded record is accepted if its successor was found, and retired otherwise."""
+    context: str
+    decision: str
+    """Never empty."""
+    consequences: str
+    rejected: tuple[tuple[str, str], ...]
+    """Each option that was not chosen, and why, if the record says."""
+    superseded_by: tuple[str, ...]
+    """The paths of the records that replace all of it, whichever side says so."""
+
+
+def find_folders(root: Path) -> list[str]:
+    """The folders with records that a tool's settings name, or that have a usual name."""
+    found = set()
+    for folder in (*_configured(root), *_usual(root, "", depth=3)):
+        with suppress(InvalidInputError):
+            if files_in(root, folder):
+                found.add(_inside(root, folder).relative_to(root.resolve()))
+    return sorted(it.as_posix() for it in found if found.isdisjoint(it.parents))
+
+
+def files_in(root: Path, folder: str) -> list[str]:
+    """The files in a folder and below it that may be records. Links to folders are not followed."""
+    found, entries = [], 0
+    try:
+        start = _inside(root, folder).relative_to(root.resolve()).as_posix()
+        waiting = [""] if start == "." else [f"{start}/"]
+        while waiting:
+            prefix = waiting.pop()
+            try:
+                listing = os.scandir(root / prefix)
+            except PermissionError:
+                if not entries:
+                    raise
+                found.append(prefix.rstrip("/"))  # so that `read` names it
+                continue
+            with listing:
+                for entry in listing:
+                    if (entries := entries + 1) > MAX_ENTRIES:
+                        raise InvalidInputError(f"It has more than {MAX_ENTRIES:,} files")
+                    name = entry.name.lower()
+                    if name.startswith(".") or name in ("template", "templates", "node_modules"):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(f"{prefix}{entry.name}/")
+                    elif name.endswith(_SUFFIXES):
+                        found.append(prefix + entry.name)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InvalidInputError(f"The folder {folder} cannot be read: {_cause(error)}") from None
+    return sorted(found)
+
+
+def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]]:
+    """The records, and why each file was passed over that is neither a template nor an index."""
+    # Its patterns take milliseconds to compile, and most starts have nothing to read.
+    from thinkserver.thinking.transfer.record_text import RecordText
+
+    texts: dict[str, RecordText] = {}
+    passed_over: dict[str, str] = {}
+    for path in paths:
+        name = _name(path)
+        if re.fullmatch(_INDEX, name) or re.fullmatch(_TEMPLATE, name):
+            continue
+        try:
+            path.encode()
+            text = RecordText(_text(root, path), PurePosixPath(path))
+        except UnicodeEncodeError:
+            passed_over[os.fsencode(path).decode(errors="replace")] = "Its name is not UTF-8"
+        except (OSError, ValueError, RuntimeError) as error:
+            passed_over[path] = _cause(error)
+        else:
+            if text.decision and not text.is_template:
+                texts[path] = text
+            elif not text.is_template:
+                passed_over[path] = "It states no decision"
+    return _linked(texts), passed_over
+
+
+def _linked(texts: dict[str, "RecordText"]) -> list[Record]:
+    names = _Names(texts)
+    successors: dict[str, set[str]] = {path: set() for path in texts}
+    statuses = {path: text.status for path, text in texts.items()}
+    for path, text in texts.items():
+        successors[path].update(names.find(text.replacements(by=True), path))
+        # A mere proposal, or one that was turned down, has replaced nothing.
+        if statuses[path] in ("accepted", "superseded"):
+            for earlier in names.find(text.replacements(by=False), path):
+                successors[earlier].add(path)
+    records = []
+    for path, text in texts.items():
+        if (status := statuses[path]) == "superseded":
+            status = "accepted" if successors[path] else "retired"
+        records.append(
+            Record(
+                path=path,
+                title=text.title,
+                date=text.date,
+                status=status,
+                context=text.context,
+                decision=text.decision,
+                consequences=text.consequences,
+                rejected=tuple(text.rejected),
+                superseded_by=tuple(sorted(successors[path])),
+            )
+        )
+    return records
+
+
+class _Names:
+    """Finds the records that a phrase names, by a link, a file's name or a number."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths: dict[tuple[str | None, str], list[str]] = {}
+        for path in paths:
+            name = _name(path)
+            # From the file's name, since a heading is often copied with its number.
+            number = re.match(r"\D{0,30}?0*(\d+)(?!\d|-\d\d-)", name)
+            for key in {name, number[1] if number else name}:
+                for folder in (_folder(path), None):
+                    self._paths.setdefault((folder, key), []).append(path)
+
+    def find(self, phrases: Iterable[str], origin: str) -> set[str]:
+        found: set[str | None] = set()
+        here = _folder(origin)
+        for phrase in phrases:
+            for word in re.findall(r"[^\s()\[\]<>,`*\"'|]+", phrase):
+                target = posixpath.join(posixpath.dirname(origin), unquote(word).partition("#")[0])
+                target = posixpath.normpath(target.replace("\\", "/").rstrip("."))
+                if re.search(r"[^\W\d][-_./]\w|\d[-_]\D", word):  # as a file's name has
+                    found.add(self._one(_folder(target), _name(target)))
+            # A link's words and address may hold any number: "[Move to Python 3](0007-...)".
+            phrase = re.sub(
+                r"\[[^\[\]]*\]\([^()]*\.\w+[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d", "", phrase
+            )
+            numbers = (
+                r"(?:adr[ #_-]{0,2}|record |decision |\b(?=0\d)|(?:^|,|\band\b)\W{0,6})0*(\d+)"
+            )
+            found.update(self._one(here, it) for it in re.findall(numbers, phrase.lower()))
+        return {path for path in found if path and path != origin}
+
+    def _one(self, folder: str, key: str) -> str | None:
+        """A name that several records share names none of them."""
+        paths = self._paths.get((folder, key)) or self._paths.get((None, key), [])
+        return paths[0] if len(paths) == 1 else None
+
+
+def _own_path(path: str) -> str:
+    """A record with pictures may be the README of a numbered folder."""
+    folder, name = posixpath.split(path.lower())
+    numbered = re.match(r"(?:adr[-_]?)?\d+[-_][a-z]", posixpath.basename(folder))
+    return folder if numbered and name.startswith(("readme.", "index.")) else path.lower()
+
+
+def _name(path: str) -> str:
+    name = posixpath.basename(_own_path(path))
+    return posixpath.splitext(name)[0] if name.endswith((*_SUFFIXES, ".html")) else name
+
+
+def _folder(path: str) -> str:
+    return posixpath.dirname(_own_path(path))
+
+
+def _configured(root: Path) -> Iterator[str]:
+    """By adr-tools, log4brains, and the adr of npm."""
+    for name, pattern in (
+        (".adr-dir", r"\A\s*(.+)"),
+        (".log4brains.yml", r"adrFolder: *['\"]?([^'\"#\n]+)"),
+        (".adr.json", r'"path": *"([^"]+)'),
+    ):
+        with suppress(OSError, ValueError, RuntimeError):
+            for folder in re.findall(pattern, _text(root, name))[:100]:
+                yield folder.strip().replace("\\", "/")
+
+
+def _usual(root: Path, folder: str, depth: int) -> Iterator[str]:
+    with suppress(OSError), os.scandir(root / folder) as listing:
+        for entry in listing:
+            if re.fullmatch(_FOLDER, entry.name.lower()):
+                yield folder + entry.name
+            elif depth and entry.name.lower() in _PARENTS and entry.is_dir(follow_symlinks=False):
+                yield from _usual(root, f"{folder}{entry.name}/", depth - 1)
+
+
+def _inside(root: Path, path: str) -> Path:
+    real = (root / path).resolve()
+    if not real.is_relative_to(root.resolve()) or ".git" in real.relative_to(root.resolve()).parts:
+        raise InvalidInputError("It lies outside the work tree")
+    return real
+
+
+def _text(root: Path, path: str) -> str:
+    real = _inside(root, path)
+    if real.exists() and not (real.is_file() or real.is_dir()):  # a pipe would never answer
+        raise InvalidInputError("It is not a regular file")
+    with real.open("rb") as file:
+        data = read_at_most(file, MAX_RECORD_BYTES)
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    raise InvalidInputError("It is not UTF-8 text")
+
+
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error)
