@@ -40,6 +40,7 @@ LAYOUTS = {
     "hugo.md": f"+++\ntitle = 'Use queues'\nstatus = 'draft'\ndate = 2024-03-15\n+++\n{BODY}",
     "list.md": f"# Use queues\n- Status: draft <!-- or\nrejected -->\n- Date: 2024-03-15\n{BODY}",
     "bold.md": f"# ADR-0007: Use queues\n**Status:** Pending\n**Date**: March 15th, 2024\n{BODY}",
+    "prefixed.md": record("Proposed", "Shop — SHOP-ADR-0007 — Use queues"),
     "one-line.md": f"# [ADR 7] Use queues\n**Status:** Pending · **Date:** 15/03/2024\n{BODY}",
     "side.md": f"# Use queues\n|||\n|-|-|\n| Date | 15-March-2024\n| **Status** | Draft |\n{BODY}",
     "top.md": f"# Use queues\n| Status | Date |\n|--|--|\n| Draft | 2024/3/15 |\n{BODY}",
@@ -185,6 +186,7 @@ def test_what_is_no_record_is_named_unless_it_is_a_template_or_an_index(tmp_path
             "blank.md": record(title="{short title}"),
             "binary.md": b"\x89PNG\0",
             "huge.md": "x" * (records.MAX_RECORD_BYTES + 1),
+            "long.md": "x\n" * 10_001,
             "notes.md": "# Notes\n\nLunch is at noon.",
         },
     )
@@ -192,6 +194,7 @@ def test_what_is_no_record_is_named_unless_it_is_a_template_or_an_index(tmp_path
     assert passed_over == {
         "binary.md": "It is not UTF-8 text",
         "huge.md": "The file is larger than the limit of 1 MiB",
+        "long.md": "It has more than 10,000 lines",
         "notes.md": "It states no decision",
     }
 

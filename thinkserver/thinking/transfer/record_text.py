@@ -51,7 +51,8 @@ _OTHER_RELATION = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
-    r"\[?(?:(?:.{0,40}? - )?(?:[A-Z]{1,9}-)?(?i:adr|(?:architectur(?:e|al) )?decision record)"
+    r"\[?(?:(?:.{0,40}? [\u2013—-] )?(?:[A-Z]{1,9}-)?"
+    r"(?i:adr|(?:architectur(?:e|al) )?decision record)"
     r"(?:(?:-[A-Za-z]{1,20})?[ #_-]{0,2}\d+\b\]?[ :.\u2013—-]*|\]? ?[:\u2013—-] )"
     r"|(?i:decision) \d+[:.] |0\d+\]?[ :.\u2013—-]+|\d+(?:[.:)\]]| [\u2013—-]) )"
 )
@@ -70,8 +71,9 @@ class RecordText:
         if not any(_part(it.heading) in ("decision", "proposal") for it in sections):
             sections = [part for it in sections for part in _split_at_labels(it)]
         first = sections[1] if sections[1:] else sections[0]
-        titled = first.heading and not _part(first.heading) and _key(first.heading) != "status"
-        titled = titled or (first.level == 1 and _heading_and_rest(first.heading)[1])
+        is_a_part = _part(first.heading) or _key(first.heading) == "status"
+        # "# Decision: use queues" is a title all the same.
+        titled = first.heading and (not is_a_part or (first.level == 1 and ":" in first.heading))
         self._groups = _grouped(sections[2 if titled else 1 :])
         self._head = sections[: 2 if titled else 1]
         self._fields: dict[str, str] = {}

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from thinkserver.thinking.transfer.record_text import RecordText
 
 MAX_RECORD_BYTES = 1024 * 1024
+MAX_RECORD_LINES = 10_000
 MAX_ENTRIES = 5000
 """Of any kind, in a folder and below it. More than that is not a folder of records."""
 
@@ -233,6 +234,8 @@ def _text(root: Path, path: str) -> str:
         raise InvalidInputError("It is not a regular file")
     with real.open("rb") as file:
         data = read_at_most(file, MAX_RECORD_BYTES)
+    if data.count(b"\n") > MAX_RECORD_LINES:
+        raise InvalidInputError(f"It has more than {MAX_RECORD_LINES:,} lines")
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
             return data.decode("utf-8-sig")
