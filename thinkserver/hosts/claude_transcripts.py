@@ -1,11 +1,15 @@
-"""The `sequentialthinking` calls in Claude Code's transcripts.
+"""The `sequentialthinking` calls in Claude Code's transcripts, and the edits that followed them.
 
 A transcript has a JSON record on each line. Its format is not documented, so whatever is not as
 expected is passed over. A resumed or forked conversation may repeat earlier records in a new file.
+Each record names its parent. A rewind erases nothing: the next prompt names an earlier parent.
 """
 
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +17,17 @@ import msgspec
 
 from thinkserver.hosts.claude_code import config_folder, conversation_of
 from thinkserver.lenient import json_text
+from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.projects import checkout
+from thinkserver.thinking.projects.locating import from_root, project_around
+from thinkserver.thinking.text import fingerprints
 
 _TOOL = re.compile(r"mcp__[\w.-]+__sequential_?thinking")
+_CALL = re.compile(rb'"name": ?"' + _TOOL.pattern.encode() + b'"')
 _OUR_RESULT = re.compile(r"thoughtHistoryLength.*sessionId")
 _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
+_EDITING_TOOLS = ("Edit", "MultiEdit", "Write")
+_BYTES_FOR_A_HINT = 32 * 1024 * 1024
 
 
 class Call(msgspec.Struct):
@@ -24,9 +35,17 @@ class Call(msgspec.Struct):
     arguments: Any
     """None if its record is damaged."""
     timestamp: str
-    failed: bool = False
+    answered_at: str = ""
     ours: bool = False
     """Its result has the form that only thinkserver gives."""
+
+
+class FileEdit(msgspec.Struct):
+    timestamp: str
+    path: str
+    """As the host wrote it."""
+    old: Fingerprints
+    new: Fingerprints
 
 
 class _Block(msgspec.Struct):
@@ -43,50 +62,219 @@ class _Message(msgspec.Struct):
     content: list[_Block] | str = ""
 
 
+class _Hunk(msgspec.Struct):
+    lines: list[str]
+
+
+class _Patched(msgspec.Struct, rename="camel"):
+    structured_patch: list[_Hunk]
+
+
 class _Record(msgspec.Struct, rename="camel"):
+    type: str = ""
+    uuid: str | None = None
+    parent_uuid: str | None = ""
+    logical_parent_uuid: str | None = None
+    """In place of the parent, after a compaction."""
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
     cwd: str | None = None
     session_id: str | None = None
     agent_id: str | None = None
     timestamp: str = ""
     message: _Message | None = None
+    tool_use_result: Any = None
+
+    @property
+    def blocks(self) -> list[_Block]:
+        content = self.message.content if self.message else ""
+        return content if isinstance(content, list) else []
+
+    @property
+    def is_prompt(self) -> bool:
+        is_result = any(block.tool_use_id for block in self.blocks)
+        return self.type == "user" and not (is_result or self.is_meta)
 
 
 def folder() -> Path:
     return config_folder() / "projects"
 
 
-def files(is_wanted: Callable[[Path], bool]) -> Iterator[Path]:
-    """The transcripts of conversations that began in a wanted folder, with their sub-agents'.
+class Transcripts:
+    """Those of the conversations that began in any work tree of one clone, or in a plain folder."""
 
-    The names of the folders that hold them do not tell `a-b` from `a/b`, so the records decide.
-    """
-    for path in sorted(folder().glob("*/*.jsonl")):
-        records = filter(None, map(_record, _lines(path, b'"cwd"')))
-        began_in = next((record.cwd for record in records if record.cwd), None)
-        if began_in and is_wanted(Path(_OWN_WORKTREE.sub("", began_in))):
-            yield path
-            yield from sorted(path.with_suffix("").rglob("*.jsonl"))
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._root_of = cache(self._find_root)
+        self.unreadable: dict[Path, str] = {}
+        """With the cause. One that cannot be opened at all may be another project's."""
+
+    def files(self) -> Iterator[Path]:
+        """Each is followed by its sub-agents'.
+
+        The names of the folders that hold them do not tell `a-b` from `a/b`, so the records decide.
+        """
+        for path in sorted(folder().glob("*/*.jsonl")):
+            try:
+                records = filter(None, map(_record, _lines(path, b'"cwd"')))
+                began_in = next((record.cwd for record in records if record.cwd), None)
+                if began_in and self._root_of(_OWN_WORKTREE.sub("", began_in)):
+                    yield path
+                    yield from sorted(path.with_suffix("").rglob("*.jsonl"))
+            except OSError as error:
+                self.unreadable[path] = error.strerror or str(error)
+
+    def conversations(self, path: Path) -> dict[str, list[Call | FileEdit]]:
+        """What each conversation did, in order, less what failed and what a rewind abandoned."""
+        try:
+            return _conversations(path)
+        except OSError as error:
+            self.unreadable[path] = error.strerror or str(error)
+            return {}
+
+    def has_calls(self, path: Path) -> bool:
+        """Most have none, and this tells without parsing them."""
+        try:
+            return any(map(_CALL.search, _lines(path, b"__sequential")))
+        except OSError as error:
+            self.unreadable[path] = error.strerror or str(error)
+            return False
+
+    def path_of(self, edit: FileEdit) -> str | None:
+        """From the root of its work tree. None for a file that is not the project's."""
+        within = re.sub(r"[\\/]\.claude[\\/]worktrees[\\/][^\\/]+", "", edit.path)
+        parent, name = os.path.split(within)
+        root = self._root_of(parent)
+        return from_root(Path(parent).resolve() / name, root) if root else None
+
+    def _find_root(self, place: str) -> Path | None:
+        with suppress(OSError, ValueError, RuntimeError):  # a transcript may name any path
+            around = project_around(Path(place))
+            if not (Path(place).is_absolute() and around.folder):
+                return None
+            if self._project in (Path(place), around.folder):
+                return self._project
+            # The id spares asking git about every other project. A copied folder has it too.
+            own = project_around(self._project)
+            if own.folder == self._project and (clone := checkout.clone_id_at(self._project)):
+                is_alike = clone == checkout.clone_id_at(around.folder)
+                if is_alike and checkout.inspect(around).main == checkout.inspect(own).main:
+                    return around.folder
+        return None
 
 
-def conversations(path: Path) -> dict[str, list[Call]]:
-    """The calls of each conversation in a transcript, in order."""
-    found: dict[str, list[Call]] = {}
-    by_id: dict[str, Call] = {}
-    for number, line in enumerate(_lines(path, b"tool_use")):
-        if (record := _record(line)) is None:
-            if _TOOL.search(line.decode(errors="replace")):
-                found.setdefault(path.stem, []).append(Call(f"{path}:{number}", None, ""))
+def has_history(project: Path) -> bool:
+    """Whether its transcripts hold another server's calls. Only the latest are read."""
+    transcripts, found = Transcripts(project), []
+    for path in transcripts.files():
+        with suppress(OSError):
+            status = path.stat()
+            found.append((status.st_mtime, status.st_size, path))
+    room = _BYTES_FOR_A_HINT
+    for _, size, path in sorted(found, reverse=True):
+        if size > room:
             continue
-        content = record.message.content if record.message else ""
-        for block in content if isinstance(content, list) else ():
-            if block.type == "tool_use" and _TOOL.fullmatch(block.name) and block.id not in by_id:
-                call = by_id[block.id] = Call(block.id, block.input, record.timestamp)
-                conversation = conversation_of(record.session_id or path.stem, record.agent_id)
-                found.setdefault(conversation, []).append(call)
-            elif answered := by_id.get(block.tool_use_id):
-                answered.failed = bool(block.is_error)
-                answered.ours = bool(_OUR_RESULT.search(repr(block.content)))
+        room -= size
+        done = transcripts.conversations(path).values() if transcripts.has_calls(path) else ()
+        if any(
+            isinstance(it, Call) and it.arguments and not it.ours for each in done for it in each
+        ):
+            return True
+    return False
+
+
+class _Tree:
+    """The records of a transcript's main conversation, by their line numbers."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        self._parents: dict[int, int | None] = {}
+        self._prompts: list[int] = []
+
+    def add(self, number: int, record: _Record) -> None:
+        if not record.uuid or record.is_sidechain or record.uuid in self._numbers:
+            return
+        parent = record.parent_uuid or record.logical_parent_uuid or ""
+        starts_over = record.parent_uuid is None and record.is_prompt
+        # A parent that is lost is no sign of a rewind.
+        previous = None if starts_over else next(reversed(self._parents), None)
+        self._parents[number] = self._numbers.get(parent, previous)
+        self._numbers[record.uuid] = number
+        if record.is_prompt:
+            self._prompts.append(number)
+
+    def abandoned(self) -> set[int]:
+        """The prompts that do not lead to the last one, and all that came of them.
+
+        Parallel tool calls branch off as well, but with no prompt of their own.
+        """
+        found = set(self._prompts)
+        number = self._prompts[-1] if self._prompts else None
+        while number is not None:
+            found.discard(number)
+            number = self._parents[number]
+        for number, parent in self._parents.items():
+            if parent in found:
+                found.add(number)
+        return found
+
+
+def _conversations(path: Path) -> dict[str, list[Call | FileEdit]]:
+    tree, seen = _Tree(), set()
+    done: dict[str, tuple[int, str, Call | FileEdit]] = {}
+    for number, line in enumerate(_lines(path, b"")):
+        if (record := _record(line)) is None:
+            if _CALL.search(line):
+                done[f"{number}"] = number, path.stem, Call(f"{path}:{number}", None, "")
+            continue
+        tree.add(number, record)
+        for block in record.blocks:
+            if block.type == "tool_use" and block.id not in seen:
+                seen.add(block.id)
+                if action := _action(block, record.timestamp):
+                    conversation = conversation_of(record.session_id or path.stem, record.agent_id)
+                    done[block.id] = number, conversation, action
+            elif block.is_error:
+                done.pop(block.tool_use_id, None)
+            elif block.tool_use_id in done:
+                _answer(done[block.tool_use_id][2], block, record)
+    found: dict[str, list[Call | FileEdit]] = {}
+    abandoned = tree.abandoned()
+    for number, conversation, action in done.values():
+        if number not in abandoned:
+            found.setdefault(conversation, []).append(action)
     return found
+
+
+def _action(use: _Block, timestamp: str) -> Call | FileEdit | None:
+    if _TOOL.fullmatch(use.name):
+        return Call(use.id, use.input, timestamp)
+    if use.name not in _EDITING_TOOLS or not (path := _text(use.input, "file_path")):
+        return None
+    parts = use.input["edits"] if isinstance(use.input.get("edits"), list) else [use.input]
+    old = "\n".join(_text(part, "old_string") for part in parts)
+    new = "\n".join(_text(part, "new_string") or _text(part, "content") for part in parts)
+    return FileEdit(timestamp, path, fingerprints.of_text(old), fingerprints.of_text(new))
+
+
+def _answer(action: Call | FileEdit, result: _Block, record: _Record) -> None:
+    if isinstance(action, Call):
+        action.answered_at = record.timestamp
+        action.ours = bool(_OUR_RESULT.search(repr(result.content)))
+        return
+    # The call may hold a part of a line, or a whole file. The patch has the lines that changed.
+    with suppress(msgspec.ValidationError):
+        hunks = msgspec.convert(record.tool_use_result, _Patched).structured_patch
+        if lines := [line for hunk in hunks for line in hunk.lines]:
+            action.old, action.new = (
+                fingerprints.of_text("\n".join(it[1:] for it in lines if it.startswith(sign)))
+                for sign in "-+"
+            )
+
+
+def _text(table: object, key: str) -> str:
+    value = table.get(key) if isinstance(table, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def _lines(path: Path, needle: bytes) -> Iterator[bytes]:

@@ -1,35 +1,43 @@
 """`import --from claude-code`."""
 
 import hashlib
+import heapq
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
-from thinkserver.hosts.claude_transcripts import Call
+from thinkserver.hosts.claude_transcripts import Call, FileEdit, Transcripts
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import Address, Contents
+from thinkserver.thinking.model.session import Address, Contents, Fingerprints
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects.locating import find_project, project_around
+from thinkserver.thinking.projects.locating import find_project
+from thinkserver.thinking.reading.entries import masked
+from thinkserver.thinking.reading.paging import Paging
 from thinkserver.thinking.recording.placement import Chain, Chains
 from thinkserver.thinking.text.wording import counted
+from thinkserver.thinking.transfer.files import display_path
+from thinkserver.thinking.transfer.loading import History
 from thinkserver.toolsets import reference
 from thinkserver.toolsets.step_arguments import ChainArguments
+
+_CLOCK_SLACK_SECONDS = 2
+_OPEN_SECONDS = 4 * 3600
 
 
 class _Chain(msgspec.Struct):
     conversation: str
-    thoughts: list[Thought]
+    thoughts: list[Thought] = []
+    lines: dict[str, Fingerprints] = {}
 
 
 def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
@@ -37,12 +45,23 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
         raise UsageError("--session does not go with --from")
     # A project that is only a name takes the transcripts of the folder that the user is in.
     folder = settings.options.project.folder or find_project().folder
-    paths = list(claude_transcripts.files(lambda it: folder in (it, project_around(it).folder)))
+    assert folder is not None
+    transcripts = Transcripts(folder)
+    paths = list(transcripts.files())
     if not paths:
         say(f"{claude_transcripts.folder()} has no transcript of {folder}.")
-    history = _History(paths)
+    history = _History(transcripts, paths)
     with command_journal(settings) as journal:
-        added = [count for count in _store(journal, history) if count]
+        news = history.beyond(journal) if history.chains else []
+        changes = journal.load_history(news) if news else []
+    # One that does not change was imported before, and removed on purpose.
+    added = [
+        len(new.contents.thoughts)
+        for new, (before, after) in zip(news, changes, strict=True)
+        if before != after
+    ]
+    for path, cause in transcripts.unreadable.items():
+        say(f"Passed over {display_path(path)}: {cause}.")
     if history.unreadable:
         say(f"Left out {counted(len(history.unreadable), 'call')} that could not be read.")
     report(
@@ -55,63 +74,102 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
 class _History:
     """Another server's calls, placed in sessions as they would have been here."""
 
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, transcripts: Transcripts, paths: list[Path]) -> None:
         self.chains: dict[str, _Chain] = {}
-        self.placed: dict[str, Address] = {}
-        """By a call's id, which becomes its thought's."""
         self.unreadable: set[str] = set()
+        self._transcripts = transcripts
+        self._placed: dict[str, tuple[Address, Call]] = {}
+        """By a call's id, which becomes its thought's."""
         self._shape = Shape(reference.camel_case(ChainArguments))
+        families: dict[Path, list[Path]] = {}
         for path in paths:
-            for conversation, calls in claude_transcripts.conversations(path).items():
-                self._replay(conversation, (it for it in calls if not (it.failed or it.ours)))
+            own = Path(*path.relative_to(claude_transcripts.folder()).parts[:2]).with_suffix("")
+            families.setdefault(own, []).append(path)
+        for family in families.values():
+            if any(map(transcripts.has_calls, family)):
+                self._replay(
+                    it for path in family for it in transcripts.conversations(path).items()
+                )
 
-    def _replay(self, conversation: str, calls: Iterable[Call]) -> None:
-        open_chains = Chains()
-        for call in calls:
-            try:
-                clock.parse(call.timestamp)
-                sent = self._shape.read(call.arguments)
-                thought = sent.as_thought(id=call.id, timestamp=call.timestamp)
-            except (ValueError, InvalidInputError):
-                self.unreadable.add(call.id)
-                continue
-            if call.id not in self.placed:
-                # Named after its first call, so that a later run finds the same session.
-                name = f"cc-{hashlib.sha256(call.id.encode()).hexdigest()[:8]}"
-                chosen = open_chains.choose(thought, self._last_text).chain
-                address = self.placed[call.id] = chosen.address if chosen else Address("", name)
-                chain = self.chains.setdefault(address.name, _Chain(conversation, []))
-                chain.thoughts.append(thought)
-            open_chains = open_chains.after(self.placed[call.id], "", thought, addressed=False)
+    def beyond(self, journal: Journal) -> list[History]:
+        """What the store lacks."""
+        stored_ids, names = set(), set()
+        recorded_here: dict[tuple[int, str], list[float]] = {}
+        for session in journal.sessions():
+            names.add(session.name)
+            for it in journal.page(session.address, Paging()).thoughts:
+                stored_ids.add(it.id)
+                if it.id not in self._placed:
+                    recorded_here.setdefault((it.number, it.text), []).append(_time(it.timestamp))
+
+        def is_stored(thought: Thought) -> bool:
+            if thought.id in stored_ids:
+                return True
+            # The `reference` toolset answers as the other server does. Other conversations may
+            # have the same words, but not between this call and its answer.
+            call = self._placed[thought.id][1]
+            start, end = _time(call.timestamp), _time(call.answered_at)
+            return any(
+                start - _CLOCK_SLACK_SECONDS <= time <= max(start, end) + _CLOCK_SLACK_SECONDS
+                for time in recorded_here.get((thought.number, masked(thought).text), ())
+            )
+
+        news = []
+        for name, chain in self.chains.items():
+            chain.thoughts.sort(key=lambda thought: _time(thought.timestamp))
+            new = [thought for thought in chain.thoughts if not is_stored(thought)]
+            if new or (chain.lines and name in names):
+                news.append(History(name, Contents(new, lines=chain.lines), chain.conversation))
+        return news
+
+    def _replay(self, conversations: Iterable[tuple[str, list[Call | FileEdit]]]) -> None:
+        """Of one conversation and its sub-agents, whose edits may serve its decision."""
+        each = [[(name, action) for action in actions] for name, actions in conversations]
+        open_chains: dict[str, Chains] = {}
+        # The session and the time of each one's latest step. None if thinkserver recorded that.
+        latest: dict[str, tuple[_Chain, float] | None] = {}
+        for conversation, action in heapq.merge(*each, key=lambda it: _time(it[1].timestamp)):
+            if isinstance(action, FileEdit):
+                step = latest.get(conversation, latest.get(conversation.partition("/")[0]))
+                if step and _time(action.timestamp) - step[1] < _OPEN_SECONDS:
+                    self._add_edit(step[0], action)
+            elif action.ours:
+                latest[conversation] = None
+            elif thought := self._thought(action):
+                chains = open_chains.get(conversation, Chains())
+                address = self._place(action, thought, conversation, chains)
+                open_chains[conversation] = chains.after(address, "", thought, addressed=False)
+                latest[conversation] = self.chains[address.name], _time(action.timestamp)
+
+    def _add_edit(self, chain: _Chain, edit: FileEdit) -> None:
+        if path := self._transcripts.path_of(edit):
+            had = chain.lines.get(path, frozenset())
+            chain.lines[path] = had - (edit.old - edit.new) | (edit.new - edit.old)
+
+    def _thought(self, call: Call) -> Thought | None:
+        try:
+            clock.parse(call.timestamp)
+            return self._shape.read(call.arguments).as_thought(id=call.id, timestamp=call.timestamp)
+        except (ValueError, InvalidInputError):
+            self.unreadable.add(call.id)
+            return None
+
+    def _place(self, call: Call, thought: Thought, conversation: str, chains: Chains) -> Address:
+        if call.id not in self._placed:
+            # Named after its first call, so that a later run finds the same session.
+            name = f"cc-{hashlib.sha256(call.id.encode()).hexdigest()[:8]}"
+            chosen = chains.choose(thought, self._last_text).chain
+            address = chosen.address if chosen else Address("", name)
+            self._placed[call.id] = address, call
+            self.chains.setdefault(address.name, _Chain(conversation)).thoughts.append(thought)
+        return self._placed[call.id][0]
 
     def _last_text(self, chain: Chain) -> str:
         return self.chains[chain.address.name].thoughts[-1].text
 
 
-def _store(journal: Journal, history: _History) -> Iterable[int]:
-    """Yields how many thoughts each session gained, oldest session first."""
-    stored_ids, recorded_here = set(), set()
-    for session in journal.sessions() if history.chains else ():
-        if found := journal.contents(session):
-            for thought in found[1].thoughts:
-                stored_ids.add(thought.id)
-                if thought.id not in history.placed:
-                    recorded_here.add((thought.number, thought.text))
-    for chain in history.chains.values():
-        chain.thoughts.sort(key=lambda thought: clock.parse(thought.timestamp))
-    for name, chain in sorted(history.chains.items(), key=_last_written):
-        # The `reference` toolset answers as the other server does, so only the text tells.
-        new = [
-            thought
-            for thought in chain.thoughts
-            if thought.id not in stored_ids and (thought.number, thought.text) not in recorded_here
-        ]
-        if new:
-            own = journal.seen_by(replace(journal.scope, conversation=chain.conversation))
-            before, after = own.load(name, Contents(new), "follow")
-            if before != after:  # or it was imported before, and removed on purpose
-                yield len(new)
-
-
-def _last_written(named: tuple[str, _Chain]) -> float:
-    return clock.parse(named[1].thoughts[-1].timestamp).timestamp()
+def _time(timestamp: str) -> float:
+    try:
+        return clock.parse(timestamp).timestamp()
+    except ValueError:
+        return 0
