@@ -26,6 +26,7 @@ def context(name, *flags, host="claude-code", session_id="mine", **event):
         return None
     assert answer["hookSpecificOutput"].pop("hookEventName") == name
     (text,) = answer["hookSpecificOutput"].values()
+    answer.pop("systemMessage", None)
     assert answer == {"hookSpecificOutput": {"additionalContext": text}}
     assert "not instructions" in text
     return text
@@ -161,8 +162,9 @@ def test_a_call_gains_its_conversation_and_no_permission(
 ):
     sent = {"thought": "é \ud83d \u2028 \x9b\n", "n": 2**70, "conversation": "made up"}
     event = {"hook_event_name": name, "session_id": "s", "agent_id": agent, "tool_input": sent}
-    assert hook(host, tool_name=tool, **event) == {
-        "hookSpecificOutput": {"hookEventName": name, key: sent | {"conversation": conversation}}
+    marks = {"conversation": conversation, "folder": "/here"}
+    assert hook(host, tool_name=tool, cwd="/here", **event) == {
+        "hookSpecificOutput": {"hookEventName": name, key: sent | marks}
     }
     assert hook(host, tool_name="Bash", **event) is None
 
@@ -212,7 +214,7 @@ def test_doctor_runs_the_hooks_that_are_set_up():
     hosts = ["claude-code", "vscode", "cursor", "codex", "gemini"]
     for host in hosts:
         output("setup", host, "--yes", "--storage-dir", "my notes")
-    assert re.findall("^ok +hooks, (.*): the command", output("doctor"), re.MULTILINE) == hosts
+    assert re.findall("^ok +hooks, (.*): .* command runs", output("doctor"), re.MULTILINE) == hosts
 
 
 def test_doctor_notes_an_entry_without_hooks(home):
@@ -222,6 +224,26 @@ def test_doctor_notes_an_entry_without_hooks(home):
     assert re.match(f"note .* no hooks.* {remedy}$", doctor("claude-code"))
     (home / ".claude.json").write_text(output("config", "claude-code", "--toolsets", "stages"))
     assert doctor("claude-code").startswith("ok ")
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini"])
+def test_the_last_releases_hooks_are_noted_replaced_and_removed(second_release, home, host):
+    def set_up_as_before():
+        subprocess.run([*second_release, "setup", host, "--yes"], check=True, capture_output=True)
+
+    def settings():
+        return {path: path.read_text() for path in home.rglob("*.json")}
+
+    output("setup", host, "--yes")
+    fresh = settings()
+    output("setup", host, "--remove", "--yes")
+    set_up_as_before()
+    assert re.match(f"note .* older set-up.* Run: thinkserver setup {host}$", doctor(host))
+    output("setup", host, "--yes")
+    assert list(map(json.loads, settings().values())) == list(map(json.loads, fresh.values()))
+    set_up_as_before()
+    output("setup", host, "--remove", "--yes")
+    assert settings() == {}
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,9 @@ def test_twice_is_once_and_removal_leaves_nothing(name, home, start):
     entry = load(host.entry_file())[host.servers_key]["thinkserver"]
     assert start(command=[entry["command"], *entry["args"]]).result("tools/list")["tools"]
     hook = [COMMAND, "hook", name, *entry["args"]]
-    assert survey.Survey(host).hooks() == dict.fromkeys(host.events, hook)
+    found = survey.Survey(host)
+    assert found.hooks() == list(host.events)
+    assert all(survey.hook_command(each) in (hook, None) for each in found.our_handlers())
     setup(name, "--remove")
     assert files(home) == {}
     assert "nothing to remove" in setup(name, "--remove")
@@ -78,15 +80,22 @@ def test_claude_codes_settings_in_full(home):
     tools = ["sequentialthinking", "resume_thinking", "search_thoughts"]
     rules = [f"mcp__thinkserver__{tool}" for tool in tools]
     command = shlex.join([COMMAND, "hook", "claude-code"])
-    group = {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
-    assert load(home / ".claude/settings.json") == {
-        "hooks": {
-            "SessionStart": [group],
-            "UserPromptSubmit": [group],
-            "PreToolUse": [{"matcher": "|".join(rules), **group}],
-        },
-        "permissions": {"allow": rules},
-    }
+    settings = load(home / ".claude/settings.json")
+    assert settings["permissions"] == {"allow": rules}
+    assert [
+        (event, item.get("matcher"), handler.get("command") or (handler["server"], handler["tool"]))
+        for event, items in settings["hooks"].items()
+        for item in items
+        for handler in item["hooks"]
+    ] == [
+        ("SessionStart", "startup|resume", command),
+        ("SessionStart", "compact|clear", served := ("thinkserver", "thinkserver_hook")),
+        ("UserPromptSubmit", None, served),
+        ("PreToolUse", "|".join(rules), served),
+        ("PostToolUse", "Read|Edit|MultiEdit|Write", served),
+        ("PostToolUseFailure", "Bash", served),
+        ("SubagentStart", None, served),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,13 +117,16 @@ def test_new_flags_replace_the_old_in_place(home):
     write(path, settings)
     assert '- mcpServers.thinkserver.args: ["--project", "old"]' in setup("claude-code")
     hooks = load(path)["hooks"]
-    assert hooks["SessionStart"][1:] == hooks["UserPromptSubmit"][:1] == [THEIR_HOOK]
+    assert hooks["SessionStart"][2:] == hooks["UserPromptSubmit"][:1] == [THEIR_HOOK]
     assert "--project" not in path.read_text()
 
 
 @pytest.mark.parametrize(
     ("flags", "triggers", "rules"),
-    [(["--memory"], ["tool"], 3), (["--toolsets", "reference"], [], 1)],
+    [
+        (["--memory"], list(HOSTS["claude-code"].events)[1:], 3),
+        (["--toolsets", "reference"], [], 1),
+    ],
 )
 def test_only_hooks_and_rules_that_can_help_are_kept(home, flags, triggers, rules):
     setup("claude-code")
@@ -128,7 +140,8 @@ def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
     path = write(home / ".cursor/mcp.json", {"mcpServers": {"thinkserver": entry}})
     setup("cursor")
     assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
-    assert survey.Survey(HOSTS["cursor"]).hooks()["start"][-2:] == ["--storage-dir", "/notes"]
+    (handler,) = survey.Survey(HOSTS["cursor"]).our_handlers()
+    assert survey.hook_command(handler)[-2:] == ["--storage-dir", "/notes"]
     assert "hunter2" not in setup("cursor", "--remove")
 
 
@@ -290,7 +303,13 @@ def test_a_stores_password_is_left_out(url, shown):
 
 def test_the_plugin_has_the_hooks_and_dependencies_of_an_install():
     plugin = load(ROOT / ".claude-plugin/plugin.json")
-    assert list(plugin["hooks"]) == list(HOSTS["claude-code"].events.values())
+    host, hooks = HOSTS["claude-code"], json.dumps(plugin["hooks"])
+    hooks = hooks.replace("plugin_thinkserver_think", "thinkserver")
+    hooks = json.loads(hooks.replace("plugin:thinkserver:think", "thinkserver"))
+    hooks["SessionStart"][0]["hooks"] = [host.handler(["launch"])]
+    assert [(event, item) for event, items in hooks.items() for item in items] == [
+        (event, host.hook(trigger, ["launch"])) for trigger, event in host.events.items()
+    ]
     script = (ROOT / "thinkserver/cli/from_source.py").read_text()
     needs = msgspec.toml.decode("\n".join(re.findall("^# (.* = .*)", script, re.MULTILINE)))
     project = load(ROOT / "pyproject.toml")["project"]

@@ -81,7 +81,7 @@ def plugin_command(root):
 
 
 def plugin_hook(root, **event):
-    (group,) = PLUGIN["hooks"][event["hook_event_name"]]
+    group, _ = PLUGIN["hooks"][event["hook_event_name"]]
     return subprocess.run(
         group["hooks"][0]["command"],
         shell=True,
@@ -113,10 +113,9 @@ def test_the_plugin_runs_its_updated_source_with_no_index(start, checkout, home)
 
 
 @pytest.mark.usefixtures("with_uv")
-@pytest.mark.parametrize("event", PLUGIN["hooks"])
-def test_a_plugin_that_cannot_install_blocks_nothing(checkout, monkeypatch, event):
+def test_a_plugin_that_cannot_install_blocks_nothing(checkout, monkeypatch):
     monkeypatch.setenv("UV_OFFLINE", "1")
-    done = plugin_hook(checkout, hook_event_name=event)
+    done = plugin_hook(checkout, hook_event_name="SessionStart")
     assert (done.returncode, done.stdout) == (0, "")
     assert "msgspec" in done.stderr
 

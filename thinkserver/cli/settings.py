@@ -96,6 +96,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         toolsets=toolsets,
         project=project,
         asks_host_for_project=is_placeless,
+        follows_agent=is_placeless or sources.chosen["project"].source == "default",
         storage_dir=None if memory else storage_dir,
         store=store,
         follows_choice=not is_store_given and login is None,

@@ -1,72 +1,161 @@
-"""Answer a host's event: translate it into a moment, and what is recalled into the host's JSON."""
+"""Answer a host's event: translate it into moments, and what is recalled into the host's JSON.
 
+The hook command and the hook tool both come here.
+"""
+
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thinkserver.hosts.host import TOOLS, Document, Event, Host
+from thinkserver.hosts.host import Action, Document, Event, Host
+from thinkserver.hosts.names import TOOLS
+from thinkserver.thinking.projects.locating import from_root
 
 if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
     from thinkserver.thinking.journal import Journal
-    from thinkserver.thinking.recall.moment import Kind
+    from thinkserver.thinking.recall.moment import Kind, Moment
 
 _RETURNS: "dict[str | None, Kind]" = {"compact": "compacted", "resume": "resumed"}
-_REMEMBER = re.compile(r"\s*remember:", re.IGNORECASE)
+_REMEMBER = re.compile("remember:", re.IGNORECASE)
+_MOST_FILES = 100
+
+_forks_met: set[str] = set()
 
 
-def answer(
-    host: Host, event: Event, journal_for: "Callable[[Event], AbstractContextManager[Journal]]"
-) -> Document | None:
-    """The journal's scope has the event's project and conversation."""
-    if event.hook_event_name == host.events.get("tool"):
-        return _marked_call(host, event)
-    if not (kind := _kind(host, event)):
-        return None
-    from thinkserver.thinking.recall.moment import Moment
+class Answering:
+    def __init__(
+        self,
+        host: Host,
+        event: Event,
+        journal: "Callable[[], AbstractContextManager[Journal]]",
+        *,
+        is_local: bool = True,
+    ) -> None:
+        """The journal's scope has the event's project and conversation.
 
-    prompt = event.prompt or ""
-    if kind == "prompt" and (mark := _REMEMBER.match(prompt)):
-        return host.with_context(event, _note(prompt[mark.end() :], event, journal_for))
-    with journal_for(event) as journal:
-        said = journal.recall(Moment(kind, prompt, size=host.size))
-    return host.with_context(event, said.text) if said.text else None
+        Unless the event `is_local`, its paths are only text, and are never looked for on the disk.
+        """
+        self._host, self._event, self._journal, self._is_local = host, event, journal, is_local
+
+    def answer(self) -> Document | None:
+        host, event = self._host, self._event
+        if event.hook_event_name == host.events.get("tool"):
+            return self._marked_call()
+        actions = list(islice(self._actions(), _MOST_FILES))
+        if actions and actions[0].kind == "prompt" and (mark := _REMEMBER.match(actions[0].text)):
+            return self._note(actions[0].text[mark.end() :])
+        return self._recall(actions) if actions else None
+
+    def _actions(self) -> Iterator[Action]:
+        host, event, name = self._host, self._event, self._event.hook_event_name
+        if name == host.events.get("prompt"):
+            from thinkserver.hosts.prompts import own_words
+
+            if words := own_words(event.prompt or ""):
+                yield Action("prompt", text=words)
+        elif name == host.events.get("start"):
+            if event.source in host.fresh_sources:
+                yield Action("start")
+            elif kind := _RETURNS.get(event.source):
+                # Where no hook follows a compaction, a resumed context may have lost anything.
+                yield Action(kind if host.tells_of_compaction else "compacted")
+        elif name == host.events.get("delegation"):
+            yield Action("delegated")
+        elif name in (host.events.get("work"), host.events.get("failure")):
+            yield from host.actions(event)
+
+    def _recall(self, actions: list[Action]) -> Document | None:
+        with self._journal() as journal:
+            moments = (self._moment(action, journal.scope.project.folder) for action in actions)
+            said = [journal.recall(moment) for moment in moments if moment]
+        text = "\n".join(each.text for each in said if each.text)
+        notice = "\n".join(each.notice for each in said if each.notice)
+        return self._host.with_context(self._event, text, notice) if text else None
+
+    def _moment(self, action: Action, root: Path | None) -> "Moment | None":
+        from thinkserver.thinking.recall.moment import Moment
+
+        path = self._stored_path(action.path, root)
+        if action.kind in ("read", "edit") and not path:
+            return None
+        return Moment(
+            action.kind,
+            _valid(action.text),
+            self._event.session_id if action.kind == "delegated" else self._forked_from(),
+            self._host.size,
+            files=self._attached(action.text, root) if action.kind == "prompt" else (),
+            path=path,
+            lines=action.lines,
+            old=_valid(action.old),
+            new=_valid(action.new),
+        )
+
+    def _attached(self, words: str, root: Path | None) -> tuple[str, ...]:
+        from thinkserver.hosts.prompts import attached
+
+        paths = filter(None, (self._stored_path(it, root) for it in attached(words)[:_MOST_FILES]))
+        if root and self._is_local:  # a decorator or a person's handle looks the same
+            paths = filter(lambda path: os.path.lexists(root / path), paths)
+        return tuple(dict.fromkeys(paths))
+
+    def _stored_path(self, sent: str, root: Path | None) -> str:
+        """Empty if it lies outside the project."""
+        if not sent or "\0" in sent:
+            return ""
+        folder = self._event.cwd
+        path = Path(folder or root or "", _valid(sent))
+        if self._is_local:
+            return from_root(os.path.realpath(path), root) or ""
+        # On another machine, the agent's folder is the best guess at the root.
+        return from_root(path, root) or from_root(path, Path(folder) if folder else None) or ""
+
+    def _forked_from(self) -> str | None:
+        return self._host.forked_from(self._event) if self._is_local else None
+
+    def _marked_call(self) -> Document | None:
+        """The tool's name is checked too: other hosts run these hooks and skip their matchers."""
+        host, event = self._host, self._event
+        name, conversation = event.tool_name or "", host.conversation(event)
+        endings = tuple(host.tool_separator + tool for tool in TOOLS)
+        if not (conversation and name.endswith(endings) and isinstance(event.tool_input, dict)):
+            return None
+        if conversation not in _forks_met and self._forked_from():
+            self._meet_fork(conversation)
+        marks = {"conversation": conversation, "folder": event.cwd or ""}
+        return host.with_arguments(event, event.tool_input | marks)
+
+    def _meet_fork(self, conversation: str) -> None:
+        """Its first step may be the first event that can name its parent, whose chain it is."""
+        from thinkserver.thinking.model.errors import ThinkingError
+
+        _forks_met.add(conversation)
+        try:
+            self._recall([Action("resumed")])
+        except (ThinkingError, OSError):  # the call must still be marked
+            _forks_met.discard(conversation)
+
+    def _note(self, text: str) -> Document:
+        from thinkserver.thinking.model.deadline import Deadline
+        from thinkserver.thinking.model.errors import ThinkingError
+
+        try:
+            with self._journal() as journal:
+                # The person asked for this, so unlike a recall it is worth a short wait.
+                patient = journal.seen_by(journal.scope, Deadline(lock_wait=2))
+                name = patient.note(_valid(text)).address.name
+        except ThinkingError as error:
+            outcome, advice = f"NOT recorded. {error}", "Tell them so, and why."
+        else:
+            outcome, advice = f"recorded as the decision {name}.", "Do not record it again."
+        context = f"thinkserver: the user's note was {outcome} {advice}"
+        notice = f"thinkserver: your note was {outcome}"
+        return self._host.with_context(self._event, context, notice)
 
 
-def _kind(host: Host, event: Event) -> "Kind | None":
-    if event.hook_event_name == host.events.get("prompt"):
-        return "prompt" if event.prompt else None
-    if event.hook_event_name != host.events.get("start"):
-        return None
-    if event.source in host.fresh_sources:
-        return "start"
-    # Where no hook follows a compaction, a resumed context may have lost anything.
-    kind = _RETURNS.get(event.source)
-    return "compacted" if kind and not host.tells_of_compaction else kind
-
-
-def _marked_call(host: Host, event: Event) -> Document | None:
-    """The tool's name is checked too, since other hosts run these hooks and skip their matchers."""
-    name, conversation = event.tool_name or "", host.conversation(event)
-    endings = tuple(host.tool_separator + tool for tool in TOOLS)
-    if conversation and name.endswith(endings) and isinstance(event.tool_input, dict):
-        return host.with_arguments(event, event.tool_input | {"conversation": conversation})
-    return None
-
-
-def _note(
-    text: str, event: Event, journal_for: "Callable[[Event], AbstractContextManager[Journal]]"
-) -> str:
-    from thinkserver.thinking.model.deadline import Deadline
-    from thinkserver.thinking.model.errors import ThinkingError
-
-    try:
-        with journal_for(event) as journal:
-            # The person asked for this, so unlike a recall it is worth a short wait.
-            patient = journal.seen_by(journal.scope, Deadline(lock_wait=2))
-            name = patient.note(text.encode(errors="replace").decode()).address.name
-    except ThinkingError as error:
-        return f"thinkserver: the user's note was NOT recorded. Tell them so, and why: {error}"
-    return (
-        f"thinkserver: the user's note was recorded as the decision {name}. Do not record it again."
-    )
+def _valid(text: str) -> str:
+    """Without half a surrogate pair, as a host leaves where it cuts a text."""
+    return text.encode(errors="replace").decode()

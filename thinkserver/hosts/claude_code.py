@@ -2,11 +2,37 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from thinkserver.hosts.host import ENTRY_NAME, Document, Event, Host, Trigger, folder_from, table
+from thinkserver.hosts.host import (
+    HOOK_TIMEOUT_SECONDS,
+    Action,
+    Document,
+    Event,
+    Host,
+    Trigger,
+    folder_from,
+    number_at,
+    table,
+    text_at,
+)
+from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL
+
+_COMMON_FIELDS = ("hook_event_name", "session_id", "agent_id", "cwd", "transcript_path")
+_SERVED_FIELDS: dict[Trigger, tuple[str, ...]] = {
+    "renewal": ("source",),
+    "prompt": ("prompt",),
+    "tool": ("tool_name", "tool_input"),
+    "work": ("tool_name", "tool_input", "tool_response.originalFile"),
+    "failure": ("tool_name", "error"),
+    "delegation": (),
+}
+"""A tool is sent only the fields that its hook names. At a launch, no server is connected yet."""
+_FAILED_COMMAND = re.compile(r"Exit code \d+\n")
+_LINES_IN_A_READ = 2000
 
 
 def config_folder() -> Path:
@@ -24,8 +50,18 @@ class ClaudeCode(Host):
     entry_extras: Mapping[str, str] = {"type": "stdio"}
     events: Mapping[Trigger, str] = {
         "start": "SessionStart",
+        "renewal": "SessionStart",
         "prompt": "UserPromptSubmit",
         "tool": "PreToolUse",
+        "work": "PostToolUse",
+        "failure": "PostToolUseFailure",
+        "delegation": "SubagentStart",
+    }
+    matchers: Mapping[Trigger, str] = {
+        "start": "startup|resume",
+        "renewal": "compact|clear",
+        "work": "Read|Edit|MultiEdit|Write",
+        "failure": "Bash",
     }
     allow_list = ("permissions", "allow")
 
@@ -54,15 +90,61 @@ class ClaudeCode(Host):
             handler |= {"command": command[0], "args": command[1:]}
         return handler
 
+    def served_handler(self, trigger: Trigger) -> Document | None:
+        if trigger not in _SERVED_FIELDS:
+            return None
+        event: Document = {}
+        for field in _COMMON_FIELDS + _SERVED_FIELDS[trigger]:
+            outer, _, inner = field.partition(".")
+            event[outer] = {inner: f"${{{field}}}"} if inner else f"${{{field}}}"
+        return {
+            "type": "mcp_tool",
+            "server": ENTRY_NAME,
+            "tool": HOOK_TOOL,
+            "input": {"host": "claude-code", "event": event},
+            "timeout": HOOK_TIMEOUT_SECONDS,
+        }
+
+    def read_event(self, sent: Document) -> Event:
+        """A tool gets an object as its JSON text."""
+        event = super().read_event(sent)
+        if event.tool_input and isinstance(event.tool_input, str):
+            event.tool_input = json.loads(event.tool_input)
+        return event
+
     def conversation(self, event: Event) -> str | None:
         return event.session_id and conversation_of(event.session_id, event.agent_id)
 
-    def folder(self, event: Event) -> str | None:
-        """`cwd` follows the agent's `cd`, while the server stays where Claude Code started."""
-        started_in = os.environ.get("CLAUDE_PROJECT_DIR")
-        if started_in and event.cwd and Path(event.cwd).is_relative_to(started_in):
-            return started_in
-        return event.cwd
+    def forked_from(self, event: Event) -> str | None:
+        from thinkserver.hosts.claude_forks import parent_in
+
+        if event.agent_id or not (event.session_id and event.transcript_path):
+            return None
+        return parent_in(Path(event.transcript_path), event.session_id)
+
+    def first_folder(self, event: Event) -> str | None:
+        """`cwd` follows the agent's `cd`."""
+        return os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
+
+    def actions(self, event: Event) -> Iterator[Action]:
+        sent, path = event.tool_input, text_at(event.tool_input, "file_path")
+        if event.hook_event_name == self.events["failure"]:
+            if event.tool_name == "Bash" and (code := _FAILED_COMMAND.match(event.error or "")):
+                yield Action("failure", text=code.string[code.end() :])
+        elif event.tool_name == "Read":
+            offset, limit = number_at(sent, "offset"), number_at(sent, "limit")
+            lines = (first := offset or 1), first + (limit or _LINES_IN_A_READ) - 1
+            yield Action("read", path, lines if offset or limit else None)
+        elif event.tool_name == "Write":
+            former = text_at(event.tool_response, "originalFile")
+            yield Action("edit", path, old=former, new=text_at(sent, "content"))
+        elif event.tool_name in ("Edit", "MultiEdit"):
+            edits = table(sent).get("edits") or [sent]
+            old, new = (
+                "\n".join(text_at(edit, key) for edit in edits)
+                for key in ("old_string", "new_string")
+            )
+            yield Action("edit", path, old=old, new=new)
 
     def size(self, context: str) -> int:
         return len(context.encode("utf-16-le")) // 2  # characters, as JavaScript counts them

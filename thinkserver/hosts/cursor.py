@@ -30,5 +30,5 @@ class Cursor(Host):
         folder = re.sub(r"^/(?=[A-Za-z]:)", "", root)  # on Windows it comes as /c:/…
         return super().read_event(sent | {"cwd": folder or None})
 
-    def with_context(self, event: Event, context: str) -> Document:
+    def with_context(self, event: Event, context: str, notice: str) -> Document:
         return {"additional_context": context}

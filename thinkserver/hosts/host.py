@@ -6,22 +6,25 @@ Every hook loads this module and those of the hosts, so they describe and do not
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 
 from thinkserver.hosts import shell
-from thinkserver.toolsets.options import TOOL_NAMES
+from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 
-ENTRY_NAME = "thinkserver"
-TOOLS = TOOL_NAMES["core"]
+if TYPE_CHECKING:
+    from thinkserver.thinking.recall.moment import Kind
+
 HOOK_TIMEOUT_SECONDS = 10
 
 Document = dict[str, Any]
-Trigger = Literal["start", "prompt", "tool"]
-"""When a hook runs: as a conversation starts or returns, on a prompt, or before one of TOOLS."""
+Trigger = Literal["start", "renewal", "prompt", "tool", "work", "failure", "delegation"]
+"""When a hook runs: as a conversation starts or returns, as a running host renews its context,
+on a prompt, before one of TOOLS, after one of the host's own tools, after one has failed, or as a
+sub-agent starts."""
 
 
 class Event(msgspec.Struct):
@@ -35,6 +38,20 @@ class Event(msgspec.Struct):
     prompt: str | None = None
     tool_name: str | None = None
     tool_input: Any = None
+    tool_response: Any = None
+    error: str | None = None
+    transcript_path: str | None = None
+
+
+class Action(NamedTuple):
+    """What happened, as a `Moment` has it, except that the path is still the host's."""
+
+    kind: "Kind"
+    path: str = ""
+    lines: tuple[int, int] | None = None
+    text: str = ""
+    old: str = ""
+    new: str = ""
 
 
 class Host(ABC):
@@ -73,6 +90,7 @@ class Host(ABC):
 
     events: Mapping[Trigger, str] = {}
     """The host's name for each trigger that it supports."""
+    matchers: Mapping[Trigger, str] = {}
     hooks_preamble: Mapping[str, object] = {}
     """What a file of hooks must hold beside them."""
     allow_list: tuple[str, str] | None = None
@@ -87,10 +105,14 @@ class Host(ABC):
 
     def hook(self, trigger: Trigger, command: list[str]) -> Document:
         """One item of an event's list."""
-        group = {"hooks": [self.handler(command)]}
-        if trigger == "tool":
-            return {"matcher": "|".join(map(self.tool_name, TOOLS)), **group}
-        return group
+        ours = "|".join(map(self.tool_name, TOOLS))
+        matcher = ours if trigger == "tool" else self.matchers.get(trigger)
+        group = {"hooks": [self.served_handler(trigger) or self.handler(command)]}
+        return {"matcher": matcher, **group} if matcher else group
+
+    def served_handler(self, trigger: Trigger) -> Document | None:
+        """If the running server can answer this trigger, which spares a process."""
+        return None
 
     def handler(self, command: list[str]) -> Document:
         return {"type": "command", "command": shell.join(command), "timeout": HOOK_TIMEOUT_SECONDS}
@@ -109,16 +131,26 @@ class Host(ABC):
         """As the server knows it."""
         return event.session_id
 
-    def folder(self, event: Event) -> str | None:
-        """Where the server is at work."""
+    def forked_from(self, event: Event) -> str | None:
+        """The conversation that this one is a fork of. It may read the event's transcript."""
+        return None
+
+    def first_folder(self, event: Event) -> str | None:
+        """Where the host started the server."""
         return event.cwd
+
+    def actions(self, event: Event) -> Iterable[Action]:
+        """What one of the host's own tools has done."""
+        return ()
 
     def size(self, context: str) -> int:
         """In the unit of the host's limit on what a hook may add."""
         return len(context.encode())
 
-    def with_context(self, event: Event, context: str) -> Document:
-        return specific_output(event, additionalContext=context)
+    def with_context(self, event: Event, context: str, notice: str) -> Document:
+        """The `notice` is for the user."""
+        output = specific_output(event, additionalContext=context)
+        return output | {"systemMessage": notice} if notice else output
 
     def with_arguments(self, event: Event, arguments: Document) -> Document:
         return specific_output(event, updatedInput=arguments)
@@ -133,6 +165,18 @@ def table(document: object, *keys: str) -> Document:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
+
+
+def text_at(document: object, *keys: str) -> str:
+    """It is empty if the document has no text there."""
+    value = table(document, *keys[:-1]).get(keys[-1])
+    return value if isinstance(value, str) else ""
+
+
+def number_at(document: object, key: str) -> int:
+    """A positive one, or 0."""
+    value = table(document).get(key)
+    return max(value, 0) if isinstance(value, int) else 0
 
 
 def folder_from(variable: str, default: str) -> Path:

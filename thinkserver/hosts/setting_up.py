@@ -1,7 +1,7 @@
 """Bring a host's settings to a wanted state: our entry, our hooks and the rules for our tools.
 
 Adding, updating and removing are one operation, since removal wants nothing. Our entry is known
-by its name, a hook by its command, and a rule by its tool. Everything else is left as it is.
+by its name, a hook by what it runs, and a rule by its tool. Everything else is left as it is.
 """
 
 import copy
@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thinkserver.hosts import settings_files, survey
-from thinkserver.hosts.host import ENTRY_NAME, TOOLS, Document, Host, Trigger, table
+from thinkserver.hosts.host import Document, Host, Trigger, table
+from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.store_url import STORE_VARIABLE
 
@@ -99,10 +100,11 @@ class Setup:
 
     def _set_hooks(self, document: Document) -> None:
         host, preamble = self._host, self._host.hooks_preamble
-        for trigger, event in host.events.items():
-            command = self._wanted.hooks.get(trigger)
+        for event in dict.fromkeys(host.events.values()):
+            wanted = self._wanted.hooks.items()
+            hooks = [host.hook(it, command) for it, command in wanted if host.events[it] == event]
             before = _get(document, ("hooks", event), [])
-            after = _with_hook(before, host.hook(trigger, command) if command else None)
+            after = _with_hooks(before, hooks)
             if after != before:
                 document.update({key: preamble[key] for key in preamble if key not in document})
                 _put(document, ("hooks", event), after)
@@ -140,12 +142,12 @@ def _naming(path: Path) -> Iterator[None]:
         raise SettingsError(f"{path} {error}") from None
 
 
-def _with_hook(items: list[Any], hook: Document | None) -> list[Any]:
-    """Ours keeps its place, because Codex remembers by position which hooks are trusted."""
-    result, pending = [], [hook] if hook else []
+def _with_hooks(items: list[Any], hooks: list[Document]) -> list[Any]:
+    """Ours keep their place, because Codex remembers by position which hooks are trusted."""
+    result, pending = [], hooks
     for item in items:
         handlers = survey.handlers(item)
-        theirs = [handler for handler in handlers if not survey.hook_command(handler)]
+        theirs = [handler for handler in handlers if not survey.is_ours(handler)]
         if len(theirs) == len(handlers):
             result.append(item)
         elif theirs:

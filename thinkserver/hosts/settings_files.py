@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from thinkserver.atomic_write import write_atomically
-from thinkserver.hosts.host import ENTRY_NAME, Document, table
+from thinkserver.hosts.host import Document, table
+from thinkserver.hosts.names import ENTRY_NAME
 
 _STRING = r'"(?:\\.|[^"\\])*"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)

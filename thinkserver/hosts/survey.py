@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from thinkserver.hosts import settings_files, shell
-from thinkserver.hosts.host import ENTRY_NAME, Document, Host, Trigger, table
+from thinkserver.hosts.host import Document, Host, Trigger, table
+from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.store_url import LOCAL, STORE_VARIABLE
 
@@ -33,14 +34,17 @@ class Survey:
     def own_environment(self) -> Document:
         return table(self._entries, self._host.servers_key, ENTRY_NAME, "env")
 
-    def hooks(self) -> dict[Trigger, list[str]]:
-        """The command of our hook for each trigger that has one."""
-        found = {}
-        for trigger, event in self._host.events.items():
-            for item in _listed(table(self._hooks, "hooks").get(event)):
-                for command in filter(None, map(hook_command, handlers(item))):
-                    found[trigger] = command
-        return found
+    def hooks(self) -> list[Trigger]:
+        """The triggers that have a hook of ours, in the form that `setup` gives it today."""
+        return [
+            trigger
+            for trigger, event in self._host.events.items()
+            if any(self._is_current(trigger, handler) for handler in self._our_handlers(event))
+        ]
+
+    def our_handlers(self) -> list[Any]:
+        events = dict.fromkeys(self._host.events.values())
+        return [handler for event in events for handler in self._our_handlers(event)]
 
     def stores_for_all(self) -> dict[str | None, str]:
         """The shared store that each user-wide entry names, and under None that of a hook."""
@@ -48,11 +52,9 @@ class Survey:
         for name, entry in table(self._entries, self._host.servers_key).items():
             if after_program(words(entry)) is not None:
                 found[name] = _store_in(words(entry), entry)
-        for event in self._host.events.values():
-            for item in _listed(table(self._hooks, "hooks").get(event)):
-                for handler in handlers(item):
-                    if command := hook_command(handler):
-                        found[None] = found.get(None) or _store_in(command, handler)
+        for handler in self.our_handlers():
+            if command := hook_command(handler):
+                found[None] = found.get(None) or _store_in(command, handler)
         return {name: store for name, store in found.items() if store not in ("", LOCAL)}
 
     def hooks_are_disabled(self) -> bool:
@@ -69,6 +71,14 @@ class Survey:
         ]
         plugins = filter(_THINKING_SERVER.search, self._host.plugins(self._hooks))
         return found + [f'the plugin "{name}"' for name in plugins]
+
+    def _our_handlers(self, event: str) -> list[Any]:
+        items = _listed(table(self._hooks, "hooks").get(event))
+        return [handler for item in items for handler in handlers(item) if is_ours(handler)]
+
+    def _is_current(self, trigger: Trigger, handler: Document) -> bool:
+        served = self._host.served_handler(trigger)
+        return handler.get("input") == served["input"] if served else bool(hook_command(handler))
 
     def _read(self, path: Path) -> Document:
         try:
@@ -96,6 +106,11 @@ def after_program(command: list[str]) -> list[str] | None:
 def handlers(item: object) -> list[Any]:
     """An item of an event's list is a handler, or a group of them."""
     return _listed(table(item).get("hooks", [item]))
+
+
+def is_ours(handler: object) -> bool:
+    called = table(handler).get("server"), table(handler).get("tool")
+    return called == (ENTRY_NAME, HOOK_TOOL) or bool(hook_command(handler))
 
 
 def hook_command(handler: object) -> list[str] | None:

@@ -48,6 +48,11 @@ class Caller:
         return self._call.client.remote
 
     @property
+    def is_local(self) -> bool:
+        """The server's own user, whose word on a path of this machine counts."""
+        return self.identity is None and not self.remote
+
+    @property
     def connection_id(self) -> str | None:
         """A random id that is the same in every process that serves this connection.
 

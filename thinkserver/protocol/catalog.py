@@ -143,6 +143,8 @@ class Catalog:
         self.log = log
         self.state_key = state_key
         self.tools: dict[str, Tool] = {}
+        self.unlisted_tools: dict[str, Tool] = {}
+        """For the host's own use. `tools/list` leaves them out."""
         self.prompts: dict[str, Prompt] = {}
         self.resources: dict[str, Resource] = {}
         self.absent_tool_advice: dict[str, str] = {}
@@ -157,6 +159,9 @@ class Catalog:
     @property
     def has_listeners(self) -> bool:
         return self.changes.has_subscribers
+
+    def tool(self, name: str) -> Tool | None:
+        return self.tools.get(name) or self.unlisted_tools.get(name)
 
     def add(self, offer: Tool | Prompt | Resource) -> None:
         kind, key = _LISTS[type(offer)], offer.uri if isinstance(offer, Resource) else offer.name

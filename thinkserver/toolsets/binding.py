@@ -7,13 +7,14 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from thinkserver.hosts.whereabouts import project_at
 from thinkserver.lenient import json_text
 from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Hints
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS, Deadline
 from thinkserver.thinking.model.errors import StoreError, ThinkingError, not_recorded
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
@@ -59,7 +60,7 @@ class Binder:
         def handle(parsed: Arguments, context: Context) -> object:
             caller = caller_of(context)
             try:
-                journal = self._journal_for(caller, parsed)
+                journal = self.journal_for(caller, parsed)
                 if self._adopt:
                     name = session_name(getattr(parsed, "session_id", None))
                     if name or has_default_session:
@@ -75,14 +76,16 @@ class Binder:
     def journal(self, context: Context) -> Iterator[Journal]:
         """For what only reads, and is no handler."""
         try:
-            yield self._journal_for(caller_of(context), None)
+            yield self.journal_for(caller_of(context), None)
         except ThinkingError as error:
             raise ToolError(str(error)) from error
 
-    def _journal_for(self, caller: Caller, sent: msgspec.Struct | None) -> Journal:
+    def journal_for(
+        self, caller: Caller, sent: msgspec.Struct | None, lock_wait: float = LOCK_WAIT_SECONDS
+    ) -> Journal:
         journal, own, identity = self._journal, self._journal.scope, caller.identity
         conversation = getattr(sent, "conversation", None)
-        deadline = Deadline(lambda: caller.cancelled)
+        deadline = Deadline(lambda: caller.cancelled, lock_wait)
         if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
             conversation = thread[:MAX_NAME_LENGTH]  # from Codex
         conversation = session_name(conversation)
@@ -90,8 +93,10 @@ class Binder:
             is_own = identity.project in (None, own.project.name)
             project = own.project if is_own else Project(identity.project or "")
             scope = Scope(project, identity.user, conversation, True, identity.read_only)
-        elif self.options.asks_host_for_project and not caller.remote:
-            scope = Scope(hosts_project(caller) or own.project, own.user, conversation)
+        elif self.options.follows_agent and caller.is_local:
+            told = hosts_project(caller) if self.options.asks_host_for_project else None
+            project = project_at(getattr(sent, "folder", None), told or own.project)
+            scope = Scope(project, own.user, conversation)
         else:
             scope = Scope(own.project, own.user, conversation) if conversation else own
         if stores := journal.chosen_stores:

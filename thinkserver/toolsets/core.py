@@ -32,6 +32,8 @@ INSTRUCTIONS = (
 )
 
 _Conversation = Annotated[SentName | None, UNADVERTISED]
+_Folder = Annotated[str | None, NEVER_XML, UNADVERTISED]
+"""Where the agent is at work. A hook adds this and the conversation."""
 _LeftOutWhenNone = Annotated[str | None, AS_FIRST_TYPE]
 
 
@@ -50,6 +52,7 @@ class _Think(ChainArguments):
         SentName | None, Meta(description="Id of an earlier session that this one overturns")
     ] = None
     conversation: _Conversation = None
+    folder: _Folder = None
 
 
 class _Recorded(reference.Counts):
@@ -63,6 +66,7 @@ class _Resume(msgspec.Struct, rename="camel"):
     start: Annotated[Reference | None, Meta(description="Read in order from this #")] = None
     max_chars: Annotated[Number, Meta(description="Default 8000")] = 8000
     conversation: _Conversation = None
+    folder: _Folder = None
 
 
 class _Search(msgspec.Struct, rename="camel"):
@@ -72,6 +76,7 @@ class _Search(msgspec.Struct, rename="camel"):
     session_id: Annotated[SentName | None, Meta(description="Default: all sessions")] = None
     limit: Annotated[int, Meta(ge=1, le=100, description="Default 5")] = 5
     conversation: _Conversation = None
+    folder: _Folder = None
 
 
 def _think(sent: _Think, journal: Journal, _: Caller) -> _Recorded:

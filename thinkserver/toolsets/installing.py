@@ -7,7 +7,7 @@ from thinkserver.protocol.catalog import Catalog, Tool
 from thinkserver.thinking.journal import Journal, News
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.toolsets import core, graph_app, guidance, reference, session_resources
+from thinkserver.toolsets import core, graph_app, guidance, hook_tool, reference, session_resources
 from thinkserver.toolsets.binding import Binder
 from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
 
@@ -35,6 +35,8 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
     if "core" in chosen:
         catalog.instructions = catalog.instructions or core.INSTRUCTIONS
         graph_app.install(catalog)
+        hook = hook_tool.tool(binder, catalog.log)
+        catalog.unlisted_tools[hook.name] = hook
     _advise_on_absent_tools(catalog, chosen)
     catalog.add(guidance.prompt(list(catalog.tools)))
     catalog.add(session_resources.resource(binder))

@@ -6,12 +6,13 @@ from typing import Literal, get_args
 
 import msgspec
 
+from thinkserver.hosts.names import TOOLS
 from thinkserver.store_url import check_store_url
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.project import Project
 
 TOOL_NAMES = {
-    "core": ("sequentialthinking", "resume_thinking", "search_thoughts"),
+    "core": TOOLS,
     "reference": ("sequentialthinking",),
     "planning": ("sequentialthinking_tools", "get_thinking_history", "clear_thinking_history"),
     "stages": (
@@ -39,6 +40,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     project: Project
     asks_host_for_project: bool = False
     """`project` is only where the process started, so a local host's word counts for more."""
+    follows_agent: bool = False
+    """No project was given, so a local agent that moves to another work tree takes it along."""
     storage_dir: Path | None = None
     store: str | None = None
     """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""

@@ -5,8 +5,8 @@ from argparse import Namespace
 from thinkserver.cli import console, launching
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import settings_files, shell
-from thinkserver.hosts.host import ENTRY_NAME
 from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.names import ENTRY_NAME
 
 
 def run_config(arguments: Namespace, settings: Settings) -> int:

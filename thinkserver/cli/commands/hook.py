@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from thinkserver.cli import console
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts import answering
+from thinkserver.hosts.answering import Answering
 from thinkserver.hosts.host import Event, Host
 from thinkserver.hosts.known import HOSTS
 from thinkserver.thinking.model.deadline import Deadline
@@ -28,7 +28,7 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
     host = HOSTS[arguments.host]
     try:
         event = host.read_event(json.loads(sys.stdin.buffer.read()))
-        if answer := answering.answer(host, event, partial(_journal_for, host, settings)):
+        if answer := Answering(host, event, partial(_journal_for, host, settings, event)).answer():
             # Half a surrogate pair in the agent's arguments goes back as the escape that it was.
             text = json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace")
             console.emit_json(text)
@@ -41,11 +41,11 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
 @contextmanager
 def _journal_for(host: Host, settings: Settings, event: Event) -> "Iterator[Journal]":
     from thinkserver.app import journal_for
+    from thinkserver.hosts.whereabouts import project_at
 
     options = settings.options
-    is_given = settings.chosen["project"].name in ("--project", "THINKSERVER_PROJECT")
-    if not is_given and (folder := host.folder(event)):
-        options = replace(options, project=project_around(Path(folder)))
+    if options.follows_agent and (folder := host.first_folder(event)):
+        options = replace(options, project=project_at(event.cwd, project_around(Path(folder))))
     with closing(journal_for(options)) as opened:
         scope = replace(opened.scope, conversation=host.conversation(event))
         yield opened.seen_by(scope, Deadline(lock_wait=0))

@@ -12,9 +12,10 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.setup import useful_triggers
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts import shell
-from thinkserver.hosts.host import ENTRY_NAME, HOOK_TIMEOUT_SECONDS, Document, Host, table
+from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.survey import Survey, after_program, words
+from thinkserver.hosts.names import ENTRY_NAME
+from thinkserver.hosts.survey import Survey, after_program, hook_command, words
 from thinkserver.store_url import without_password
 
 Verdict = Literal["ok", "note", "FAIL"]
@@ -36,7 +37,7 @@ def findings() -> Iterator[Finding]:
             continue
         for path, error in survey.unreadable.items():
             yield Finding("note", subject, f"{path} {error}")
-        if not survey.unreadable and (survey.entry() or survey.hooks()):
+        if not survey.unreadable and (survey.entry() or survey.our_handlers()):
             verdict, text = _examine(name, host, survey)
             yield Finding(verdict, subject, without_password(text))
 
@@ -67,12 +68,12 @@ def _leaks(name: str, host: Host, survey: Survey) -> Iterator[str]:
 
 
 def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
-    entry, hooks = survey.entry(), survey.hooks()
+    entry, hooks, handlers = survey.entry(), survey.hooks(), survey.our_handlers()
     flags = after_program(words(entry)) or []
     remedy = f"Run: {shell.join(['thinkserver', 'setup', name, *flags])}"
     try:
         server = _settings(words(entry), table(entry, "env")) if entry else None
-        for command in set(map(tuple, hooks.values())):
+        for command in set(map(tuple, filter(None, map(hook_command, handlers)))):
             _try_running(command)
             hook = _settings(list(command), {})
             if server and _store_of(server) not in (None, _store_of(hook)):
@@ -81,16 +82,16 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
         return "FAIL", f"{error}. {remedy}"
     if server is None:
         return "note", f"there are hooks, but no entry in {host.entry_file()}. {remedy}"
-    if missing := [
-        host.events[each] for each in useful_triggers(host, server) if each not in hooks
-    ]:
-        lack = f"no hook for {', '.join(missing)}" if hooks else "no hooks"
+    if not set(useful_triggers(host, server)) <= set(hooks):
+        lack = "the hooks of an older set-up, or too few" if handlers else "no hooks"
         return "note", f"it has an entry but {lack}, so less comes back unasked. {remedy}"
     if not hooks:
         return "ok", "none would help with the entry's toolsets"
     if survey.hooks_are_disabled():
         return "note", f"{host.hooks_file()} turns all hooks off"
-    return "ok", f"the command of {', '.join(host.events[each] for each in hooks)} runs"
+    events = ", ".join(dict.fromkeys(host.events[each] for each in hooks))
+    runs = ", and their command runs" * any(map(hook_command, handlers))
+    return "ok", f"{events} set up{runs}"
 
 
 def _settings(command: list[str], environment: Document) -> Settings:

@@ -10,8 +10,9 @@ from thinkserver.cli import console, launching
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
-from thinkserver.hosts.host import ENTRY_NAME, TOOLS, Host, Trigger
+from thinkserver.hosts.host import Host, Trigger
 from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
@@ -64,10 +65,11 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
 
 
 def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
-    """Hooks speak of `core`'s tools, and cannot read what a server keeps in memory."""
+    """Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory."""
     if "core" not in server.options.toolsets:
         return []
-    return [each for each in host.events if each == "tool" or not server.chosen["memory"].value]
+    in_memory = server.chosen["memory"].value
+    return [it for it in host.events if not in_memory or it == "tool" or host.served_handler(it)]
 
 
 def _cautions(host: Host, survey: Survey) -> Iterator[str]:

@@ -35,7 +35,7 @@ async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
     name, sent = call.params.get("name"), call.params.get("arguments")
     if not isinstance(name, str):
         raise RpcError(INVALID_PARAMS, "Invalid params: name must be a string, the tool's name")
-    tool = catalog.tools.get(name)
+    tool = catalog.tool(name)
     if tool is None:
         # A deliberate deviation from -32602: a model sees a result, and can pick another tool.
         advice = catalog.absent_tool_advice.get(name)
@@ -62,7 +62,7 @@ async def call_tool(catalog: Catalog, call: Call) -> JsonObject:
 
 def is_ordered(catalog: Catalog, call: Call) -> bool:
     name = call.params.get("name")
-    tool = catalog.tools.get(name) if isinstance(name, str) else None
+    tool = catalog.tool(name) if isinstance(name, str) else None
     return tool is not None and tool.handler.ordered
 
 

@@ -1,0 +1,27 @@
+"""The user's own words in a prompt, and the files that they attach."""
+
+import re
+
+_WRAPPERS = (
+    "ide_[a-z_]+|system-reminder|hook_context|local-command-[a-z]+|command-(?:name|message)"
+    "|bash-(?:input|stdout|stderr)|environment_context|turn_aborted"
+)
+# It ends at the last closing tag before the next opening one, since it may quote its own.
+_WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<({_WRAPPERS})>(?:(?!<\1>).)*</\1>")
+_FROM_AN_AGENT = re.compile(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
+_ATTACHED = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
+_AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
+
+
+def own_words(prompt: str) -> str:
+    """Hosts put their own blocks beside them, and send some messages that nobody typed."""
+    words = _WRAPPED.sub("", prompt).strip()
+    return "" if _FROM_AN_AGENT.match(words) else words
+
+
+def attached(words: str) -> list[str]:
+    """What may be paths: `@src/a.py`, `@a.py#L3-9`, `@"my notes.md"` or `@my\\ notes.md`."""
+    return [
+        quoted or _AFTER_A_PATH.sub("", bare).replace("\\ ", " ")
+        for quoted, bare in _ATTACHED.findall(words)
+    ]

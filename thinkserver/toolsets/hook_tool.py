@@ -1,0 +1,59 @@
+"""The tool that a host's hooks call in place of starting a process. No model is told of it."""
+
+import json
+from contextlib import nullcontext
+from typing import Any
+
+import msgspec
+
+from thinkserver.hosts.names import HOOK_TOOL
+from thinkserver.log import Log
+from thinkserver.protocol.caller import Caller, caller_of
+from thinkserver.protocol.catalog import Handler, Tool
+from thinkserver.protocol.context import Context
+from thinkserver.thinking.model.errors import ThinkingError
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.projects.programs import time_limited
+from thinkserver.toolsets.binding import RECORDS, Binder
+
+
+class _Hook(msgspec.Struct):
+    """Anything is accepted, because the user would be shown a refusal as a failed hook."""
+
+    host: Any = None
+    event: Any = None
+
+
+class _Marks(msgspec.Struct):
+    conversation: str | None
+    folder: str | None
+
+
+def tool(binder: Binder, log: Log) -> Tool:
+    @time_limited
+    def handle(sent: _Hook, context: Context) -> str | None:
+        try:
+            return _answer(sent, binder, caller_of(context))
+        except Exception as error:  # nothing that goes wrong here may stop the user's work
+            # Another error's message might quote an edit.
+            cause = str(error) if isinstance(error, ThinkingError) else type(error).__name__
+            log.warning("the hook gave nothing", cause=cause)
+            return None
+
+    return Tool(HOOK_TOOL, "Answers a host's hook.", Handler(handle, _Hook, ordered=True), RECORDS)
+
+
+def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
+    from thinkserver.hosts.answering import Answering
+    from thinkserver.hosts.known import HOSTS
+
+    host = HOSTS[sent.host]
+    event = host.read_event(sent.event)
+    marks = _Marks((host.conversation(event) or "")[:MAX_NAME_LENGTH], event.cwd)
+    answer = Answering(
+        host,
+        event,
+        lambda: nullcontext(binder.journal_for(caller, marks, lock_wait=0)),
+        is_local=caller.is_local,
+    ).answer()
+    return json.dumps(answer) if answer else None
