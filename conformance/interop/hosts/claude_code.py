@@ -2,18 +2,21 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from conformance.interop.hosts.model import Json, Turn
+from conformance.interop.hosts.model import Call, Json, Turn
 from conformance.interop.hosts.scratch_user import TIMEOUT_SECONDS, ScratchUser
 
 _ROOT = Path(__file__).parents[3]
 _COMPACTION_PROMPT = "Your task is to create a detailed summary"
+_SETTINGS = {"permissions": {"allow": ["Read", "Edit", "Write", "Bash", "EnterWorktree"]}}
 _PACKAGE_INDEX_SETTINGS = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -26,10 +29,29 @@ class ClaudeCodeUser(ScratchUser):
             "ANTHROPIC_API_KEY": "unused",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
+        (self.home / ".claude").mkdir()
+        (self.home / ".claude/settings.json").write_text(json.dumps(_SETTINGS))
         self.tool_prefix = "mcp__thinkserver__"
         self.flags: list[str] = []
         self.sub_agents: dict[str, Iterator[Turn]] = {}
         """The script of each, by its prompt."""
+        self.sub_agent_requests: list[Json] = []
+        self.events: list[Json] = []
+        """What Claude Code printed in the last conversation."""
+
+    @contextmanager
+    def passing(self, *flags: str) -> Iterator[None]:
+        before, self.flags = self.flags, [*self.flags, *flags]
+        try:
+            yield
+        finally:
+            self.flags = before
+
+    def failed_hooks(self) -> list[str]:
+        """Of all conversations so far, as their transcripts have them."""
+        transcripts = (self.home / ".claude/projects").rglob("*.jsonl")
+        lines = (line for path in transcripts for line in path.read_text().split("\n"))
+        return [line for line in lines if re.search(r'"type":"hook_\w*(error|cancelled)', line)]
 
     def install_plugin(self) -> None:
         marketplace = self.home / "a clone"
@@ -47,7 +69,7 @@ class ClaudeCodeUser(ScratchUser):
         """In one process, so that one connection to the server spans them."""
         streams = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"]
         command = ["claude", "--print", *streams, *self.flags, *["--continue"] * resume]
-        pipe = subprocess.PIPE
+        pipe, self.events = subprocess.PIPE, []
         with subprocess.Popen(
             command, cwd=self.folder, env=self.environment, stdin=pipe, stdout=pipe, text=True
         ) as claude:
@@ -58,11 +80,25 @@ class ClaudeCodeUser(ScratchUser):
                 for prompt in prompts:
                     message = {"type": "user", "message": {"role": "user", "content": prompt}}
                     print(json.dumps(message), file=claude.stdin, flush=True)
-                    answered = any(json.loads(line)["type"] == "result" for line in claude.stdout)
+                    answered = any(map(self._is_result, claude.stdout))
                     assert answered, f"Claude Code ended without answering {prompt!r}"
                 claude.communicate()
             finally:
                 watchdog.cancel()
+
+    def _is_result(self, line: str) -> bool:
+        self.events.append(json.loads(line))
+        return bool(self.events[-1]["type"] == "result")
+
+    def writing(self, path: str, content: str) -> Call:
+        return Call("Write", {"file_path": str(self.folder / path), "content": content})
+
+    def reading(self, path: str) -> Call:
+        return Call("Read", {"file_path": str(self.folder / path)})
+
+    def editing(self, path: str, old: str, new: str) -> Call:
+        change = {"old_string": old, "new_string": new}
+        return Call("Edit", {"file_path": str(self.folder / path), **change})
 
     def respond(self, path: str, request: Json) -> list[Json] | None:
         if path != "/v1/messages":
@@ -89,6 +125,7 @@ class ClaudeCodeUser(ScratchUser):
             return "<summary>Some work was under way.</summary>"
         for prompt, script in self.sub_agents.items():
             if prompt in said[0]:
+                self.sub_agent_requests.append(request)
                 return next(script, "Done.")
         return self.next_turn(request)
 
@@ -97,7 +134,7 @@ class ClaudeCodeUser(ScratchUser):
             yield {"type": "text", "text": ""}, {"type": "text_delta", "text": turn}
             return
         for tool, arguments in turn:
-            name = tool if tool == "Agent" else self.tool_prefix + tool
+            name = tool if tool[0].isupper() else self.tool_prefix + tool
             yield (
                 {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}},
                 {"type": "input_json_delta", "partial_json": json.dumps(arguments)},

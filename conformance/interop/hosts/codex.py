@@ -3,13 +3,14 @@
 import json
 import uuid
 
-from conformance.interop.hosts.model import Json
+from conformance.interop.hosts.model import Call, Json
 from conformance.interop.hosts.scratch_user import ScratchUser
 
 _COMPACTION_PROMPT = "CONTEXT CHECKPOINT COMPACTION"
 _TOKEN_LIMIT = 50_000
 _CONFIG = f"""\
-model = "scripted"
+model = "gpt-5.5"  # a name that Codex knows, so that it offers apply_patch
+sandbox_mode = "workspace-write"
 model_provider = "scripted"
 model_auto_compact_token_limit = {_TOKEN_LIMIT}
 # Nothing may leave this machine.
@@ -40,6 +41,15 @@ class CodexUser(ScratchUser):
                 self.run(*command, *["resume", "--last"] * resume, prompt)
                 resume = True
 
+    def writing(self, path: str, content: str) -> Call:
+        return _patch(f"*** Add File: {path}", *(f"+{line}" for line in content.splitlines()))
+
+    def reading(self, path: str) -> Call:
+        return Call("exec_command", {"cmd": f"sed -n '1,200p' {path}"})
+
+    def editing(self, path: str, old: str, new: str) -> Call:
+        return _patch(f"*** Update File: {path}", "@@", f"-{old}", f"+{new}")
+
     def respond(self, path: str, request: Json) -> list[Json] | None:
         if path != "/responses":
             return None
@@ -50,14 +60,21 @@ class CodexUser(ScratchUser):
             content = [{"type": "output_text", "text": turn}]
             items = [{"type": "message", "role": "assistant", "content": content}]
         else:
-            call = {"type": "function_call", "namespace": "mcp__thinkserver"}
-            items = [
-                call | {"call_id": uuid.uuid4().hex, "name": tool, "arguments": json.dumps(sent)}
-                for tool, sent in turn
-            ]
+            items = [_item(it) | {"call_id": uuid.uuid4().hex, "name": it.tool} for it in turn]
         tokens = self._tokens if isinstance(turn, str) else 100
         usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
         return [
             *({"type": "response.output_item.done", "item": item} for item in items),
             {"type": "response.completed", "response": {"id": uuid.uuid4().hex, "usage": usage}},
         ]
+
+
+def _patch(*lines: str) -> Call:
+    return Call("apply_patch", {"input": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+
+
+def _item(call: Call) -> Json:
+    if call.tool == "apply_patch":
+        return {"type": "custom_tool_call", **call.arguments}
+    item = {"type": "function_call", "arguments": json.dumps(call.arguments)}
+    return item if call.tool == "exec_command" else item | {"namespace": "mcp__thinkserver"}

@@ -2,10 +2,12 @@
 
 import json
 
-from conformance.interop.hosts.model import Json
+from conformance.interop.hosts.model import Call, Json
 from conformance.interop.hosts.scratch_user import ScratchUser
 
+_OWN_TOOLS = ["read_file", "replace", "write_file", "run_shell_command"]
 _SETTINGS = {
+    "tools": {"allowed": _OWN_TOOLS},
     "model": {"name": "gemini-2.5-flash"},  # a named model, so that none is asked to choose one
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     # Nothing may leave this machine.
@@ -31,6 +33,16 @@ class GeminiUser(ScratchUser):
             self.run("gemini", *["--resume", "latest"] * resume, "--prompt", prompt)
             resume = True
 
+    def writing(self, path: str, content: str) -> Call:
+        return Call("write_file", {"file_path": path, "content": content})
+
+    def reading(self, path: str) -> Call:
+        return Call("read_file", {"file_path": path})
+
+    def editing(self, path: str, old: str, new: str) -> Call:
+        change = {"old_string": old, "new_string": new, "instruction": "Change it"}
+        return Call("replace", {"file_path": path, **change})
+
     def respond(self, path: str, request: Json) -> list[Json] | None:
         if not path.endswith(":streamGenerateContent"):
             return None
@@ -39,7 +51,10 @@ class GeminiUser(ScratchUser):
         if isinstance(turn, str):
             parts = [{"text": turn}]
         else:
-            calls = [{"name": f"mcp_thinkserver_{tool}", "args": sent} for tool, sent in turn]
+            calls = [
+                {"name": tool if tool in _OWN_TOOLS else f"mcp_thinkserver_{tool}", "args": sent}
+                for tool, sent in turn
+            ]
             parts = [{"functionCall": call} for call in calls]
         content = {"role": "model", "parts": parts}
         return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]

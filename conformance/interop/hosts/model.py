@@ -30,6 +30,8 @@ class ModelServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: ModelServer
+    disable_nagle_algorithm = True
+    wbufsize = -1  # an answer goes out in one piece, so that the mock adds no wait
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))

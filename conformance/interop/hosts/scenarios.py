@@ -22,12 +22,14 @@ _PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
 _FACT = "The invoice export holds lock ZEBRA-17 while it uploads to the warehouse."
 _DECISION = "Upload the invoice export after the commit, from queue OKAPI-4."
 _OTHER_WINDOW = ["Which font suits the printed labels?", "Try typeface HERON-9 on the labels."]
+_RELATED = "The nightly invoice export to the warehouse times out: which lock does it hold?"
+_VAGUE = "Some partners wrote to support about the new dashboard layout, colours and spacing"
 _RESUME_HEADING = "to continue: sessionId"
 
 
-def _step(text: str, number: int, *, concludes: bool = False) -> Turn:
+def _step(text: str, number: int, *, concludes: bool = False, **more: str) -> Turn:
     progress = {"thoughtNumber": number, "totalThoughts": 3, "nextThoughtNeeded": not concludes}
-    return [Call("sequentialthinking", {"thought": text, **progress})]
+    return [Call("sequentialthinking", {"thought": text, **progress, **more})]
 
 
 def _steps(*texts: str) -> list[Turn]:
@@ -55,18 +57,39 @@ def _chain_continues(user: ScratchUser) -> None:
     assert user.sessions() == [_OTHER_WINDOW, [_PROBLEM, _FACT, _DECISION]], user.sessions()
 
 
-def _new_conversation_gets_the_list(user: ScratchUser, *prompts: str) -> None:
-    request = user.ask(*prompts, "Hello")
+def _new_conversation_gets_the_list(user: ScratchUser) -> None:
+    request = user.ask("Hello")
     assert _DECISION in request, "the model lacks the decision"
     assert _OTHER_WINDOW[0] in request, "the model lacks the unfinished session"
     assert _FACT not in request, "the model has more than the list"
 
 
 def _prompt_gets_the_related_line_once(user: ScratchUser) -> None:
-    prompt = "The nightly invoice export to the warehouse times out: which lock does it hold?"
-    user.ask(prompt, prompt)
-    times = [json.dumps(each).count("may be about the same thing") for each in user.requests]
-    assert times in ([1, 1], [1, 0]), times  # Gemini CLI keeps it for one turn only
+    user.ask(_RELATED, _RELATED)
+    times = [json.dumps(each).count(_DECISION) for each in user.requests]  # once in the list
+    assert times in ([2, 2], [2, 1]), times  # Gemini CLI keeps it for one turn only
+
+
+def _code_brings_its_decision(user: ScratchUser) -> None:
+    """The prompt is too vague to bring a decision, and no thought names a file."""
+    lines = {"retries": "pause_between_attempts = 30", "pictures": "widest_preview_pixels = 640"}
+    decisions = {
+        "retries": "Failed webhook deliveries back off for half a minute, or partners block us.",
+        "pictures": "Gallery thumbnails are scaled down at once, since phones ran out of memory.",
+    }
+    script: list[Turn] = []
+    for name, line in lines.items():
+        script.append(_step(decisions[name], 1, concludes=True, sessionId=name))
+        script.append([user.writing(f"{name}.py", f"{line}\n")])
+    user.ask("Build both", script=script)
+    edit = user.editing("pictures.py", lines["pictures"], "widest_preview_pixels = 1280")
+    user.ask(_VAGUE, script=[[user.reading(f"{name}.py") for name in lines], [edit]])
+    for name, expected in (("retries", [0, 1, 1]), ("pictures", [0, 0, 1])):
+        times = [json.dumps(each).count(decisions[name]) - 1 for each in user.requests]
+        assert times == expected, f"beside the list, the requests had {name} {times} times"
+    if isinstance(user, ClaudeCodeUser):
+        shown = [each["content"] for each in user.events if each.get("subtype") == "informational"]
+        assert sum("thinkserver" in each for each in shown) == 2, f"the user saw {shown}"
 
 
 def _worktree_sees_the_decision(user: ScratchUser) -> None:
@@ -97,14 +120,78 @@ def _sub_agents_stay_apart(user: ClaudeCodeUser) -> None:
             together.wait()
             yield turn
 
-    user.sub_agents = {f"Work on {name}": in_step(name) for name in ("Left", "Right")}
-    task = {"description": "Think", "subagent_type": "general-purpose", "run_in_background": False}
-    delegation = [Call("Agent", task | {"prompt": prompt}) for prompt in user.sub_agents]
+    def delegating(scripts: dict[str, Iterator[Turn]]) -> Turn:
+        user.sub_agents |= scripts
+        task = {"description": "A", "subagent_type": "general-purpose", "run_in_background": False}
+        return [Call("Agent", task | {"prompt": prompt}) for prompt in scripts]
+
+    pair = delegating({f"Work on {name}": in_step(name) for name in ("Left", "Right")})
+    chores = {f"Do chore {n}": iter([_step(f"Chore {n}", 1, concludes=True)]) for n in range(5)}
     before = user.sessions()
     first, *rest = _steps(*chains["Parent"])
-    user.ask("Delegate", script=[first, delegation, *rest])
+    script = [first, pair, *rest, delegating(chores)]
+    listed = user.ask("Delegate", "/clear", "Hello", script=script)
     made = [session for session in user.sessions() if session not in before]
-    assert made == list(chains.values()), made
+    assert made == [[f"Chore {n}"] for n in range(5)] + list(chains.values()), made
+    assert _DECISION in listed, "after /clear, the list lacks the decision"
+    told = json.dumps(user.sub_agent_requests[0])
+    assert "Parent step 1" in told, "a sub-agent lacks its parent's problem"
+
+
+def _conversation_outlasts_its_host(user: ClaudeCodeUser) -> None:
+    """One task goes through a compaction, a resume, a rewind and a fork."""
+    task = ["Why is the kiosk slow to wake?", "Its sensor polls through relay MOOSE-2."]
+    script = ["Noted.", *_steps(*task), _step("Tabs are four wide here.", 1, concludes=True)]
+    request = user.ask("remember: ship on Tuesdays", _RELATED, "/compact", _RELATED, script=script)
+    assert "was recorded as" in json.dumps(user.requests[0]), "the model was not told of the note"
+    assert -1 < request.find(task[1]) < request.find("Tabs are four"), "the task is not first"
+    assert _DECISION in request, "the related decision was not recalled again"
+
+    last_turn = [each for each in user.events if each["type"] == "assistant"][-1]
+    resuming = partial(user.passing, "--resume", last_turn["session_id"])
+    with resuming():
+        resumed = user.ask("Go on", script=[_step("Abandoned: unplug it.", 3)])
+    assert resumed.count("thinkserver: ") == request.count("thinkserver: "), "--resume added more"
+    with resuming("--resume-session-at", last_turn["uuid"]):
+        rewound = user.ask("Try again", script=[_step("Poll twice as often.", 3)])
+    assert "Abandoned" not in rewound, "nothing was rewound"
+    with resuming("--fork-session"):
+        forked = user.ask("Fork", "/compact", "Go on", script=[_step("Measure the battery.", 4)])
+    assert "Abandoned" not in forked, "the rewound step still stands"
+    for step in (*task, "Poll twice as often.", "Measure the battery."):
+        assert step in forked, f"the fork lacks {step!r}"
+    sessions = user.sessions()
+    assert ["ship on Tuesdays"] in sessions, "the note was not recorded"
+    assert [*task, "Measure the battery."] in [it[:2] + it[-1:] for it in sessions], sessions
+
+
+def _decision_knows_where_it_was_made(user: ClaudeCodeUser) -> None:
+    added, tree = user.home / "added", user.folder / ".claude/worktrees/trial"
+    user.make_repository(added)
+    commit = "git -c user.name=a -c user.email=a@example.invalid commit --allow-empty -m Trial"
+    script: list[Turn] = [
+        [Call("Bash", {"command": "cd ../added"})],
+        _step("Ledger postings are batched by the ALPACA_QUEUE worker.", 1, concludes=True),
+        [Call("Bash", {"command": f"cd '{user.folder}'"})],
+        [Call("EnterWorktree", {"name": "trial"})],
+        [Call("Bash", {"command": f"touch only_here.py && {commit}"})],
+        _step("Keep the cache in only_here.py.", 1, concludes=True, sessionId="trial"),
+    ]
+    failing = [Call("Bash", {"command": "echo 'ALPACA_QUEUE worker: no ledger postings'; false"})]
+    with user.passing("--add-dir", str(added)):
+        user.ask("Think there", script=script)
+        request = user.ask("Go there", script=[script[0], failing])
+    assert "ALPACA" not in user.thinkserver("sessions"), "it went to the first repository"
+    assert "are batched by" in request, "the hook of a failing command read another repository"
+    shown = user.thinkserver("export", "trial", "--project", str(tree))
+    for fact in (user.run("git", "-C", tree, "rev-parse", "HEAD").strip(), '"worktree-trial"'):
+        assert fact in shown, f"{fact} is not in {shown}"
+    why = user.thinkserver("why", str(tree / "only_here.py"), "--project", str(tree))
+    assert "Keep the cache" in why, why
+
+
+def _no_hook_failed(user: ClaudeCodeUser) -> None:
+    assert not (failed := user.failed_hooks()), failed[:3]
 
 
 def _plugin_works_offline(user: ClaudeCodeUser) -> None:
@@ -112,8 +199,7 @@ def _plugin_works_offline(user: ClaudeCodeUser) -> None:
     user.environment["UV_OFFLINE"] = "1"
     for index in (user.home / ".cache/uv").glob("simple-*"):
         shutil.rmtree(index)
-    _new_conversation_gets_the_list(user)
-    user.ask("Think", script=_steps("Offline"))
+    assert _DECISION in user.ask("Think", script=_steps("Offline")), "the model lacks the list"
     assert ["Offline"] in user.sessions(), "nothing was recorded"
 
 
@@ -149,20 +235,23 @@ def _in_every_host(user: ScratchUser) -> Iterator[Check]:
     yield "a new conversation gets the list", partial(_new_conversation_gets_the_list, user)
     yield "a prompt gets the related line once", partial(_prompt_gets_the_related_line_once, user)
     yield "a worktree sees the main checkout's decision", partial(_worktree_sees_the_decision, user)
+    yield "a read and an edit bring their decisions", partial(_code_brings_its_decision, user)
 
 
 def _in_claude_code(user: ClaudeCodeUser) -> Iterator[Check]:
     yield "the recording tool is visible at once", partial(_recording_tool_is_visible, user)
     yield "a fact survives a compaction", partial(_fact_survives_compaction, user)
     yield from _in_every_host(user)
-    yield "/clear gives the list", partial(_new_conversation_gets_the_list, user, "Hi", "/clear")
-    yield "a parent and two sub-agents make three sessions", partial(_sub_agents_stay_apart, user)
+    yield "sub-agents stay apart, and /clear lists decisions", partial(_sub_agents_stay_apart, user)
 
 
 def claude_code() -> Iterator[Check]:
     with closing(user := ClaudeCodeUser()):
         yield "setup", partial(user.thinkserver, "setup", "claude-code", "--yes")
         yield from _in_claude_code(user)
+        yield "compaction, resume, rewind and fork", partial(_conversation_outlasts_its_host, user)
+        yield "a worktree and an added repository", partial(_decision_knows_where_it_was_made, user)
+        yield "no hook failed", partial(_no_hook_failed, user)
         yield "setup --remove", partial(_removal_leaves_nothing, user, "claude-code")
         yield "import --from claude-code", partial(_history_is_imported, user)
 
@@ -172,6 +261,7 @@ def plugin() -> Iterator[Check]:
         yield "install", user.install_plugin
         yield from _in_claude_code(user)
         yield "it works offline", partial(_plugin_works_offline, user)
+        yield "no hook failed", partial(_no_hook_failed, user)
 
 
 def codex() -> Iterator[Check]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from conformance.client import THINKSERVER
 from conformance.interop import node
-from conformance.interop.hosts.model import Json, ModelServer, Script, Turn
+from conformance.interop.hosts.model import Call, Json, ModelServer, Script, Turn
 
 TIMEOUT_SECONDS = 180
 
@@ -41,10 +41,13 @@ class ScratchUser(ABC):
         self.script: Iterator[Turn] = iter(())
         self.requests: list[Json] = []
         self.programs.mkdir()
-        self.folder.mkdir()
-        self.run("git", "init")
+        self.make_repository(self.folder)
+
+    def make_repository(self, folder: Path) -> None:
+        folder.mkdir()
+        self.run("git", "init", folder)
         identity = ("-c", "user.name=interop", "-c", "user.email=interop@example.invalid")
-        self.run("git", *identity, "commit", "--allow-empty", "--message", "Begin")
+        self.run("git", "-C", folder, *identity, "commit", "--allow-empty", "--message", "Begin")
 
     def close(self) -> None:
         self._model.shutdown()
@@ -88,6 +91,16 @@ class ScratchUser(ABC):
 
     @abstractmethod
     def converse(self, prompts: tuple[str, ...], *, resume: bool) -> None: ...
+
+    @abstractmethod
+    def writing(self, path: str, content: str) -> Call:
+        """This and the next two call the host's own tools."""
+
+    @abstractmethod
+    def reading(self, path: str) -> Call: ...
+
+    @abstractmethod
+    def editing(self, path: str, old: str, new: str) -> Call: ...
 
     @abstractmethod
     def respond(self, path: str, request: Json) -> list[Json] | None:
