@@ -54,15 +54,14 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from thinkserver.thinking.reading.why import Reason
-    from thinkserver.thinking.recall.answering import Searching
+    from thinkserver.thinking.recall.answering import Answer
     from thinkserver.thinking.transfer.copying import Copied
 
 T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
 RECALL_SECONDS = 0.2
-SHARED_RECALL_SECONDS = 1
-"""Some thirty round trips over a network must fit in."""
+"""For indexing what is new, before a recall."""
 
 
 class News(msgspec.Struct, frozen=True):
@@ -333,24 +332,24 @@ class Journal(msgspec.Struct, frozen=True):
         return self._with_words(within, find)
 
     def recall(self, moment: Moment) -> Recalled:
-        """It waits for no lock, and in doubt or if it takes long says nothing."""
+        """It waits for no writer, and in doubt says nothing."""
         from thinkserver.thinking.recall import answering
 
-        with self._look() as lookup:
-            has_effect = answering.has_effect(lookup, self.connection, moment)
-        said = self._recalled(lambda it, by: answering.answer(it, self.connection, moment, by))
-        if said.decisions or has_effect:
-            self._remember(moment, said)
-        return said
+        with self._store.read(self.deadline) as reader:
+            if answering.is_idle(reader, moment):
+                return Recalled()
+        return self._recalled(
+            moment, lambda it, by: answering.answer(it, self.connection, moment, by)
+        )
 
     def related(self, recorded: Recorded) -> str | None:
         """The earlier decision that bears on a session which has just opened or concluded."""
-        from thinkserver.thinking.recall import on_recording
+        from thinkserver.thinking.recall.on_recording import answer
 
         with suppress(StoreError, OSError):
-            said = self._recalled(lambda it, by: on_recording.answer(it, recorded.tail.key, by))
-            if said.decisions and self.scope.conversation:
-                self._remember(Moment("prompt"), said)
+            said = self._recalled(
+                Moment("prompt"), lambda it, by: answer(it, recorded.tail.key, by)
+            )
             return said.text or None
         return None
 
@@ -447,25 +446,21 @@ class Journal(msgspec.Struct, frozen=True):
         except DamagedIndexError:
             return attempt()
 
-    def _recalled(self, ask: Callable[[Lookup, Deadline], "Recalled | Searching"]) -> Recalled:
-        seconds = SHARED_RECALL_SECONDS if self._store.shared else RECALL_SECONDS
-        hurried = self.seen_by(self.scope, self.deadline.within(seconds))
+    def _recalled(self, moment: Moment, ask: Callable[[Lookup, Deadline], "Answer"]) -> Recalled:
+        """Its write is tried once, and a reader may do it."""
+        from thinkserver.thinking.recall.answering import remember
+
         with self._look() as lookup:
-            answer, within = ask(lookup, hurried.deadline), lookup.repository
-        if isinstance(answer, Recalled):
-            return answer
-        with suppress(StoreError):
-            return hurried._with_words(within, answer)
-        return Recalled()
-
-    def _remember(self, moment: Moment, said: Recalled) -> None:
-        """It is tried once, and a reader may do it. If it fails, the worst is a repeated line."""
-        from thinkserver.thinking.recall import answering
-
-        here = checkout.last_inspected(self.scope.project)
-        with suppress(StoreError), self._store.write(replace(self.deadline, lock_wait=0)) as writer:
-            lookup = Lookup(writer, self.scope, here)
-            answering.remember(writer, lookup, self.connection, moment, said)
+            answer, within = ask(lookup, self.deadline), lookup.repository
+        if answer.search:
+            hurry = replace(self.deadline, lock_wait=RECALL_SECONDS / 4, catch_up=RECALL_SECONDS)
+            with suppress(StoreError):
+                answer = self.seen_by(self.scope, hurry)._with_words(within, answer.search)
+        if answer.has_effect and self.scope.conversation:
+            at_once = replace(self.deadline, lock_wait=0)
+            with suppress(StoreError), self._store.write(at_once) as writer:
+                remember(writer, self.scope, self.connection, moment, answer)
+        return answer.said
 
     def _existing(self, lookup: Lookup, session_id: SessionId) -> Session:
         return lookup.existing(self.connection.meant(lookup, session_id))

@@ -147,12 +147,12 @@ class PostgresReader:
         query = "SELECT path, lines FROM mentions WHERE session = %s AND lines NOTNULL ORDER BY 1"
         return {path: stored_lines(lines) for path, lines in self.db.all(query, session)}
 
-    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.all(
             "SELECT session, lines FROM mentions JOIN sessions s ON s.id = session"
-            " WHERE path_digest = %s AND resolved AND repository + 0 = ANY(%s::bigint[])"
+            " WHERE path_digest = %s AND resolved AND (%s OR repository + 0 = ANY(%s::bigint[]))"
             " AND trashed_at IS NULL ORDER BY session DESC LIMIT %s",
-            *(digest(path), list(repository), limit),
+            *(digest(path), within is None, list(within or ()), limit),
         )
         return {session: stored_lines(lines) for session, lines in found}
 

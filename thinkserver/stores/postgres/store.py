@@ -42,7 +42,8 @@ class PostgresStore:
 
     @contextmanager
     def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
-        indexing.update(self._index_database, repository, deadline)
+        with deadline.catching_up() as briefly:
+            indexing.update(self._index_database, repository, briefly)
         with self._index_database.reading(deadline) as db:
             yield PostgresIndex(db, repository)
 

@@ -98,6 +98,8 @@ def _connect(path: Path, deadline: Deadline) -> Connection:
     try:
         # What a power cut does to an index is mended like any other damage.
         when_unlocked(deadline, db.execute, "PRAGMA synchronous = OFF")
+        # A slice that spilled into the file would lock readers out until its commit.
+        db.execute("PRAGMA cache_spill = OFF")
     except BaseException:
         db.close()
         raise

@@ -169,12 +169,12 @@ class SqliteReader:
         query = "SELECT path, lines FROM mentions WHERE session = ? AND lines NOT NULL ORDER BY 1"
         return {path: stored_lines(lines) for path, lines in self.db.execute(query, (session,))}
 
-    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.execute(
             "SELECT session, lines FROM mentions INDEXED BY by_path CROSS JOIN sessions s"
-            f" ON s.id = session WHERE path = ? AND resolved AND repository {_AMONG}"
-            " AND trashed_at IS NULL ORDER BY session DESC LIMIT ?",
-            (path, as_json(repository), limit),
+            " ON s.id = session WHERE path = ? AND resolved AND trashed_at IS NULL"
+            f" AND (? OR repository {_AMONG}) ORDER BY session DESC LIMIT ?",
+            (path, within is None, as_json(within or ()), limit),
         )
         return {session: stored_lines(lines) for session, lines in found}
 

@@ -1,8 +1,7 @@
 """One repository's word index: a database of its own, brought up to date by whoever reads it.
 
-FTS5 serves only to list the places of a term. The terms come from `thinking.words` and the ranking
-from thinkserver.thinking.model.errors import DamagedIndexError
-from `thinking.ranking`. A place is a row's id, so a session's places lie together.
+FTS5 serves only to list the places of a term. The terms come from `text.words` and the ranking
+from `search.ranking`. A place is a row's id, so a session's places lie together.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
-from thinkserver.thinking.model.errors import DamagedIndexError
+from thinkserver.thinking.model.errors import DamagedIndexError, StoreError
 from thinkserver.thinking.model.store import IndexSize, Place, Repository
 from thinkserver.thinking.text import words
 
@@ -99,6 +98,14 @@ class SqliteIndex:
         return dict(self._query(query, as_json(sessions)))
 
     def update(self, repository: Repository, deadline: Deadline) -> None:
+        with deadline.catching_up() as briefly:
+            self._catch_up(repository, briefly)
+            return
+        with self._snapshot(deadline) as reader:
+            if not when_unlocked(deadline, self._fits, reader):
+                raise StoreError("the word index is still being built")
+
+    def _catch_up(self, repository: Repository, deadline: Deadline) -> None:
         room = _FIRST_SLICE_CHARACTERS
         while when_unlocked(deadline, self._is_behind, repository, deadline):
             deadline.check()

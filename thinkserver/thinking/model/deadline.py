@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
-from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.errors import DamagedIndexError, StoreError
 
 LOCK_WAIT_SECONDS = 5
 
@@ -17,9 +18,20 @@ class Deadline(msgspec.Struct, frozen=True):
     """Seconds, for each lock. With 0 a lock is tried once."""
     ends_at: float = math.inf
     """On the clock of `time.monotonic`, for all the work together."""
+    catch_up: float | None = None
+    """Seconds for bringing a word index up to date. After them it is read as it stands."""
 
     def within(self, seconds: float) -> "Deadline":
         return Deadline(self.cancelled, min(self.lock_wait, seconds), time.monotonic() + seconds)
+
+    @contextmanager
+    def catching_up(self) -> Iterator["Deadline"]:
+        """For the indexing. With `catch_up`, its running out or meeting a lock is no error."""
+        try:
+            yield self if self.catch_up is None else self.within(self.catch_up)
+        except StoreError as error:
+            if self.catch_up is None or isinstance(error, DamagedIndexError):
+                raise
 
     def check(self) -> None:
         """Long work calls this between its pieces. Raises `StoreError` once it should stop."""

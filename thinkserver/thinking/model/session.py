@@ -159,6 +159,13 @@ class Rejection(msgspec.Struct, frozen=True, omit_defaults=True):
     """The id of the replaced decision that rejected it, if this one did not itself."""
 
 
+class Surviving(msgspec.Struct, frozen=True):
+    """How many of the lines that a decision wrote are still in the work tree."""
+
+    standing: int
+    written: int
+
+
 class Decision(msgspec.Struct, frozen=True):
     """A session in brief, fit to show: credentials are masked, and `main` is no branch."""
 
@@ -179,6 +186,8 @@ class Decision(msgspec.Struct, frozen=True):
     rejected: tuple[Rejection, ...] = ()
     files: tuple[str, ...] = ()
     """This and the two before it are filled in only on request."""
+    lines: Surviving | None = None
+    """Only where it is recalled or asked for by `why`, since that takes reading its files."""
 
 
 class Hit(msgspec.Struct, frozen=True):

@@ -163,7 +163,7 @@ class Reader(Protocol):
     def lines(self, session: int) -> dict[str, Fingerprints]:
         """What it wrote in each file that it changed, in the order of their paths."""
 
-    def on_file(self, path: str, repository: Repository, limit: int) -> dict[int, Fingerprints]:
+    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         """The live sessions that name or changed it, last begun first, and what each wrote."""
 
     def links(self, token: str) -> list[Link]:
@@ -338,7 +338,10 @@ class Store(Protocol):
     def words(
         self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
-        """The repository's index, up to date. It never needs the store's write lock."""
+        """The repository's index, as up to date as `deadline.catch_up` lets it be.
+
+        It never needs the store's write lock.
+        """
 
     def scrub(self, deadline: Deadline) -> None:
         """Clear what was erased out of every file and index, as far as the engine can.

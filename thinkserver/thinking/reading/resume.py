@@ -13,7 +13,7 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Branch, Entry, Session
 from thinkserver.thinking.model.standing import rewound_by
 from thinkserver.thinking.projects.file_history import FileHistory, histories_of
-from thinkserver.thinking.reading import summary
+from thinkserver.thinking.reading import code, summary
 from thinkserver.thinking.reading.entries import SessionReader, shown
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text.wording import clip, counted, label, one_line, quoted
@@ -196,6 +196,8 @@ class _Page:
             )
             at = f" at {about.commit[:7]}" if about.commit else ""
             yield f"Files{at}: {'; '.join(listed)}"
+            if written := code.surviving(self._lookup, self._session):
+                yield summary.surviving(written)
 
     def _gaps(self) -> list[tuple[int, int]]:
         gaps, expected = [], self._start

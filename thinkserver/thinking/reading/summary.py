@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Decision, Hit, Rejection
+from thinkserver.thinking.model.session import Decision, Hit, Rejection, Surviving
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.reading.entries import TITLE_LENGTH
-from thinkserver.thinking.text.wording import clip_at_word, label, own_text
+from thinkserver.thinking.text.wording import clip_at_word, counted, label, own_text
 
 _ID_LENGTH = 100
 _OUTCOME_LENGTH = 240
@@ -101,8 +101,13 @@ def state(decision: Decision) -> str:
 
 
 def caveat(decision: Decision) -> list[str]:
-    """Its state, unless that is what a reader takes for granted."""
-    return [] if decision.session.state == "concluded" else [state(decision)]
+    """Its state and its code's, unless they are what a reader takes for granted."""
+    gone = ["its lines are gone"] if decision.lines and not decision.lines.standing else []
+    return gone if decision.session.state == "concluded" else [state(decision), *gone]
+
+
+def surviving(lines: Surviving) -> str:
+    return f"Still standing: {lines.standing} of the {counted(lines.written, 'line')} that it wrote"
 
 
 def origin_note(decision: Decision, home: str | None) -> list[str]:

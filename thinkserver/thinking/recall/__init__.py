@@ -1,16 +1,33 @@
 """What an agent is told unasked.
 
 **At a start** it gets the repository's latest decisions and unfinished sessions, a line each.
-Those of sub-agents only fill up what room is left.
+Those of sub-agents only fill up what room is left. **A sub-agent** starts with its parent's open
+problem.
 
 **After a compaction** it gets its own unfinished task whole, and its other sessions a line each. A
 fork has its parent's sessions too. **On resuming,** its context still holds all that, so it hears
 only of what others have done to its sessions since.
 
-**With a prompt,** and when a session opens or concludes, it gets the earlier decision that is
-clearly about the same thing. `related` says when one is.
+**With a prompt** or a failing command's output, it gets the decision whose words match clearly
+better than any other's. A paste is also taken line by line. A session's id, an issue's number or
+a lone rare identifier is enough, and a file attached with `@` brings the best decision on it. A
+session that opens or concludes is matched by its words too. See `by_words` and `on_recording`.
 
-Only what is still true is said: a replaced decision gives way to its newest successor, and a
-retired one is never given. Each is said once for as long as the context holds it, in a line that
-is marked as a note. Silence is better than a wrong guess.
+Words find few follow-ups, and code finds most. So a prompt's scores are kept with the conversation,
+and **when a file is read** it gets the best decision on that file, if that is as good as the
+prompt's best anywhere. The prompt's words count again where they occur in the decision's own
+lines. A read of a few lines brings the decision that wrote most of them. See `by_code`.
+
+**When a file is edited** it gets the decision that wrote most of the old text. If none did, the
+prompt's and the edit's words choose together: on that file first, and then anywhere. The new lines
+become those of the conversation's own decision, as `recording.open_decision` says.
+
+Only what is still true is said. A replaced decision gives way to its newest successor, and a
+retired one is never given. One whose lines have all left a file is not given for that file. Each
+is said once for as long as the context holds it, in a line that is marked as a note, and a
+conversation is not told of its own sessions unless a compaction took them away. Silence is better
+than a wrong guess.
+
+Unless it says otherwise, a constant was set on three of the five groups of follow-ups that
+`make bench-recall` draws from git's own history. A point is one follow-up in a hundred.
 """

@@ -1,84 +1,169 @@
-"""From a moment to what is said at it."""
+"""What to say at each moment, and what to keep of it. The rules are in this package's docstring."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 
+import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.session import Decision
-from thinkserver.thinking.model.store import WordIndex, Writer
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import Reader, WordIndex, Writer
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recall import lines, starting
+from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
+from thinkserver.thinking.recall.listener import Attention, Listener
 from thinkserver.thinking.recall.moment import Moment, Recalled
+from thinkserver.thinking.recording import edits, open_decision
 from thinkserver.thinking.recording.conversation import ConnectionState
+from thinkserver.thinking.text import fingerprints
 
-Searching = Callable[[Lookup, WordIndex], Recalled]
-"""The rest of an answer, which needs the word index."""
+_MOST_ATTACHED = 3
+
+
+class Answer(msgspec.Struct, frozen=True):
+    said: Recalled = Recalled()
+    attention: Attention | None = None
+    """The conversation's from now on, if it has changed."""
+    wrote: tuple[Session, fingerprints.Change] | None = None
+    starts_over: bool = False
+    """The context has lost what it was told."""
+    forked_from: str | None = None
+    """The conversation that this one is now first seen to come from."""
+    search: Callable[[Lookup, WordIndex], "Answer"] | None = None
+    """Gives a better answer, if the word index can be had."""
+
+    @property
+    def has_effect(self) -> bool:
+        effects = self.attention, self.wrote, self.starts_over, self.forked_from
+        return bool(self.said.decisions) or any(effects)
+
+
+def is_idle(reader: Reader, moment: Moment) -> bool:
+    """Most reads are of a file with no decision, and must not even wait for git."""
+    return moment.kind == "read" and not reader.on_file(moment.path, None, 1)
 
 
 def answer(
     lookup: Lookup, connection: ConnectionState, moment: Moment, deadline: Deadline
-) -> Recalled | Searching:
-    key = lookup.scope.conversation_key
-    if moment.kind == "start":
-        return starting.latest_sessions(lookup)
-    if key is None or moment.kind in ("delegated", "failure", "read", "edit"):
-        return Recalled()
-    conversation = connection.load(lookup.reader, key)
-    if moment.kind == "compacted":
-        return starting.after_compaction(lookup, moment, conversation.parent or moment.parent)
-    told = lookup.reader.told(key)
-    if moment.kind == "resumed":
-        return starting.on_resuming(lookup, conversation, told)
-    own = {it.key for it in starting.own_sessions(lookup, conversation.parent or moment.parent)}
-    subject = "an earlier session may be about the same thing"
-    return about(lookup, moment.text, own, told, deadline, lambda it: lines.under(subject, [it]))
-
-
-def about(
-    lookup: Lookup,
-    text: str,
-    own: Set[int],
-    told: Set[int],
-    deadline: Deadline,
-    say: Callable[[Decision], str],
-) -> Recalled | Searching:
-    """The earlier decision on the same thing. The agent's `own` sessions are no rivals to it."""
-    if all(it.key in own for it in lookup.sessions(limit=len(own) + 1)):
-        return Recalled()
-
-    def search(lookup: Lookup, index: WordIndex) -> Recalled:
-        from thinkserver.thinking.recall.related import related
-
-        session = related(lookup, index, text, own, deadline)
-        if session is None or session.key in told:
-            return Recalled()
-        decision = lookup.decision(session, whole=True)
-        return Recalled(say(decision), [decision])
-
-    return search
-
-
-def has_effect(lookup: Lookup, connection: ConnectionState, moment: Moment) -> bool:
-    """Whether there is something to `remember` of it even if nothing was said."""
+) -> Answer:
     if (key := lookup.scope.conversation_key) is None:
-        return False
-    if moment.kind in ("start", "compacted") and lookup.reader.told(key):
-        return True
-    is_fork = moment.parent and connection.load(lookup.reader, key).parent is None
-    return bool(is_fork and starting.own_sessions(lookup, moment.parent))
+        return Answer(starting.latest_sessions(lookup) if moment.kind == "start" else Recalled())
+    heard = Listener(lookup, connection, key, moment.parent)
+    parent = None if heard.conversation.parent else heard.forked_from
+    base = Answer(forked_from=parent if parent and heard.own else None)
+    match moment.kind:
+        case "start":
+            return replace(
+                base, said=starting.latest_sessions(lookup), starts_over=bool(heard.told)
+            )
+        case "compacted":
+            said, forgotten = starting.after_compaction(lookup, moment, heard.forked_from)
+            base = _attending(base, heard, forgotten=forgotten)
+            return replace(base, said=said, starts_over=bool(heard.told))
+        case "resumed":
+            return replace(base, said=starting.on_resuming(lookup, heard.conversation, heard.told))
+        case "delegated":
+            return replace(base, said=starting.on_delegating(lookup, heard.open_decision))
+        case "prompt" | "failure":
+            return _on_prompt(lookup, heard, moment, base, deadline)
+        case "read":
+            return _on_read(lookup, heard, moment, base)
+        case "edit":
+            return _on_edit(lookup, heard, moment, base, deadline)
 
 
 def remember(
-    writer: Writer, lookup: Lookup, connection: ConnectionState, moment: Moment, said: Recalled
+    writer: Writer, scope: Scope, connection: ConnectionState, moment: Moment, answer: Answer
 ) -> None:
-    if (key := lookup.scope.conversation_key) is None:
+    if (key := scope.conversation_key) is None:
         return
-    keys = [decision.session.key for decision in said.decisions]
-    if moment.parent and (own := connection.load(writer, key)).parent is None:
+    told = [decision.session.key for decision in answer.said.decisions]
+    if answer.forked_from:
         # A fork goes on from where its parent stood, and has heard what that had heard.
-        parents = key._replace(id=moment.parent)
+        own, parents = connection.load(writer, key), key._replace(id=answer.forked_from)
         inherited = own if own.chains.open else connection.load(writer, parents)
-        connection.save(writer, key, replace(inherited, parent=moment.parent))
-        keys += writer.told(parents) if moment.kind != "compacted" else ()
-    writer.save_told(key, keys, anew=moment.kind in ("start", "compacted"))
+        connection.save(writer, key, replace(inherited, parent=answer.forked_from))
+        told += writer.told(parents) if moment.kind != "compacted" else ()
+    if answer.attention:
+        listener.save(writer, key, answer.attention)
+    if answer.wrote:
+        edits.record(writer, answer.wrote[0], moment.path, answer.wrote[1])
+    if told or answer.starts_over:
+        writer.save_told(key, told, anew=answer.starts_over)
+
+
+def has_others(lookup: Lookup, own: Set[int]) -> bool:
+    return any(it.key not in own for it in lookup.sessions(limit=len(own) + 1))
+
+
+def _on_prompt(
+    lookup: Lookup, heard: Listener, moment: Moment, base: Answer, deadline: Deadline
+) -> Answer:
+    is_persons = moment.kind == "prompt"
+    subject = open_decision.subject_of(moment.text) if is_persons else set()
+    if subject and (latest := open_decision.latest(lookup, heard.conversation.chains)):
+        stays = open_decision.is_about(lookup, latest, subject)
+        base = _attending(
+            base, heard, left_after=None if stays else heard.conversation.chains.steps
+        )
+    if not has_others(lookup, own := heard.own):
+        return base
+    told, attention = heard.told, base.attention or heard.attention
+
+    def search(lookup: Lookup, index: WordIndex) -> Answer:
+        found, focus = by_words.about(lookup, index, moment.text, own, deadline)
+        attached = [by_code.File(lookup, it, focus, own) for it in moment.files[:_MOST_ATTACHED]]
+        chosen = [found, *(file.best_for_prompt(0) for file in attached)]
+        said = _saying(lookup, "an earlier session may be about the same thing", chosen, told)
+        takes_over = is_persons and (subject or found or attention.focus.bar is None)
+        changed = replace(attention, focus=focus) if takes_over else base.attention
+        return replace(base, said=said, attention=changed)
+
+    return replace(base, search=search)
+
+
+def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    focus = heard.attention.focus
+    file = by_code.File(lookup, moment.path, focus, heard.own)
+    found = file.author_of_range(*moment.lines) if moment.lines else None
+    if found is None or found.key in heard.told:
+        found = file.best_for_prompt(focus.bar)
+    subject = "an earlier session was about the code that was just read"
+    return replace(base, said=_saying(lookup, subject, [found], heard.told))
+
+
+def _on_edit(
+    lookup: Lookup, heard: Listener, moment: Moment, base: Answer, deadline: Deadline
+) -> Answer:
+    focus, own, told = heard.attention.focus, heard.own, heard.told
+    file = by_code.File(lookup, moment.path, focus, own)
+    change = fingerprints.of_edit(moment.old, moment.new, file.text)
+    if moment.path and not lookup.scope.read_only and heard.open_decision:
+        base = replace(base, wrote=(heard.open_decision, change))
+    if author := file.author_of(change.old):
+        subject = "an earlier session wrote lines that this edit touched"
+        return replace(base, said=_saying(lookup, subject, [author], told))
+    if not has_others(lookup, own):
+        return base
+    on_file, text = file.standing.keys(), f"{moment.old}\n{moment.new}"
+
+    def search(lookup: Lookup, index: WordIndex) -> Answer:
+        found = by_code.best_for_edit(lookup, index, text, on_file, focus, own, deadline)
+        subject = "an earlier session may bear on this edit"
+        return replace(base, said=_saying(lookup, subject, [found], told))
+
+    return replace(base, search=search)
+
+
+def _attending(base: Answer, heard: Listener, **changes: object) -> Answer:
+    attention = replace(heard.attention, **changes)
+    return base if attention == heard.attention else replace(base, attention=attention)
+
+
+def _saying(
+    lookup: Lookup, subject: str, chosen: Iterable[Session | None], told: Set[int]
+) -> Recalled:
+    """Where the best was told already, the second best is no help."""
+    new = [it for it in dict.fromkeys(chosen) if it and it.key not in told]
+    decisions = [lines.in_full(lookup, session) for session in new]
+    return Recalled(lines.under(subject, decisions), decisions, lines.notice(decisions))

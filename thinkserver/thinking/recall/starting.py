@@ -15,7 +15,7 @@ LIST_LENGTH = 1200
 _MOST_LISTED = 5
 _MOST_UNFINISHED = 2
 """Unless there are too few decisions to fill the list."""
-_RESUME_LENGTH = 8000
+_RESUME_LENGTH, _DELEGATED_LENGTH = 8000, 2000
 _HOST_LIMIT = 9500
 """Past 10,000, Claude Code (in characters) and Codex (in bytes) give the agent only a preview."""
 _MOST_OWN = 100
@@ -49,13 +49,17 @@ def own_sessions(lookup: Lookup, parent: str | None = None) -> list[Session]:
     return list(found)
 
 
-def after_compaction(lookup: Lookup, moment: Moment, parent: str | None) -> Recalled:
+def after_compaction(
+    lookup: Lookup, moment: Moment, parent: str | None
+) -> tuple[Recalled, frozenset[int]]:
+    """Also the keys of its own sessions for which there was no room."""
     own = [it for it in own_sessions(lookup, parent) if it.state != "retired"]
     if not own:
-        return Recalled()
+        return Recalled(), frozenset()
     task = next((session for session in own if session.state == "unfinished"), own[0])
-    others = [lookup.decision(it, whole=True) for it in own if it is not task][:_MOST_LISTED]
-    rest = lines.under("its other sessions", others, LIST_LENGTH)
+    others = [it for it in own if it is not task]
+    listed = [lookup.decision(it, whole=True) for it in others[:_MOST_LISTED]]
+    rest = lines.under("its other sessions", listed, LIST_LENGTH)
     heading = "thinkserver: this conversation's reasoning so far, as resume_thinking gives it."
     budget = _RESUME_LENGTH
     while True:
@@ -63,10 +67,18 @@ def after_compaction(lookup: Lookup, moment: Moment, parent: str | None) -> Reca
             filter(None, [heading, resume(lookup, task, None, budget, alone=True), rest])
         )
         if (size := moment.size(text)) <= _HOST_LIMIT or budget == 1:
-            return Recalled(text)
+            return Recalled(text), frozenset(it.key for it in others[_MOST_LISTED:])
         budget = max(
             1, min(budget - 1, len(text) * _HOST_LIMIT // size - len(heading) - len(rest) - 2)
         )
+
+
+def on_delegating(lookup: Lookup, problem: Session | None) -> Recalled:
+    if problem is None or problem.state in ("replaced", "retired"):
+        return Recalled()
+    heading = "thinkserver: the reasoning so far of the agent that delegated this task."
+    text = resume(lookup, problem, None, _DELEGATED_LENGTH, alone=True)
+    return Recalled(f"{heading}\n{text}", [lookup.decision(problem)])
 
 
 def on_resuming(lookup: Lookup, conversation: Conversation, told: set[int]) -> Recalled:
@@ -82,4 +94,4 @@ def on_resuming(lookup: Lookup, conversation: Conversation, told: set[int]) -> R
     newest = dict.fromkeys(lookup.successor(session) or session for session in changed)
     news = [lookup.decision(it, whole=True) for it in newest if it.key not in told][:_MOST_LISTED]
     subject = "others have continued or replaced this conversation's sessions"
-    return Recalled(lines.under(subject, news, LIST_LENGTH), news)
+    return Recalled(lines.under(subject, news, LIST_LENGTH), news, lines.notice(news))

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.model.session import Fingerprints, Session
 from thinkserver.thinking.model.store import Writer
+from thinkserver.thinking.text.fingerprints import Change
 
 MOST_FILES = 200
 MOST_LINES = 5000
@@ -20,3 +21,12 @@ def add_lines(writer: Writer, session: int, lines: Mapping[str, Fingerprints]) -
         if new if path in kept else len(kept) < MOST_FILES:
             kept[path], room = had.union(new), room - len(new)
             writer.save_lines(session, path, kept[path])
+
+
+def record(writer: Writer, session: Session, path: str, change: Change) -> None:
+    """Lines that it wrote and has now taken out again are no longer its own."""
+    if any(tail.key == session.key for tail in writer.tails(session.address)):
+        had, removed = writer.lines(session.key).get(path), change.old - change.new
+        if had and had & removed:
+            writer.save_lines(session.key, path, had - removed)
+        add_lines(writer, session.key, {path: change.new - change.old})

@@ -79,34 +79,37 @@ class Matches:
         documents = self._index.documents(places)
         own = {place: self._score(document) for place, document in documents.items()}
         usual = self.size.terms / max(1, self.size.sessions) or 1
-        sessions = self.session_scores({key for key, _ in own}, self.session_rarities(), usual)
+        rarities, sessions = self.session_rarities(), defaultdict[int, float](float)
+        for term, counts in self.session_counts({key for key, _ in own}, usual).items():
+            for key, count in counts.items():
+                sessions[key] += rarities[term] * count
         best, best_session = (max(it.values(), default=0) or 1 for it in (own, sessions))
         return {
             place: score / best + _SESSION_WEIGHT * sessions.get(place[0], 0) / best_session
             for place, score in own.items()
         }
 
-    def session_rarities(
-        self, least_sessions: int = 0, besides: Set[int] = frozenset()
-    ) -> dict[str, float]:
-        total = max(self.size.sessions, least_sessions)
+    def session_rarities(self, total: int = 0, besides: Set[int] = frozenset()) -> dict[str, float]:
+        total = total or self.size.sessions
         return {
             term: self._query.weights[term]
             * rarity(total, len(found.by_session.keys() - besides) / found.reach)
             for term, found in self.postings.items()
         }
 
-    def session_scores(
-        self, keys: Collection[int], rarities: dict[str, float], usual_length: float
-    ) -> dict[int, float]:
-        """Each session as one text, in which a term counts once for each thought that has it."""
+    def session_counts(
+        self, keys: Collection[int], usual_length: float
+    ) -> dict[str, dict[int, float]]:
+        """BM25's count of each term. A session is one text, which has it once for each thought."""
         lengths = self._index.session_lengths(keys)
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term, found in self.postings.items():
-            for key in found.by_session.keys() & lengths.keys():
-                count = found.by_session[key]
-                scores[key] += rarities[term] * _saturated(count, lengths[key] / usual_length)
-        return scores
+        return {
+            term: {
+                key: _saturated(count, lengths[key] / usual_length)
+                for key, count in found.by_session.items()
+                if key in lengths
+            }
+            for term, found in self.postings.items()
+        }
 
     def _narrowing_sets(self) -> Iterable[list[str]]:
         found = [term for term in self.postings if self.postings[term].places]

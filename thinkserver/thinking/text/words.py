@@ -44,7 +44,7 @@ _SIGNS = (
 )
 
 # They say nothing of a topic.
-_FUNCTION_WORDS = (
+_ENGLISH = (
     "a about after again all also am an and any are as at be because been before being both but"
     " by can could d did do does doing don each for from further going had has have having he her"
     " here his how i if in into is it its just let like ll m may me might more most much must my"
@@ -53,7 +53,7 @@ _FUNCTION_WORDS = (
     " those through to too under until us use used using ve very want wants was way we were what"
     " when where whether which while who why will with without would yet you your"
 )
-_SKIPPED = frozenset(_FUNCTION_WORDS.split())
+FUNCTION_WORDS = frozenset(_ENGLISH.split())
 _QUERY_PIECE_WEIGHT = 0.5
 
 
@@ -85,7 +85,7 @@ def heading(name: str, title: str | None) -> str:
 
 def query(text: str) -> Query:
     words = split(text)
-    telling = [word for word in words if word.lower() not in _SKIPPED] or words
+    telling = [word for word in words if word.lower() not in FUNCTION_WORDS] or words
     pieces = [piece for word in telling if word.isascii() for piece in _read(word)[1].split()]
     weights = dict.fromkeys(pieces, _QUERY_PIECE_WEIGHT)
     weights |= {term: 1.0 for word in telling for term in _read(word)[0].split()}
@@ -108,6 +108,10 @@ def split(text: str) -> list[str]:
             for at in range(0, len(word), _LONGEST_WORD)
         ]
     return words
+
+
+def is_unspaced(term: str) -> bool:
+    return _within(term[0], _UNSPACED)
 
 
 def _signs_spelt_out(text: str) -> str:

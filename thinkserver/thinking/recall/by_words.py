@@ -1,0 +1,82 @@
+"""The decision that a prompt, or a failing command's output, is about."""
+
+import heapq
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
+
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import WordIndex
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.recall import choosing
+from thinkserver.thinking.recall.listener import Focus, hashed
+from thinkserver.thinking.recall.scoring import Scorer, Scores, Terms, terms_of
+from thinkserver.thinking.search.names import holders
+from thinkserver.thinking.text import function_words, passages
+
+_PASTED_LEAD = 0.9
+"""For a line within a paste, which has many chances."""
+_MOST_OTHER_TERMS = 2
+"""Beside a rare identifier. With no limit, up to 13% more of the unrelated prompts spoke."""
+_MOST_HOLDERS = 2
+LEAST_BEST = 0.5
+"""A prompt that matches nothing well is taken to have a best score of this much."""
+_BEST_FEW = 5
+# These bound the work, and what is kept with the conversation.
+_MOST_TERMS, _MOST_NAMES, _KEPT_SCORES = 160, 8, 200
+
+
+def about(
+    lookup: Lookup, index: WordIndex, text: str, own: Set[int], deadline: Deadline
+) -> tuple[Session | None, Focus]:
+    lines, opening = passages.lines(text), terms_of(text)
+    wanted, by_line = set(opening), []
+    for terms in map(terms_of, lines):
+        if len(wanted) < _MOST_TERMS:
+            wanted.update(terms)
+            by_line.append(terms)
+    scorer = Scorer(index, wanted, own, deadline)
+    ends = 2 if passages.is_long(text) else 0  # a question comes after a paste, or before it
+    asked = [scorer.scores(terms) for terms in (opening, *by_line[:ends])]
+    pasted = [scorer.scores(terms).sessions for terms in by_line[ends:] if len(lines) > 1]
+
+    def candidates() -> Iterator[Session | None]:
+        yield _by_id(lookup, lines, own)
+        yield from (choosing.leader(lookup, it.sessions, own) for it in asked)
+        clearest = max(pasted, key=choosing.rough_lead, default={})
+        yield choosing.leader(lookup, clearest, own, _PASTED_LEAD)
+        for name in islice(dict.fromkeys(_names(lines, by_line)), _MOST_NAMES):
+            if len(keys := holders(index, name) - own) <= _MOST_HOLDERS:
+                yield choosing.best(lookup, dict.fromkeys(keys, 1), own)
+
+    return next(filter(None, candidates()), None), _focus(asked, scorer.has_few)
+
+
+def _by_id(lookup: Lookup, lines: Sequence[str], own: Set[int]) -> Session | None:
+    """A plain word is a session's id only by chance."""
+    tokens = (it for line in lines[:2] for it in passages.tokens(line) if not it.isalpha())
+    named = (lookup.find(token.strip("`")) for token in islice(tokens, _MOST_NAMES))
+    return choosing.best(lookup, {it.key: 1 for it in named if it}, own)
+
+
+def _names(lines: Sequence[str], by_line: Sequence[Terms]) -> Iterator[str]:
+    """Issue numbers, and each identifier that is nearly all that its line says."""
+    for line, terms in zip(lines, by_line, strict=False):
+        for name in filter(passages.is_identifier, passages.tokens(line)):
+            others = terms.keys() - terms_of(name).keys() - function_words.GO_AHEAD
+            if name.startswith("#") or len(others) <= _MOST_OTHER_TERMS:
+                yield name
+
+
+def _focus(asked: Sequence[Scores], has_few: bool) -> Focus:
+    scores: dict[int, float] = {}
+    terms: dict[int, float] = {}
+    for each in asked:
+        scores |= {key: max(it, scores.get(key, 0)) for key, it in each.sessions.items()}
+        terms |= {hashed(term): round(it, 3) for term, it in each.terms.items()}
+    kept = heapq.nlargest(_KEPT_SCORES, scores, key=scores.__getitem__)
+    falling = [round(scores[key], 3) for key in kept]
+    bar = max([LEAST_BEST, *falling[:1]])
+    if has_few and falling:  # few files have a decision then, so the file itself says much
+        bar = falling[:_BEST_FEW][-1]
+    return Focus(dict(zip(kept, falling, strict=True)), dict(sorted(terms.items())), bar)

@@ -1,0 +1,60 @@
+"""Choose one among scored sessions. Only what is still true is ever chosen."""
+
+import heapq
+from collections.abc import Mapping, Set
+
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.reading.lookup import Lookup
+
+LEAD = 0.55
+"""Among 1,000 decisions, 0.52 let over 5% of unrelated prompts speak. 0.57 loses on the PEPs."""
+_RIVALS = 5
+"""1, 2 and 10 did no better."""
+_MOST_ALIKE, _ALIKE = 3, 0.75
+_CANDIDATES = 30
+
+Ranking = list[tuple[Session, float]]
+
+
+def _in_force(lookup: Lookup, scores: Mapping[int, float], besides: Set[int]) -> Ranking:
+    """The best first, and of equals the newer. A replaced one gives way to its successor."""
+    keys = heapq.nlargest(_CANDIDATES, scores, key=lambda key: (scores[key], key))
+    standing: dict[Session, float] = {}
+    for session in lookup.sessions(keys=keys) if keys else ():
+        newest = lookup.successor(session) or session
+        is_true = newest.state not in ("replaced", "retired") and not newest.trashed_at
+        if is_true and newest.key not in besides and newest.repository in lookup.repository:
+            standing[newest] = max(standing.get(newest, 0), scores[session.key])
+    return sorted(standing.items(), key=lambda it: (it[1], *_newness(it[0])), reverse=True)
+
+
+def leader(
+    lookup: Lookup, scores: Mapping[int, float], besides: Set[int], lead: float = LEAD
+) -> Session | None:
+    """The one that stands well above the next few. A text on the usual subjects lifts them all."""
+    if max(scores.values(), default=0) < lead:
+        return None
+    ranked = _in_force(lookup, scores, besides)
+    values = [score for _, score in ranked]
+    # Two about the same thing must not cancel out. Of those that stand out together, the newer.
+    for count in range(min(_MOST_ALIKE, len(ranked)), 0, -1):
+        if _lead(values[count - 1 :]) >= lead and values[count - 1] >= _ALIKE * values[0]:
+            return max((session for session, _ in ranked[:count]), key=_newness)
+    return None
+
+
+def best(lookup: Lookup, scores: Mapping[int, float], besides: Set[int]) -> Session | None:
+    return next((session for session, _ in _in_force(lookup, scores, besides)), None)
+
+
+def rough_lead(scores: Mapping[int, float]) -> float:
+    """Without asking the store which of them still stand."""
+    return _lead(heapq.nlargest(1 + _RIVALS, scores.values()) or [0])
+
+
+def _lead(falling: list[float]) -> float:
+    return falling[0] - sum(falling[1 : 1 + _RIVALS]) / _RIVALS
+
+
+def _newness(session: Session) -> tuple[bool, int]:
+    return session.standing.concluded, session.recency

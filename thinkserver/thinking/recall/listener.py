@@ -1,0 +1,90 @@
+"""A conversation as recall knows it: what it is about, and what it has heard already."""
+
+from functools import cached_property
+from zlib import crc32
+
+import msgspec
+
+from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.store import ConversationKey, Writer
+from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.recall import starting
+from thinkserver.thinking.recording import open_decision
+from thinkserver.thinking.recording.conversation import ConnectionState
+
+
+class Focus(msgspec.Struct, frozen=True):
+    """What a prompt leaves for the reads and edits that follow it. Its text is never kept."""
+
+    scores: dict[int, float] = {}
+    """Of its best sessions."""
+    terms: dict[int, float] = {}
+    """What each is worth, by `hashed`."""
+    bar: float | None = None
+    """What a decision must score to be given when its file is read."""
+
+
+class Attention(msgspec.Struct, frozen=True):
+    """This is stored as JSON, apart from the state that every step writes."""
+
+    focus: Focus = Focus()
+    left_after: int | None = None
+    """How many steps the conversation had taken when a prompt left its open decision."""
+    forgotten: frozenset[int] = frozenset()
+    """Its own sessions that a compaction took away, and that were not given back."""
+
+
+class Listener:
+    """A fork or a sub-agent has its parent's attention until it has its own."""
+
+    def __init__(
+        self, lookup: Lookup, connection: ConnectionState, key: ConversationKey, parent: str | None
+    ) -> None:
+        self._lookup = lookup
+        self._connection = connection
+        self._key = key
+        self.conversation = connection.load(lookup.reader, key)
+        self.delegator = key.id.rpartition("/")[0] or None
+        self.forked_from = None if self.delegator else self.conversation.parent or parent
+
+    @cached_property
+    def attention(self) -> Attention:
+        parent = self.delegator or self.forked_from
+        for name in filter(None, (self._key.id, parent)):
+            if stored := self._lookup.reader.conversation(_apart(self._key._replace(id=name))):
+                return msgspec.json.decode(stored, type=Attention)
+        return Attention()
+
+    @cached_property
+    def told(self) -> set[int]:
+        return self._lookup.reader.told(self._key)
+
+    @cached_property
+    def own(self) -> set[int]:
+        """The sessions that it wrote, and still has before it. They are no rivals to others."""
+        written = starting.own_sessions(self._lookup, self.forked_from)
+        return {session.key for session in written} - self.attention.forgotten
+
+    @cached_property
+    def open_decision(self) -> Session | None:
+        """A sub-agent with none of its own works on its parent's."""
+        chains = self.conversation.chains
+        if self.delegator and not chains.open:
+            parents = self._key._replace(id=self.delegator)
+            return Listener(self._lookup, self._connection, parents, None).open_decision
+        was_left = self.attention.left_after == chains.steps
+        return None if was_left else open_decision.latest(self._lookup, chains)
+
+
+def save(writer: Writer, key: ConversationKey, attention: Attention) -> None:
+    writer.conversation(_apart(key))
+    writer.save_conversation(_apart(key), msgspec.json.encode(attention).decode())
+
+
+def hashed(term: str) -> int:
+    return crc32(term.encode())
+
+
+def _apart(key: ConversationKey) -> ConversationKey:
+    """A conversation's id is stripped, so none starts with a line break."""
+    return key._replace(id=f"\n{key.id}")
