@@ -229,6 +229,19 @@ def test_a_session_has_the_lines_that_its_conversation_wrote(transcript, project
     assert lines() == [{"a.py": first, "b.py": second}, {"w.py": second}, {}]
 
 
+def test_a_prompt_on_another_subject_ends_a_sessions_edits(transcript, project):
+    prompts = ["Yes, go ahead", "Now translate the login page", "Back to the mail queue"]
+    turns = [
+        [{"type": "user", "message": {"content": text}}, *edit(at, project / f"f{at}.py", FIRST)]
+        for at, text in enumerate(prompts, 2)
+    ]
+    transcript("a", call(1, step("Put mail in a queue", nextThoughtNeeded=False)), *turns)
+    imported()
+    assert list(lines()[0]) == ["f2.py", "f4.py"]
+    (project / "f2.py").write_text(FIRST)
+    assert "Put mail in a queue" in output("why", "f2.py")
+
+
 def test_git_does_not_run_for_each_session(transcript, project, monkeypatch):
     make_repository(project)
     ran, run_program = [], programs.run

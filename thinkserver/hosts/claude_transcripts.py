@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from thinkserver.hosts.claude_code import config_folder, conversation_of
+from thinkserver.hosts.prompts import own_words
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.projects import checkout
@@ -48,8 +49,18 @@ class FileEdit(msgspec.Struct):
     new: Fingerprints
 
 
+class Prompt(msgspec.Struct):
+    timestamp: str
+    text: str
+    """What a person typed."""
+
+
+Happening = Call | FileEdit | Prompt
+
+
 class _Block(msgspec.Struct):
     type: str = ""
+    text: str = ""
     id: str = ""
     name: str = ""
     input: Any = None
@@ -78,6 +89,7 @@ class _Record(msgspec.Struct, rename="camel"):
     """In place of the parent, after a compaction."""
     is_sidechain: bool | None = None
     is_meta: bool | None = None
+    is_compact_summary: bool | None = None
     cwd: str | None = None
     session_id: str | None = None
     agent_id: str | None = None
@@ -94,6 +106,14 @@ class _Record(msgspec.Struct, rename="camel"):
     def is_prompt(self) -> bool:
         is_result = any(block.tool_use_id for block in self.blocks)
         return self.type == "user" and not (is_result or self.is_meta)
+
+    @property
+    def typed(self) -> str:
+        if not (self.is_prompt and self.message) or self.is_sidechain or self.is_compact_summary:
+            return ""
+        content = self.message.content
+        text = content if isinstance(content, str) else "\n".join(it.text for it in content)
+        return "" if text.startswith("[Request interrupted") else own_words(text)
 
 
 def folder() -> Path:
@@ -124,7 +144,7 @@ class Transcripts:
             except OSError as error:
                 self.unreadable[path] = error.strerror or str(error)
 
-    def conversations(self, path: Path) -> dict[str, list[Call | FileEdit]]:
+    def conversations(self, path: Path) -> dict[str, list[Happening]]:
         """What each conversation did, in order, less what failed and what a rewind abandoned."""
         try:
             return _conversations(path)
@@ -219,26 +239,28 @@ class _Tree:
         return found
 
 
-def _conversations(path: Path) -> dict[str, list[Call | FileEdit]]:
+def _conversations(path: Path) -> dict[str, list[Happening]]:
     tree, seen = _Tree(), set()
-    done: dict[str, tuple[int, str, Call | FileEdit]] = {}
+    done: dict[str, tuple[int, str, Happening]] = {}
     for number, line in enumerate(_lines(path, b"")):
         if (record := _record(line)) is None:
             if _CALL.search(line):
                 done[f"{number}"] = number, path.stem, Call(f"{path}:{number}", None, "")
             continue
         tree.add(number, record)
+        conversation = conversation_of(record.session_id or path.stem, record.agent_id)
+        if typed := record.typed:
+            done[f"{number}"] = number, conversation, Prompt(record.timestamp, typed)
         for block in record.blocks:
             if block.type == "tool_use" and block.id not in seen:
                 seen.add(block.id)
                 if action := _action(block, record.timestamp):
-                    conversation = conversation_of(record.session_id or path.stem, record.agent_id)
                     done[block.id] = number, conversation, action
             elif block.is_error:
                 done.pop(block.tool_use_id, None)
             elif block.tool_use_id in done:
                 _answer(done[block.tool_use_id][2], block, record)
-    found: dict[str, list[Call | FileEdit]] = {}
+    found: dict[str, list[Happening]] = {}
     abandoned = tree.abandoned()
     for number, conversation, action in done.values():
         if number not in abandoned:
@@ -246,7 +268,7 @@ def _conversations(path: Path) -> dict[str, list[Call | FileEdit]]:
     return found
 
 
-def _action(use: _Block, timestamp: str) -> Call | FileEdit | None:
+def _action(use: _Block, timestamp: str) -> Happening | None:
     if _TOOL.fullmatch(use.name):
         return Call(use.id, use.input, timestamp)
     if use.name not in _EDITING_TOOLS or not (path := _text(use.input, "file_path")):
@@ -257,10 +279,11 @@ def _action(use: _Block, timestamp: str) -> Call | FileEdit | None:
     return FileEdit(timestamp, path, fingerprints.of_text(old), fingerprints.of_text(new))
 
 
-def _answer(action: Call | FileEdit, result: _Block, record: _Record) -> None:
+def _answer(action: Happening, result: _Block, record: _Record) -> None:
     if isinstance(action, Call):
         action.answered_at = record.timestamp
         action.ours = bool(_OUR_RESULT.search(repr(result.content)))
+    if not isinstance(action, FileEdit):
         return
     # The call may hold a part of a line, or a whole file. The patch has the lines that changed.
     with suppress(msgspec.ValidationError):

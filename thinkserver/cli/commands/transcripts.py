@@ -13,7 +13,7 @@ from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
-from thinkserver.hosts.claude_transcripts import Call, FileEdit, Transcripts
+from thinkserver.hosts.claude_transcripts import Call, FileEdit, Happening, Prompt, Transcripts
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
@@ -23,7 +23,9 @@ from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import find_project
 from thinkserver.thinking.reading.entries import masked
 from thinkserver.thinking.reading.paging import Paging
+from thinkserver.thinking.recording.open_decision import subject_of
 from thinkserver.thinking.recording.placement import Chain, Chains
+from thinkserver.thinking.text import words
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.thinking.transfer.loading import History
@@ -31,13 +33,30 @@ from thinkserver.toolsets import reference
 from thinkserver.toolsets.step_arguments import ChainArguments
 
 _CLOCK_SLACK_SECONDS = 2
-_OPEN_SECONDS = 4 * 3600
+_OPEN_SECONDS, _READ_THOUGHTS, _LEAST_SHARED = 4 * 3600, 20, 0.25
 
 
 class _Chain(msgspec.Struct):
     conversation: str
     thoughts: list[Thought] = []
     lines: dict[str, Fingerprints] = {}
+
+
+class _LatestStep(msgspec.Struct):
+    """The rule of `open_decision`, for a session that is not stored yet."""
+
+    chain: _Chain
+    timestamp: str
+    was_left: bool = False
+
+    def hear(self, prompt: str) -> None:
+        if subject := subject_of(prompt):
+            texts = [*(it.text for it in self.chain.thoughts[-_READ_THOUGHTS:]), *self.chain.lines]
+            shared = subject.intersection(words.document(" ".join(texts)).split())
+            self.was_left = len(shared) < _LEAST_SHARED * len(subject)
+
+    def is_open(self, timestamp: str) -> bool:
+        return not self.was_left and _time(timestamp) - _time(self.timestamp) < _OPEN_SECONDS
 
 
 def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
@@ -122,24 +141,27 @@ class _History:
                 news.append(History(name, Contents(new, lines=chain.lines), chain.conversation))
         return news
 
-    def _replay(self, conversations: Iterable[tuple[str, list[Call | FileEdit]]]) -> None:
+    def _replay(self, conversations: Iterable[tuple[str, list[Happening]]]) -> None:
         """Of one conversation and its sub-agents, whose edits may serve its decision."""
         each = [[(name, action) for action in actions] for name, actions in conversations]
         open_chains: dict[str, Chains] = {}
-        # The session and the time of each one's latest step. None if thinkserver recorded that.
-        latest: dict[str, tuple[_Chain, float] | None] = {}
+        # None where thinkserver recorded the latest step.
+        latest: dict[str, _LatestStep | None] = {}
         for conversation, action in heapq.merge(*each, key=lambda it: _time(it[1].timestamp)):
             if isinstance(action, FileEdit):
                 step = latest.get(conversation, latest.get(conversation.partition("/")[0]))
-                if step and _time(action.timestamp) - step[1] < _OPEN_SECONDS:
-                    self._add_edit(step[0], action)
+                if step and step.is_open(action.timestamp):
+                    self._add_edit(step.chain, action)
+            elif isinstance(action, Prompt):
+                if step := latest.get(conversation):
+                    step.hear(action.text)
             elif action.ours:
                 latest[conversation] = None
             elif thought := self._thought(action):
                 chains = open_chains.get(conversation, Chains())
                 address = self._place(action, thought, conversation, chains)
                 open_chains[conversation] = chains.after(address, "", thought, addressed=False)
-                latest[conversation] = self.chains[address.name], _time(action.timestamp)
+                latest[conversation] = _LatestStep(self.chains[address.name], action.timestamp)
 
     def _add_edit(self, chain: _Chain, edit: FileEdit) -> None:
         if path := self._transcripts.path_of(edit):
