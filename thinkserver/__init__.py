@@ -23,6 +23,7 @@ __all__ = [
     "JournalReader",
     "ListRoots",
     "PromptMessage",
+    "RecalledDecision",
     "RecordedThought",
     "Request",
     "ResourceLink",
@@ -52,6 +53,7 @@ _MODULES = {
     "api.middleware": ("CallNext", "Request"),
     "api.reading": (
         "JournalReader",
+        "RecalledDecision",
         "RecordedThought",
         "SearchHit",
         "SessionSummary",
@@ -76,6 +78,7 @@ if TYPE_CHECKING:
     from thinkserver.api.middleware import CallNext, Request
     from thinkserver.api.reading import (
         JournalReader,
+        RecalledDecision,
         RecordedThought,
         SearchHit,
         SessionSummary,

@@ -114,7 +114,8 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
     """With a `fallback_log`, a file that cannot be used is reported there, and is stood in for."""
     store: Store
     if options.store is not None:
-        return _open_shared(options.store, options)
+        journal, shared_key = _open_shared(options.store, options)
+        return _as_named(journal, options), shared_key
     if options.storage_dir is None:
         store = MemoryStore(options.window)
     else:
@@ -122,7 +123,18 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
         store = StoreWithSpare(FileStore(folder), SpareStore(folder), fallback_log)
         if fallback_log:
             store = FallbackStore(store, MemoryStore(), fallback_log)
-    return Journal(store, Scope(options.project), options.window), None
+    return _as_named(Journal(store, Scope(options.project), options.window), options), None
+
+
+def _as_named(journal: Journal, options: Options) -> Journal:
+    """An app may call a tenant `org/7`, which would otherwise be taken for a folder."""
+    given = options.project_as_given
+    if given is not None and given != options.project.name:
+        with suppress(StoreError):  # whatever comes next meets it too, and says so
+            asking = journal.seen_by(Scope(Project(given), logged_in=True))
+            if asking.sessions(everywhere=True, project=given, trashed=None, limit=1):
+                return journal.seen_by(replace(journal.scope, project=Project(given)))
+    return journal
 
 
 def _open_shared(url: str, options: Options) -> tuple[Journal, Callable[[], bytes]]:

@@ -71,6 +71,18 @@ def test_the_commands_and_flags_are_those_that_are_documented(project):
     assert set(re.findall(FLAG, helps)) == set(re.findall(FLAG, documented))
 
 
+@pytest.mark.parametrize("command", [["sessions"], ["search", "slow"], ["why", "a.py"]])
+def test_the_keys_of_json_output_are_documented(project, command):
+    (project / "a.py").touch()
+    output("note", "a.py is slow")
+    rows = dict(
+        re.findall(r"^\| `(\w+)` \| ((?:A list|The same).*)", page("command-line.md"), re.M)
+    )
+    documented = rows[command[0]].replace("The same", rows["sessions"])
+    (printed,) = json.loads(output(*command, "--json"))
+    assert set(printed) == set(code_in(re.sub(r"\(.*?\)", "", documented)).split())
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):

@@ -16,7 +16,10 @@ def options_for(
     if storage_dir is not None and store is not None:
         raise ValueError("Give storage_dir or store, not both")
     found = find_project(project, shared=store is not None)
-    return Options(project=found, storage_dir=fixed(storage_dir), store=store, **others)
+    given = project if isinstance(project, str) else None
+    return Options(
+        project=found, project_as_given=given, storage_dir=fixed(storage_dir), store=store, **others
+    )
 
 
 def fixed(path: PathLike | None) -> Path | None:

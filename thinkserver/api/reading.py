@@ -1,5 +1,7 @@
 """Read recorded reasoning from Python. These results are public, and the journal's own are not."""
 
+import os
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +11,10 @@ from thinkserver.api.options import PathLike, options_for
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import Decision, Entry
 from thinkserver.thinking.model.thought import MAX_NUMBER
+from thinkserver.thinking.projects.locating import from_root
+from thinkserver.thinking.reading import summary
+from thinkserver.thinking.recall.lines import LINE_LENGTH
+from thinkserver.thinking.recall.moment import Moment
 
 
 class SessionSummary(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,6 +41,11 @@ class RecordedThought(msgspec.Struct, frozen=True, kw_only=True):
 
 class SessionTranscript(SessionSummary, frozen=True, kw_only=True):
     thoughts: tuple[RecordedThought, ...]
+
+
+class RecalledDecision(SessionSummary, frozen=True, kw_only=True):
+    line: str
+    """As a hook would give it to the model, in at most 400 characters."""
 
 
 class SearchHit(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,6 +107,23 @@ class JournalReader:
             )
             for hit in self._journal.search(query, _positive("limit", limit), session)
         ]
+
+    def recall(
+        self, text: str, *, files: Iterable[str | os.PathLike[str]] = ()
+    ) -> list[RecalledDecision]:
+        """The decisions that bear on a prompt, or on files. In doubt there is none."""
+        if isinstance(files, str):
+            raise TypeError("files is a list of paths")
+        root = self._journal.scope.project.folder
+        paths = tuple(filter(None, (from_root(os.fspath(file), root) for file in files)))
+        return [
+            RecalledDecision(**_summary(it.id, it), line=summary.line(it, LINE_LENGTH))
+            for it in self._journal.recall(Moment("prompt", text, files=paths)).decisions
+        ]
+
+    def briefing(self) -> str:
+        """The latest decisions and unfinished sessions, for the start of a conversation, or ""."""
+        return self._journal.recall(Moment("start")).text
 
     def close(self) -> None:
         """Release the store now, unless it is a server's."""

@@ -14,8 +14,11 @@ from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
 from thinkserver.protocol.identity import Identity
 from thinkserver.thinking import DEFAULT_WINDOW
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.reading.lookup import missing
 from thinkserver.toolsets.options import GuardMode, choose_toolsets
 from thinkserver.transports.in_process import Connection
 from thinkserver.transports.threads import end_idle_threads
@@ -175,20 +178,49 @@ class Server:
         on_message: Callable[[dict[str, Any]], object] | None = None,
         *,
         identity: Identity | None = None,
+        conversation: str | None = None,
     ) -> Connection:
         """Open a connection in this process: `async with server.connect() as connection`.
 
         `on_message` gets what the server sends besides replies: notifications, and in the
         handshake era requests, whose responses go to `connection.receive`.
+
+        Connections with one `conversation` continue each other's chains, also after a restart.
         """
-        return Connection(self._app.catalog, on_message, identity)
+        if conversation is not None and not 0 < len(conversation.strip()) <= MAX_NAME_LENGTH:
+            raise ValueError(f"conversation must have 1 to {MAX_NAME_LENGTH:,} characters")
+        # In a host's ids, a slash marks a sub-agent.
+        own = conversation and conversation.replace("%", "%25").replace("/", "%2F")
+        return Connection(self._app.catalog, on_message, identity, own)
 
     def journal(self, project: str | None = None) -> JournalReader:
         """Read the thoughts of a project, named as in an `Identity`. None is the server's own."""
+        return JournalReader(self._journal_of(project), owns_store=False)
+
+    def projects(self) -> list[str]:
+        """Those that have sessions, if only in the trash. The one last written to comes first."""
         journal = self._app.journal
-        if project is not None and project != journal.scope.project.name:
-            journal = journal.seen_by(Scope(Project(project)))
-        return JournalReader(journal, owns_store=False)
+        trashed = journal.sessions(everywhere=True, trashed=True)
+        return list(dict.fromkeys([*journal.projects(), *(session.project for session in trashed)]))
+
+    def erase(self, project: str, session: str | None = None) -> int:
+        """For good: a project's sessions, or one of them, with their copies in the trash.
+
+        It blocks, and returns how many went. An unknown session raises ValueError.
+        """
+        journal, erased = self._journal_of(project), 0
+        while doomed := list(journal.sessions(trashed=None, name=session)):
+            erased += len(journal.erase(doomed))  # one that has just grown takes another turn
+        journal.scrub()
+        if session is not None and not erased:
+            raise missing(session, list(journal.sessions(limit=10).values()))
+        return erased
+
+    def _journal_of(self, project: str | None) -> Journal:
+        journal = self._app.journal
+        if project is None or project == journal.scope.project.name:
+            return journal
+        return journal.seen_by(Scope(Project(project)))
 
     def close(self) -> None:
         """Release the store now, rather than when the server is collected."""

@@ -95,6 +95,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     options = Options(
         toolsets=toolsets,
         project=project,
+        project_as_given=sources.project_as_given,
         asks_host_for_project=is_placeless,
         follows_agent=is_placeless or sources.chosen["project"].source == "default",
         storage_dir=None if memory else storage_dir,
@@ -155,6 +156,7 @@ class _Sources:
         self.chosen: dict[str, Offer] = {}
         self.warnings: list[str] = []
         self.unexpanded_project: str | None = None
+        self.project_as_given: str | None = None
 
     def flag(self, name: str) -> Offer:
         return Offer(getattr(self._arguments, name, None), "flag", f"--{name.replace('_', '-')}")
@@ -225,6 +227,7 @@ class _Sources:
             try:
                 if offer.value is not None:
                     given = offer._replace(value=expand(offer.value, self._environment))
+                    self.project_as_given = given.value
                     return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
                 self.unexpanded_project = self.unexpanded_project or offer.value

@@ -43,6 +43,10 @@ class Caller:
         return self._call.client.connected
 
     @property
+    def conversation(self) -> str | None:
+        return self._call.client.conversation
+
+    @property
     def remote(self) -> bool:
         """True if the client may not be the user that the server runs as."""
         return self._call.client.remote

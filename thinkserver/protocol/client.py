@@ -17,6 +17,8 @@ class ClientState:
         """True if the client may not be the user that the server runs as."""
         self.connection_id: str | None = None
         """Set where several processes may serve the connection, and the same in all of them."""
+        self.conversation: str | None = None
+        """Set where an application says which conversation the connection belongs to."""
         self.negotiated: Revision | None = None
         self.latest: Revision | None = None
         """The revision of the last request, for errors that belong to no request."""

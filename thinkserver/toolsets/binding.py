@@ -84,7 +84,7 @@ class Binder:
         self, caller: Caller, sent: msgspec.Struct | None, lock_wait: float = LOCK_WAIT_SECONDS
     ) -> Journal:
         journal, own, identity = self._journal, self._journal.scope, caller.identity
-        conversation = getattr(sent, "conversation", None)
+        conversation = caller.conversation or getattr(sent, "conversation", None)
         deadline = Deadline(lambda: caller.cancelled, lock_wait)
         if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
             conversation = thread[:MAX_NAME_LENGTH]  # from Codex

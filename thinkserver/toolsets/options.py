@@ -38,6 +38,8 @@ DEFAULT_MAX_LINES = 2000
 class Options(msgspec.Struct, frozen=True, kw_only=True):
     toolsets: tuple[str, ...]
     project: Project
+    project_as_given: str | None = None
+    """A stored project of this very name is the one meant, even if it reads as a path."""
     asks_host_for_project: bool = False
     """`project` is only where the process started, so a local host's word counts for more."""
     follows_agent: bool = False

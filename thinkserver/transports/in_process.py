@@ -33,7 +33,9 @@ class Connection:
         catalog: Catalog,
         on_message: Callable[[dict[str, Any]], object] | None,
         identity: Identity | None = None,
+        conversation: str | None = None,
     ) -> None:
+        self._conversation = conversation
         self._catalog = catalog
         self._on_message = on_message
         self._identity = identity
@@ -42,6 +44,7 @@ class Connection:
 
     async def __aenter__(self) -> "Connection":
         self._scheduler = Scheduler(self._catalog, ClientState())
+        self._scheduler.client.conversation = self._conversation
         self._scheduler.send_unsolicited(self._send)
         return self
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import Reader, WordIndex, Writer
+from thinkserver.thinking.model.store import ConversationKey, Reader, WordIndex, Writer
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
 from thinkserver.thinking.recall.listener import Attention, Listener
@@ -18,6 +18,8 @@ from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.thinking.text import fingerprints
 
 _MOST_ATTACHED = 3
+_NO_CONVERSATION = ConversationKey("", "")
+"""An app may ask about a prompt outside any. Nothing is ever stored under this key."""
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -46,7 +48,8 @@ def is_idle(reader: Reader, moment: Moment) -> bool:
 def answer(
     lookup: Lookup, connection: ConnectionState, moment: Moment, deadline: Deadline
 ) -> Answer:
-    if (key := lookup.scope.conversation_key) is None:
+    key = lookup.scope.conversation_key or (_NO_CONVERSATION if moment.kind == "prompt" else None)
+    if key is None:
         return Answer(starting.latest_sessions(lookup) if moment.kind == "start" else Recalled())
     heard = Listener(lookup, connection, key, moment.parent)
     parent = None if heard.conversation.parent else heard.forked_from
