@@ -77,7 +77,27 @@ def parse(argv: list[str]) -> argparse.Namespace:
         _add_changing_commands(commands)
         _add_host_commands(commands)
     _host_command(commands, "hook", "answer a host's hook event, read from stdin")
-    return parser.parse_args(argv, argparse.Namespace(command=None))
+    parsed = parser.parse_args(argv, argparse.Namespace(command=None))
+    if parsed.command == "import":
+        _check_import(parsed)
+    return parsed
+
+
+def _check_import(parsed: argparse.Namespace) -> None:
+    if parsed.source is None and parsed.file is None:
+        raise UsageError("import needs a FILE, or --from (see thinkserver import --help)")
+    allowed_with: dict[str, tuple[object, tuple[str | None, ...]]] = {
+        "a FILE": (parsed.file, (None, "adr")),
+        "--session": (parsed.session, (None,)),
+        "--since": (parsed.since, ("git",)),
+        "--remove": (parsed.remove, ("git", "adr")),
+    }
+    for name, (value, sources) in allowed_with.items():
+        if value not in (None, False) and parsed.source not in sources:
+            other = f"--from {parsed.source}" if parsed.source else "a FILE"
+            raise UsageError(f"{name} does not go with {other}")
+    if parsed.remove and (parsed.file or parsed.since):
+        raise UsageError("--remove takes all of them out, and goes with no folder or --since")
 
 
 def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
@@ -105,6 +125,7 @@ def _switch(parser: argparse.ArgumentParser, flag: str, explanation: str) -> Non
 
 def _add_reading_commands(commands: Any) -> None:
     sessions = _store_command(commands, "sessions", "list sessions, latest first", lists=True)
+    _switch(sessions, "--commits", "list the followed commits instead")
     _switch(sessions, "--trash", "list the cleared and replaced ones")
     search = _store_command(commands, "search", "find thoughts, best first", lists=True)
     search.add_argument("words", nargs="+", metavar="WORDS")
@@ -155,16 +176,28 @@ def _add_correcting_commands(commands: Any) -> None:
 
 
 def _add_changing_commands(commands: Any) -> None:
-    load = _store_command(commands, "import", "replace a session with a JSON file's thoughts")
-    source = load.add_mutually_exclusive_group(required=True)
-    source.add_argument("file", nargs="?", default=None, metavar="FILE", help="- for stdin")
-    source.add_argument(
+    load = _store_command(commands, "import", "read in a JSON file, or what a repository holds")
+    load.add_argument(
+        "file",
+        nargs="?",
+        default=None,
+        metavar="FILE",
+        help="- for stdin; with --from adr, a folder",
+    )
+    load.add_argument(
         "--from",
         dest="source",
-        choices=["claude-code"],
+        choices=["git", "adr", "claude-code"],
         default=None,
-        help="add the thoughts in this project's past conversations instead",
+        help="follow its commits or its decision records, or add its past conversations",
     )
+    load.add_argument(
+        "--since",
+        default=None,
+        metavar="WHEN",
+        help="with git: a date or a commit (default: the latest 2,000)",
+    )
+    _switch(load, "--remove", "with git or adr: stop following, and take them out")
     load.add_argument(
         "--session", default=None, metavar="NAME", help='default: the file\'s own, else "default"'
     )

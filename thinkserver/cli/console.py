@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from thinkserver.views import terminal
 
@@ -25,6 +26,24 @@ def columns() -> int | None:
 def say(remark: str, end: str = "\n") -> None:
     with suppress(OSError):
         print(terminal.escape(remark), end=end, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """One line on stderr that is written over, if that is a terminal, and wiped at the end."""
+    width = 0
+
+    def show(line: str) -> None:
+        nonlocal width
+        if os.isatty(2):
+            os.write(2, f"\r{line.ljust(width)}".encode())
+            width = max(width, len(line))
+
+    try:
+        yield show
+    finally:
+        if width:
+            os.write(2, f"\r{' ' * width}\r".encode())
 
 
 def confirm(question: str) -> bool:

@@ -78,6 +78,8 @@ def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]
             from thinkserver.cli.commands.ui import run_ui as run
         case "copy":
             from thinkserver.cli.commands.copy import run_copy as run
+        case "import" if parsed.source in ("git", "adr"):
+            from thinkserver.cli.commands.following import run_follow as run
         case "import" if parsed.source:
             from thinkserver.cli.commands.transcripts import run_import_transcripts as run
         case name:

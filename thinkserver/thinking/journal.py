@@ -15,11 +15,13 @@ from thinkserver.thinking.model.errors import (
     DamagedIndexError,
     InvalidInputError,
     StoreError,
+    ThinkingError,
     not_recorded,
 )
 from thinkserver.thinking.model.project import Choice, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
+    COMMITS,
     Address,
     Contents,
     Decision,
@@ -56,10 +58,13 @@ if TYPE_CHECKING:
     from thinkserver.thinking.reading.why import Reason
     from thinkserver.thinking.recall.answering import Answer
     from thinkserver.thinking.transfer.copying import Copied
+    from thinkserver.thinking.transfer.following import Followed, Follower
+    from thinkserver.thinking.transfer.sourced import Changes
 
 T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
+CATCH_UP_SECONDS = 0.2
 RECALL_SECONDS = 0.2
 """For indexing what is new, before a recall."""
 
@@ -249,6 +254,31 @@ class Journal(msgspec.Struct, frozen=True):
         author = self._person()
         self._correct(session_id, lambda edit, it: corrections.reinstate(edit, it, author))
 
+    # Following the repository's own commits and records
+
+    def follow(self, kind: str, wanted: "Followed") -> Iterator["Changes"]:
+        """Each step of the result is one transaction."""
+        yield from self._follower().follow(kind, wanted)
+        with self._look() as lookup:
+            within = lookup.repository
+        self._with_words(within, lambda *_: None)  # so that no agent waits for the index
+
+    def unfollow(self, kind: str) -> list[Session]:
+        """Returns what was erased. Follow it with `scrub`."""
+        return self.erase(self._follower().stop(kind), for_good=False)
+
+    def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> set[str]:
+        """Returns the kinds that are followed. If it fails, they are only a little behind."""
+        states: dict[str, str] = {}
+        with suppress(ThinkingError):
+            if self.scope.project.folder and not self.scope.read_only:
+                with self._look() as lookup:
+                    states = lookup.reader.followed(lookup.repository, self._place())
+            if states:
+                hurried = self.seen_by(self.scope, replace(self.deadline, lock_wait=0))
+                hurried._follower().catch_up(states, seconds)
+        return set(states)
+
     # Finding sessions
 
     def current(self) -> Address | None:
@@ -320,6 +350,7 @@ class Journal(msgspec.Struct, frozen=True):
     ) -> list[Hit]:
         from thinkserver.thinking.search.hits import search
 
+        self.catch_up()
         with self._look() as lookup:
             within = lookup.reader.repositories() if everywhere else lookup.repository
             session = None if only is None else self._existing(lookup, only)
@@ -335,6 +366,8 @@ class Journal(msgspec.Struct, frozen=True):
         """It waits for no writer, and in doubt says nothing."""
         from thinkserver.thinking.recall import answering
 
+        if moment.kind in ("start", "resumed", "prompt"):
+            self.catch_up()
         with self._store.read(self.deadline) as reader:
             if answering.is_idle(reader, moment):
                 return Recalled()
@@ -346,6 +379,7 @@ class Journal(msgspec.Struct, frozen=True):
         """The earlier decision that bears on a session which has just opened or concluded."""
         from thinkserver.thinking.recall.on_recording import answer
 
+        self.catch_up()
         with suppress(StoreError, OSError):
             said = self._recalled(
                 Moment("prompt"), lambda it, by: answer(it, recorded.tail.key, by)
@@ -357,6 +391,7 @@ class Journal(msgspec.Struct, frozen=True):
         """The decisions that name a file or folder, newest first. `path` starts at the root."""
         from thinkserver.thinking.reading.why import reasons
 
+        self.catch_up()
         with self._look() as lookup:
             return reasons(lookup, path)
 
@@ -407,12 +442,14 @@ class Journal(msgspec.Struct, frozen=True):
         with self._edit() as edit:
             return removal.restore(edit, session)
 
-    def erase(self, sessions: Sequence[Session]) -> list[Session]:
+    def erase(self, sessions: Sequence[Session], *, for_good: bool = True) -> list[Session]:
         """Those that are still as they were read, which it returns. Follow it with `scrub`."""
         erased = []
         for portion in removal.in_portions(sessions):
             with self._edit() as edit:
-                erased += [it for it in portion if removal.erase_unchanged(edit, it)]
+                erased += [
+                    it for it in portion if removal.erase_unchanged(edit, it, for_good=for_good)
+                ]
         return erased
 
     def scrub(self) -> None:
@@ -468,6 +505,9 @@ class Journal(msgspec.Struct, frozen=True):
     def _sessions(
         self, lookup: Lookup, everywhere: bool, narrowing: dict[str, Any]
     ) -> list[Session]:
+        """Commits are left out, unless they are asked for."""
+        if not narrowing.keys() & {"keys", "name", "source", "without_source"}:
+            narrowing = narrowing | {"without_source": COMMITS}
         within = None if everywhere else lookup.repository
         return lookup.reader.sessions(SessionQuery(within=within, **narrowing))
 
@@ -481,6 +521,16 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.projects.sharing import local_user
 
         return self.scope.user or local_user(self.scope.project)
+
+    def _follower(self) -> "Follower":
+        from thinkserver.thinking.transfer.following import Follower
+
+        if (folder := self.scope.project.folder) is None:
+            raise InvalidInputError("This project is only a name, and so has nothing to follow.")
+        return Follower(self._look, self._edit, folder, self._place())
+
+    def _place(self) -> str:
+        return self.scope.project.name if self._store.shared else ""
 
     def _prepared(self, contents: Contents) -> tuple[Contents, dict[str, bool]]:
         contents = masked_contents(contents) if self._store.shared else contents

@@ -1,6 +1,5 @@
 """`copy`."""
 
-import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
@@ -11,11 +10,12 @@ from msgspec.structs import replace
 from thinkserver import app
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, point_elsewhere
-from thinkserver.cli.console import report, say
+from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.session import ANY_SOURCE
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied
@@ -32,9 +32,15 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
                 f"--to names the store that is read, {origin}."
                 " Choose what to copy from with --storage-dir or --store."
             )
-        sessions = list(source.sessions(everywhere=arguments.all_projects))[::-1]
+        sessions = list(
+            source.sessions(everywhere=arguments.all_projects, without_source=ANY_SOURCE)
+        )[::-1]
+        done = []
         try:
-            done = list(_with_progress(source.copy_to(target, sessions)))
+            with progress() as show:
+                for copied in source.copy_to(target, sessions):
+                    done.append(copied)
+                    show(f"Session {len(done):,} of {copied.total:,}")
         except StoreError as error:
             say(f"thinkserver: copying to {destination} stopped: {error}. {error.remedy}")
             say("Run this again to go on: each session was copied whole or not at all.")
@@ -68,19 +74,6 @@ def _target(given: str, options: Options) -> Options:
     except ValueError as error:
         raise UsageError(f"--to: {error}") from None
     return replace(options, store=given)
-
-
-def _with_progress(copying: Iterator[Copied]) -> Iterator[Copied]:
-    line = ""
-    try:
-        for number, copied in enumerate(copying, 1):
-            if os.isatty(2):
-                line = f"\rSession {number:,} of {copied.total:,}"
-                os.write(2, line.encode())
-            yield copied
-    finally:
-        if line:
-            os.write(2, f"\r{' ' * len(line)}\r".encode())
 
 
 def _report(done: list[Copied], destination: str) -> int:

@@ -8,25 +8,35 @@ from thinkserver.cli.commands.finding import as_text, command_journal, point_els
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Decision, Hit
+from thinkserver.thinking.model.session import COMMITS, Decision, Hit
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.why import Reason
 from thinkserver.thinking.text.wording import label, one_line, own_text
 from thinkserver.views import terminal
 
+CATCH_UP_SECONDS = 5
+"""A person who asks would rather wait a little than miss what was just pulled."""
 _WIDEST_COLUMN = 60
 _CONCLUSION_LENGTH = 300
 
 
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
+        journal.catch_up(CATCH_UP_SECONDS)
         decisions = journal.decisions(
-            trashed=arguments.trash, everywhere=arguments.all_projects, whole=arguments.json
+            trashed=arguments.trash,
+            everywhere=arguments.all_projects,
+            whole=arguments.json,
+            **({"source": COMMITS} if arguments.commits else {}),
         )
         if not decisions and arguments.trash:
             console.say("The trash is empty.")
         elif not decisions:
             point_elsewhere(journal)
+    if not (decisions or arguments.trash or arguments.json):
+        from thinkserver.cli.commands.following import suggest_imports
+
+        suggest_imports(settings)
     if arguments.json:
         console.emit_json(json_text.indented(list(map(_as_json, decisions))))
     elif decisions:
@@ -38,6 +48,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
     query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
     with command_journal(settings) as journal:
+        journal.catch_up(CATCH_UP_SECONDS)
         hits = journal.search(query, arguments.limit, everywhere=everywhere)
         if not hits:
             console.say("No thought has any of these words.")

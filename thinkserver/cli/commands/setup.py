@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli import console, launching
+from thinkserver.cli.commands.following import suggest_imports
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
@@ -61,6 +62,8 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     if choice and choice.is_new:
         choice.save()
     report(done if changes else needless)
+    if not arguments.remove:
+        suggest_imports(settings)
     return 0
 
 

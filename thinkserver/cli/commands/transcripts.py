@@ -23,9 +23,13 @@ from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import find_project
 from thinkserver.thinking.reading.entries import masked
 from thinkserver.thinking.reading.paging import Paging
-from thinkserver.thinking.recording.open_decision import subject_of
+from thinkserver.thinking.recording.open_decision import (
+    OPEN_SECONDS,
+    READ_THOUGHTS,
+    is_in,
+    subject_of,
+)
 from thinkserver.thinking.recording.placement import Chain, Chains
-from thinkserver.thinking.text import words
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.thinking.transfer.loading import History
@@ -33,7 +37,6 @@ from thinkserver.toolsets import reference
 from thinkserver.toolsets.step_arguments import ChainArguments
 
 _CLOCK_SLACK_SECONDS = 2
-_OPEN_SECONDS, _READ_THOUGHTS, _LEAST_SHARED = 4 * 3600, 20, 0.25
 
 
 class _Chain(msgspec.Struct):
@@ -51,12 +54,11 @@ class _LatestStep(msgspec.Struct):
 
     def hear(self, prompt: str) -> None:
         if subject := subject_of(prompt):
-            texts = [*(it.text for it in self.chain.thoughts[-_READ_THOUGHTS:]), *self.chain.lines]
-            shared = subject.intersection(words.document(" ".join(texts)).split())
-            self.was_left = len(shared) < _LEAST_SHARED * len(subject)
+            texts = [*(it.text for it in self.chain.thoughts[-READ_THOUGHTS:]), *self.chain.lines]
+            self.was_left = not is_in(subject, texts)
 
     def is_open(self, timestamp: str) -> bool:
-        return not self.was_left and _time(timestamp) - _time(self.timestamp) < _OPEN_SECONDS
+        return not self.was_left and _time(timestamp) - _time(self.timestamp) < OPEN_SECONDS
 
 
 def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:

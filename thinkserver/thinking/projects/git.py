@@ -39,38 +39,38 @@ def settings(folder: Path, pattern: str) -> list[Setting] | None:
 
 
 def has_superproject(folder: Path) -> bool | None:
-    printed = _run(folder, "rev-parse", "--show-superproject-working-tree")
+    printed = ask(folder, "rev-parse", "--show-superproject-working-tree")
     return None if printed is None else bool(printed)
 
 
 def head(folder: Path) -> tuple[str | None, str | None]:
     """The commit and the branch."""
-    printed = _run(folder, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
+    printed = ask(folder, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
     if printed == "":  # there is no commit yet
-        printed = "\n" + (_run(folder, "symbolic-ref", "HEAD") or "")
+        printed = "\n" + (ask(folder, "symbolic-ref", "HEAD") or "")
     commit, _, ref = (printed or "").rstrip("\n").partition("\n")
     return commit or None, ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None
 
 
 def refs(folder: Path, *patterns: str) -> dict[str, str]:
     """Those that exist, each with the ref that it stands for, or else ""."""
-    printed = _run(folder, "for-each-ref", "--format=%(refname) %(symref)", *patterns) or ""
+    printed = ask(folder, "for-each-ref", "--format=%(refname) %(symref)", *patterns) or ""
     return dict(line.partition(" ")[::2] for line in printed.split("\n")[:-1])
 
 
 def user_name(folder: Path | None) -> str | None:
-    return (_run(folder, "config", "user.name") or "").strip() or None
+    return (ask(folder, "config", "user.name") or "").strip() or None
 
 
 def files(folder: Path) -> list[str] | None:
     """Tracked files, and new ones that are not ignored."""
-    listed = _run(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = ask(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return None if listed is None else list(dict.fromkeys(listed.split("\0")[:-1]))
 
 
 def left_out(folder: Path, paths: Collection[str]) -> tuple[set[str], set[str]] | None:
     """At or below `paths`: the submodules, and the files that a sparse checkout skips."""
-    if (listed := _run(folder, "ls-files", "-z", "-t", "--stage", "--", *paths)) is None:
+    if (listed := ask(folder, "ls-files", "-z", "-t", "--stage", "--", *paths)) is None:
         return None
     entries = [entry.partition("\t") for entry in listed.split("\0")]
     return (
@@ -81,13 +81,13 @@ def left_out(folder: Path, paths: Collection[str]) -> tuple[set[str], set[str]] 
 
 def commits(folder: Path, span: str, paths: Collection[str]) -> list[list[FileChange]] | None:
     """What each commit that touched any of `paths` did to them."""
-    printed = _run(folder, *_LOG, *_NAMES, "--no-renames", span, "--", *paths)
+    printed = ask(folder, *_LOG, *_NAMES, "--no-renames", span, "--", *paths)
     return None if printed is None else _changes(printed)
 
 
 def reaches_a_first_commit(folder: Path, span: str) -> bool:
     """In doubt, it does. Where a shallow clone ends, a commit looks like the first."""
-    return _run(folder, "rev-list", "--max-parents=0", span, "HEAD", "--") != ""
+    return ask(folder, "rev-list", "--max-parents=0", span, "HEAD", "--") != ""
 
 
 def renames(folder: Path, span: str, paths: Collection[str]) -> list[FileChange]:
@@ -103,7 +103,7 @@ def _renames(folder: Path, command: tuple[str, ...], *rest: str) -> list[FileCha
     # A partial clone may lack the contents to compare, and still knows files that are the same.
     for likeness in ("-M", "-M100%"):
         # A long history must leave time for the other questions.
-        printed = _run(folder, *command, *_NAMES, "--diff-filter=R", likeness, *rest, share=0.4)
+        printed = ask(folder, *command, *_NAMES, "--diff-filter=R", likeness, *rest, share=0.4)
         if printed is not None:
             return [change for commit in reversed(_changes(printed)) for change in commit]
     return []
@@ -122,6 +122,6 @@ def _changes(printed: str) -> list[list[FileChange]]:
     return found
 
 
-def _run(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
+def ask(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
     printed = programs.run("git", (*_OPTIONS, *arguments), folder, share)
     return None if printed is None else printed.decode(errors="backslashreplace")

@@ -28,6 +28,10 @@ class TimeLimit:
 
     seconds_left: float = TIME_LIMIT_SECONDS
 
+    def __init__(self, seconds: float | None = None) -> None:
+        if seconds is not None:
+            self.seconds_left = seconds
+
     def __enter__(self) -> "TimeLimit":
         outermost = _limit.get() or self
         self._token = _limit.set(outermost)

@@ -11,6 +11,8 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
+    ANY_SOURCE,
+    COMMITS,
     Address,
     Contents,
     Decision,
@@ -80,14 +82,19 @@ class Lookup:
         if session := self.find(session_id):
             return session
         name = session_id if isinstance(session_id, str) else session_id.name
-        raise missing(name, list(map(self.id_of, self.sessions(limit=_MOST_SUGGESTED))))
+        raise missing(
+            name,
+            list(map(self.id_of, self.sessions(without_source=COMMITS, limit=_MOST_SUGGESTED))),
+        )
 
     def latest(self) -> Session | None:
         """The user's own in this work tree, else in the repository, else anybody's."""
         scope = self.scope
         for author in dict.fromkeys([scope.user] if scope.logged_in else [scope.user, None]):
             for project in (scope.project.name, None):
-                if found := self.sessions(project=project, author=author, limit=1):
+                if found := self.sessions(
+                    project=project, author=author, without_source=ANY_SOURCE, limit=1
+                ):
                     return found[0]
         return None
 

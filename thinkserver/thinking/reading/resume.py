@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import Branch, Entry, Session
+from thinkserver.thinking.model.session import COMMITS, Branch, Entry, Session
 from thinkserver.thinking.model.standing import rewound_by
 from thinkserver.thinking.projects.file_history import FileHistory, histories_of
 from thinkserver.thinking.reading import code, summary
@@ -217,7 +217,7 @@ class _Page:
     def _other_sessions(self) -> str | None:
         lookup = self._lookup
         author = lookup.scope.user if lookup.scope.logged_in else None
-        latest = lookup.sessions(author=author, limit=_OTHER_SESSIONS + 1)
+        latest = lookup.sessions(author=author, without_source=COMMITS, limit=_OTHER_SESSIONS + 1)
         others = [other for other in latest if other.key != self._session.key][:_OTHER_SESSIONS]
         lines = [
             f"{label(each.id, 80)} · {summary.brief(each)}" for each in map(lookup.decision, others)

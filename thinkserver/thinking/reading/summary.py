@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Decision, Hit, Rejection, Surviving
+from thinkserver.thinking.model.session import COMMITS, Decision, Hit, Rejection, Surviving
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.reading.entries import TITLE_LENGTH
 from thinkserver.thinking.text.wording import clip_at_word, counted, label, own_text
@@ -69,8 +69,10 @@ def brief(decision: Decision) -> str:
 
 def outcome(decision: Decision, limit: int) -> str:
     """Its conclusion, or its last step marked as such: many chains never conclude."""
-    mark = conclusion_mark(decision)
-    text = without_own_mark((decision.conclusion or decision.last).thought.text)
+    mark, thought = conclusion_mark(decision), (decision.conclusion or decision.last).thought
+    if decision.session.is_commit and thought.id.startswith(COMMITS):  # and not a correction
+        mark, thought = "Reason:", decision.opening.thought  # its end tells what was done
+    text = without_own_mark(thought.text)
     return f"{mark} {own_text(text, max(limit - len(mark) - 1, 10))}"
 
 

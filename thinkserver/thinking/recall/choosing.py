@@ -56,5 +56,5 @@ def _lead(falling: list[float]) -> float:
     return falling[0] - sum(falling[1 : 1 + _RIVALS]) / _RIVALS
 
 
-def _newness(session: Session) -> tuple[bool, int]:
-    return session.standing.concluded, session.recency
+def _newness(session: Session) -> tuple[bool, bool, int]:
+    return session.standing.concluded, not session.is_commit, session.recency

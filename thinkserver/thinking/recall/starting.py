@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.session import COMMITS, Session
 from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
@@ -23,7 +23,7 @@ _MOST_OWN = 100
 
 def latest_sessions(lookup: Lookup) -> Recalled:
     """A line here is too short to count as having said the decision."""
-    latest = partial(lookup.sessions, limit=_MOST_LISTED)
+    latest = partial(lookup.sessions, without_source=COMMITS, limit=_MOST_LISTED)
     decided = latest(state="concluded", delegated=False)
     room = max(_MOST_UNFINISHED, _MOST_LISTED - len(decided))
     unfinished = latest(state="unfinished", delegated=False)[:room]

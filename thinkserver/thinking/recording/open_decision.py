@@ -11,15 +11,16 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording.placement import Chains
 from thinkserver.thinking.text import function_words, words
 
-_OPEN_SECONDS = 4 * 3600
-_READ_THOUGHTS, _READ_CHARACTERS = 20, 2000
+OPEN_SECONDS = 4 * 3600
+READ_THOUGHTS = 20
+_READ_CHARACTERS = 2000
 _LEAST_TERMS, _LEAST_SHARED = 2, 0.25
 
 
 def latest(lookup: Lookup, chains: Chains) -> Session | None:
     """In this repository, and recent enough to be open."""
     found = lookup.sessions(tokens=[chains.latest.token]) if chains.latest else []
-    return next((it for it in found if it.updated_at > clock.ago(_OPEN_SECONDS)), None)
+    return next((it for it in found if it.updated_at > clock.ago(OPEN_SECONDS)), None)
 
 
 def subject_of(prompt: str) -> set[str]:
@@ -31,8 +32,11 @@ def subject_of(prompt: str) -> set[str]:
 def is_about(lookup: Lookup, session: Session, subject: set[str]) -> bool:
     """Whether a fair share of these terms are in its title, its latest steps or its paths."""
     reader, key = lookup.reader, session.key
-    rows = reader.rows(key, session.last - _READ_THOUGHTS + 1, session.last, _READ_CHARACTERS)
+    rows = reader.rows(key, session.last - READ_THOUGHTS + 1, session.last, _READ_CHARACTERS)
     texts = [words.heading(session.name, session.about.title), *(it.thought.text for it in rows)]
-    texts += [mention.path for mention in reader.mentions(key)]
+    return is_in(subject, [*texts, *(mention.path for mention in reader.mentions(key))])
+
+
+def is_in(subject: set[str], texts: list[str]) -> bool:
     shared = subject.intersection(words.document(" ".join(texts)).split())
     return len(shared) >= _LEAST_SHARED * len(subject)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import Address, Session
+from thinkserver.thinking.model.session import ANY_SOURCE, Address, Session
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import standing
 from thinkserver.thinking.recording.writing import Edit, spare_names
@@ -22,13 +22,18 @@ def to_clear(lookup: Lookup, address: Address | None, owner: str | None) -> list
     """
     if owner is None:
         return list(filter(None, [lookup.find(address)]))
-    found = lookup.sessions(project=lookup.scope.project.name)
+    found = lookup.sessions(project=lookup.scope.project.name, without_source=ANY_SOURCE)
     own = (it for it in found if it.owner in (None, owner) or it.address == address)
     return list(filter(lookup.scope.may_remove, own))
 
 
 def trash(edit: Edit, session: Session) -> None:
     _check_is_own(edit.scope, session)
+    set_aside(edit, session)
+
+
+def set_aside(edit: Edit, session: Session) -> None:
+    """Into the trash, whoever's it is."""
     replaced = standing.bridge(edit.writer, session)  # a store in memory has no trash
     edit.writer.trash(session.key)
     for token in replaced:
@@ -47,13 +52,20 @@ def restore(edit: Edit, session: Session) -> str:
     return free.name
 
 
-def erase_unchanged(edit: Edit, seen: Session) -> bool:
-    """A person agreed to erase what they were shown, and not what it has become since."""
+def erase_unchanged(edit: Edit, seen: Session, *, for_good: bool = True) -> bool:
+    """A person agreed to erase what they were shown, and not what it has become since.
+
+    `for_good` keeps a followed source from bringing it back.
+    """
     now = edit.locked(seen)
     if now is None or _as_shown(now) != _as_shown(seen):
         return False
     replaced = standing.bridge(edit.writer, now)
     edit.writer.erase(seen.key)
+    if now.source and for_good and not now.trashed_at:
+        edit.writer.bury(now.repository, now.source)
+        for version in edit.sessions(source=now.source, trashed=True):
+            edit.writer.erase(version.key)
     for token in replaced:
         standing.restate(edit.writer, token)
     return True

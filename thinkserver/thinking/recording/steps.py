@@ -230,6 +230,7 @@ def _left_off_at(edit: Edit, number: int, spare_of: str | None = None) -> Addres
         session.address
         for session in recent
         if session.state == "unfinished"
+        and session.source is None
         and (prefix is None or session.name.removeprefix(prefix).isdigit())
         and session.about.author == scope.user
         and session.conversation in (None, scope.conversation)

@@ -35,10 +35,11 @@ class Edit(Lookup):
     def tail(self, address: Address, token: str | None = None) -> Tail | None:
         """Of the live session there, which no other writer then changes.
 
-        A `token` that the caller has met before spares the question which repository this is.
+        A `token` that the caller has met before spares the question which repository this is, but
+        a login never reaches beyond its own.
         """
         tails = self.writer.tails(address)
-        for tail in tails:
+        for tail in () if self.scope.logged_in else tails:
             if tail.token == token:
                 return tail
         return next((tail for tail in tails[::-1] if tail.repository in self.repository), None)

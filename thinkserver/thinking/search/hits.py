@@ -20,7 +20,7 @@ EXCERPT_LENGTH = 240
 _DEPTH = 1000
 _CANDIDATES = 100
 _MOST_TERMS = 64
-_SUPERSEDED_WEIGHT = 0.7
+_SUPERSEDED_WEIGHT = _COMMIT_WEIGHT = 0.7
 _LEAD_IN = 40
 _JUST_ABOVE = 1.0001
 
@@ -43,7 +43,12 @@ def search(
     matches = Matches(index, query, max(_DEPTH, limit), deadline, session.key if session else None)
     found = _Found(lookup, within, matches.candidates())
     places = found.best(max(_CANDIDATES, 2 * limit))
-    scores = found.corrections_first(matches.scores(places))
+    scores = found.corrections_first(
+        {
+            place: score * (_COMMIT_WEIGHT if found.sessions[place[0]].is_commit else 1)
+            for place, score in matches.scores(places).items()
+        }
+    )
     best = sorted(scores, key=lambda place: (scores[place], place), reverse=True)[:limit]
     decisions = {key: lookup.decision(found.sessions[key]) for key in {key for key, _ in best}}
     hits = []

@@ -45,6 +45,8 @@ def load(
         removal.trash(edit, before)
         tail = None
     if not contents.thoughts:
+        if tail:
+            edits.add_lines(edit.writer, tail.key, contents.lines)
         return Change(before, before if tail else None)
     if tail is None:
         about = replace(contents.about, author=scope.user or contents.about.author)

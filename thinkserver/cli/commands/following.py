@@ -1,0 +1,92 @@
+"""`import --from git` and `import --from adr`, and the hint that they exist."""
+
+import re
+from argparse import Namespace
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.finding import command_journal, project_path
+from thinkserver.cli.console import progress, report, say
+from thinkserver.cli.settings import Settings
+from thinkserver.hosts import claude_transcripts
+from thinkserver.thinking.model.errors import InvalidInputError, ThinkingError
+from thinkserver.thinking.model.session import COMMITS, RECORDS
+from thinkserver.thinking.projects import checkout, commits
+from thinkserver.thinking.text.wording import counted
+from thinkserver.thinking.transfer import commit_reasons, records
+from thinkserver.thinking.transfer.following import Followed
+
+_SOURCES = {"git": (COMMITS, "commit"), "adr": (RECORDS, "decision record")}
+_SAMPLED_COMMITS = 200
+
+
+def run_follow(arguments: Namespace, settings: Settings) -> int:
+    kind, noun = _SOURCES[arguments.source]
+    if (root := settings.options.project.folder) is None:
+        raise InvalidInputError("This project is only a name, and so has nothing to follow.")
+    if arguments.remove:
+        with command_journal(settings) as journal:
+            erased = [session for session in journal.unfollow(kind) if not session.trashed_at]
+            journal.scrub()
+        report(f"Took out {counted(len(erased), noun)}. They are no longer followed.")
+        return 0
+    wanted = _commits(root, arguments.since) if kind == COMMITS else _records(root, arguments.file)
+    passed_over: dict[str, str] = {}
+    with command_journal(settings) as journal:
+        before = journal.sessions(source=kind)
+        with progress() as show:
+            show(f"Reading {noun}s")
+            for changes in journal.follow(kind, wanted):
+                passed_over |= changes.passed_over
+                show(f"{changes.done:,} of {counted(changes.total, noun)}")
+        now = {session.key for session in journal.sessions(source=kind)}
+    for name, cause in passed_over.items():
+        say(f"Passed over {name}: {cause.rstrip('.')}.")
+    new = len(now - {session.key for session in before})
+    report(f"Following {counted(len(now), noun)}, {new:,} of them new.")
+    return 0
+
+
+def suggest_imports(settings: Settings) -> None:
+    """It keeps nothing of what it looks at."""
+    if (root := settings.options.project.folder) is None or settings.options.storage_dir is None:
+        return
+    with suppress(ThinkingError), command_journal(settings) as journal:
+        followed, offers = journal.catch_up(), {}
+        recent = checkout.head(root).commit and commits.listed(root, ["HEAD"], 0, _SAMPLED_COMMITS)
+        if COMMITS not in followed and any(map(commit_reasons.reasons, recent or ())):
+            offers["git"] = "the reasons in its commits"
+        if RECORDS not in followed and (folders := records.find_folders(root)):
+            offers["adr"] = f"the decision records in {', '.join(folders[:3])}"
+        if claude_transcripts.has_history(root):
+            offers["claude-code"] = "the thoughts in its past conversations"
+        if offers:
+            say("This repository already holds some of what an agent should know:")
+        for source, what in offers.items():
+            say(f"  thinkserver import --from {source:<12} # {what}")
+
+
+def _commits(root: Path, since: str | None) -> Followed:
+    if checkout.head(root).commit is None:
+        raise InvalidInputError(f"git shows no commit in {root}.")
+    if since is None:
+        return Followed()
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", since):
+        with suppress(ValueError):
+            return Followed(date.fromisoformat(since).isoformat())
+    elif commit := commits.resolved(root, since):
+        return Followed(commit)
+    raise UsageError(f"--since: {since!r} is neither a date, such as 2026-01-31, nor a commit")
+
+
+def _records(root: Path, given: str | None) -> Followed:
+    if given is None:
+        if not records.find_folders(root):
+            raise InvalidInputError("No decision records are in a usual place. Name their folder.")
+        return Followed(finds_folders=True)
+    folder = project_path(given, root) or "."
+    if not records.files_in(root, folder):
+        raise InvalidInputError(f"The folder {given} has no file that could be a decision record.")
+    return Followed(folders=(folder,))
