@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import git, listed, make_repository, output, run
+from tests.support import commit, git, listed, make_repository, output, run
 from thinkserver.thinking.projects.commits import Commit
 from thinkserver.thinking.text.fingerprints import of_text
 from thinkserver.thinking.transfer import commit_reasons
@@ -266,3 +266,10 @@ def test_a_commit_ranks_below_what_was_recorded(start, repository):
     change(repository, "The lock", other="b")
     assert output("search", "warehouse", "lock").startswith("own #1")
     assert start().think(f"Why? {REASON}")["related"].startswith("own · ")
+
+
+def test_a_record_with_no_date_has_that_of_its_commit(repository, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2021-03-04T12:00:00Z")
+    commit(repository, {"docs/adr/0001-queue.md": "# Queue\n\n## Decision\n\nUse a queue.\n"})
+    output("import", "--from", "adr")
+    assert listed()["docs/adr/0001-queue.md"]["updated"].startswith("2021-03-04")

@@ -1,7 +1,7 @@
 """A branch's commits, as git tells them. Each answer is None where git gave none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +67,14 @@ def written(folder: Path, commits: Sequence[str]) -> dict[str, dict[str, str]] |
             if path := re.search(r"(?m)^\+\+\+ ([^\t\n\"]+)", head):
                 found[commit][path[1]] = "".join(re.findall(r"(?m)^\+(.*\n?)", hunks))
     return found
+
+
+def added_at(folder: Path, within: Iterable[str]) -> dict[str, str]:
+    """When each file in these folders was last added under its name."""
+    adding = "--diff-filter=A", "--no-renames", "--name-only", "--format=%x00%aI"
+    printed = ask(folder, "--literal-pathspecs", *_LOG, *adding, "--", *within) or ""
+    oldest_first = (each.partition("\n") for each in printed.split("\0")[::-1])
+    return {path: time for time, _, names in oldest_first for path in _paths(names)}
 
 
 def _paths(names: str) -> list[str]:
