@@ -2,9 +2,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT
 
 
+@pytest.mark.timeout(600)  # with no cache, it reads every library that the examples import
 def test_strict_mypy_accepts_the_manuals_examples(tmp_path):
     page = (ROOT / "docs/embedding.md").read_text("utf-8")
     examples = []
