@@ -14,7 +14,7 @@ from conformance.interop.hosts.claude_code import ClaudeCodeUser
 from conformance.interop.hosts.codex import CodexUser
 from conformance.interop.hosts.gemini import GeminiUser
 from conformance.interop.hosts.model import Call, Turn
-from conformance.interop.hosts.scratch_user import TIMEOUT_SECONDS, ScratchUser, modules
+from conformance.interop.hosts.scratch_user import IDENTITY, TIMEOUT_SECONDS, ScratchUser, modules
 
 Check = tuple[str, Callable[[], object]]
 
@@ -223,6 +223,27 @@ def _history_is_imported(user: ClaudeCodeUser) -> None:
         assert user.sessions() == sorted([*before, history]), user.sessions()
 
 
+def _reason_travels_with_git(user: ClaudeCodeUser) -> None:
+    """The author has no thinkserver, and commits after the reader has begun to follow."""
+    author, before = user.home / "an author", user.folder
+    reason = "The carrier rejects a batch of more than 250 parcels without saying so: case IBIS-3."
+    user.make_repository(author)
+    user.run("git", "clone", author, user.home / "a reader")
+    user.folder = user.home / "a reader"
+    try:
+        user.thinkserver("import", "--from", "git")
+        (author / "batches.py").write_text("parcels_in_a_batch = 250\n")
+        user.run("git", "-C", author, "add", ".")
+        user.run("git", "-C", author, *IDENTITY, "commit", "-m", "Send less at once", "-m", reason)
+        user.run("git", "pull", "--ff-only")
+        edit = user.editing("batches.py", "parcels_in_a_batch = 250", "parcels_in_a_batch = 900")
+        request = user.ask("Speed it up", script=[[user.reading("batches.py")], [edit]])
+    finally:
+        user.folder = before
+    assert reason not in json.dumps(user.requests[0]), "a commit is in the start list"
+    assert request.count(reason) == 1, f"the model has the reason {request.count(reason)} times"
+
+
 def _bundle_is_valid(user: ScratchUser) -> None:
     builder, mcpb = Path(__file__).parents[3] / ".mcpb/build.py", modules() / ".bin/mcpb"
     bundle = user.run(sys.executable, builder, user.home).strip()
@@ -251,6 +272,7 @@ def claude_code() -> Iterator[Check]:
         yield from _in_claude_code(user)
         yield "compaction, resume, rewind and fork", partial(_conversation_outlasts_its_host, user)
         yield "a worktree and an added repository", partial(_decision_knows_where_it_was_made, user)
+        yield "a reason travels with git", partial(_reason_travels_with_git, user)
         yield "no hook failed", partial(_no_hook_failed, user)
         yield "setup --remove", partial(_removal_leaves_nothing, user, "claude-code")
         yield "import --from claude-code", partial(_history_is_imported, user)

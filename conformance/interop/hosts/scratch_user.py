@@ -15,6 +15,7 @@ from conformance.interop import node
 from conformance.interop.hosts.model import Call, Json, ModelServer, Script, Turn
 
 TIMEOUT_SECONDS = 180
+IDENTITY = ("-c", "user.name=interop", "-c", "user.email=interop@example.invalid")
 
 
 def modules() -> Path:
@@ -46,8 +47,7 @@ class ScratchUser(ABC):
     def make_repository(self, folder: Path) -> None:
         folder.mkdir()
         self.run("git", "init", folder)
-        identity = ("-c", "user.name=interop", "-c", "user.email=interop@example.invalid")
-        self.run("git", "-C", folder, *identity, "commit", "--allow-empty", "--message", "Begin")
+        self.run("git", "-C", folder, *IDENTITY, "commit", "--allow-empty", "--message", "Begin")
 
     def close(self) -> None:
         self._model.shutdown()
