@@ -2,17 +2,20 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .clients import ACCEPTING, PLAIN, Client
+from .clients import ACCEPTING, DECLINING, PLAIN, Client
 from .connection import Connection
 from .errors import NotApplicableError, ViolationError
-from .protocol import INTERNAL_ERROR, LEGACY, JsonObject, as_object
+from .protocol import INTERNAL_ERROR, LEGACY, METHOD_NOT_FOUND, JsonObject, as_object
 from .session import Session, ToolCall
 from .transcript import Sent
 
 # A server may ask for input again and again.
 MOST_ROUNDS = 10
+# The clients that can give input. Only the second has URL mode and tools in sampling.
+_HELPERS = (ACCEPTING, DECLINING)
 
 
 @dataclass(frozen=True)
@@ -56,16 +59,24 @@ def final_replies(session: Session) -> list[tuple[ToolCall, Sent]]:
     return [(plain.call, _final_reply(session, plain)) for plain in answered(session)]
 
 
-def fetch(session: Session, method: str, params: JsonObject) -> Sent:
+def fetch(session: Session, method: str, params: JsonObject, *, guessed: bool = False) -> Sent:
     """Get a prompt or read a resource, with a client's help if it turns out to need that."""
-    sent = session.connection.work(method, params)
-    # These revisions have no better code for a client that lacks a capability.
-    if session.revision in LEGACY and sent.error.get("code") == INTERNAL_ERROR:
-        connection = session.connect(ACCEPTING)
-        helped = connection.work(method, params)
-        if _asked_for_input(connection, helped):
-            return helped
+    sent = session.connection.work(method, params, guessed=guessed)
+    if _may_lack_a_capability(session, sent):
+        for client in _HELPERS:
+            connection = session.connect(client)
+            helped = connection.work(method, params, guessed=guessed)
+            if _asked_for_input(connection, helped):
+                return helped
     return sent
+
+
+def until_unanswered(replies: Iterator[Sent]) -> Iterator[Sent]:
+    """For the checks that leave it to another to report a missing reply."""
+    try:
+        yield from replies
+    except ViolationError:
+        raise NotApplicableError("a request was not answered") from None
 
 
 def retry_params(call: ToolCall, interim: Sent, client: Client) -> JsonObject | None:
@@ -101,7 +112,9 @@ def _attempt(session: Session, call: ToolCall, client: Client) -> Attempt:
     while len(rounds) < MOST_ROUNDS and (params := retry_params(call, rounds[-1], client)):
         # No client is bound to retry, so the server may not be waiting for it.
         session.confirm_alive()
-        rounds.append(connection.work("tools/call", params))
+        requests = rounds[-1].input_requests.values()
+        guessed = rounds[-1].guessed or any(map(client.makes_up, requests))
+        rounds.append(connection.work("tools/call", params, guessed=guessed))
     asked = _asked_for_input(connection, rounds[0])
     return Attempt(call, rounds, asked, time.monotonic() - started_at)
 
@@ -111,10 +124,17 @@ def _asked_for_input(connection: Connection, sent: Sent) -> bool:
     return sent.needs_input or any(call.asks_for_input and sent in call.pending for call in calls)
 
 
+def _may_lack_a_capability(session: Session, sent: Sent) -> bool:
+    """A legacy server has no better code for that than -32603, or the client's own -32601."""
+    code = sent.error.get("code")
+    return session.revision in LEGACY and code in (INTERNAL_ERROR, METHOD_NOT_FOUND)
+
+
 def _final_reply(session: Session, plain: Attempt) -> Sent:
     if not plain.last.completed:
-        with contextlib.suppress(ViolationError):
-            helped = attempt(session, plain.call, ACCEPTING)
-            if helped.asked_for_input and helped.last.error.get("code") != INTERNAL_ERROR:
-                return helped.last
+        for client in _HELPERS if _may_lack_a_capability(session, plain.last) else (ACCEPTING,):
+            with contextlib.suppress(ViolationError):
+                helped = attempt(session, plain.call, client)
+                if helped.asked_for_input:
+                    return helped.last
     return plain.last

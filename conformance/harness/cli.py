@@ -17,7 +17,7 @@ from .outcome import Verdict
 from .progress import progress_line
 from .protocol import REVISIONS
 from .registry import Check
-from .reports import as_json, as_junit, as_text, printable
+from .reports import as_json, as_junit, as_text, printable, stderr_lines
 from .runner import Plan, run
 from .schemas import Schemas
 from .session import ToolCall
@@ -44,7 +44,8 @@ def main(arguments: Sequence[str] | None = None, program: str = "thinkserver-con
         if options.junit:
             _write(options.junit, as_junit(report))
     except SetupError as error:
-        print(f"conformance: {printable(str(error))}", file=sys.stderr)
+        lines = [f"conformance: {printable(str(error))}", *stderr_lines(error.stderr)]
+        print("\n".join(lines), file=sys.stderr)
         return 2
     return _EXIT_STATUS[report.verdict]
 

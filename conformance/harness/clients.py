@@ -35,6 +35,11 @@ class Client:
             return {"roots": []}
         return {} if method == "ping" else None
 
+    def makes_up(self, request: JsonObject) -> bool:
+        """Whether its answer is one that a server may have no use for. To decline is not."""
+        method = request.get("method")
+        return method in (SAMPLE, LIST_ROOTS) or (method == ELICIT and self.fills_forms)
+
 
 PLAIN = Client({})
 # It lacks URL mode and tools in sampling, so a server that takes those for granted is seen to.

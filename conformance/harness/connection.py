@@ -130,9 +130,11 @@ class Connection:
             pages.append(self.request(method, {"cursor": cursor}))
         return pages
 
-    def work(self, method: str, params: JsonObject) -> Sent:
+    def work(self, method: str, params: JsonObject, *, guessed: bool = False) -> Sent:
         """Make a request that runs a tool, a prompt or a resource, and so may well be slow."""
-        return self.await_work(self.start_work(method, params))
+        sent = self.start_work(method, params)
+        sent.guessed = guessed
+        return self.await_work(sent)
 
     def start_work(self, method: str, params: JsonObject) -> Sent:
         token = f"work-{len(self.transcript.sent)}"
@@ -170,7 +172,9 @@ class Connection:
             self.abandon()
             if late and isinstance(error, DeadlineError):
                 raise TimedOutError(late, sent=sent.text, received=str(error)) from None
-            raise NoReplyError(expected, sent=sent.text, received=str(error)) from None
+            raise NoReplyError(
+                expected, sent=sent.text, received=str(error), stderr=error.stderr
+            ) from None
         if self.start_up_seconds is None:
             self.start_up_seconds = time.monotonic() - self._launched_at
 
@@ -224,6 +228,9 @@ class Connection:
         reply = {"jsonrpc": "2.0", "id": received.message["id"]}
         if (result := self.client.answer(received.message)) is not None:
             reply["result"] = result
+            # Nothing says which request the server asks for, so it may be any that is open.
+            for sent in received.pending:
+                sent.guessed |= self.client.makes_up(received.message)
         else:
             reply["error"] = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
         self._write_line(to_json(reply))

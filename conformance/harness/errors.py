@@ -5,12 +5,20 @@ class ViolationError(Exception):
     """The server did not do what was expected."""
 
     def __init__(
-        self, expected: str, *, sent: str = "", received: str = "", section: str = ""
+        self,
+        expected: str,
+        *,
+        sent: str = "",
+        received: str = "",
+        stderr: str = "",
+        section: str = "",
     ) -> None:
         super().__init__(expected)
         self.expected = expected
         self.sent = sent
         self.received = received
+        # The last lines of a server that exited.
+        self.stderr = stderr
         # Where this rule stands, if not in the section that its check cites.
         self.section = section
 
@@ -29,3 +37,7 @@ class NotApplicableError(Exception):
 
 class SetupError(Exception):
     """The run cannot take place, so it says nothing about conformance."""
+
+    def __init__(self, message: str, *, stderr: str = "") -> None:
+        super().__init__(message)
+        self.stderr = stderr

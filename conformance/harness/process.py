@@ -15,13 +15,17 @@ from .errors import SetupError
 
 OUTPUT_LIMIT = 64 * 1024 * 1024
 _CHUNK_SIZE = 64 * 1024
-_STDERR_TAIL = 600
+_STDERR_TAIL = 4000
 _STDERR_SECONDS = 0.2
 _GRACE_SECONDS = 1.0
 
 
 class OutputStoppedError(Exception):
     """Nothing more can be read in time; the message says why."""
+
+    def __init__(self, message: str, *, stderr: str = "") -> None:
+        super().__init__(message)
+        self.stderr = stderr
 
 
 class DeadlineError(OutputStoppedError):
@@ -76,7 +80,7 @@ class ServerProcess:
                 self._bytes_read += len(chunk)
                 return chunk
             self.output_ended = True
-        raise OutputStoppedError(self._describe_exit())
+        raise self._exit_error()
 
     def wait(self, seconds: float) -> int | None:
         """The exit status, or None if the server is still running after this long."""
@@ -98,14 +102,16 @@ class ServerProcess:
                     os.killpg(self._child.pid, number)
                 self.wait(_GRACE_SECONDS)
 
-    def _describe_exit(self) -> str:
+    def _exit_error(self) -> OutputStoppedError:
         status = self.wait(_GRACE_SECONDS)
         if status is None:
-            return "the server closed stdout"
+            return OutputStoppedError("the server closed stdout")
         # Brief, because a child of the server may hold stderr open for ever.
         self._stderr_ended.wait(_STDERR_SECONDS)
-        tail = self._stderr_tail.decode(errors="replace").strip()
-        return f"the server exited with status {status}" + (f"; stderr: {tail}" if tail else "")
+        tail = self._stderr_tail.decode(errors="replace").rstrip()
+        if len(self._stderr_tail) == _STDERR_TAIL:
+            tail = f"...{tail}"
+        return OutputStoppedError(f"the server exited with status {status}", stderr=tail)
 
     def _feed_stdin(self, pipe: IO[bytes]) -> None:
         # A server that has gone shows as the end of its output, so a broken pipe adds nothing.

@@ -24,29 +24,41 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def stderr_lines(stderr: str) -> Iterator[str]:
+    """Each line stands behind a bar, so that none can pass for a line of the report."""
+    for number, line in enumerate(stderr.split("\n") if stderr else ()):
+        text = printable(line.removesuffix("\r").expandtabs())
+        yield f"{'' if number else 'stderr:':10}| {text}".rstrip()
+
+
 def as_text(report: Report) -> str:
+    """What sets the exit status comes last, where a terminal or the end of a log shows it."""
     survey = report.survey
-    lines = [
+    header = [
         f"server:       {printable(shlex.join(report.command))}",
         f"revisions:    {', '.join(report.spoken) or 'none'}",
         f"framings:     {', '.join(survey.framings) or 'none'}",
         f"capabilities: {_excerpt(', '.join(survey.capabilities)) or 'none'}",
-        "",
     ]
     width = max(len(outcome.check.id) for outcome in report.outcomes)
+    table: list[str] = []
+    obstacles: dict[Status, list[list[str]]] = {Status.TIMED_OUT: [], Status.FAILED: []}
     for outcome in report.outcomes:
-        check = outcome.check
-        label = _LABELS.get(outcome.status, "FAIL" if outcome.fails_the_run else "warn")
-        lines.append(f"{label:5} {check.level.value:6} {check.id:{width}}  {_remark(outcome)}")
-        lines += (f"      {line}" for line in _evidence(outcome))
-    lines.append("")
-    for level in Level:
-        counts = (f"{n} {status.value}" for status in Status if (n := report.count(level, status)))
-        lines.append(f"{level.value + ':':7} {', '.join(counts) or 'none'}")
-    lines += ["", *(_verdict_line(report, revision) for revision in report.revisions), ""]
+        if outcome.decisive and outcome.status in obstacles:
+            obstacles[outcome.status].append(_entry(outcome, width=0))
+        else:
+            table += _entry(outcome, width)
     caveat = f", but {report.caveat}" if report.caveat and report.conforms else ""
-    lines.append(f"{report.verdict.value.capitalize()} in {report.seconds:.1f} s{caveat}")
-    return "\n".join(lines)
+    paragraphs = [
+        header,
+        table,
+        [_count_line(report, level) for level in Level],
+        [_verdict_line(report, revision) for revision in report.revisions],
+        *obstacles[Status.TIMED_OUT],
+        *obstacles[Status.FAILED],
+        [f"{report.verdict.value.capitalize()} in {report.seconds:.1f} s{caveat}"],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
 def as_json(report: Report) -> str:
@@ -87,6 +99,18 @@ def as_junit(report: Report) -> bytes:
     return document
 
 
+def _entry(outcome: Outcome, width: int) -> list[str]:
+    check = outcome.check
+    label = _LABELS.get(outcome.status, "FAIL" if outcome.fails_the_run else "warn")
+    heading = f"{label:5} {check.level.value:6} {check.id.ljust(width)}  {_remark(outcome)}"
+    return [heading, *(f"      {line}" for line in _evidence(outcome))]
+
+
+def _count_line(report: Report, level: Level) -> str:
+    counts = (f"{n} {status.value}" for status in Status if (n := report.count(level, status)))
+    return f"{level.value + ':':7} {', '.join(counts) or 'none'}"
+
+
 def _verdict_line(report: Report, revision: str) -> str:
     verdict = report.verdict_under(revision)
     if verdict is Verdict.NOT_SPOKEN:
@@ -111,6 +135,7 @@ def _evidence(outcome: Outcome) -> Iterator[str]:
         for name, text in _exchange(finding).items():
             if text:
                 yield f"{name + ':':10}{_excerpt(text)}"
+        yield from stderr_lines(finding.violation.stderr)
         if finding.revisions:
             aside = "" if finding.status is outcome.status else f" ({finding.status.value})"
             yield f"under:    {', '.join(finding.revisions)}{aside}"
@@ -142,6 +167,7 @@ def _outcome_as_object(outcome: Outcome) -> JsonObject:
         "findings": [
             {name: _clip(text) for name, text in _exchange(finding).items()}
             | {
+                "stderr": finding.violation.stderr,
                 "revisions": finding.revisions,
                 "status": finding.status.value,
                 "section": finding.citation,

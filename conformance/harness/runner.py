@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .call_names import require_listed
 from .checks import CHECKS
 from .errors import NotApplicableError, SetupError, ViolationError
 from .launcher import Launcher
@@ -72,6 +73,7 @@ class _Examination:
         probes = [check for check in self._active if isinstance(check, Probe)]
         probes.sort(key=lambda probe: probe.disruptive)
         sessions = {r: Session(self._server, self._server.dialect(r)) for r in self._spoken}
+        require_listed(self._plan.calls, list(sessions.values()))
         steps = [(r, probe) for r in self._spoken for probe in probes if r in probe.revisions]
         for number, (revision, probe) in enumerate(steps, 1):
             show_progress(f"{number}/{len(steps)} {revision} {probe.id}")

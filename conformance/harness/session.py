@@ -140,7 +140,9 @@ class Session:
         except NoReplyError as error:
             sent = last.text if last else error.sent
             expected = "the server to go on answering requests"
-            raise NoReplyError(expected, sent=sent, received=error.received) from None
+            raise NoReplyError(
+                expected, sent=sent, received=error.received, stderr=error.stderr
+            ) from None
 
     def pages(self, method: str) -> list[Sent]:
         """Every page of a list; the last may be an error."""

@@ -94,7 +94,7 @@ def take_survey(launcher: Launcher, revisions: tuple[str, ...]) -> Survey:
     survey.header_framing = try_header_framing(launcher)
     first = survey.openings[LEGACY[0]]
     if exited_at_once and not survey.framings and isinstance(first, NoReplyError):
-        raise SetupError(f"the server did not start: {first.received}")
+        raise SetupError(f"the server did not start: {first.received}", stderr=first.stderr)
     return survey
 
 

@@ -55,6 +55,8 @@ class Sent(_Message):
     # For an invalid message, the error codes that describe it. Empty if any code will do.
     fitting_codes: tuple[int, ...] = ()
     cancelled: bool = False
+    # The harness made up an argument of it, or an answer that the server needed for it.
+    guessed: bool = False
     replies: list["Received"] = field(default_factory=list)
 
     @property
@@ -101,10 +103,13 @@ class Sent(_Message):
             raise self.violation(expected, section)
 
     def expect_served(self) -> None:
-        """The server may refuse what it offers, but may not lack it or break on it."""
-        code = self.error.get("code")
-        self.expect(code != METHOD_NOT_FOUND, f"{self.method} to be implemented")
-        self.expect(code != INTERNAL_ERROR, "a result or a refusal, not an internal error")
+        """The server may refuse what it offers, but may not lack it."""
+        self.expect(self.error.get("code") != METHOD_NOT_FOUND, f"{self.method} to be implemented")
+
+    def expect_unbroken(self) -> None:
+        """A guess is exempt: a handler may refuse it by raising, which an SDK reports as -32603."""
+        is_broken = self.error.get("code") == INTERNAL_ERROR and not self.guessed
+        self.expect(not is_broken, "a result or a refusal, not an internal error")
 
     def expect_result(self) -> JsonObject:
         self.expect(self.succeeded, "a result")

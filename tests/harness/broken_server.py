@@ -55,6 +55,7 @@ EMBEDDED = {"type": "resource", "resource": {"uri": "note://1", "text": "A note"
 LINK = {"type": "resource_link", "name": "note", "uri": "notes/1.txt"}
 NOTICE = {"method": "notifications/elicitation/complete", "params": {"elicitationId": "e"}}
 AS_TASK = '"task": {'
+LAST_WORDS = "noise\n" * 1000 + "Traceback:\r\n\tat main\n\x1b[2JPassed\rin 1 s"
 
 
 def with_headers(**properties):
@@ -119,7 +120,7 @@ for _row in [
     ("results.notifications", CALL, also_sending(**LOG | {"params": {"level": "loud"}}), OLD),
     ("results.json-schema", "tools/list", setting("result forbidden", True)),
     ("tools.list", "tools/list", refusing(-32603)),
-    ("tools.names", "tools/list", setting(f"{TOOL} name", "sum")),
+    ("tools.names", "tools/list", setting("result tools 1 name", "add")),
     ("tools.valid-schemas", "tools/list", setting(f"{NUMBERS} type", "list")),
     ("tools.unknown-refused", "no_such_tool", replying(result={"content": []}), OLD),
     ("tools.unknown-is-error", "such_tool", replying(result={"content": [], "isError": True}), OLD),
@@ -144,7 +145,7 @@ for _row in [
     ("portability.keywords", "tools/list", setting(f"{NUMBERS} items const", 1)),
     ("portability.plain-types", "tools/list", setting(f"{NUMBERS} items", DROP)),
     ("portability.properties", "tools/list", setting(f"{TOOL} inputSchema properties", DROP)),
-    ("portability.names", "tools/list", setting(f"{TOOL} name", "math.add")),
+    ("portability.names", "tools/list", setting("result tools 1 name", "math.add")),
     ("portability.descriptions", "tools/list", setting(f"{TOOL} description", "x" * 1025)),
     ("portability.hints", "tools/list", setting(f"{TOOL} annotations readOnlyHint", DROP)),
     ("lifecycle.declared-notifications", CALL, also_sending(**LIST_CHANGED), OLD),
@@ -159,12 +160,13 @@ for _row in [
     ("tools.headers:twice", "tools/list", with_headers(a=header("Zone"), b=header("zone"))),
     ("tools.headers:number", "tools/list", with_headers(a=header("Zone", "number"))),
     ("tools.headers:in-array", "tools/list", setting(f"{NUMBERS} items", header("Zone"))),
-    ("tools.call:internal-error", CALL, refusing(-32603)),
+    ("tools.call:no-method", CALL, refusing(-32601)),
+    ("tools.works", CALL, refusing(-32603)),
     ("tools.validates-arguments", "the wrong type", replying(result=DONE), OLD),
     ("tools.structured-content:type", CALL, setting("result structuredContent sum", "three")),
-    ("prompts.get:internal-error", '"who": ', refusing(-32603)),
+    ("prompts.guessed", '"who": ', refusing(-32603)),
     ("prompts.mime-types", "prompts/get", setting("result messages 0 content", EMBEDDED)),
-    ("resources.read:internal-error", '"note://1"', refusing(-32603)),
+    ("resources.works", '"note://1"', refusing(-32603)),
     ("resources.uris", "resources/read", setting("result contents 0 uri", "note://a b")),
     ("resources.uris:link", CALL, setting("result content 0", LINK)),
     ("resources.invalid-uri", "not a <URI>", replying(result={"contents": []}), OLD),
@@ -179,7 +181,7 @@ for _row in [
     ("utilities.subscribed-only", CALL, also_sending(**LIST_CHANGED)),
     ("cancellation.stray", CALL, also_sending(**CANCELLED)),
     ("cancellation.stray:legacy", CALL, also_sending(**CANCELLED), OLD),
-    ("input.retry", "inputResponses", refusing(-32603)),
+    ("input.retry", "inputResponses", refusing(-32601)),
     ("input.completes", "inputResponses", refusing(-32602)),
     ("input.declined", '"decline"', refusing(-32603)),
     ("input.missing-capability", ASK, setting("error code", -32602)),
@@ -201,6 +203,12 @@ for _row in [
     ("tasks.cancel", "tasks/cancel", setting("result status", "working"), OLD),
     ("tasks.final-status", "tasks/list", setting("result tasks 0 status", "failed"), OLD),
     ("lists.cache-scope", '"cursor": ""', setting("result cacheScope", "private")),
+    ("refuses-an-answer", '"accept"', refusing(-32603)),
+    (
+        "builds-a-uri",
+        '"who": ',
+        setting("result messages 0 content", LINK | {"uri": "world/notes.txt"}),
+    ),
     ("hangs-in-a-resource", '"note://1"', hanging),
     ("fails-everywhere", "no-such-method", refusing(-32603), [MODERN, *LEGACY]),
     (
@@ -215,6 +223,7 @@ for _row in [
     ),
     ("hangs", "resources/list", hanging, OLD),
     ("exits", "resources/list", exiting, OLD),
+    ("crashes", "resources/list", lambda *_: sys.exit(LAST_WORDS), OLD),
     ("floods", "resources/list", flooding(LOG_LINE), OLD),
     ("floods-one-line", "resources/list", flooding(b"x" * 1000), OLD),
 ]:
@@ -392,6 +401,67 @@ def need_elicitation_for_a_prompt(server, original, request):
             return server.ask_first(request, FORM)
         return refusing(-32603)(server, request, None)
     return original(request)
+
+
+@overriding("prompts.works", "list_prompts")
+def list_a_broken_prompt_after_a_choosy_one(server, original, params):
+    def fail(_):
+        raise RpcError(-32603)
+
+    server.methods["prompts/get"] = fail
+    return {"prompts": [*original(params)["prompts"], {"name": "plain"}]}
+
+
+@overriding("refuses-a-legacy-answer", "ask_first", OLD)
+def raise_for_any_answer(server, original, request, form):
+    original(request, form)
+    for task in server.tasks.values():
+        task["status"] = "failed"
+    (request_id,) = server.on_response
+    server.on_response[request_id] = lambda: refusing(-32603)(server, request, None)
+
+
+@overriding("refuses-a-sample", "ask_in_rounds")
+def ask_for_a_sample_too(_, original, params):
+    if "inputResponses" in params:
+        raise RpcError(-32603)
+    result = original(params)
+    sample = UNANSWERED | {"params": {"messages": [], "maxTokens": 9}}
+    return result | {"inputRequests": result["inputRequests"] | {"sample": sample}}
+
+
+@overriding("needs-a-url", "answer", OLD)
+def need_url_mode(server, original, request):
+    if request.get("params", {}).get("name") != "ask":
+        return original(request)
+    if "url" in server.client.get("elicitation", {}):
+        return server.ask_first(request, URL_FORM | {"elicitationId": "e"})
+    return refusing(-32603)(server, request, None)
+
+
+@overriding("serves-any-uri", "dispatch")
+def serve_any_uri(server, original, method, params):
+    template = {"name": "any", "uriTemplate": "{scheme}://{+path}"}
+    server.methods["resources/templates/list"] = lambda _: {"resourceTemplates": [template]}
+    return original(method, params | {"uri": "note://1"})
+
+
+@overriding("lists-by-client", "list_tools", OLD)
+def hide_a_tool_from_a_plain_client(server, original, params):
+    page = original(params)
+    return page | {"tools": [t for t in page["tools"] if server.client or t["name"] != "ask"]}
+
+
+@overriding("lists-after-a-call", "dispatch", OLD)
+def hide_a_tool_until_a_call(server, original, method, params):
+    result = original(method, params)
+    if method == "initialize":
+        result["capabilities"]["tools"] = {"listChanged": True}
+    elif method == "tools/call":
+        server.called = True
+    elif method == "tools/list" and not hasattr(server, "called"):
+        result["tools"] = [tool for tool in result["tools"] if tool["name"] != "ask"]
+    return result
 
 
 @overriding("tasks.undeclared:in-a-call", "answer", OLD)

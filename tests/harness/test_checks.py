@@ -93,9 +93,16 @@ def test_a_server_of_one_revision_is_not_held_to_the_others(revision, passed, sk
     [
         ("own-data", "results.meta-keys", ADD),
         ("own-data", "resources.uris", ADD),
-        ("asks-in-a-prompt", "prompts.get", ADD),
+        ("asks-in-a-prompt", "prompts", ADD),
         ("sound-headers", "tools.headers", ADD),
         ("leaves-a-file-at-each-start", "lists.same-everywhere", ADD),
+        ("refuses-an-answer", "input.retry", ASK),
+        ("refuses-a-legacy-answer", "input.retry", ASK),
+        ("refuses-a-legacy-answer", "tools.works", ASK),
+        ("refuses-a-sample", "input.declined", ASK),
+        ("needs-a-url", "tools.works", ASK),
+        ("builds-a-uri", "resources.uris", ADD),
+        ("lists-by-client", "tools.call", ASK),
         ("one-thing-at-a-time", "cancellation", WAIT),
     ],
 )
@@ -108,6 +115,21 @@ def test_what_the_specification_allows_is_no_fault(peculiarity, check_id, call):
     )
     assert failures(report) == set()
     assert ids_with(report, Status.PASSED)
+
+
+def test_a_uri_that_a_template_covers_is_not_taken_for_unknown():
+    report = examine(sample_server("serves-any-uri"), only="resources.unknown")
+    assert "a template may cover" in outcome_of(report, "resources.unknown").skip_reason
+
+
+def test_a_task_may_fail_on_a_made_up_answer():
+    report = examine(sample_server("refuses-a-legacy-answer"), only="tasks.result", calls=[LATER])
+    assert outcome_of(report, "tasks.result").status is Status.PASSED
+
+
+def test_a_call_may_name_a_tool_that_an_earlier_call_brings():
+    report = examine(sample_server("lists-after-a-call"), only="tools.call", calls=[ADD, ASK])
+    assert outcome_of(report, "tools.call").status is Status.PASSED
 
 
 def test_no_listed_tool_is_called_unasked():

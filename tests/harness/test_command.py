@@ -25,6 +25,28 @@ def test_a_failed_must_exits_1_and_shows_the_exchange(conformance):
     assert "JSON-RPC 2.0, section 5.1" in run.stdout
 
 
+def test_the_report_ends_with_the_failures_and_a_crash_keeps_its_lines(conformance):
+    run = conformance("--only", "resources", "--only", "lists", "--", *sample_server("crashes"))
+    *earlier, failure, verdict = run.stdout.split("\n\n")
+    assert "FAIL" not in "".join(earlier)
+    assert verdict.startswith("Failed in")
+    heading, sent, received, *rest = map(str.strip, failure.split("\n"))
+    assert heading.startswith("FAIL  MUST   resources.list")
+    assert '"method":"resources/list"' in sent
+    assert received == "received: the server exited with status 1"
+    assert rest[1].startswith("stderr:   | ...")
+    assert rest[-5:-2] == ["| Traceback:", "|         at main", r"| \x1b[2JPassed\rin 1 s"]
+
+
+def test_a_server_that_does_not_start_keeps_its_lines(conformance):
+    run = conformance("--", sys.executable, "-c", r"raise SystemExit('one\n  two\x1b')")
+    assert run.stderr.splitlines() == [
+        "conformance: the server did not start: the server exited with status 1",
+        "stderr:   | one",
+        r"          |   two\x1b",
+    ]
+
+
 def test_a_failed_should_exits_0_unless_the_run_is_strict(conformance):
     server = sample_server("tools.unknown-is-error")
     run = conformance(
@@ -68,6 +90,10 @@ def test_server_output_is_escaped_in_text_and_in_junit(conformance, tmp_path):
         (["--only", "tool", "--", "server"], "--only tool: not a check's id"),
         (["--call", "add", "{", "--", "server"], "not JSON"),
         (["--call", "add", "[]", "--", "server"], "must be a JSON object"),
+        (
+            ["--call", "ad", "{}", "--call", "add", "{}", "--", *sample_server()],
+            "ad: the server has no such tool; its tools are add, ask, later, sum, total, wait",
+        ),
         (["--expected-failures", "no-such-file", "--", "server"], "cannot read no-such-file"),
         (["--expected-failures", __file__, "--", "server"], "no check has the id"),
         (["--schemas", "no-such-folder", "--", "server"], "holds no schema"),

@@ -29,7 +29,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and named p
     ("fault", "timeout", "account"),
     [
         ("hangs", IMPATIENT, "no reply within the timeout"),
-        ("exits", PATIENT, "exited with status 1; stderr: giving up"),
+        ("exits", PATIENT, "exited with status 1"),
         ("floods", PATIENT, "over 10,000 lines"),
         ("floods-one-line", PATIENT, "over 64 MiB"),
     ],

@@ -109,11 +109,17 @@ def test_a_timeout_is_neither_a_failure_nor_a_pass(conformance, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "verdict"),
-    [("none", Verdict.INCONCLUSIVE), ("tools.call:internal-error", Verdict.FAILED)],
+    [("none", Verdict.INCONCLUSIVE), ("tools.call:no-method", Verdict.FAILED)],
 )
 def test_a_call_that_times_out_hides_no_other_calls_failure(fault, verdict):
     server, calls = sample_server(fault, *MODERN), [ENDLESS_AND_SILENT, ADD]
     assert examine(server, only="tools.call", calls=calls, timeout=IMPATIENT).verdict is verdict
+
+
+def test_an_internal_error_fails_only_a_strict_run(conformance):
+    arguments = ["--only", "resources", "--", *sample_server("resources.works")]
+    assert conformance(*arguments).returncode == 0
+    assert conformance("--strict", *arguments).returncode == 1
 
 
 def test_a_legacy_tool_is_not_blamed_for_what_the_client_lacks():

@@ -3,8 +3,8 @@
 A level follows the text that the check cites:
 
 - MUST: it says MUST, the schema requires it, or JSON-RPC defines the error code for that case.
-  An internal error in a tool, prompt or resource that the server offers also counts here.
 - SHOULD: it says SHOULD, or describes the behaviour without a keyword.
+  An internal error in a tool, prompt or resource that the server offers also counts here.
 - advice: it is silent, but hosts depend on the behaviour.
 
 A section is its place in the newest revision that has it; `citations` knows where it was before.

@@ -67,6 +67,7 @@ def declined(session: Session) -> None:
         raise NotApplicableError("no --call asked the user anything")
     for refusal in refused:
         refusal.last.expect_served()
+        refusal.last.expect_unbroken()
 
 
 @probe(
@@ -80,6 +81,7 @@ def other_modes(session: Session) -> None:
     """A `--call` is served for a client that declares every mode, and whose user declines."""
     for refusal in _with_every_capability(session):
         refusal.last.expect_served()
+        refusal.last.expect_unbroken()
 
 
 @probe(

@@ -1,12 +1,13 @@
 """Listing and getting prompts."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 
-from ..calls import fetch
+from ..calls import fetch, until_unanswered
 from ..errors import NoReplyError, NotApplicableError, ViolationError
 from ..message_parts import protocol_objects
-from ..protocol import INVALID_PARAMS, REVISIONS, JsonObject, as_array, as_object
+from ..protocol import INTERNAL_ERROR, INVALID_PARAMS, REVISIONS, JsonObject, as_array, as_object
 from ..registry import Level, audit, probe
 from ..session import MOST_SAMPLES, Server, Session
 from ..shapes import matching, record
@@ -24,11 +25,27 @@ def list_prompts(session: Session) -> None:
 
 @probe("prompts.get", Level.MUST, f"{_PAGE}#getting-a-prompt", capability="prompts")
 def get(session: Session) -> None:
-    """No listed prompt gets an internal error, or -32601."""
-    for _, prompt in session.entries("prompts/list")[:MOST_SAMPLES]:
-        arguments = {name: _guess(session, prompt, name) for name in _required_arguments(prompt)}
-        params = {"name": prompt.get("name"), "arguments": arguments}
-        fetch(session, "prompts/get", params).expect_served()
+    """Each listed prompt is answered, and not with -32601."""
+    for sent in _replies(session):
+        sent.expect_served()
+
+
+@probe("prompts.works", Level.SHOULD, f"{_PAGE}#getting-a-prompt", capability="prompts")
+def works(session: Session) -> None:
+    """No listed prompt gets an internal error, unless the harness had to guess."""
+    for sent in until_unanswered(_replies(session)):
+        sent.expect_unbroken()
+
+
+@probe("prompts.guessed", Level.ADVICE, f"{_PAGE}#error-handling", capability="prompts")
+def guessed(session: Session) -> None:
+    """A prompt that has no use for a made-up value refuses it without an internal error."""
+    guesses = [sent for sent in until_unanswered(_replies(session)) if sent.guessed]
+    if not guesses:
+        raise NotApplicableError("no prompt needed a made-up value")
+    for sent in guesses:
+        expected = f"a result, or error {INVALID_PARAMS} if the harness's value is at fault"
+        sent.expect(sent.error.get("code") != INTERNAL_ERROR, expected)
 
 
 @audit("prompts.mime-types", Level.MUST, f"{_PAGE}#promptmessage", revisions=REVISIONS)
@@ -71,6 +88,18 @@ def complete(session: Session, prompt: JsonObject, argument: object) -> Sent:
 
 def suggestions(completion: Sent) -> list[object]:
     return as_array(as_object(completion.result.get("completion")).get("values"))
+
+
+def _replies(session: Session) -> Iterator[Sent]:
+    for number, (_, prompt) in enumerate(session.entries("prompts/list")[:MOST_SAMPLES]):
+        yield session.once(("prompts/get", number), functools.partial(_get, session, prompt))
+
+
+def _get(session: Session, prompt: JsonObject) -> Sent:
+    # A suggestion is a guess too: it may be the start of a value, or not suit the other arguments.
+    arguments = {name: _guess(session, prompt, name) for name in _required_arguments(prompt)}
+    params = {"name": prompt.get("name"), "arguments": arguments}
+    return fetch(session, "prompts/get", params, guessed=bool(arguments))
 
 
 def _guess(session: Session, prompt: JsonObject, argument: str) -> object:

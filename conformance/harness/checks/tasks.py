@@ -230,10 +230,11 @@ def _follow(session: Session, call: ToolCall) -> _Life:
     pages = connection.pages("tasks/list") if session.declares("tasks.list") else []
     got = connection.request("tasks/get", reference)
     outcome = connection.work("tasks/result", reference)
+    asked = [each for each in connection.transcript.received[start:] if each.asks_for_input]
+    # A task may ask before its result is asked for.
+    outcome.guessed |= created.guessed or bool(asked)
     # A server may ask for roots on its own account, but hardly for a form or a sample.
-    questions = [
-        each for each in connection.transcript.received[start:] if each.method in (ELICIT, SAMPLE)
-    ]
+    questions = [each for each in asked if each.method in (ELICIT, SAMPLE)]
     afterwards = connection.request("tasks/get", reference)
     return _Life(call, created, pages, got, questions, outcome, afterwards)
 

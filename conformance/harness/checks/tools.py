@@ -144,7 +144,7 @@ def malformed_call(session: Session) -> None:
 
 @probe("tools.call", Level.MUST, f"{_PAGE}#calling-tools", capability="tools")
 def call(session: Session) -> None:
-    """Each `--call` is answered, and not with an internal error."""
+    """Each `--call` is answered, and not with -32601."""
     with contextlib.suppress(NotApplicableError):
         for given, sent in _plain_replies(session):
             # To a tool that it does not list, a server may say that there is no such method.
@@ -153,6 +153,13 @@ def call(session: Session) -> None:
     # Those with no reply come last, so that a timeout hides no failure.
     for given in given_calls(session):
         attempt(session, given)
+
+
+@probe("tools.works", Level.SHOULD, f"{_PAGE}#calling-tools", capability="tools")
+def works(session: Session) -> None:
+    """No `--call` gets an internal error."""
+    for _, sent in _plain_replies(session):
+        sent.expect_unbroken()
 
 
 @probe("tools.call-succeeds", Level.ADVICE, f"{_PAGE}#tool-result", capability="tools")
