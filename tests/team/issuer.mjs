@@ -1,16 +1,16 @@
-// A real OAuth authorization server on loopback: node issuer.mjs PORT RESOURCE_URL
+// A real OAuth authorization server on loopback: node issuer.mjs PORT RESOURCE_URL [ALGORITHM]
 //
-// Run it in the folder where oidc-provider is installed. It prints its URL once it listens, and has
-// a new key at each start. Its clients are `one`, `two` and `three`, each with its name as its
-// secret, and it grants them any scope. A token request may set `claims`, a JSON object that
-// overrides the token's own.
+// Run it in the folder where oidc-provider is installed. Once it listens, it prints its URL and its
+// private key, which is new at each start. Its clients are `one`, `two` and `three`, each with its
+// name as its secret, and it grants them any scope. A token request may set `claims`, a JSON object
+// that overrides the token's own.
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
-const [port, resource] = process.argv.slice(2);
+const [port, resource, alg] = process.argv.slice(2);
 console.info = console.error; // the library's notices stay off stdout
 const { Provider } = createRequire(join(process.cwd(), "package.json"))("oidc-provider");
 
@@ -26,7 +26,7 @@ const provider = new Provider(issuer, {
     grant_types: ["client_credentials"],
     response_types: [],
   })),
-  jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID(), alg: "RS256" }] },
+  jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID(), alg }] },
   ttl: { ClientCredentials: 600 },
   formats: {
     customizers: {
@@ -48,4 +48,4 @@ const provider = new Provider(issuer, {
   },
 });
 server.on("request", provider.callback());
-console.log(issuer);
+console.log(issuer, JSON.stringify(privateKey.export({ format: "jwk" })));

@@ -65,16 +65,16 @@ def http(port, path, body=None, headers=None):
 
 
 class Issuer:
-    def __init__(self, port=0):
+    def __init__(self, port=0, algorithm=("RS256",)):
         script = Path(__file__).with_name("issuer.mjs")
         self._process = subprocess.Popen(
-            [node.executable(), script, str(port), PUBLIC_URL],
+            [node.executable(), script, str(port), PUBLIC_URL, *algorithm],
             cwd=node.modules().parent,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
         )
-        self.url = self._process.stdout.readline().strip()
+        self.url, self._key = self._process.stdout.readline().split()
         self.port = int(self.url.rpartition(":")[2])
 
     def token(self, scope="think:write:*", **claims):
@@ -85,6 +85,13 @@ class Issuer:
         }
         return http(self.port, "/token", urlencode(form), headers).body["access_token"]
 
+    def unnamed_token(self, algorithm):
+        """Signed with its key, but with no `kid`, which oidc-provider itself always sets."""
+        import jwt
+
+        claims = jwt.decode(self.token(), options={"verify_signature": False})
+        return jwt.encode(claims, jwt.PyJWK.from_json(self._key).key, algorithm)
+
     def close(self):
         self._process.kill()
         self._process.communicate()
@@ -94,9 +101,10 @@ class Replica:
     def __init__(self, *flags, port=None):
         self.port = port or free_port()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close
-        command = [COMMAND, "--http", str(self.port), "--log-level", "debug", *map(str, flags)]
+        command = [COMMAND, "--http", str(self.port), *map(str, flags)]
+        command += [] if "--log-format" in flags else ["--log-level", "debug"]
         self.process = spawn(command, stderr=self._log)
-        until(lambda: "is serving" in self.log() or self.process.poll() is not None)
+        until(lambda: "listening" in self.log() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
 
     def log(self):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import HANDSHAKE, make_repository, run, step
 from tests.team.postgres import free_port
-from tests.team.support import PUBLIC_URL, Client, Issuer, http, sql
+from tests.team.support import PUBLIC_URL, Client, Issuer, http, sql, until
 
 pytestmark = pytest.mark.team
 
@@ -47,7 +47,7 @@ def test_the_official_client_goes_from_401_to_a_thought(replica, url, issuer, mo
     if discovers:
         auth = ClientCredentialsOAuthProvider(endpoint, NoStorage(), **known)
     else:
-        auth = ClientCredentialsAuth(endpoint, scopes=scopes, resource=public_url, **known)
+        auth = ClientCredentialsAuth(endpoint, scopes=scopes, **known)
 
     async def think():
         async with (
@@ -65,15 +65,15 @@ def test_the_challenge_leads_to_the_metadata(replica, url, issuer):
     refusal = Client(None).post(server)
     assert (refusal.status, refusal.headers["www-authenticate"]) == (
         401,
-        f'Bearer resource_metadata="https://think.example{METADATA}",'
+        f'Bearer resource_metadata="https://think.example{METADATA}/alpha",'
         ' scope="think:write:alpha think:read:alpha"',
     )
-    for path in (METADATA, METADATA.removesuffix("/mcp"), f"{METADATA}/alpha"):
+    endpoints = {METADATA: "", METADATA.removesuffix("/mcp"): ""}
+    endpoints |= {METADATA + it: it for it in ("/github.com/Org/Repo", "/alpha/", "/alpha")}
+    for path, endpoint in endpoints.items():
         metadata = http(server.port, path).body
-        assert (metadata["resource"], metadata["authorization_servers"]) == (
-            PUBLIC_URL,
-            [issuer.url],
-        )
+        assert metadata["resource"] == PUBLIC_URL + endpoint
+        assert metadata["authorization_servers"] == [issuer.url]
     assert metadata["scopes_supported"] == ["think:write:alpha", "think:read:alpha"]
 
 
@@ -137,6 +137,53 @@ def test_what_a_token_grants(replica, url, issuer):
     assert "file tools are off" in str(refusal.body)
     for path in ("", "/etc/passwd", "../alpha", "host:/home/ann", "*", "a%22b"):
         assert Client(issuer.token(), path).post(server).status == 404, path
+
+
+@pytest.mark.parametrize(
+    ("claim", "held"),
+    [
+        ("realm_access.roles", {"realm_access": {"roles": ["think:write:alpha"]}}),
+        ("access.think.example.roles", {"access": {"think.example": {"roles": "think:write:*"}}}),
+    ],
+)
+def test_hosted_issuers_tokens_are_understood(replica, url, issuer, claim, held):
+    server = replica(url, "--oauth-audience", "client-id", "--oauth-claim", claim)
+    ahead = int(time.time()) + 30
+    Client(issuer.token("openid", aud="client-id", nbf=ahead, **held)).think(server)
+    assert Client(issuer.token(aud="other-id")).post(server).status == 401
+    assert Client(issuer.token("openid", **dict.fromkeys(held, "x"))).post(server).status == 403
+
+
+def test_a_key_needs_no_algorithm_and_a_token_no_key_id(replica, url):
+    with closing(Issuer(algorithm=())) as first:
+        assert "alg" not in http(first.port, "/jwks").body["keys"][0]
+        server, old = replica(url, "--oauth-issuer", first.url), first.unnamed_token("PS384")
+        Client(old).think(server)
+    with closing(Issuer(first.port)) as second:
+        Client(second.unnamed_token("RS256")).think(server)
+        for token in (old, second.unnamed_token("PS384")):
+            assert Client(token).post(server).status == 401
+
+
+def test_each_call_is_logged_without_its_text(replica, url, issuer):
+    server = replica(url, "--log-format", "json")
+    ann, bob = Client(issuer.token(sub="ann")), Client(issuer.token("think:read:alpha", sub="bob"))
+    ann.think(server, "A secret.")
+    bob.text(server, "search_thoughts", query="secret")
+    bob.post(server, "resume_thinking", {"sessionId": "secret"})
+    bob.post(server, "A secret.")
+    bob.path = "/mcp/beta"
+    bob.post(server)
+    until(lambda: "forbidden" in server.log())
+    calls = [it for it in map(json.loads, server.log().splitlines()) if it["event"] == "call"]
+    assert [(it["user"], it["project"], it.get("tool"), it["outcome"]) for it in calls] == [
+        ("ann", "alpha", "sequentialthinking", "ok"),
+        ("bob", "alpha", "search_thoughts", "ok"),
+        ("bob", "alpha", "resume_thinking", "error"),
+        ("bob", "alpha", "unknown", "error"),
+        ("bob", "beta", None, "forbidden"),
+    ]
+    assert "secret" not in server.log()
 
 
 def test_an_origins_endpoint_and_its_clones_see_each_other(replica, url, issuer, start, tmp_path):

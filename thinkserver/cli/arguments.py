@@ -255,7 +255,12 @@ def _add_login_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("with --http, for a login for each user").add_argument
     add("--oauth-issuer", metavar="URL", help="serve /mcp/PROJECT to holders of its tokens")
     add("--public-url", metavar="URL", help="where clients reach /mcp: the tokens' audience")
-    add("--oauth-claim", metavar="NAME", help="a claim that grants projects, as scope does")
+    add("--oauth-audience", metavar="AUD", help="a further audience, such as a client id")
+    add(
+        "--oauth-claim",
+        metavar="NAME",
+        help="a claim that grants projects, as scope does: groups, realm_access.roles",
+    )
     add(
         "--rate-limit",
         type=positive,
@@ -277,7 +282,7 @@ def _add_server_flags(parser: argparse.ArgumentParser) -> None:
         "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
     )
     add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")
-    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning")
+    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning; with a login, info")
     add("--log-format", choices=("console", "json"), help="default: console")
     add = parser.add_argument_group("with the stages toolset").add_argument
     add("--seq-think-storage-dir", metavar="DIR", help="as --storage-dir")

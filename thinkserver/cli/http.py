@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from thinkserver.app import INSTALLING_TEAM, App
@@ -12,6 +13,7 @@ from thinkserver.cli.console import say
 from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Login, Settings
 from thinkserver.log import Log
+from thinkserver.team.call_log import log_call
 from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, Routes
@@ -78,6 +80,8 @@ def _token(host: str, settings: Settings, *, no_token: bool) -> tuple[str | None
 def _routes(app: App, host: str, login: Login | None, token: str | None) -> Routes:
     catalog, sessions = app.catalog, HttpSessions(app.catalog)
     access, metadata = _access(host, login, token, catalog.log)
+    if login:
+        catalog.middleware.append(partial(log_call, catalog))
 
     def probe() -> None:
         """A replica may start while the database is down, and takes its key when it can."""
@@ -108,8 +112,14 @@ def _access(
     try:
         from thinkserver.team.oauth import ResourceServer
 
-        limit = RateLimit(login.rate_limit)
-        server = ResourceServer(login.issuer, login.public_url, login.claim, limit, log)
+        server = ResourceServer(
+            login.issuer,
+            login.public_url,
+            audience=login.audience,
+            claim=login.claim,
+            limit=RateLimit(login.rate_limit),
+            log=log,
+        )
     except ImportError:
         raise UsageError(f"--oauth-issuer needs {INSTALLING_TEAM}") from None
     except ValueError as error:

@@ -50,6 +50,7 @@ class Login(NamedTuple):
 
     issuer: str
     public_url: str
+    audience: str | None
     claim: str | None
     rate_limit: int
 
@@ -122,7 +123,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         options,
         storage_dir,
         not quiet and log_format != "json" and not would_leak,
-        choose("log_level", str, "warning", flag("log_level")),
+        choose("log_level", str, "info" if login else "warning", flag("log_level")),
         log_format,
         sources.chosen,
         sources.warnings,
@@ -133,7 +134,8 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
 
 def _login(arguments: Namespace) -> Login | None:
     given = vars(arguments)
-    if not given.keys() & {"oauth_issuer", "public_url", "oauth_claim", "rate_limit"}:
+    flags = {"oauth_issuer", "public_url", "oauth_audience", "oauth_claim", "rate_limit"}
+    if not given.keys() & flags:
         return None
     if not given.keys() >= {"http", "oauth_issuer", "public_url"}:
         raise UsageError("a login needs all of --http, --oauth-issuer and --public-url")
@@ -142,6 +144,7 @@ def _login(arguments: Namespace) -> Login | None:
     return Login(
         given["oauth_issuer"].strip(),
         given["public_url"].strip(),
+        given.get("oauth_audience", "").strip() or None,
         given.get("oauth_claim"),
         given.get("rate_limit", DEFAULT_RATE_LIMIT),
     )

@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import suppress
 from http.client import HTTPException
+from typing import Any, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
@@ -18,12 +19,19 @@ from thinkserver.transports.http.access import is_loopback
 from thinkserver.transports.http.request import HttpError
 from thinkserver.version import __version__
 
+T = TypeVar("T")
+
 FRESH_SECONDS = 300
+ALGORITHMS = {
+    "EdDSA",
+    *(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")),
+}
+"""Only those with a public key: with any other, whoever can check a token could make one."""
 
 _PAUSE_SECONDS = 1
 """Between two fetches, so that tokens with made-up key ids cannot flood the issuer."""
 _TIMEOUT_SECONDS = 3
-_MOST_METADATA_BYTES = 1024 * 1024
+_MOST_BYTES = 1024 * 1024
 _HEADERS = {"User-Agent": f"thinkserver/{__version__}"}  # some issuers refuse urllib's own
 
 
@@ -32,19 +40,27 @@ class _Metadata(msgspec.Struct):
     jwks_uri: str
 
 
+class _KeySet(msgspec.Struct):
+    keys: list[dict[str, Any]]
+
+
+Key = dict[str, jwt.PyJWK]
+"""One key, for each algorithm that it may be used with."""
+
+
 class IssuerKeys:
     """Fetched on a thread, when first needed. While the issuer is down, the last ones serve."""
 
     def __init__(self, issuer: str, log: Log) -> None:
         self._issuer = issuer
         self._log = log
-        self._keys: dict[str | None, jwt.PyJWK] = {}
+        self._keys: dict[str | None, Key] = {}
         self._tried_at = -math.inf
         self._refresh = SingleFlight(self._try_fetching)
 
-    async def find(self, key_id: str | None) -> jwt.PyJWK | None:
+    async def find(self, key_id: str | None, *, anew: bool = False) -> Key | None:
         """An unknown id is looked for anew, as it may come from a rotation."""
-        if key_id not in self._keys or time.monotonic() - self._tried_at > FRESH_SECONDS:
+        if anew or key_id not in self._keys or time.monotonic() - self._tried_at > FRESH_SECONDS:
             is_current = await self._refresh()
             if not is_current and key_id not in self._keys:
                 raise HttpError(503, "The issuer's keys cannot be fetched", {"retry-after": "5"})
@@ -54,24 +70,24 @@ class IssuerKeys:
         await asyncio.sleep(max(0, self._tried_at + _PAUSE_SECONDS - time.monotonic()))
         try:
             self._keys = await asyncio.to_thread(self._fetch)
-        except (OSError, HTTPException, ValueError, msgspec.DecodeError, jwt.PyJWTError) as error:
+        except (OSError, HTTPException, ValueError, msgspec.DecodeError) as error:
             self._log.warning("issuer's keys not fetched", issuer=self._issuer, cause=str(error))
             return False
         finally:
             self._tried_at = time.monotonic()
         return True
 
-    def _fetch(self) -> dict[str | None, jwt.PyJWK]:
+    def _fetch(self) -> dict[str | None, Key]:
         metadata = self._metadata()
         if metadata.issuer != self._issuer:
             raise ValueError(f"it calls itself {metadata.issuer}: give exactly that")
-        client = jwt.PyJWKClient(
-            check_secure(metadata.jwks_uri),
-            cache_jwk_set=False,
-            headers=_HEADERS,
-            timeout=_TIMEOUT_SECONDS,
-        )
-        return {key.key_id: key for key in client.get_signing_keys()}
+        published = _get(metadata.jwks_uri, _KeySet).keys
+        usable = [(it.get("kid"), key) for it in published if (key := _signing_key(it))]
+        if not usable:
+            raise ValueError("it publishes no key for an algorithm that is allowed")
+        if len(usable) == 1:  # then a token need not name it
+            usable.append((None, usable[0][1]))
+        return {key_id: key for key_id, key in usable if isinstance(key_id, str | None)}
 
     def _metadata(self) -> _Metadata:
         """From where RFC 8414 puts it, else from either place of OpenID Connect's."""
@@ -82,13 +98,26 @@ class IssuerKeys:
             f"{origin}/.well-known/openid-configuration{path}",
             f"{origin}{path}/.well-known/openid-configuration",
         ):
-            with (
-                suppress(HTTPError, msgspec.DecodeError),
-                urlopen(Request(url, headers=_HEADERS), timeout=_TIMEOUT_SECONDS) as response,
-            ):
-                check_secure(response.url)  # it may have been redirected
-                return msgspec.json.decode(response.read(_MOST_METADATA_BYTES), type=_Metadata)
+            with suppress(HTTPError, msgspec.DecodeError):
+                return _get(url, _Metadata)
         raise ValueError("it publishes no metadata with a jwks_uri under /.well-known/")
+
+
+def _get(url: str, shape: type[T]) -> T:
+    request = Request(check_secure(url), headers=_HEADERS)
+    with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+        check_secure(response.url)  # it may have been redirected
+        return msgspec.json.decode(response.read(_MOST_BYTES), type=shape)
+
+
+def _signing_key(published: dict[str, Any]) -> Key:
+    """One that names no algorithm serves all of its kind. It is empty if it serves none."""
+    key = {}
+    for algorithm in ALGORITHMS if published.get("use", "sig") == "sig" else ():
+        if published.get("alg", algorithm) == algorithm:
+            with suppress(jwt.PyJWTError, ValueError, TypeError):
+                key[algorithm] = jwt.PyJWK(published, algorithm)
+    return key
 
 
 def check_secure(url: str) -> str:

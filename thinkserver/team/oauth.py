@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,18 +10,15 @@ import jwt
 
 from thinkserver.log import Log
 from thinkserver.protocol.identity import Identity
-from thinkserver.team.issuer_keys import IssuerKeys, check_secure
+from thinkserver.team.issuer_keys import ALGORITHMS, IssuerKeys, check_secure
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, METADATA_PATH
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects.locating import canonical_name
 from thinkserver.transports.http.request import Event, HttpError
 
-# Only those with a public key: with any other, whoever can check a token could make one.
-_ALGORITHMS = {
-    "EdDSA",
-    *(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")),
-}
+_CLOCK_LEEWAY_SECONDS = 60
+"""An issuer whose clock runs a moment ahead would have its new tokens refused."""
 # With no colon and no leading slash, it is never the name of somebody's folder.
 _PROJECT = r"(?!\.)(?=.{1,255}\Z)[\w.~+@-]+(?:/[\w.~+@-]+)*"
 _PLAIN_URL = r"[\w.~%+:/\[\]-]+"
@@ -28,7 +26,14 @@ _PLAIN_URL = r"[\w.~%+:/\[\]-]+"
 
 class ResourceServer:
     def __init__(
-        self, issuer: str, public_url: str, claim: str | None, limit: RateLimit, log: Log
+        self,
+        issuer: str,
+        public_url: str,
+        *,
+        audience: str | None,
+        claim: str | None,
+        limit: RateLimit,
+        log: Log,
     ) -> None:
         """Raises ValueError for a URL that cannot serve."""
         for url in (issuer, public_url):
@@ -43,13 +48,16 @@ class ResourceServer:
         self._issuer = issuer
         self._keys = IssuerKeys(issuer, log)
         self._claims = ["scope", claim] if claim else ["scope"]
+        self._audiences = [self._resource, audience] if audience else [self._resource]
         self._limit = limit
+        self._log = log
 
     def metadata(self, path: str) -> dict[str, object]:
         """RFC 9728's document. `path` is what follows `METADATA_PATH`, and may name a project."""
-        project = _project_in(path.removeprefix(self._path))
+        path = path.removeprefix(self._path)
+        project = _project_in(path)
         return {
-            "resource": self._resource,
+            "resource": self.origin + self._endpoint(path),
             "resource_name": "thinkserver",
             "authorization_servers": [self._issuer],
             "scopes_supported": _scopes_for(project or "*"),
@@ -63,16 +71,15 @@ class ResourceServer:
         sent = b",".join(value for name, value in scope["headers"] if name == b"authorization")
         scheme, _, token = sent.partition(b" ")
         if scheme.lower() != b"bearer":
-            raise self._challenge(401, "A bearer token is required", project)
-        # Clients ask for a token either for the metadata's resource or for the URL that they use.
-        audiences = [self._resource, self._resource + path]
+            raise self._challenge(401, "A bearer token is required", path)
+        audiences = [*self._audiences, self.origin + self._endpoint(path)]
         try:
             claims = await self._verified(token.strip(), audiences)
         except jwt.PyJWTError as error:
             said = (
                 f"The token is not valid: {str(error)[:200]!a}"  # it may quote the token's header
             )
-            raise self._challenge(401, said, project, "invalid_token") from None
+            raise self._challenge(401, said, path, "invalid_token") from None
         if wait := self._limit.wait_for(claims["sub"]):
             limit = f"The limit is {self._limit.per_minute:,} requests a minute for each user"
             raise HttpError(429, limit, {"retry-after": str(math.ceil(wait))})
@@ -83,25 +90,39 @@ class ResourceServer:
             )
         rights = self._rights(claims, project)
         if not rights:
+            self._log.info("call", user=claims["sub"], project=project, outcome="forbidden")
             lacking = f"The token has neither {' nor '.join(_scopes_for(project))}"
-            raise self._challenge(403, lacking, project, "insufficient_scope")
+            raise self._challenge(403, lacking, path, "insufficient_scope")
         return Identity(claims["sub"], project, read_only="write" not in rights)
 
-    async def _verified(self, token: bytes, audiences: list[str]) -> dict[str, Any]:
+    async def _verified(
+        self, token: bytes, audiences: list[str], *, anew: bool = False
+    ) -> dict[str, Any]:
         header = jwt.get_unverified_header(token)
-        if str(header.get("alg")) not in _ALGORITHMS:
+        algorithm, key_id = str(header.get("alg")), header.get("kid")
+        if algorithm not in ALGORITHMS:
             raise jwt.InvalidAlgorithmError("its algorithm is not allowed")
-        if (key := await self._keys.find(header.get("kid"))) is None:
+        if (key := await self._keys.find(key_id, anew=anew)) is None:
             raise jwt.InvalidSignatureError("the issuer has no such key")
-        claims: dict[str, Any] = jwt.decode(
-            token,
-            key,
-            algorithms=[key.algorithm_name],
-            audience=audiences,
-            issuer=[self._issuer],
-            # An issuer whose clock runs a moment ahead would have its new tokens refused.
-            options={"require": ["exp", "sub"], "verify_iat": False},
-        )
+        try:
+            if algorithm not in key:
+                raise jwt.InvalidSignatureError("its algorithm is not its key's")
+            claims: dict[str, Any] = jwt.decode(
+                token,
+                key[algorithm],
+                algorithms=[algorithm],
+                audience=audiences,
+                issuer=[self._issuer],
+                leeway=_CLOCK_LEEWAY_SECONDS,
+                options={"require": ["exp", "sub"], "verify_iat": False},
+            )
+        except jwt.InvalidSignatureError:
+            if key_id or anew:
+                raise
+            # With no id, this is the only sign of a rotation.
+            return await self._verified(token, audiences, anew=True)
+        if int(claims["exp"]) <= time.time():  # the leeway must not lengthen its life
+            raise jwt.ExpiredSignatureError("it has expired")
         if not 0 < len(claims["sub"]) <= MAX_NAME_LENGTH:
             raise jwt.InvalidTokenError("its subject is empty or too long")
         return claims
@@ -109,7 +130,7 @@ class ResourceServer:
     def _rights(self, claims: dict[str, Any], project: str) -> set[str]:
         rights = set()
         for name in self._claims:
-            held = claims.get(name)
+            held = _claim(claims, name)
             granted = held.split() if isinstance(held, str) else held
             for each in granted if isinstance(granted, list) else ():
                 found = re.fullmatch(r"think:(read|write):(.+)", str(each))
@@ -117,16 +138,30 @@ class ResourceServer:
                     rights.add(found[1])
         return rights
 
+    def _endpoint(self, path: str) -> str:
+        """Its public path, spelt as the client spelt it: a strict one compares the two."""
+        return self._path + (path if path.startswith("/") and _project_in(path) else "")
+
     def _challenge(
-        self, status: int, message: str, project: str | None, error: str | None = None
+        self, status: int, message: str, path: str, error: str | None = None
     ) -> HttpError:
         fields = {
             "error": error,
-            "resource_metadata": f"{self.origin}{METADATA_PATH}{self._path}",
-            "scope": " ".join(_scopes_for(project or "*")),
+            "resource_metadata": f"{self.origin}{METADATA_PATH}{self._endpoint(path)}",
+            "scope": " ".join(_scopes_for(_project_in(path) or "*")),
         }
         challenge = ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)
         return HttpError(status, message, {"www-authenticate": f"Bearer {challenge}"})
+
+
+def _claim(claims: object, name: str) -> object:
+    """A dot leads into an object, as in `realm_access.roles`, or is part of a name, as in a URL."""
+    if not isinstance(claims, dict):
+        return None
+    if name in claims:
+        return claims[name]
+    outer = (key for key in claims if name.startswith(f"{key}."))
+    return next(filter(None, (_claim(claims[key], name[len(key) + 1 :]) for key in outer)), None)
 
 
 def _project_in(path: str) -> str | None:

@@ -40,7 +40,7 @@ class Routes:
                 return await _send_json(send, 200, {"status": "ok", "database": "up"})
             return await _send_json(send, 503, {"status": "failing", "database": "down"})
         elif self._metadata and f"{path}/".startswith(f"{METADATA_PATH}/"):
-            metadata = self._metadata(path.removeprefix(METADATA_PATH))
+            metadata = self._metadata(scope["path"].removeprefix(METADATA_PATH))
             return await _send_json(send, 200, metadata)
         else:
             endpoint = f"{MCP_PATH}/PROJECT" if self._metadata else MCP_PATH
