@@ -23,6 +23,7 @@ def source(request, project, storage, monkeypatch):
         with scratch_server() as server:
             monkeypatch.setenv("THINKSERVER_STORE", url := server.new_database())
             server.load(url, (FORMAT_2 / "postgres.sql").read_text("utf-8"))
+            server.load(url, "CREATE PUBLICATION everything FOR ALL TABLES")  # as hosts may have
             yield
         return
     if request.param == "sqlite":

@@ -5,10 +5,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 PASSWORD = "correct-horse-battery"
 
@@ -38,6 +40,9 @@ class Server:
     def stop(self) -> None:
         """As abruptly as a crash: the next start has to recover."""
         self.run("pg_ctl", "stop", "--wait", "-D", "data", "--mode=immediate")
+
+    def log(self) -> str:
+        return (self._folder / "log").read_text()
 
     def url(self, database: str) -> str:
         return f"postgresql://think:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -80,6 +85,35 @@ def scratch_server(*, syncs: bool = True) -> Iterator[Server]:
         finally:
             if Path(folder, "data", "postmaster.pid").exists():
                 server.stop()
+
+
+@contextmanager
+def pooler(url: str, connections: int) -> Iterator[str]:
+    """The URL of that database behind PgBouncer, which lends a connection for each transaction."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if program is None:
+        raise RuntimeError("This needs pgbouncer on PATH. On Debian: apt-get install pgbouncer")
+    direct, port = urlsplit(url).port, free_port()
+    with tempfile.TemporaryDirectory(prefix="pgbouncer-") as folder:
+        Path(folder, "users").write_text(f'"think" "{PASSWORD}"\n')
+        Path(folder, "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={direct}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\nlogfile = log\npool_mode = transaction\n"
+            f"default_pool_size = {connections}\nserver_round_robin = 1\n"
+        )
+        if _USER:
+            shutil.chown(folder, _USER)
+        with subprocess.Popen([program, "--quiet", "ini"], cwd=folder, user=_USER) as process:
+            try:
+                log = Path(folder, "log")
+                while not (log.exists() and "listening on" in log.read_text()):
+                    if process.poll() is not None:
+                        raise RuntimeError("pgbouncer did not start")
+                    time.sleep(0.01)
+                yield url.replace(f":{direct}/", f":{port}/")
+            finally:
+                process.kill()
 
 
 def free_port() -> int:

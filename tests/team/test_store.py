@@ -221,6 +221,21 @@ def test_a_role_that_owns_only_the_schema_is_enough(open_store, url):
     assert journal.projects() == {"p": 80}
 
 
+def test_calls_share_the_connections_that_a_full_server_leaves(open_store, own_postgres):
+    """It says so in other words than to a role at its limit, and they differ by version."""
+    url = own_postgres.new_database()
+    sql(url, "ALTER SYSTEM SET max_connections = 5")
+    sql(url, "CREATE ROLE few LOGIN PASSWORD 'x'; CREATE SCHEMA thinkserver AUTHORIZATION few")
+    own_postgres.run("pg_ctl", "restart", "--wait", "-D", "data", "-l", "log")
+    store = open_store(f"postgresql://few:x@{url.partition('@')[2]}")
+    journal = Journal(store, SCOPE)
+    with ThreadPoolExecutor() as pool:
+        with store.read(DEADLINE), store.read(DEADLINE):
+            third = pool.submit(journal.projects)
+            until(lambda: third.done() or own_postgres.log().count("slots are reserved") > 1)
+        assert third.result() == {}
+
+
 def test_a_dump_restores_into_another_cluster(open_store, own_postgres, journal, url):
     journal.load("s", chain("indexed"))
     assert journal.search("indexed", 5)

@@ -1,7 +1,9 @@
 """A connection that does not wait for ever, and the words for what goes wrong on one."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 import psycopg
@@ -17,6 +19,13 @@ ANSWER_SECONDS = 3
 """For what a database that is up does at once: to accept a connection, or begin a transaction."""
 LONG_WORK_SECONDS = 600
 
+_SERVERS_MARK = r"^\w+:  "
+"""libpq puts a severity, in the server's language, before what the server itself said."""
+
+
+class NotAllowedError(UnusableStoreError):
+    """The role lacks a right, or the server takes no writes."""
+
 
 class Connection(psycopg.Connection[TupleRow]):
     """After a wait was given up, it is closed, and so the server rolls its transaction back."""
@@ -24,6 +33,8 @@ class Connection(psycopg.Connection[TupleRow]):
     silence: float = ANSWER_SECONDS
     """How many seconds the server may stay silent. A frozen one keeps its sockets open."""
     cancelled: Callable[[], bool] = staticmethod(bool)
+    in_turn: Callable[[Hashable], AbstractContextManager[None]]
+    """For the statements that take one lock, which it is given a name of. See `turns`."""
 
     def wait(self, gen: PQGen[T], *arguments: Any, **options: Any) -> T:
         try:
@@ -66,14 +77,29 @@ def unreachable(cause: str) -> StoreError:
     return error.advising("Check the store's URL, and that PostgreSQL is running.")
 
 
+def locked() -> StoreError:
+    return StoreError("another writer kept the session locked").advising("Try again.")
+
+
+def is_turned_away(error: psycopg.Error) -> bool:
+    """By a server that is up. libpq keeps no code of that, and words differ by version."""
+    return error.sqlstate is None and bool(re.match(_SERVERS_MARK, _first_line(error)))
+
+
+def _first_line(error: psycopg.Error) -> str:
+    """Further lines may quote the values of a row."""
+    return str(error).partition("\n")[0].rpartition("failed: ")[2]
+
+
 def explain(error: psycopg.Error) -> StoreError:
-    # An error's further lines may quote the values of a row.
-    said = error.diag.message_primary or str(error).partition("\n")[0].rpartition("failed: ")[2]
-    said = " ".join(said.split()).removeprefix("FATAL: ")
+    said = error.diag.message_primary or re.sub(_SERVERS_MARK, "", _first_line(error))
+    said = " ".join(said.split())
     if isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected):
-        return StoreError("another writer kept the session locked").advising("Try again.")
+        return locked()
+    if is_turned_away(error):
+        return StoreError(f"the database refused the connection: {said}")
     if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
-        refused = UnusableStoreError(f"the database refused: {said}")
+        refused = NotAllowedError(f"the database refused: {said}")
         return refused.advising("Connect to the primary, with the role that owns the schema.")
     if isinstance(error, errors.DiskFull):
         return StoreError("the database's disk is full").advising("Free some space on it.")

@@ -1,9 +1,11 @@
 """A pool of connections, and the transactions that run on them."""
 
 import logging
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -17,9 +19,10 @@ from thinkserver.stores.postgres.connection import (
     ANSWER_SECONDS,
     Connection,
     explain,
-    unreachable,
+    is_turned_away,
 )
 from thinkserver.stores.postgres.text import ADAPTERS
+from thinkserver.stores.postgres.turns import STUCK_SECONDS, Turns
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 
@@ -32,6 +35,8 @@ _DEFAULTS = {
     "fallback_application_name": "thinkserver",
     "keepalives_idle": 30,
 }
+# A pooler gives each transaction any connection, so none keeps a setting or a prepared statement.
+_STATELESS = {"autocommit": True, "prepare_threshold": None}
 _READ = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _WRITE = "ISOLATION LEVEL READ COMMITTED"
 # One round trip, which also shows that the connection is alive and the format still ours.
@@ -41,7 +46,7 @@ _BEGIN = f"""
     BEGIN {{mode}};
     SELECT format, set_config('search_path', '{migrations.SCHEMA}', true),
         set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
-        set_config('lock_timeout', '{{lock_wait:.0f}}ms', true),
+        set_config('lock_timeout', '{{lock_wait}}ms', true),
         set_config('idle_in_transaction_session_timeout', '60s', true)
     FROM {migrations.SCHEMA}.store
 """
@@ -66,12 +71,16 @@ class Database:
         self._opening = Lock()
         self._refusal: tuple[float, psycopg.Error] | None = None
         """When and why an attempt to connect last failed."""
+        self._lent: set[Connection] = set()
+        self._turns = Turns(connections // 2)
+        self.turns_before_connecting = Turns(math.inf)
+        """For a lock that is known before the transaction begins."""
 
     @contextmanager
     def reading(self, deadline: Deadline) -> Iterator[Connection]:
         with self._transaction(_READ, deadline) as db:
             yield db
-            db.run("COMMIT")  # after a rollback, psycopg prepares every statement anew
+            db.run("COMMIT")
 
     @contextmanager
     def writing(self, deadline: Deadline, commit: str = "COMMIT") -> Iterator[Connection]:
@@ -79,7 +88,7 @@ class Database:
             yield db
             db.cancelled = bool
             try:
-                db.execute(commit, prepare=False)
+                db.run(commit)
             except (psycopg.Error, StoreError) as error:
                 if not db.closed:
                     raise
@@ -105,6 +114,8 @@ class Database:
         pool, since = self._open(), time.monotonic()
         while True:
             db, has_begun = self._borrow(pool, deadline, since), False
+            self._lent.add(db)
+            db.in_turn = partial(self._in_turn, db, deadline, set())
             try:
                 _begin(db, mode, deadline)
                 has_begun = True
@@ -116,7 +127,21 @@ class Database:
                     raise explain(error) from None
             finally:
                 _leave_transaction(db)
+                self._lent.discard(db)
                 pool.putconn(db)
+
+    @contextmanager
+    def _in_turn(
+        self, db: Connection, deadline: Deadline, held: set[Hashable], lock: Hashable
+    ) -> Iterator[None]:
+        if lock in held:  # the first in line may be waiting for this very transaction
+            yield
+            return
+        with self._turns.take(lock, deadline) as waited:
+            if waited > STUCK_SECONDS:
+                db.run(f"SET LOCAL lock_timeout = {_milliseconds(deadline.lock_wait - waited)}")
+            yield
+        held.add(lock)
 
     def _borrow(
         self, pool: ConnectionPool[Connection], deadline: Deadline, since: float
@@ -127,11 +152,13 @@ class Database:
             deadline.check()
             refusal = self._refusal[1] if self._refusal and self._refusal[0] > since else None
             # A server that allows no more connections is up, and one of ours will come free.
-            is_in_use = pool.get_stats()["pool_size"] > 1 and "too many" in str(refusal)
-            if refusal and not is_in_use:
+            has_some = self._lent or pool.get_stats()["pool_size"] > 1
+            is_late = time.monotonic() - since > _WAIT_SECONDS
+            if refusal and (is_late or not (has_some and is_turned_away(refusal))):
                 raise explain(refusal)
-            if time.monotonic() - since > _WAIT_SECONDS:
-                raise unreachable(f"no connection was free for {_WAIT_SECONDS} seconds")
+            if is_late:
+                busy = f"no connection to the database was free for {_WAIT_SECONDS} seconds"
+                raise StoreError(busy).advising("Try again.")
             if pool.closed:
                 raise StoreError("the store was closed")
 
@@ -139,7 +166,7 @@ class Database:
         with self._opening:
             self._pool = self._pool or ConnectionPool(
                 connection_class=self._connection_class(),
-                kwargs={**self._settings, "autocommit": True, "context": ADAPTERS},
+                kwargs={**self._settings, **_STATELESS, "context": ADAPTERS},
                 min_size=0,
                 max_size=self._connections,
                 max_idle=_IDLE_SECONDS,
@@ -170,17 +197,21 @@ def _begin(db: Connection, mode: str | None, deadline: Deadline) -> None:
     if mode is None:
         db.run("SELECT")
         return
-    lock_wait = min(deadline.lock_wait, 3600)
-    begin = _BEGIN.format(mode=mode, lock_wait=max(1, 1000 * lock_wait))  # 0 would mean no limit
+    lock_wait = _milliseconds(deadline.lock_wait)
+    begin = _BEGIN.format(mode=mode, lock_wait=lock_wait)
     while _format_after(db, begin) != migrations.FORMAT:
         db.run("ROLLBACK")
         migrations.migrate(db)
-    db.silence = lock_wait + _WAIT_SECONDS
+    db.silence = lock_wait / 1000 + _WAIT_SECONDS
+
+
+def _milliseconds(lock_wait: float) -> int:
+    return max(1, round(1000 * min(lock_wait, 3600)))  # 0 would mean no limit
 
 
 def _format_after(db: Connection, begin: str) -> int | None:
     try:
-        results = db.execute(begin, prepare=False)
+        results = db.execute(begin)
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
         return None
     results.nextset()

@@ -92,10 +92,54 @@ def forget_erased(database: Database, deadline: Deadline) -> None:
             part.forget(session)
 
 
+def unindexed(db: Connection, repository: Repository, deadline: Deadline) -> dict[Place, str]:
+    """The documents that `update` would add, for a role that may not."""
+    documents: dict[Place, str] = {}
+    for key in repository:
+        lagging = _lagging(db, key, 0, None)
+        for lag in lagging:
+            if lag.last and lag.heading != lag.indexed_heading:
+                documents[lag.key, 0] = words.document(lag.heading)
+        while lagging := [lag for lag in lagging if lag.last > lag.indexed_last]:
+            deadline.check()
+            if not (found := _new_documents(db, lagging, _LARGEST_SLICE_THOUGHTS)):
+                break
+            documents |= found
+            reached = dict(found.keys())
+            lagging = [
+                lag._replace(indexed_last=reached.get(lag.key, lag.indexed_last)) for lag in lagging
+            ]
+    return documents
+
+
+def _lagging(db: Connection, repository: int, start: int, limit: int | None) -> list[_Lag]:
+    return [
+        _Lag(key, last, words.heading(name, title), *rest)
+        for key, last, name, title, *rest in db.all(_LAGGING, repository, start, limit)
+    ]
+
+
+def _new_documents(db: Connection, lagging: list[_Lag], room: int) -> dict[Place, str]:
+    """In order."""
+    keys, afters, lasts = [], [], []
+    for lag in lagging:
+        if taken := min(room, lag.last - lag.indexed_last):
+            keys.append(lag.key)
+            afters.append(lag.indexed_last)
+            lasts.append(lag.indexed_last + taken)
+            room -= taken
+    found = db.all(_THOUGHTS, keys, afters, lasts, _LARGEST_SLICE_BYTES)
+    rows = ((key, stored_row(rest)) for key, *rest in found)
+    return {
+        (key, row.position): words.document(words.searchable_text(row.thought)) for key, row in rows
+    }
+
+
 @contextmanager
 def _changing(database: Database, repository: int, deadline: Deadline) -> Iterator["_Part"]:
     """The lock comes before any read, so that nothing is indexed after it was forgotten."""
-    with database.writing(deadline) as db:
+    turn = database.turns_before_connecting.take(repository, deadline)
+    with turn, database.writing(deadline) as db:
         db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", str(repository)))
         db.silence = LONG_WORK_SECONDS / 10
         yield _Part(db, repository)
@@ -110,19 +154,14 @@ class _Part:
 
     def index_slice(self, start: int, room: int) -> int | None:
         """Of the sessions from the key `start` on. Returns the key to go on from, if any."""
-        lagging = [
-            _Lag(key, last, words.heading(name, title), *rest)
-            for key, last, name, title, *rest in self._db.all(
-                _LAGGING, self._repository, start, room
-            )
-        ]
+        lagging = _lagging(self._db, self._repository, start, room)
         if not lagging:
             return None
         live = [lag for lag in lagging if lag.last]
         for lag in lagging:
             if lag.indexed_last and not lag.last:
                 self.forget(lag.key)
-        documents = self._new_documents(live, room)
+        documents = _new_documents(self._db, live, room)
         reached = {lag.key: lag.indexed_last for lag in lagging} | dict(documents.keys())
         begun, lengths = [lag for lag in live if reached[lag.key]], defaultdict[int, int](int)
         thoughts = len(documents)
@@ -148,22 +187,6 @@ class _Part:
         if last := self._db.one(delete, session):
             self._count(-1, -last, -self._remove(session, last))
         self._db.run("DELETE FROM erased WHERE session = %s", session)
-
-    def _new_documents(self, lagging: list[_Lag], room: int) -> dict[Place, str]:
-        """In order."""
-        keys, afters, lasts = [], [], []
-        for lag in lagging:
-            if taken := min(room, lag.last - lag.indexed_last):
-                keys.append(lag.key)
-                afters.append(lag.indexed_last)
-                lasts.append(lag.indexed_last + taken)
-                room -= taken
-        found = self._db.all(_THOUGHTS, keys, afters, lasts, _LARGEST_SLICE_BYTES)
-        rows = ((key, stored_row(rest)) for key, *rest in found)
-        return {
-            (key, row.position): words.document(words.searchable_text(row.thought))
-            for key, row in rows
-        }
 
     def _add(self, documents: dict[Place, str]) -> None:
         self._db.run(

@@ -143,6 +143,7 @@ _FORMAT_2 = """
     CREATE INDEX by_token ON sessions (token);
     CREATE INDEX by_source ON sessions (source) WHERE source IS NOT NULL;
     ALTER TABLE thoughts ADD author text;
+    GRANT SELECT ON SEQUENCE thoughts_id_seq TO PUBLIC;  -- feed.py reads it, and it is no table
     CREATE TABLE replacements (
         id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
         old text NOT NULL,  -- this and the next are tokens

@@ -5,8 +5,9 @@ from contextlib import contextmanager, suppress
 
 from thinkserver.store_url import without_password
 from thinkserver.stores.postgres import indexing, migrations
-from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, NotAllowedError
 from thinkserver.stores.postgres.database import Database
+from thinkserver.stores.postgres.lagging_index import LaggingIndex
 from thinkserver.stores.postgres.reader import PostgresReader
 from thinkserver.stores.postgres.word_index import PostgresIndex
 from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
@@ -42,10 +43,16 @@ class PostgresStore:
 
     @contextmanager
     def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
-        with deadline.catching_up() as briefly:
-            indexing.update(self._index_database, repository, briefly)
+        may_index = True
+        try:
+            indexing.update(self._index_database, repository, deadline)
+        except NotAllowedError:
+            may_index = False
         with self._index_database.reading(deadline) as db:
-            yield PostgresIndex(db, repository)
+            if may_index:
+                yield PostgresIndex(db, repository)
+            else:
+                yield LaggingIndex(db, repository, indexing.unindexed(db, repository, deadline))
 
     def scrub(self, deadline: Deadline) -> None:
         indexing.forget_erased(self._index_database, deadline)

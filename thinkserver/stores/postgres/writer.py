@@ -62,11 +62,12 @@ class PostgresWriter(PostgresReader):
         return super().links(token) if found and self._hold_links() else found
 
     def conversation(self, key: ConversationKey) -> str | None:
-        state: str | None = self.db.one(
-            "INSERT INTO conversations VALUES (%s, %s)"
-            " ON CONFLICT (digest) DO UPDATE SET saved_at = excluded.saved_at RETURNING state",
-            *(digest(*key), clock.now()),
-        )
+        with self.db.in_turn(("conversation", *key)):
+            state: str | None = self.db.one(
+                "INSERT INTO conversations VALUES (%s, %s)"
+                " ON CONFLICT (digest) DO UPDATE SET saved_at = excluded.saved_at RETURNING state",
+                *(digest(*key), clock.now()),
+            )
         return state
 
     def create(self, session: NewSession) -> Tail:
@@ -236,7 +237,8 @@ class PostgresWriter(PostgresReader):
         return is_new
 
     def _lock(self, *names: str) -> None:
-        self.db.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
+        with self.db.in_turn(names):
+            self.db.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
 
 
 def _author_digest(about: About) -> bytes | None:
