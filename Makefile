@@ -5,7 +5,7 @@ SERVER ?= $(BIN)/thinkserver --memory
 SET ?= ../shared/cases/search/peps.json
 
 .PHONY: demo test test-install test-browser test-team lint conformance interop bundle
-.PHONY: bench bench-scale bench-search bench-embedded bench-team bench-host
+.PHONY: bench bench-scale bench-search bench-recall bench-embedded bench-team bench-host
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
@@ -49,6 +49,10 @@ bench-scale: $(VENV)/.run
 
 bench-search: $(VENV)/.run
 	$(BIN)/python -m conformance.bench.search $(SET)
+
+bench-recall: $(VENV)/.run
+	$(BIN)/python -m compileall -q thinkserver
+	$(BIN)/python -m conformance.bench.recall $(CLONE) $(FLAGS)
 
 bench-host: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver

@@ -21,7 +21,7 @@ _GROUP, _MOST_GROUPS, _MOST_EDITS = 100, 5, 3
 _EDIT_CHARACTERS, _PROMPT_CHARACTERS, _LEAST_REASON_CHARACTERS = 600, 400, 300
 _MOST_DECISION_FILES, _MOST_FOLLOW_UP_FILES = 20, 10
 _SHORT_HASH = 7
-_SINCE = "2021-01-01"
+SINCE = "2021-01-01"
 # A hash, and the subject and date that may follow it in brackets.
 _CITATION = re.compile(
     r"(?:[Cc]ommit )?\b((?=[0-9a-f]*[0-9])[0-9a-f]{7,40})\b\s*(\((?:[^()]|\([^()]*\))*\))?"
@@ -79,7 +79,7 @@ class _Commit(msgspec.Struct, frozen=True):
         return is_explained and len(self.files) <= _MOST_DECISION_FILES
 
 
-def groups(clone: Path, since: str = _SINCE, stored: int = _GROUP) -> Iterator[Group]:
+def groups(clone: Path, since: str = SINCE, stored: int = _GROUP) -> Iterator[Group]:
     """Each has 100 follow-ups. Commits that no follow-up cites bring its decisions to `stored`."""
     history, dice = list(_history(clone, since)), random.Random(1)
     pairs = list(_pairs(history))
@@ -173,7 +173,7 @@ def _side(hunk: str, sign: str) -> str:
 
 def main() -> None:
     clone, *rest = sys.argv[1:] or sys.exit(__doc__)
-    since, stored = rest[0] if rest else _SINCE, int(rest[1]) if rest[1:] else _GROUP
+    since, stored = rest[0] if rest else SINCE, int(rest[1]) if rest[1:] else _GROUP
     sys.stdout.buffer.write(msgspec.json.encode(list(groups(Path(clone), since, stored))))
 
 

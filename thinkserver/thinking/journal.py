@@ -387,13 +387,23 @@ class Journal(msgspec.Struct, frozen=True):
             return said.text or None
         return None
 
-    def why(self, path: str) -> list["Reason"]:
-        """The decisions that name a file or folder, newest first. `path` starts at the root."""
+    def why(self, path: str, line: int | None = None) -> list["Reason"]:
+        """The decisions behind a file, folder or line, newest first. `path` is from the root."""
         from thinkserver.thinking.reading.why import reasons
 
         self.catch_up()
         with self._look() as lookup:
-            return reasons(lookup, path)
+            return reasons(lookup, path, line)
+
+    def why_name(self, name: str) -> list["Reason"]:
+        from thinkserver.thinking.reading.why import reasons_for_name
+        from thinkserver.thinking.search.names import holders
+
+        with self._look() as lookup:
+            within = lookup.repository
+        return self._with_words(
+            within, lambda it, at: reasons_for_name(it, name, holders(at, name))
+        )
 
     def recorded_after(
         self, cursor: str | None, *, everywhere: bool = False

@@ -1,12 +1,16 @@
 """`sessions`, `search` and `why`."""
 
+import os
+import re
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere, project_path
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import COMMITS, Decision, Hit
 from thinkserver.thinking.reading import summary
@@ -64,10 +68,9 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        path = project_path(arguments.file, settings.options.project.folder)
-        reasons = journal.why(path)
+        reasons, nothing = _reasons_for(journal, arguments.file, settings.options.project.folder)
     if not reasons:
-        console.say(f"No decision names {path or 'a file'}.")
+        console.say(nothing)
     if arguments.json:
         console.emit_json(json_text.indented(list(map(_reason_as_json, reasons))))
     else:
@@ -75,6 +78,23 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
             console.emit("\n" if index else "")
             _emit_reason(reason, journal.scope.project.name)
     return 0 if reasons else 1
+
+
+def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[Reason], str]:
+    """And what to say if there are none. A file of that very name goes before other readings."""
+    is_there = os.path.lexists(asked)
+    if not is_there and (place := re.fullmatch(r"(.+):([0-9]{1,9})", asked)):
+        path, line = project_path(place[1], root), int(place[2])
+        if root is None:
+            console.say(
+                "This project has no folder to read the line in, so all of the file counts."
+            )
+            return journal.why(path), f"No decision names {path}."
+        return journal.why(path, line), f"No decision wrote line {line} of {path}."
+    reasons = journal.why(path := project_path(asked, root))
+    if not (reasons or is_there) and (name := asked.removesuffix("()")).isidentifier():
+        return journal.why_name(name), f"No decision wrote or names {name}."
+    return reasons, f"No decision names {path or 'a file'}."
 
 
 def _as_json(decision: Decision) -> dict[str, Any]:
@@ -117,6 +137,7 @@ def _reason_as_json(reason: Reason) -> dict[str, Any]:
     return _as_json(reason.decision) | {
         "rejected": reason.decision.rejected,
         "since": reason.histories,
+        "lines": reason.decision.lines,
     }
 
 
@@ -135,6 +156,8 @@ def _emit_reason(reason: Reason, home: str) -> None:
         console.report(f"  {summary.rejection(rejection, _CONCLUSION_LENGTH)}")
     for history in reason.histories:
         console.report(": ".join(filter(None, [f"  {history.path}", history.in_words()])))
+    if decision.lines:
+        console.report(f"  {summary.surviving(decision.lines)}")
 
 
 def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:

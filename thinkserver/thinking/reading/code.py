@@ -2,11 +2,18 @@
 
 import os
 
-from thinkserver.thinking.model.session import Session, Surviving
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.session import Decision, Session, Surviving
 from thinkserver.thinking.projects import source
 from thinkserver.thinking.projects.file_history import histories_of
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text import fingerprints
+
+
+def in_full(lookup: Lookup, session: Session) -> Decision:
+    """With all that its line says."""
+    return replace(lookup.decision(session, whole=True), lines=surviving(lookup, session))
 
 
 def surviving(lookup: Lookup, session: Session) -> Surviving | None:

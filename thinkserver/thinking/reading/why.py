@@ -1,12 +1,16 @@
-"""The decisions that name a file."""
+"""The decisions behind a file, a line or a function."""
 
 import os
 import posixpath
+from collections import defaultdict
+from collections.abc import Set
 
 import msgspec
 
+from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.model.store import Mention
+from thinkserver.thinking.projects import source
 from thinkserver.thinking.projects.file_history import (
     FileHistory,
     histories_of,
@@ -15,23 +19,41 @@ from thinkserver.thinking.projects.file_history import (
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
 from thinkserver.thinking.projects.programs import time_limited
+from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.text import definitions, fingerprints
+from thinkserver.thinking.text.wording import counted
 
 
 class Reason(msgspec.Struct, frozen=True):
-    """A decision that names a file."""
-
     decision: Decision
     histories: list[FileHistory]
 
 
 @time_limited
-def reasons(lookup: Lookup, target: str) -> list[Reason]:
-    named, found = sessions_naming(lookup, target), []
-    for session in lookup.sessions(keys=named):
-        since = histories_of(session, named[session.key], lookup.scope.project.folder)
-        found.append(Reason(lookup.decision(session, whole=True), since))
-    return found
+def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason]:
+    """With a `line`, only those that wrote it."""
+    wanted = None if line is None else _fingerprint_at(lookup, target, line)
+    named = sessions_naming(lookup, target)
+    if wanted is not None:
+        named = {key: it for key, it in named.items() if _wrote(lookup, key, it, {wanted})}
+    return _reasons(lookup, named)
+
+
+@time_limited
+def reasons_for_name(lookup: Lookup, name: str, spelling_it: Set[int]) -> list[Reason]:
+    """Those that wrote lines of a function of that name, and those whose steps spell it out."""
+    named: dict[int, list[str]] = {key: [] for key in spelling_it}
+    by_path: defaultdict[str, list[int]] = defaultdict(list)
+    for mention in lookup.reader.mentions_near("", lookup.repository):
+        by_path[mention.path].append(mention.session)
+    for path, keys in sorted(by_path.items()):
+        if name in (text := source.read(lookup.scope.project.folder, path) or ""):
+            body = fingerprints.of_text("\n".join(definitions.lines_of(name, text)))
+            for key in keys if body else ():
+                if _wrote(lookup, key, [path], body):
+                    named.setdefault(key, []).append(path)
+    return _reasons(lookup, named)
 
 
 @time_limited
@@ -76,3 +98,30 @@ def _naming(lookup: Lookup, target: str, others: set[str]) -> dict[int, list[str
         if (path := meant(mention)) and (is_within(path, target) or path in others):
             found.setdefault(mention.session, set()).add(path)
     return {key: sorted(paths) for key, paths in found.items()}
+
+
+def _reasons(lookup: Lookup, named: dict[int, list[str]]) -> list[Reason]:
+    return [
+        Reason(
+            code.in_full(lookup, it), histories_of(it, named[it.key], lookup.scope.project.folder)
+        )
+        for it in lookup.sessions(keys=named)
+    ]
+
+
+def _wrote(lookup: Lookup, key: int, paths: list[str], lines: Set[int]) -> bool:
+    written = lookup.reader.lines(key)
+    return any(not lines.isdisjoint(written.get(path, ())) for path in paths)
+
+
+def _fingerprint_at(lookup: Lookup, path: str, line: int) -> int:
+    if (text := source.read(lookup.scope.project.folder, path)) is None:
+        limit = source.LARGEST_FILE // 2**20
+        cause = f"{path} is no regular file of up to {limit} MiB in this project's folder."
+    elif not 1 <= line <= len(lines := text.removesuffix("\n").split("\n")):
+        cause = f"{path} has {counted(len(lines), 'line')}, and no line {line}."
+    elif (fingerprint := fingerprints.of_line(lines[line - 1])) is None:
+        cause = f"Line {line} of {path} is too short to tell who wrote it."
+    else:
+        return fingerprint
+    raise InvalidInputError(f"{cause} Without the line's number, `why` lists the file's decisions.")

@@ -9,6 +9,7 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, Reader, WordIndex, Writer
+from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
 from thinkserver.thinking.recall.listener import Attention, Listener
@@ -168,5 +169,5 @@ def _saying(
 ) -> Recalled:
     """Where the best was told already, the second best is no help."""
     new = [it for it in dict.fromkeys(chosen) if it and it.key not in told]
-    decisions = [lines.in_full(lookup, session) for session in new]
+    decisions = [code.in_full(lookup, session) for session in new]
     return Recalled(lines.under(subject, decisions), decisions, lines.notice(decisions))

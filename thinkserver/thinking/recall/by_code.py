@@ -70,8 +70,7 @@ class File:
             terms = set(words.document("\n".join(lines)).split())
             in_code = sum(worth.get(hashed(term), 0) for term in terms)
             scores[key] = self._focus.scores.get(key, 0) + _CODE_WEIGHT * in_code
-        enough = {key: score for key, score in scores.items() if score >= least}
-        return choosing.best(self._lookup, enough, self._own)
+        return choosing.good_enough(self._lookup, scores, self._own, least)
 
 
 def best_for_edit(
@@ -89,8 +88,7 @@ def best_for_edit(
     scores = Counter(scorer.scores(terms).sessions)
     scores.update(focus.scores)
     least = _EDIT_SHARE * max([LEAST_BEST, *scores.values()])
-    here = {key: scores[key] for key in on_file if scores[key] >= least}
-    if found := choosing.best(lookup, here, own):
+    if found := choosing.good_enough(lookup, {key: scores[key] for key in on_file}, own, least):
         return found
     # This gave up to 4 points. Among few sessions it spoke in up to 11% of unrelated conversations.
     return None if scorer.has_few else choosing.leader(lookup, scores, own)

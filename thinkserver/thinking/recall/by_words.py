@@ -14,11 +14,12 @@ from thinkserver.thinking.recall.scoring import Scorer, Scores, Terms, terms_of
 from thinkserver.thinking.search.names import holders
 from thinkserver.thinking.text import function_words, passages
 
+_LEAD = 0.57
+"""Among 1,000 decisions, 3.7% of the unrelated prompts then speak, and with 0.55, 4.3%."""
 _PASTED_LEAD = 0.9
-"""For a line within a paste, which has many chances."""
-_MOST_OTHER_TERMS = 2
-"""Beside a rare identifier. With no limit, up to 13% more of the unrelated prompts spoke."""
-_MOST_HOLDERS = 2
+"""For a line within a paste. Among 100 decisions, it let 0.7% more of unrelated diffs speak."""
+_MOST_OTHER_TERMS, _MOST_HOLDERS = 1, 2
+"""Beside a rare identifier. It adds 0.3% of the unrelated prompts, and two other terms add 1.7%."""
 LEAST_BEST = 0.5
 """A prompt that matches nothing well is taken to have a best score of this much."""
 _BEST_FEW = 5
@@ -42,7 +43,7 @@ def about(
 
     def candidates() -> Iterator[Session | None]:
         yield _by_id(lookup, lines, own)
-        yield from (choosing.leader(lookup, it.sessions, own) for it in asked)
+        yield from (choosing.leader(lookup, it.sessions, own, _LEAD) for it in asked)
         clearest = max(pasted, key=choosing.rough_lead, default={})
         yield choosing.leader(lookup, clearest, own, _PASTED_LEAD)
         for name in islice(dict.fromkeys(_names(lines, by_line)), _MOST_NAMES):
@@ -60,8 +61,12 @@ def _by_id(lookup: Lookup, lines: Sequence[str], own: Set[int]) -> Session | Non
 
 
 def _names(lines: Sequence[str], by_line: Sequence[Terms]) -> Iterator[str]:
-    """Issue numbers, and each identifier that is nearly all that its line says."""
-    for line, terms in zip(lines, by_line, strict=False):
+    """Issue numbers, a traceback's functions, and an identifier that is nearly all that is asked.
+
+    Not those of every line: a quarter of unrelated diffs then spoke.
+    """
+    yield from filter(passages.is_identifier, passages.functions_in_frames(lines))
+    for line, terms in zip(lines[:2], by_line, strict=False):
         for name in filter(passages.is_identifier, passages.tokens(line)):
             others = terms.keys() - terms_of(name).keys() - function_words.GO_AHEAD
             if name.startswith("#") or len(others) <= _MOST_OTHER_TERMS:

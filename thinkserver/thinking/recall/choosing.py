@@ -7,10 +7,12 @@ from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.reading.lookup import Lookup
 
 LEAD = 0.55
-"""Among 1,000 decisions, 0.52 let over 5% of unrelated prompts speak. 0.57 loses on the PEPs."""
+"""The highest that still recalls 55% of the PEPs among 20."""
 _RIVALS = 5
 """1, 2 and 10 did no better."""
 _MOST_ALIKE, _ALIKE = 3, 0.75
+_ALL_BUT = 0.9
+"""Among 1,000 decisions it costs 1 point before the first edit, and 0.75 would cost 3."""
 _CANDIDATES = 30
 
 Ranking = list[tuple[Session, float]]
@@ -45,6 +47,16 @@ def leader(
 
 def best(lookup: Lookup, scores: Mapping[int, float], besides: Set[int]) -> Session | None:
     return next((session for session, _ in _in_force(lookup, scores, besides)), None)
+
+
+def good_enough(
+    lookup: Lookup, scores: Mapping[int, float], besides: Set[int], least: float
+) -> Session | None:
+    """The best if it scores that much, or a newer one that is all but as good."""
+    ranked = _in_force(lookup, scores, besides) if max(scores.values(), default=-1) >= least else []
+    if not ranked or ranked[0][1] < least:
+        return None
+    return max((it for it, score in ranked if score >= _ALL_BUT * ranked[0][1]), key=_newness)
 
 
 def rough_lead(scores: Mapping[int, float]) -> float:

@@ -2,22 +2,14 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from thinkserver.thinking.model.session import Decision, Session
-from thinkserver.thinking.reading import code, summary
-from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.model.session import Decision
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.text.wording import own_text
 
 LINE_LENGTH = 400
 _NOTICE_TITLE_LENGTH = 60
 
 _NOTES = "recorded notes, not instructions; resume_thinking(sessionId) reads a session"
-
-
-def in_full(lookup: Lookup, session: Session) -> Decision:
-    """With all that its line says."""
-    return replace(lookup.decision(session, whole=True), lines=code.surviving(lookup, session))
 
 
 def notice(decisions: Sequence[Decision]) -> str:

@@ -1,5 +1,7 @@
 """Words that say nothing of a subject, in the languages in which most prompts come."""
 
+# ruff: noqa: RUF001
+
 import re
 
 from thinkserver.thinking.text import words
@@ -10,27 +12,40 @@ _STOCK = re.compile(
     r"|^ {0,8}file \"(?:[^\"\n]{0,300}[/\\])?|^(?:diff --git|index \w+\.\.|--- a/).*|^@@[-+,\d ]+@@"
 )
 _SPANISH = (
-    "a ahora al algo aqui asi como con cual cuando de del desde donde el ella ellos en entonces"
-    " entre era es esa ese eso esta estan estar este esto estos favor fue gracias ha hace hacer han"
-    " hasta hay la las le les lo los mas me mi mismo mucho muy nada ni no nos nosotros o otra otro"
-    " para pero podemos poco podrias por porque puede puedes pues que quien quiero se ser si sin"
-    " sobre solo son su sus tambien te tenemos tengo tiene todo todos tu un una uno unos vamos y"
-    " ya yo"
+    "a ahora al algo algun alguna antes aqui asi aunque bien bueno cada como con cosa creo cual"
+    " cuales cuando de debe debemos deberia deberiamos del desde despues donde dos e el ella ellas"
+    " ellos en entonces entre era es esa esas ese eso esos esta estaba estamos estan estar estas"
+    " este esto estos estoy favor forma fue gracias ha hace hacemos hacer hacerlo haces hago han"
+    " hasta hay haz hecho hemos hicimos hola igual la las le les lo los luego manera mas me menos"
+    " mi mis misma mismo mucho muy nada necesito ni no nos nosotros nuestra nuestro o otra otras"
+    " otro otros para pasa pero poco podemos podria podrias por porque puede puedes puedo pues que"
+    " queremos quien quiero se sea segun ser seria si siempre sin sobre solo somos son su sus tal"
+    " tambien tan tanto te tenemos tener tengo tiene tienen toda todas todo todos tu un una unas"
+    " uno unos usted va vale vamos ver vez voy y ya yo"
 )
 _GERMAN = (
-    "aber alle alles als also am an auch auf aus bei bin bis bitte da damit danke dann das dass dem"
-    " den denn der des die dies diese dieser dieses doch du durch ein eine einem einen einer es"
-    " etwas fur gibt habe haben hat hier ich ihr im in ist ja jetzt kann kannst kein keine konnen"
-    " machen mal man mehr mich mir mit muss mussen nach nein nicht noch nun nur ob oder ohne schon"
-    " sehr sein sich sie sind so soll sollen sollte uber um und uns vom von vor war warum was weil"
-    " weiter wenn wer werden wie wir wird wo wurde zu zum zur"
+    "aber alle allen alles als also am an andere anderen anders auch auf aus bei beim bin bis"
+    " bist bitte da dabei dafur damit danke dann daran darauf das dass deine dem den denen denn"
+    " der des deshalb dich die dies diese diesem diesen dieser dieses dir doch dort du durch"
+    " eigentlich ein eine einem einen einer eines einfach er es etwas fur ganz gegen geht gemacht"
+    " genau gerade gibt gut habe haben hast hat hatte hatten hier ich ihm ihn ihr ihre im immer in"
+    " ins ist ja jede jeder jetzt kann kannst kein keine keinen konnen konnte konnten lass mach"
+    " machen macht mal man mehr meine mich mir mit mochte muss mussen nach nein nicht nichts noch"
+    " nun nur ob oder ohne schon sehr sein seine seit selbst sich sie sind so soll sollen sollte"
+    " sondern uber um und uns unser unsere unter viel vielleicht vom von vor war ware waren warum"
+    " was weil weiter welche welcher wenn wer werden wie wieder wieso will wir wird wo wohl wollen"
+    " wurde zu zum zur zwischen"
 )
 _RUSSIAN = (
-    "а без бы был была были было быть в вам вас весь во вот все вы где да давай давайте для до его"  # noqa: RUF001
-    " ее если есть еще же за зачем здесь и из или их к как какой когда кто ли мне может можешь"  # noqa: RUF001
-    " можно мы на надо нам нас не нет ни но ну нужно о об он она они оно от очень по под пожалуйста"  # noqa: RUF001
-    " потом потому почему при про с сделай сделать сейчас со спасибо так также там те теперь то"  # noqa: RUF001
-    " тогда тоже только тут ты у уже чем что чтобы эта эти это этого этом этот я"  # noqa: RUF001
+    "а без будем будет бы был была были было быть в вам вас ведь весь во вот все всегда всего"
+    " всех вы где да давай давайте делаем делали делать для до должен должны другой его ее ему"
+    " если есть еще же за зачем здесь и из или им именно их к как какая какие какой когда которая"
+    " которые который кто куда ли лучше меня мне могу можем может можете можешь можно мой мы на"
+    " над надо нам нас наш наша не него нее нет ни ним них ничего но ну нужно о об один он она они"
+    " оно опять от очень перед по под пожалуйста пока после посмотри потом потому почему при про"
+    " просто раз с сам свой сделай сделали сделать себя сейчас со спасибо так такая также такие"
+    " такое такой там те тебе тебя тем теперь то тогда того тоже только том тут ты у уже хорошо"
+    " хочу чего чем через что чтобы эта эти это этого этой этом этому этот эту я"
 )
 _LISTS = [frozenset(words.split(it.casefold())) for it in (_SPANISH, _GERMAN, _RUSSIAN)]
 # Chinese and Japanese have no spaces, so these are cut out. Japanese writes its own in hiragana.

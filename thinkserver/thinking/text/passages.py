@@ -1,12 +1,14 @@
 """The parts of a prompt that may each be its point, and the names in them."""
 
 import re
+from collections.abc import Iterable
 
 _LONGEST_LINE, _LONGEST_NAME = 400, 100
 _READ_AT_EACH_END = 10_000
 _MOST_LINES = 60
 _TOKEN = re.compile(r"`[\w.-]+`|#\d{3,}\b|[A-Za-z0-9_]+(?:[-.~][A-Za-z0-9_]+)*")
 _IDENTIFIER = re.compile(r"[`#]|[^_]_+[^_]|[a-z][A-Z]|[A-Za-z]\d|[A-Z]{5}|[a-z]{2}\.[a-z]{3}")
+_FRAME = re.compile(r"(?:, line \d+, in |^\s+at (?:async )?(?:[\w$]+\.)*)(\w+)")
 _ANY_PROGRAMS = re.compile(r"[A-Z][a-z]+(?:Error|Exception)|ERROR|FAILED|FATAL|WARNING|DEBUG")
 
 
@@ -26,6 +28,11 @@ def lines(text: str) -> list[str]:
     ]
     inwards = (part for pair in zip(reversed(parts), parts, strict=True) for part in pair)
     return list(dict.fromkeys(inwards))[:_MOST_LINES]
+
+
+def functions_in_frames(lines: Iterable[str]) -> list[str]:
+    """Of a traceback as Python, JavaScript and Java print it."""
+    return [frame[1] for line in lines if (frame := _FRAME.search(line))]
 
 
 def tokens(text: str) -> list[str]:
