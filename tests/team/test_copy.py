@@ -108,3 +108,40 @@ def test_a_terminal_sees_progress(project, tmp_path):
 def test_a_wrong_target_is_refused(project, to, cause):
     done = run("copy", "--to", to)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_only_the_named_sessions_go_and_a_dry_run_sends_nothing(start, target):
+    host = start()
+    for name in ("private", "plan", "queue"):
+        host.decide(name, "One.", "Two.")
+    said = output("copy", "plan", "queue", "--dry-run", "--to", target[1])
+    assert ('"plan"' in said, "private" in said) == (True, False)
+    assert "Would copy 4 thoughts of 2 sessions" in said
+    assert run("copy", "plan", "absent", "--to", target[1]).returncode == 1
+    assert listed(*target) == {}
+    output("copy", "--to", target[1], "queue", "plan")
+    assert list(listed(*target)) == ["queue", "plan"]
+    assert "2 thoughts of 1 session" in output("copy", "--dry-run", "--to", target[1])
+
+
+@pytest.mark.team
+def test_no_piece_of_a_password_goes_as_a_files_name(start, url, project):
+    start().think("Is pool.py right for postgresql://app:hunter.two!x.yz@db.example/app ?")
+    output("copy", "--to", url)
+    paths = sql(url, "SELECT path FROM mentions")
+    assert ("pool.py" in paths, "hunter" in str(paths), "yz" in str(paths)) == (True, False, False)
+
+
+@pytest.mark.team
+def test_a_successor_that_the_target_cleared_or_erased_replaces_nothing(start, url, project):
+    ours = start()
+    ours.decide("old", "One.")
+    ours.decide("new", "Two.", replaces="old")
+    output("copy", "--to", url)
+    start("--store", url, "--toolsets", "stages").text("clear_history", session_id="new")
+    for erasing in (False, True):
+        if erasing:
+            output("delete", "new", "--yes", "--store", url)
+        assert ("was erased there" in run("copy", "--to", url).stderr) == erasing
+        states = {name: it["state"] for name, it in listed("--store", url).items()}
+        assert states == {"old": "concluded"}

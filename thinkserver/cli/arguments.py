@@ -203,6 +203,8 @@ def _add_changing_commands(commands: Any) -> None:
     )
     copy = _store_command(commands, "copy", "add this project's sessions to another store")
     copy.add_argument("--to", required=True, metavar="URL", help="a store's URL, or a folder")
+    copy.add_argument("sessions", nargs="*", default=[], metavar="SESSION", help="default: all")
+    _switch(copy, "--dry-run", "list what would go, and send none of it")
     restore = _store_command(commands, "restore", "bring a session back from the trash")
     restore.add_argument("session", metavar="SESSION")
     delete = _store_command(commands, "delete", "erase a session, and its copies in the trash")
@@ -210,7 +212,10 @@ def _add_changing_commands(commands: Any) -> None:
     _switch(delete, "--trash", "erase only the copies in the trash")
     prune = _store_command(commands, "prune", "erase old sessions, trashed ones too")
     prune.add_argument(
-        "--older-than", type=_age, required=True, metavar="AGE", help="such as 12h, 30d or 8w"
+        "--older-than", type=_age, default=None, metavar="AGE", help="such as 12h, 30d or 8w"
+    )
+    prune.add_argument(
+        "--author", default=None, metavar="NAME", help="erase this person's thoughts instead"
     )
     for wide in (copy, prune):
         _switch(wide, "--all-projects", "not only this project")

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
 
     from thinkserver.thinking.reading.why import Reason
     from thinkserver.thinking.recall.answering import Answer
+    from thinkserver.thinking.recording.authorship import Share
     from thinkserver.thinking.transfer.copying import Copied
     from thinkserver.thinking.transfer.following import Followed, Follower
     from thinkserver.thinking.transfer.sourced import Changes
@@ -417,11 +418,13 @@ class Journal(msgspec.Struct, frozen=True):
             found = [(live[key].session, live[key].entry(at)) for key, at in places if key in live]
         return [(session, shown(entry)) for session, entry in found], cursor, bool(places)
 
-    def copy_to(self, target: "Journal", sessions: list[Session]) -> Iterator["Copied"]:
+    def copy_to(
+        self, target: "Journal", sessions: list[Session], *, dry_run: bool = False
+    ) -> Iterator["Copied"]:
         """Each in a transaction of its own."""
         from thinkserver.thinking.transfer.copying import copy
 
-        return copy(self._store, target._store, sessions, target.scope.user)
+        return copy(self._store, target._store, sessions, target.scope.user, dry_run=dry_run)
 
     # Removing
 
@@ -461,6 +464,21 @@ class Journal(msgspec.Struct, frozen=True):
                     it for it in portion if removal.erase_unchanged(edit, it, for_good=for_good)
                 ]
         return erased
+
+    def shares(self, author: str, *, everywhere: bool = False) -> list["Share"]:
+        """The sessions that a person had a part in, trashed ones too."""
+        from thinkserver.thinking.recording.authorship import shares
+
+        with self._look() as lookup:
+            within = None if everywhere else lookup.repository
+            return shares(lookup.reader, author, SessionQuery(within=within, trashed=None))
+
+    def blank(self, session: Session, author: str) -> bool:
+        """Erase a person's part, if it is still as it was read. Follow it with `scrub`."""
+        from thinkserver.thinking.recording.authorship import blank_unchanged
+
+        with self._edit() as edit:
+            return blank_unchanged(edit, session, author)
 
     def scrub(self) -> None:
         self._store.scrub(self.deadline)

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from thinkserver import app
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import command_journal, point_elsewhere
+from thinkserver.cli.commands.finding import command_journal, named_session, point_elsewhere
 from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.session import ANY_SOURCE
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError
+from thinkserver.thinking.model.session import ANY_SOURCE, Session
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied
@@ -32,13 +32,11 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
                 f"--to names the store that is read, {origin}."
                 " Choose what to copy from with --storage-dir or --store."
             )
-        sessions = list(
-            source.sessions(everywhere=arguments.all_projects, without_source=ANY_SOURCE)
-        )[::-1]
+        sessions = _chosen(source, arguments)
         done = []
         try:
             with progress() as show:
-                for copied in source.copy_to(target, sessions):
+                for copied in source.copy_to(target, sessions, dry_run=arguments.dry_run):
                     done.append(copied)
                     show(f"Session {len(done):,} of {copied.total:,}")
         except StoreError as error:
@@ -47,7 +45,22 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
             return 1
         if not done:
             point_elsewhere(source)
-    return _report(done, destination)
+    return _report(done, destination, dry_run=arguments.dry_run)
+
+
+def _chosen(source: Journal, arguments: Namespace) -> list[Session]:
+    """Oldest first. What is followed stays, since each store reads it for itself."""
+    if not arguments.sessions:
+        found = source.sessions(everywhere=arguments.all_projects, without_source=ANY_SOURCE)
+        return list(found)[::-1]
+    if arguments.all_projects:
+        raise UsageError("--all-projects does not go with the names of sessions")
+    named = {named_session(source, name) for name in arguments.sessions}
+    if followed := next((it for it in named if it.source), None):
+        raise InvalidInputError(
+            f"{quoted(followed.name)} is read from the repository. Use import --from on that store."
+        )
+    return sorted(named, key=lambda session: session.recency)
 
 
 @contextmanager
@@ -76,11 +89,16 @@ def _target(given: str, options: Options) -> Options:
     return replace(options, store=given)
 
 
-def _report(done: list[Copied], destination: str) -> int:
+def _report(done: list[Copied], destination: str, *, dry_run: bool) -> int:
     for copied in done:
         name = quoted(copied.session.name)
+        if dry_run and copied.thoughts:
+            report(f"  {name} · {copied.session.date} · {counted(copied.thoughts, 'thought')}")
         if copied.outcome == "renamed":
-            say(f"{name} is {quoted(copied.name)} there, since another session has its name.")
+            tense = "would be" if dry_run else "is"
+            say(f"{name} {tense} {quoted(copied.name)} there, since another session has its name.")
+        elif copied.outcome == "erased":
+            say(f"{name} was erased there, whole or in part, and is not copied again.")
         elif copied.outcome == "diverged":
             say(
                 f"{name} went on differently in each store, and was left as it is."
@@ -90,7 +108,8 @@ def _report(done: list[Copied], destination: str) -> int:
     sessions = counted(sum(bool(copied.thoughts) for copied in done), "session")
     thoughts = counted(sum(copied.thoughts for copied in done), "thought")
     there = f" Already there: {counted(outcomes['unchanged'], 'session')}."
+    verb = "Would copy" if dry_run else "Copied"
     report(
-        f"Copied {thoughts} of {sessions} to {destination}.{there * bool(outcomes['unchanged'])}"
+        f"{verb} {thoughts} of {sessions} to {destination}.{there * bool(outcomes['unchanged'])}"
     )
     return 1 if outcomes["diverged"] else 0

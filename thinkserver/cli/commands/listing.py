@@ -126,6 +126,7 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
         "position": hit.entry.position,
         "timestamp": hit.entry.thought.timestamp,
         "branch": hit.entry.thought.branch,
+        "author": hit.entry.thought.author or whole["author"],
         "excerpt": hit.excerpt,
         "supersededBy": hit.entry.superseded_by,
         "rejected": hit.rejected,

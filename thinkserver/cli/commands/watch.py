@@ -45,6 +45,7 @@ def _emit(session: Session, entry: Entry, arguments: Namespace) -> None:
         console.emit_json(msgspec.json.encode(place | record(entry.thought)))
         return
     note = f" · {session.name} #{entry.position}"
+    note += f" · by {entry.thought.author}" if entry.thought.author else ""
     note += f" · {session.project}" if arguments.all_projects else ""
     columns = min(console.columns() or box.MAX_COLUMNS, box.MAX_COLUMNS)
     console.emit(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from thinkserver.stores.postgres import feed
-from thinkserver.stores.postgres.connection import Connection
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.text import digest
 from thinkserver.stores.rows import (
     ABOUT,
@@ -126,6 +126,14 @@ class PostgresReader:
             " AND branch IS NOT NULL AND forks >= %s GROUP BY branch ORDER BY min(position)"
         )
         return [name for (name,) in self.db.all(query, session, after, forked_only)]
+
+    def thoughts_by(self, author: str) -> dict[int, int]:
+        self.db.silence = LONG_WORK_SECONDS
+        query = (
+            "SELECT session, count(*) FROM thoughts t JOIN sessions s ON s.id = t.session"
+            " WHERE coalesce(t.author, s.author) = %s GROUP BY session"
+        )
+        return dict(self.db.all(query, author))
 
     def mentions(self, session: int) -> list[Mention]:
         query = "SELECT session, path, resolved FROM mentions WHERE session = %s ORDER BY 2, 3"

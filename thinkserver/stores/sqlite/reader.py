@@ -149,6 +149,13 @@ class SqliteReader:
         )
         return [name for (name,) in self.db.execute(query, (session, after, int(forked_only)))]
 
+    def thoughts_by(self, author: str) -> dict[int, int]:
+        query = (
+            "SELECT session, count(*) FROM thoughts t JOIN sessions s ON s.id = t.session"
+            " WHERE coalesce(t.author, s.author) = ? GROUP BY session"
+        )
+        return dict(self.db.execute(query, (author,)))
+
     def mentions(self, session: int) -> list[Mention]:
         query = "SELECT path, resolved FROM mentions WHERE session = ? ORDER BY path"
         return [Mention(session, path, bool(it)) for path, it in self.db.execute(query, (session,))]

@@ -154,6 +154,9 @@ class Reader(Protocol):
     def branch_names(self, session: int, after: int, *, forked_only: bool) -> list[str]:
         """The branches used past a position, in order of appearance."""
 
+    def thoughts_by(self, author: str) -> dict[int, int]:
+        """How many each session has. One with no author is its session's. It reads all of them."""
+
     def mentions(self, session: int) -> list[Mention]:
         """In the order of their paths."""
 
@@ -182,7 +185,7 @@ class Reader(Protocol):
         """What `save_followed` was given, by the kind of source."""
 
     def is_buried(self, repository: Repository, source: str) -> bool:
-        """Whether a session from that source was erased."""
+        """Whether a session from that source was erased. `removal` makes one of a token too."""
 
     def was_inherited(self, project: str, name: str) -> bool: ...
 
@@ -254,7 +257,7 @@ class Writer(Reader, Protocol):
     def bury(self, repository: int, source: str) -> None: ...
 
     def backdate(self, session: int, recency: int) -> None:
-        """It is below 0, and holds until the next `append`."""
+        """It is below 0, or an erased session's, and holds until the next `append`."""
 
     def mark_inherited(self, project: str, name: str) -> None: ...
 

@@ -7,7 +7,7 @@ like a file takes git's list of files, so it waits until the session concludes o
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -45,6 +45,12 @@ def named_in(text: str, folder: Path) -> dict[str, bool]:
         elif len(unresolved) < MOST_UNRESOLVED_IN_A_THOUGHT and re.fullmatch(_FILE_NAME, path):
             unresolved[path] = False
     return files | unresolved
+
+
+def still_named(found: Iterable[Mention], texts: Sequence[str]) -> list[Mention]:
+    """After text was masked or erased. An unresolved name is a mere word, and may be of that."""
+    text = "\n".join(texts).replace("\\", "/")
+    return [mention for mention in found if mention.resolved or mention.path in text]
 
 
 def _path_like(text: str) -> Iterable[str]:

@@ -58,6 +58,8 @@ def _hit_line(hit: Hit) -> str:
     branch = f" [{label(thought.branch, 100)}]" if thought.branch else ""
     fate = f" (superseded by #{entry.superseded_by})" if entry.superseded_by else ""
     fate += " (on a rejected branch)" if hit.rejected else ""
+    if thought.author not in (None, hit.decision.session.about.author):
+        fate += f" (by {label(thought.author or '', _ID_LENGTH)})"
     place = f"{label(hit.decision.id, MAX_NAME_LENGTH)} #{entry.position}"
     return f"{place} · {clock.local(thought.timestamp)[:10]}{branch} · {hit.excerpt}{fate}"
 
@@ -115,8 +117,8 @@ def surviving(lines: Surviving) -> str:
 def origin_note(decision: Decision, home: str | None) -> list[str]:
     """Who recorded it and where, if that is not plain."""
     session, branch = decision.session, decision.other_git_branch
-    concluded_by = decision.conclusion.thought.author if decision.conclusion else None
-    authors = filter(None, dict.fromkeys((session.about.author, concluded_by)))
+    outcome_by = (decision.conclusion or decision.last).thought.author
+    authors = filter(None, dict.fromkeys((session.about.author, outcome_by)))
     names = " and ".join(label(author, _ID_LENGTH) for author in authors)
     notes = [f"by {names}"] if names else []
     notes += [f"on git branch {label(branch, _ID_LENGTH)}"] if branch else []

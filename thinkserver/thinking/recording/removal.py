@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import ANY_SOURCE, Address, Session
+from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import standing
 from thinkserver.thinking.recording.writing import Edit, spare_names
 from thinkserver.thinking.text.wording import quoted
 
+_COPIED = "copy:"
+"""Before a token, it names a copy of that session as a source."""
 _THOUGHTS_IN_A_TRANSACTION = 2000
 _SESSIONS_IN_A_TRANSACTION = 200
 """Each may take a lock, of which PostgreSQL has room for a few thousand in all."""
@@ -55,13 +58,14 @@ def restore(edit: Edit, session: Session) -> str:
 def erase_unchanged(edit: Edit, seen: Session, *, for_good: bool = True) -> bool:
     """A person agreed to erase what they were shown, and not what it has become since.
 
-    `for_good` keeps a followed source from bringing it back.
+    `for_good` keeps a followed source, and a teammate's copy, from bringing it back.
     """
-    now = edit.locked(seen)
-    if now is None or _as_shown(now) != _as_shown(seen):
+    if (now := unchanged(edit, seen)) is None:
         return False
     replaced = standing.bridge(edit.writer, now)
     edit.writer.erase(seen.key)
+    if for_good:
+        bury(edit, now)
     if now.source and for_good and not now.trashed_at:
         edit.writer.bury(now.repository, now.source)
         for version in edit.sessions(source=now.source, trashed=True):
@@ -69,6 +73,22 @@ def erase_unchanged(edit: Edit, seen: Session, *, for_good: bool = True) -> bool
     for token in replaced:
         standing.restate(edit.writer, token)
     return True
+
+
+def unchanged(edit: Edit, seen: Session) -> Session | None:
+    """Locked, unless it has changed since it was `seen`."""
+    now = edit.locked(seen)
+    return now if now and _as_shown(now) == _as_shown(seen) else None
+
+
+def bury(edit: Edit, session: Session) -> None:
+    """Only among several users. One person may want theirs back from a backup."""
+    if edit.scope.user:
+        edit.writer.bury(session.repository, _COPIED + session.token)
+
+
+def is_buried(reader: Reader, token: str) -> bool:
+    return reader.is_buried(reader.repositories(), _COPIED + token)
 
 
 def in_portions(sessions: Sequence[Session]) -> Iterator[list[Session]]:

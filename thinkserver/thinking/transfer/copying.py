@@ -9,15 +9,16 @@ from msgspec.structs import asdict, replace
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import About, Contents, LinkEnd, Session
+from thinkserver.thinking.model.session import About, Address, Contents, LinkEnd, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
+    Mention,
     Reader,
     Store,
     Tail,
     Writer,
 )
-from thinkserver.thinking.projects import checkout, sharing
+from thinkserver.thinking.projects import checkout, mentions, sharing
 from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.projects.repository import checkout_of
 from thinkserver.thinking.reading.entries import SessionReader, masked
@@ -26,7 +27,7 @@ from thinkserver.thinking.recording import edits, removal, standing, writing
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
 
-Outcome = Literal["added", "renamed", "extended", "unchanged", "diverged"]
+Outcome = Literal["added", "renamed", "extended", "unchanged", "diverged", "erased"]
 
 _THOUGHTS_AT_ONCE = 200
 
@@ -43,9 +44,17 @@ class Copied(NamedTuple):
 
 
 def copy(
-    source: Store, target: Store, sessions: list[Session], user: str | None
+    source: Store,
+    target: Store,
+    sessions: list[Session],
+    user: str | None,
+    *,
+    dry_run: bool = False,
 ) -> Iterator[Copied]:
-    """A session is known in any store by its token. `user` is the author of what has none."""
+    """A session is known in any store by its token. `user` is the author of what has none.
+
+    A `dry_run` only reads the target, so no thought leaves the source.
+    """
     with source.read(DEFAULT_DEADLINE) as reader:
         stored = {(it.project, it.repository): it for it in sessions}
         checkouts = {place: checkout_of(reader, session) for place, session in stored.items()}
@@ -59,8 +68,13 @@ def copy(
             )
             if (session := lookup.find(listed)) is None:
                 continue
-            with target.write(DEFAULT_DEADLINE) as writer:
-                done = _carry(lookup, session, Edit(writer, scope, home), masking=target.shared)
+            if dry_run:
+                with target.read(DEFAULT_DEADLINE) as theirs:
+                    there = Lookup(theirs, scope, home)
+                    done = _plan(reader, session, there, there.with_token(session.token))
+            else:
+                with target.write(DEFAULT_DEADLINE) as writer:
+                    done = _carry(lookup, session, Edit(writer, scope, home), masking=target.shared)
         yield Copied(session, *done, len(sessions))
 
 
@@ -96,7 +110,9 @@ def move_onto(target: Writer, source: Writer, session: Session) -> None:
         tail = _begin(edit, session, free.name, session.about)
     if thoughts:
         writing.append(edit, tail, thoughts, {})
-    _carry_the_rest(source, session, contents, edit, tail)
+    edit.writer.add_mentions([replace(it, session=tail.key) for it in source.mentions(session.key)])
+    edits.add_lines(edit.writer, tail.key, source.lines(session.key))
+    _link(session, contents, edit, tail)
     if session.trashed_at:
         removal.trash(edit, edit.session_of(tail))
     return source.erase(session.key)
@@ -115,6 +131,25 @@ def _in_target(stored: Checkout, source: Store, target: Store) -> Checkout:
     return sharing.shared_checkout(stored) if target.shared and not source.shared else stored
 
 
+def _plan(
+    source: Reader, session: Session, target: Lookup, earlier: Session | None
+) -> tuple[str, Outcome, int]:
+    """Its name there, what happens, and how many thoughts go. `earlier` is the target's own."""
+    if removal.is_buried(target.reader, session.token):
+        return session.name, "erased", 0
+    if earlier is None:
+        wanted, here = target.scope.stored_name(session.name), target.here.project
+        names = writing.spare_names(wanted, "copied")
+        name = next(it for it in names if not target.at(Address(here, it)))
+        return name, "added" if name == wanted else "renamed", session.last
+    if earlier.trashed_at:
+        return earlier.name, "unchanged", 0
+    if not _agree(source, session, target.reader, earlier):
+        return earlier.name, "diverged", 0
+    new = max(0, session.last - earlier.last)
+    return earlier.name, "extended" if new else "unchanged", new
+
+
 def _carry(
     source: Lookup, session: Session, edit: Edit, *, masking: bool
 ) -> tuple[str, Outcome, int]:
@@ -123,26 +158,32 @@ def _carry(
     about = replace(session.about, title=mask(title) if title and masking else title, author=author)
     earlier = edit.with_token(session.token)
     earlier = earlier and edit.locked(earlier)
-    outcome: Outcome
+    plan = name, outcome, _ = _plan(source.reader, session, edit, earlier)
+    if outcome in ("erased", "diverged"):
+        return plan
     if earlier is None:
-        wanted = edit.scope.stored_name(session.name)
-        name = edit.free_address(edit.here.project, writing.spare_names(wanted, "copied")).name
-        tail, outcome = _begin(edit, session, name, about), "added" if name == wanted else "renamed"
-    elif not (found := edit.tail(earlier.address, earlier.token)) or found.key != earlier.key:
-        return earlier.name, "unchanged", 0  # in the trash
-    elif not _agree(source.reader, session, edit.reader, found):
-        return earlier.name, "diverged", 0
-    else:
-        tail, name = found, earlier.name
-        outcome = "extended" if session.last > tail.last else "unchanged"
+        # The plan's name was not locked, and may just have been taken.
+        name = edit.free_address(edit.here.project, writing.spare_names(name, "copied")).name
+        tail = _begin(edit, session, name, about)
+    elif (found := edit.tail(earlier.address, earlier.token)) and found.key == earlier.key:
+        tail = found
         _merge_about(edit, earlier, about, is_newer=outcome == "extended")
-    had = tail.last
+    else:
+        return name, "unchanged", 0  # in the trash
+    had, named = tail.last, source.reader.mentions(session.key)
+    files = {it for it in named if it.resolved or not masking}
     entries = SessionReader(source.reader, session).entries(had + 1)
     while thoughts := [entry.thought for entry in islice(entries, _THOUGHTS_AT_ONCE)]:
         for thought in thoughts:
             thought.author = thought.author or author
-        writing.append(edit, tail, list(map(masked, thoughts)) if masking else thoughts, {})
-    _carry_the_rest(source.reader, session, source.links(session), edit, tail)
+        thoughts = list(map(masked, thoughts)) if masking else thoughts
+        writing.append(edit, tail, thoughts, {})
+        files.update(mentions.still_named(named, [it.unredacted().text for it in thoughts]))
+    shown = mask if masking else str
+    edit.writer.add_mentions([Mention(tail.key, shown(it.path), it.resolved) for it in files])
+    lines = source.reader.lines(session.key)
+    edits.add_lines(edit.writer, tail.key, {shown(path): it for path, it in lines.items()})
+    _link(session, source.links(session), edit, tail)
     return name, outcome, tail.last - had
 
 
@@ -158,10 +199,10 @@ def _begin(edit: Edit, session: Session, name: str, about: About) -> Tail:
     )
 
 
-def _agree(source: Reader, session: Session, target: Reader, tail: Tail) -> bool:
+def _agree(source: Reader, session: Session, target: Reader, there: Session) -> bool:
     """On the last thought that both have. Its text may be masked in one of them."""
-    last = min(session.last, tail.last)
-    (ours,), (theirs,) = source.rows(session.key, last, last), target.rows(tail.key, last, last)
+    last = min(session.last, there.last)
+    (ours,), (theirs,) = source.rows(session.key, last, last), target.rows(there.key, last, last)
     return len({(it.thought.timestamp, mask(it.thought.text)) for it in (ours, theirs)}) == 1
 
 
@@ -174,14 +215,15 @@ def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -
         edit.writer.describe(stored.key, merged)
 
 
-def _carry_the_rest(
-    source: Reader, session: Session, links: Contents, edit: Edit, tail: Tail
-) -> None:
-    mentions = source.mentions(session.key)
-    # A name that is no file's may be a piece of a credential.
-    mentions = [it for it in mentions if it.resolved or "@" not in it.path]
-    edit.writer.add_mentions([replace(each, session=tail.key) for each in mentions])
-    edits.add_lines(edit.writer, tail.key, source.lines(session.key))
+def _link(session: Session, links: Contents, edit: Edit, tail: Tail) -> None:
+    """To its conversation and to other sessions, but to none that the target has erased."""
+
+    def is_left(end: LinkEnd | None) -> bool:
+        is_gone = end is None or removal.is_buried(edit.reader, end.token)
+        return not is_gone or bool(end and edit.with_token(end.token))
+
     if session.conversation:
         edit.writer.visit(ConversationKey(edit.scope.user or "", session.conversation), tail.key)
+    new = links.replaced_by if is_left(links.replaced_by) else None
+    links = replace(links, replaces=tuple(filter(is_left, links.replaces)), replaced_by=new)
     standing.link_as_in(links, edit.writer, edit, edit.session_of(tail).link_end)
