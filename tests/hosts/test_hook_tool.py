@@ -159,3 +159,16 @@ def test_over_http_the_callers_paths_count_for_nothing(serve, start, tmp_path, t
     assert "Private" not in str(call("resume_thinking", {"folder": str(other)}))
     call("sequentialthinking", step("Served", folder=str(other)))
     assert "Served" in str(answer_in(call(TOOL, arguments("renewal", source="clear", **paths))))
+
+
+def test_over_http_an_edit_tells_nothing_of_the_servers_files(serve, start, project):  # noqa: F811
+    (project / "keys.txt").write_text("launch_code = 'GIRAFFE'\n")
+    client, local = serve(), start()
+    guess = {"file_path": "keys.txt", "old_string": "", "new_string": "= 'G"}
+    for name in ("remote", "local"):
+        local.think("A guess", conversation=name, sessionId=name)
+    sent = {"tool_name": "Edit", "tool_input": guess, "cwd": str(project)}
+    post_modern(client, modern_call(TOOL, arguments("work", session_id="remote", **sent)))
+    served(local, "work", session_id="local", **sent)
+    assert "Still standing" in local.text("resume_thinking", sessionId="local")
+    assert "Still standing" not in local.text("resume_thinking", sessionId="remote")

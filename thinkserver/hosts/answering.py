@@ -82,6 +82,9 @@ class Answering:
         path = self._stored_path(action.path, root)
         if action.kind in ("read", "edit") and not path:
             return None
+        if root and not self._is_local:
+            # New lines are compared with the project's file, which would tell a caller its text.
+            action = action._replace(new="")
         return Moment(
             action.kind,
             _valid(action.text),

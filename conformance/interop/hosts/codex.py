@@ -13,6 +13,7 @@ model = "gpt-5.5"  # a name that Codex knows, so that it offers apply_patch
 sandbox_mode = "workspace-write"
 model_provider = "scripted"
 model_auto_compact_token_limit = {_TOKEN_LIMIT}
+mcp_optional_startup_grace_ms = 60000  # or on a busy machine a turn begins without the server
 # Nothing may leave this machine.
 check_for_update_on_startup = false
 analytics.enabled = false

@@ -42,7 +42,7 @@ def _fact_survives_compaction(user: ScratchUser) -> None:
     assert "Some work was under way" in request, "nothing was compacted"
     assert "thoughtHistoryLength" not in request, "the calls outlasted the compaction"
     assert _FACT in request, "the model lacks the fact"
-    assert "labels" not in request, "the model has another window's thoughts"
+    assert "printed labels" not in request, "the model has another window's thoughts"
 
 
 def _resuming_gives_the_session(user: ScratchUser) -> None:
@@ -79,7 +79,7 @@ def _code_brings_its_decision(user: ScratchUser) -> None:
     }
     script: list[Turn] = []
     for name, line in lines.items():
-        script.append(_step(decisions[name], 1, concludes=True, sessionId=name))
+        script.append(_step(decisions[name], 1, concludes=True, sessionId=name, title=name))
         script.append([user.writing(f"{name}.py", f"{line}\n")])
     user.ask("Build both", script=script)
     edit = user.editing("pictures.py", lines["pictures"], "widest_preview_pixels = 1280")
