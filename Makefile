@@ -16,7 +16,7 @@ test: $(VENV)/.test
 test-install: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto -m install
 
-test-browser: $(VENV)/.test $(VENV)/.browser
+test-browser: $(VENV)/.test $(VENV)/.browser $(VENV)/.team
 	$(BIN)/python -m pytest -q -m browser tests/web
 
 # The first line fetches what the workers would otherwise all install at once.

@@ -100,7 +100,7 @@ def test_markdown_is_a_decision_record(trace):
     record = output("show", "--format", "markdown")
     assert re.findall("^## (.*)", record, re.M) == ["Problem", "Conclusion", "Branches", "Steps"]
     assert "## Conclusion\n\n> Conclusion: migrate by logical replication" in record
-    assert "dump-restore: open, from `#4`" in record
+    assert "dump-restore: no verdict, from `#4`" in record
     assert "### `#2` · superseded by `#13`" in record
     assert "`pg_upgrade --link --jobs 8`" in record
 

@@ -13,14 +13,16 @@ def ui(project):
     """Starts real viewers, and sees to it that none outlives the test or complains."""
     processes = []
 
-    def start_viewer(*flags, env=None):
+    def start_viewer(*flags, env=None, port=0, cwd=None):
         opening = [] if env and "BROWSER" in env else ["--no-open"]
+        flags += () if port is None else ("--port", port)
         processes.append(
             spawn(
                 [COMMAND, "ui", *opening, *map(str, flags)],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,
+                cwd=cwd,
                 env=os.environ | (env or {}),
             )
         )
@@ -58,9 +60,12 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """Fails the test if a script throws or the content security policy has to step in."""
-    context = browser.new_context(viewport={"width": 1100, "height": 700})
+    context = browser.new_context(
+        viewport={"width": getattr(request, "param", 1100), "height": 700}
+    )
+    context.set_default_timeout(20_000)
     page, problems = context.new_page(), []
     page.on("pageerror", problems.append)
     page.on("console", lambda said: "Security Policy" in said.text and problems.append(said.text))

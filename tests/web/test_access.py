@@ -1,12 +1,17 @@
+import re
+import secrets
 import signal
 import socket
 import sys
 import time
+from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support import run
+from tests.support import make_repository, output, run
+from tests.web.support import links, neighbour
+from thinkserver.web.access import usual_port
 
 
 @pytest.mark.parametrize("path", ["/", "/?q=rates", "/session?id=cache", "/session.md?id=cache"])
@@ -42,22 +47,69 @@ def test_a_page_needs_both_its_address_and_the_cookie_of_its_own_port(ui):
 def test_a_token_leads_to_the_page_that_it_came_with(ui):
     viewer = ui()
     query = urlsplit(viewer.address).query
-    reply = viewer.request(f"/session?id=a%0D%0Ab&{query}")
+    reply = viewer.request(f"/session?id=a%0D%0Ab&{query.partition('&')[2]}")
     assert reply.headers["Location"] == f"{viewer.root}/session?id=a%0D%0Ab"
     for astray in ("", "/a/b", "/../viewer.js"):
         assert viewer.request(astray, Cookie=viewer.cookie).headers["Location"] == f"{viewer.root}/"
 
 
-def test_what_was_printed_ends_with_the_viewer_and_the_cookie_with_its_key(ui, storage):
-    first = ui()
+@pytest.fixture
+def port(storage):
+    """The viewer's usual port, under a key for which that and the next are free."""
+    storage.mkdir()
+    (storage / "viewer-key").touch(0o600)
+    while True:
+        (storage / "viewer-key").write_text(key := secrets.token_hex(20))
+        usual = usual_port(f"{key} ")
+        with ExitStack() as stack, suppress(OSError):
+            for each in (usual, usual + 1):
+                stack.enter_context(socket.create_server(("127.0.0.1", each)))
+            return usual
+
+
+def test_the_port_lasts_and_nothing_that_a_browser_sent_to_it(ui, port):
+    first = ui(port=None)
     first.stop()
-    second = ui("--port", first.port)
-    first.get("/")
-    assert first.request(first.address.removeprefix(first.origin)).status == 403
-    second.stop()
-    (storage / "viewer-key").unlink()
-    ui("--port", first.port)
+    second = ui(port=None)
+    assert first.port == second.port == port
+    assert first.root != second.root
     first.get("/", 403)
+    assert second.request("/", Cookie=first.cookie).status == 403
+    assert first.request(first.address.removeprefix(first.origin)).status == 403
+
+
+def test_a_second_command_finds_the_first_viewer_and_opens_its_own_project(ui, port, tmp_path):
+    first = ui(port=None)
+    other = make_repository(tmp_path / "other")
+    first.get(f"/?project={other}", 404)
+    second = ui(port=None, cwd=other)
+    assert second.process.wait() == 0
+    assert second.home == first.home
+    assert f"project={other}&" in second.address
+    assert "No thoughts in this project" in first.get(f"/?project={other}")
+
+
+def test_a_stranger_on_the_port_is_told_nothing_and_not_believed(ui, port):
+    elsewhere = ui()
+    elsewhere.root = ""  # the stranger passes the question on to a true viewer
+    with neighbour(port, lambda path: elsewhere.request(path).text) as received:
+        viewer = ui(port=None)
+        assert viewer.port == port + 1
+        assert f"port {port}" in viewer.process.stderr.readline()
+        done = run("ui", "--no-open", "--port", port)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"port {port}" in done.stderr
+    assert len({path for path, _ in received}) == 2
+    for path, headers in received:
+        assert re.fullmatch(r"/proof\?[0-9a-f]{32}", path)
+        assert set(headers) == {"Host", "Accept-Encoding"}
+
+
+def test_an_address_means_the_same_wherever_the_viewer_starts(host, ui, tmp_path):
+    addresses = links(ui().get("/"), "lead", whole=True)
+    elsewhere = ui(cwd=make_repository(tmp_path / "other"))
+    assert len(addresses) == 3
+    assert all(title in elsewhere.get(address) for address, title in addresses)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs file modes")
@@ -66,10 +118,9 @@ def test_a_key_that_others_can_read_is_not_used(ui, storage):
     first.stop()
     assert (storage / "viewer-key").stat().st_mode & 0o777 == 0o600
     (storage / "viewer-key").chmod(0o644)
-    second = ui("--port", first.port)
+    second = ui()
     assert "open to another account" in second.process.stderr.readline()
     second.get("/")
-    first.get("/", 403)
 
 
 def test_another_host_name_is_refused_even_with_the_secret(ui):
@@ -79,12 +130,32 @@ def test_another_host_name_is_refused_even_with_the_secret(ui):
     viewer.get("/", Host=f"localhost:{viewer.port}")
 
 
-def test_it_only_reads(ui, storage):
+def test_reading_makes_no_store(ui, storage):
     viewer = ui()
-    for method in ("POST", "PUT", "DELETE"):
+    for method in ("PUT", "DELETE"):
         assert viewer.request("/", method, Cookie=viewer.cookie).status == 501
     viewer.get("/?q=anything")
-    assert [each.name for each in storage.iterdir()] == ["viewer-key"]
+    assert {each.name for each in storage.iterdir()} == {"viewer-key", "viewer-projects"}
+
+
+def test_only_the_viewers_own_form_changes_a_session(host, ui):
+    viewer, path = ui(), "/session?id=stale"
+    token = re.search(r'name="session" value="(.*?)"', viewer.get(path))[1]
+    form, before = {"session": token, "do": "retire"}, output("export", "stale")
+    for forged in ("", "null", "https://site.example", f"http://127.0.0.1:{viewer.port + 1}"):
+        assert viewer.post(path, form, Origin=forged).status == 403
+    assert viewer.post(path, form, Cookie="").status == 403
+    viewer.get(f"{path}&do=retire&session={token}")
+    for wrong, said in {
+        ("session", "earlier"): "taken this one",
+        ("do", "erase"): "no such action",
+        ("do", "reinstate"): "is not retired",
+        ("do", "conclude"): "text is empty",
+    }.items():
+        assert said in viewer.post(path, form | dict([wrong])).text
+    assert "retirements" not in before + output("export", "stale")
+    assert viewer.post(path, form).status == 303
+    assert viewer.titles("/?state=retired") == ["Stale rates"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in browser is a shell script")
@@ -97,13 +168,6 @@ def test_the_browser_gets_an_address_that_works_once(ui, tmp_path):
         time.sleep(0.02)
     path = "/?" + urlsplit(opened.read_text().strip()).query
     assert [viewer.request(path).status for _ in range(2)] == [303, 403]
-
-
-def test_a_taken_port_is_named(ui):
-    port = ui().port
-    done = run("ui", "--no-open", "--port", port)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert f"port {port}" in done.stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -141,7 +141,9 @@ def _add_reading_commands(commands: Any) -> None:
     _switch(why, "--json", "print JSON")
     _store_command(commands, "watch", "follow thoughts as they are recorded", lists=True)
     ui = _store_command(commands, "ui", "browse the decisions in a web page")
-    ui.add_argument("--port", type=_port, default=0, metavar="N", help="default: a free one")
+    ui.add_argument(
+        "--port", type=_port, default=None, metavar="N", help="default: the same at every start"
+    )
     _switch(ui, "--no-open", "do not open the browser")
     export = _store_command(commands, "export", "write a session as JSON")
     export.add_argument("session", metavar="SESSION")

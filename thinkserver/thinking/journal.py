@@ -347,8 +347,15 @@ class Journal(msgspec.Struct, frozen=True):
     # Reading across sessions
 
     def search(
-        self, query: str, limit: int, only: SessionId | None = None, *, everywhere: bool = False
+        self,
+        query: str,
+        limit: int,
+        only: SessionId | None = None,
+        *,
+        everywhere: bool = False,
+        among: Callable[[Session], bool] | None = None,
     ) -> list[Hit]:
+        """`among` picks the sessions, before the best thoughts are chosen."""
         from thinkserver.thinking.search.hits import search
 
         self.catch_up()
@@ -358,7 +365,14 @@ class Journal(msgspec.Struct, frozen=True):
 
         def find(lookup: Lookup, index: WordIndex) -> list[Hit]:
             return search(
-                lookup, index, within, query, session=session, limit=limit, deadline=self.deadline
+                lookup,
+                index,
+                within,
+                query,
+                session=session,
+                limit=limit,
+                deadline=self.deadline,
+                among=among,
             )
 
         return self._with_words(within, find)

@@ -54,9 +54,11 @@ def _sentences(parsed: list[blocks.Block]) -> Iterator[str]:
             yield from (f"• {' '.join(_sentences(item))}" for item in block.items)
 
 
-def fate(branch: Branch) -> str:
+def fate(branch: Branch, is_over: bool = False) -> str:
+    """Once its session is concluded, a branch no longer waits for a verdict."""
+    status = "no verdict" if is_over and branch.status == "open" else branch.status
     origin = f", from #{branch.origin}" if branch.origin else ""
-    return f"{branch.status}{origin}, last at #{branch.head}"
+    return f"{status}{origin}, last at #{branch.head}"
 
 
 def is_conclusion(entry: Entry, transcript: Transcript) -> bool:

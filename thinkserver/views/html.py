@@ -10,7 +10,6 @@ import msgspec
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Decision, Entry, Session, Transcript
-from thinkserver.thinking.reading.summary import state
 from thinkserver.thinking.text.wording import clip, counted
 from thinkserver.views import captions
 from thinkserver.views.graph_svg import Drawing
@@ -88,15 +87,20 @@ def heading(transcript: Transcript, sessions: Markup = _NONE, actions: str = "")
 
 
 def state_chip(decision: Decision) -> str:
-    return f'<span class="chip {decision.session.state}">{escaped(state(decision))}</span>'
+    """The word alone. Whoever shows it names the successor by its title."""
+    return f'<span class="chip {decision.session.state}">{decision.session.state}</span>'
+
+
+def time(stored: str) -> str:
+    return f'<time datetime="{clock.parse(stored).isoformat()}">{clock.local(stored)[:10]}</time>'
 
 
 def facts(session: Session, *more: str, first: str = "") -> str:
     """One line of small print. `more` and `first` are HTML."""
-    moment, author = clock.parse(session.updated_at).isoformat(), session.about.author
+    author = session.about.author
     parts = [
         first,
-        f'<time datetime="{moment}">{escaped(session.date)}</time>',
+        time(session.updated_at),
         author and f"by {escaped(author)}",
         counted(session.count, "thought"),
         escaped(session.name),
@@ -105,7 +109,9 @@ def facts(session: Session, *more: str, first: str = "") -> str:
     return '<p class="facts">{}</p>'.format(" ".join(f"<span>{it}</span>" for it in parts if it))
 
 
-def reasoning(transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _NONE) -> str:
+def reasoning(
+    transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _NONE, after_summary: str = ""
+) -> str:
     """The problem and the conclusion, the files and branches, and the steps beside their graph."""
     drawing, entries = Drawing(transcript), transcript.entries[-limits.steps :]
     cards = {"Problem": transcript.decision.opening, "Conclusion": transcript.decision.conclusion}
@@ -119,7 +125,7 @@ def reasoning(transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _
     )
     context = _branches(transcript, entries[0].position) + _files(transcript, files)
     return (
-        f'<div id="summary">{summary}</div>\n<div id="context">{context}</div>\n'
+        f'<div id="summary">{summary}</div>{after_summary}\n<div id="context">{context}</div>\n'
         f'<section id="steps"><h2>Steps</h2>{note}{steps}</section>'
     )
 
@@ -150,7 +156,7 @@ def _section(title: str, items: str) -> str:
 def _branches(transcript: Transcript, start: int) -> str:
     items = "".join(
         f'<li class="{branch.status}"><span class="chip">{escaped(branch.name)}</span>'
-        f" {_linked(captions.fate(branch))}</li>"
+        f" {_linked(captions.fate(branch, transcript.session.standing.concluded))}</li>"
         for branch in transcript.branches
         if branch.head >= start
     )

@@ -18,8 +18,10 @@ def render(transcript: Transcript) -> str:
     if conclusion and conclusion.position != transcript.session.last:
         blocks.append(f"The reasoning went on after this, which was `#{conclusion.position}`.")
     if transcript.branches:
+        is_over = transcript.session.standing.concluded
         fates = [
-            f"- Branch {inline(b.name)}: {inline(captions.fate(b))}" for b in transcript.branches
+            f"- Branch {inline(b.name)}: {inline(captions.fate(b, is_over))}"
+            for b in transcript.branches
         ]
         blocks += ["## Branches", "\n".join(fates)]
     blocks.append("## Steps")

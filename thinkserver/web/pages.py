@@ -1,51 +1,44 @@
 """What every page of the viewer has. Each text is escaped as it is put in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 import msgspec
 
-from thinkserver.thinking.text.wording import counted
-from thinkserver.views import html
-from thinkserver.views.html_text import escaped, prose
-from thinkserver.web.addresses import Query
+from thinkserver.thinking.model.session import Decision
+from thinkserver.thinking.reading import summary
+from thinkserver.views import captions, html
+from thinkserver.views.html_text import escaped, inline, link, prose
+from thinkserver.web.addresses import PROJECTS, SESSION, Query
 
-_STYLES = """<link rel="icon" href="/icon.svg">
+_OUTCOME_LENGTH = 360
+_HEAD = """<link rel="icon" href="/icon.svg">
 <link rel="stylesheet" href="/page.css">
-<link rel="stylesheet" href="/viewer.css">"""
+<link rel="stylesheet" href="/viewer.css">
+<script type="module" src="/viewer.js"></script>"""
 
 
 class Content(msgspec.Struct, frozen=True):
     title: str
     main: str
+    reminder: str = ""
+    """Stays under the bar once the heading has scrolled away."""
 
 
-class Projects(msgspec.Struct, frozen=True):
-    """What the switcher shows."""
-
-    sessions: Mapping[str, int]
-    """How many each has."""
-    home: str
-    """The one that the viewer was started in."""
-
-
-def page(content: Content, query: Query, projects: Projects, version: str) -> str:
-    current = query.project or projects.home
-    names = dict.fromkeys([projects.home, *projects.sessions])
-    menu = "".join(_project(name, current, projects) for name in names)
+def page(content: Content, query: Query, version: str = "") -> str:
+    project = _short(query.project or "")
     body = f"""<header id="bar"><div>
 <a id="home" href="{escaped(query.fresh())}" aria-label="All decisions">\
 <img src="/icon.svg" width="20" height="20" alt=""><span>thinkserver</span></a>
-<details id="projects"><summary title="Switch project">{escaped(_short(current))}</summary>\
-<ul>{menu}</ul></details>
-{form(Query(query.project, q=query.q), "q", "Search thoughts")}
-</div></header>
+<a id="project" class="button" href="{escaped(query.fresh(PROJECTS))}" title="Switch project">\
+{escaped(project)}</a>
+{form(query.first_page(), "q", "Search thoughts")}
+</div><aside id="reminder">{content.reminder}</aside></header>
 <main data-version="{escaped(version)}">
 {content.main}
 </main>
-<p id="status" role="status"></p>"""
-    head = f'{_STYLES}\n<script type="module" src="/viewer.js"></script>'
-    return html.document(f"{content.title} · {_short(current)}", head, body)
+<div id="status" role="status"><p id="news"></p><p id="warning"></p></div>"""
+    return html.document(f"{content.title} · {project}", _HEAD, body)
 
 
 def form(query: Query, field: str, label: str, suggestions: Iterable[str] = ()) -> str:
@@ -59,38 +52,66 @@ def form(query: Query, field: str, label: str, suggestions: Iterable[str] = ()) 
     options = "".join(f'<option value="{escaped(each)}"></option>' for each in suggestions)
     choices = options and f'<datalist id="{field}-choices">{options}</datalist>'
     return (
-        f'<form action="{Query().address()}" role="search" aria-label="{label}">{hidden}'
+        f'<form action="{Query().address()}" role="search" aria-label="{label}"'
+        f' autocomplete="off">{hidden}'
         f'<input type="search" name="{field}" value="{escaped(value)}" placeholder="{label}"'
         f' aria-label="{label}" spellcheck="false" list="{field}-choices">{choices}</form>'
     )
 
 
-def message(title: str, text: str) -> Content:
-    return Content(title, f'<div class="empty"><h2>{escaped(title)}</h2>{prose(text)}</div>')
+def message(title: str, text: str, *links: str) -> Content:
+    ways = f'<p class="actions">{"".join(links)}</p>'
+    return Content(title, f'<div class="empty"><h1>{escaped(title)}</h1>{prose(text)}{ways}</div>')
 
 
-def bare(content: Content) -> str:
+def problem(title: str, text: str, query: Query) -> Content:
+    back = link(query.fresh(), "Back to the decisions", "button")
+    return message(title, text, back, link(query.fresh(PROJECTS), "All projects", "button"))
+
+
+def refusal(title: str, text: str) -> str:
     """A page that reveals and needs nothing of the store."""
-    return html.document(content.title, _STYLES, f"<main>{content.main}</main>")
+    main = message(title, text, link("/", "Back to the decisions", "button")).main
+    return html.document(title, _HEAD, f"<main>{main}</main>")
 
 
 def locked() -> str:
+    title = "This browser is not let in yet"
     advice = (
-        "Open the address that `thinkserver ui` printed, with its token. After that, this browser"
-        " can open your bookmarks whenever the viewer runs on the same port."
+        "Run `thinkserver ui`, or open the address that it printed. That is needed once after each"
+        " start of the viewer. This page then goes on by itself."
     )
-    return bare(message("This viewer needs its secret", advice))
+    return html.document(title, _HEAD, f'<main id="locked">{message(title, advice).main}</main>')
 
 
-def _project(name: str, current: str, projects: Projects) -> str:
-    address = Query(None if name == projects.home else name).address()
-    path = f"{name} · " if _short(name) != name else ""
-    note = path + counted(projects.sessions.get(name, 0), "session")
-    chosen = ' aria-current="true"' if name == current else ""
-    return (
-        f'<li><a href="{escaped(address)}"{chosen}>{escaped(_short(name))}'
-        f'<span class="note">{escaped(note)}</span></a></li>'
+def projects(rows: Iterable[tuple[Sequence[str], str]]) -> Content:
+    """Each row has a repository's work trees, and what it holds."""
+    items = "".join(
+        f'<li class="row"><h2>{link(Query(names[0]).address(), _short(names[0]), "lead")}'
+        f' <span class="note">{holds}</span></h2><p class="facts">'
+        + " ".join(link(Query(it).address(), it, "file") for it in names if it != _short(it))
+        + "</p></li>"
+        for names, holds in rows
     )
+    return Content("Projects", f'<h1>Projects</h1><ol id="decisions">{items}</ol>')
+
+
+def session_link(decision: Decision, query: Query) -> str:
+    return link(query.fresh(SESSION, id=decision.id), decision.title)
+
+
+def replacement(decision: Decision, query: Query, linked: Mapping[str, Decision]) -> str:
+    if (new := decision.replaced_by) is None:
+        return ""
+    name = session_link(linked[new], query) if new in linked else escaped(new)
+    return f'<p class="successor">Replaced by {name}</p>'
+
+
+def outcome(decision: Decision) -> str:
+    mark = "" if decision.session.standing.concluded else summary.conclusion_mark(decision)
+    said = summary.without_own_mark((decision.conclusion or decision.last).thought.text)
+    text = captions.gist(said, _OUTCOME_LENGTH)
+    return f'<p class="outcome" dir="auto">{mark and f"<b>{mark}</b> "}{inline(text)}</p>'
 
 
 def _short(project: str) -> str:

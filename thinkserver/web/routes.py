@@ -1,8 +1,10 @@
-"""From an address to a reply. This is the viewer's one way to the Journal, and it only reads."""
+"""From an address to a reply. This is the viewer's one way to the Journal."""
 
 import re
+from collections.abc import Iterable
 from http import HTTPStatus
 from importlib import resources
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -10,17 +12,20 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import Hit, Transcript
+from thinkserver.thinking.model.session import COMMITS, Decision, Session, Surviving, Transcript
 from thinkserver.thinking.projects import file_history
-from thinkserver.thinking.projects.locating import from_root, stored_project
+from thinkserver.thinking.projects.locating import from_root
+from thinkserver.thinking.projects.mentions import WorkTree
+from thinkserver.thinking.projects.programs import time_limited
+from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
 from thinkserver.web.pages import Content
+from thinkserver.web.projects import Projects
 
 PAGE_SIZE = 50
 
-_HITS_TO_FILTER = 500
 _ASSETS = {
     "/page.css": ("views", "text/css"),
     "/viewer.css": ("web", "text/css"),
@@ -36,6 +41,10 @@ class Reply(msgspec.Struct):
     headers: dict[str, str] = {}
 
 
+class _NotFoundError(InvalidInputError):
+    pass
+
+
 def asset(path: str) -> Reply | None:
     if path not in _ASSETS:
         return None
@@ -44,84 +53,177 @@ def asset(path: str) -> Reply | None:
     return Reply(text, media_type=media_type)
 
 
-def reply(journal: Journal, path: str, parameters: dict[str, str], known: str | None) -> Reply:
-    """`known` is the version of the store that the browser already shows."""
+@time_limited
+def reply(
+    projects: Projects,
+    path: str,
+    parameters: dict[str, str],
+    known: str | None,
+    form: dict[str, str] | None = None,
+) -> Reply:
+    """`known` is the version of the store that the browser shows, and `form` what it posted."""
+    query, problem = Query.read(parameters)
+    name, journal = query.project or projects.home, projects.journal
+    query = replace(query, project=name)
     try:
-        query = Query.read(parameters)
+        if problem:
+            raise problem
+        if name != projects.home and name not in projects.names():
+            query = Query(projects.home)
+            raise _NotFoundError(
+                f"This viewer knows no project “{one_line(name, 200)}”."
+                " Run `thinkserver ui` in its folder."
+            )
+        journal = projects.journal_of(name)
+        if form is not None:
+            return _correct(journal, query, form)
         # Read before the page is, so that a change in between is fetched again and not missed.
         version = f'"{quote(journal.version())}"'
         if known == version:
             return Reply("", HTTPStatus.NOT_MODIFIED)
-        return _page(journal, path, query, version)
-    except msgspec.ValidationError as error:
-        content = pages.message("This address cannot be read", str(error))
-        return Reply(pages.bare(content), HTTPStatus.BAD_REQUEST)
-    except StoreError as error:
-        content = pages.message("The store cannot be read", f"{error}\n\n{error.remedy}")
-        return Reply(pages.bare(content), HTTPStatus.SERVICE_UNAVAILABLE)
-
-
-def _page(journal: Journal, path: str, query: Query, version: str) -> Reply:
-    projects = pages.Projects(journal.projects(), journal.scope.project.name)
-    status = HTTPStatus.OK
-    try:
-        journal = _in_project(journal, query.project, projects)
         if path == addresses.RECORD:
-            return _record(journal.transcript(query.id or ""))
-        if path == addresses.SESSION:
-            content = _session(journal, query)
-        elif path == addresses.HOME:
-            content = _home(journal, query, projects)
-        else:
-            raise InvalidInputError("The viewer has no such page.")
+            return _record(journal.transcript(_named(journal, query)))
+        content = _content(projects, journal, path, query)
+        return Reply(pages.page(content, query, version), headers={"ETag": version})
+    except _NotFoundError as error:
+        status, title, text = HTTPStatus.NOT_FOUND, "Not found", str(error)
     except InvalidInputError as error:
-        content, status = pages.message("Not found", str(error)), HTTPStatus.NOT_FOUND
-    return Reply(pages.page(content, query, projects, version), status, headers={"ETag": version})
+        status, title, text = HTTPStatus.BAD_REQUEST, "This address cannot be read", str(error)
+    except StoreError as error:
+        status, title = HTTPStatus.SERVICE_UNAVAILABLE, "The store cannot be read"
+        text = f"`{journal.status().location}`: {error}.\n\n{error.remedy}"
+    title = title if form is None else "Nothing was changed"
+    return Reply(pages.page(pages.problem(title, text, query), query), status)
 
 
-def _in_project(journal: Journal, name: str | None, projects: pages.Projects) -> Journal:
-    if name is None or name == projects.home:
-        return journal
-    if name not in projects.sessions:  # a name is also a folder, in which git would run
-        raise InvalidInputError("The store has no sessions of that project.")
-    return journal.seen_by(replace(journal.scope, project=stored_project(name)))
+def _content(projects: Projects, journal: Journal, path: str, query: Query) -> Content:
+    if path == addresses.SESSION:
+        return _session(journal, query)
+    if path == addresses.PROJECTS:
+        return _projects(projects, query)
+    if path == addresses.HOME:
+        return _home(projects, journal, query)
+    raise _NotFoundError("The viewer has no such page.")
 
 
-def _home(journal: Journal, query: Query, projects: pages.Projects) -> Content:
-    inside = query.file and from_root(query.file.strip(), journal.scope.project.folder)
-    file = query.file if inside is None else inside
+def _home(projects: Projects, journal: Journal, query: Query) -> Content:
+    has_commits = bool(journal.sessions(source=COMMITS, limit=1))
+    view = home_page.View(query, has_commits)
+    files = _files_meant(journal, query.file.strip()) if query.file else []
+    if len(files) > 1:
+        return home_page.choice_of_files(files, view)
+    file = files[0] if files else None
     if query.q:
-        return home_page.results(_search(journal, query, file), query)
-    found = journal.decisions(
-        state=query.state, file=file, before=query.before, limit=PAGE_SIZE + 1, whole=True
-    )
-    if not found and query == Query(query.project):
-        return home_page.first_steps(has_other_projects=bool(projects.sessions))
+        return _results(journal, view, file)
+    narrowing: dict[str, Any] = {
+        "state": query.state,
+        "before": query.before,
+        "limit": PAGE_SIZE + 1,
+    }
+    narrowing |= {"source": COMMITS} if query.source else {}
+    found = journal.decisions(file=file, whole=True, **narrowing)
+    if not (found or has_commits) and query == Query(query.project):
+        has_others = bool(projects.journal.projects())
+        return home_page.first_steps(query, journal.status().location, has_others=has_others)
     older = found[PAGE_SIZE - 1].session.recency if len(found) > PAGE_SIZE else None
-    return home_page.listing(found[:PAGE_SIZE], query, older)
+    view.linked = _by_id(journal, (it.replaced_by for it in found))
+    return home_page.listing(found[:PAGE_SIZE], view, older)
 
 
-def _search(journal: Journal, query: Query, file: str | None) -> list[Hit]:
-    hits = journal.search(query.q or "", _HITS_TO_FILTER if query.state or file else PAGE_SIZE)
-    if file:
-        naming = {decision.session.key for decision in journal.decisions(file=file)}
-        hits = [hit for hit in hits if hit.decision.session.key in naming]
-    return [hit for hit in hits if query.state in (None, hit.decision.session.state)][:PAGE_SIZE]
+def _files_meant(journal: Journal, given: str) -> list[str]:
+    """A path from the root, or else the end of one."""
+    folder = journal.scope.project.folder
+    if (path := from_root(given, folder)) is None:
+        return [given]
+    paths = WorkTree(folder).ending_in(path)
+    return paths if paths and path not in paths else [path]
+
+
+def _results(journal: Journal, view: home_page.View, file: str | None) -> Content:
+    query, most = view.query, view.query.most or PAGE_SIZE
+    naming = None if file is None else {it.session.key for it in journal.decisions(file=file)}
+
+    def fits(session: Session) -> bool:
+        return (
+            query.state in (None, session.state)
+            and (naming is None or session.key in naming)
+            and (session.is_commit or not query.source)
+        )
+
+    is_narrowed = query.state or query.file or query.source
+    hits = journal.search(query.q or "", most + 1, among=fits if is_narrowed else None)
+    view.linked = _by_id(journal, (hit.decision.replaced_by for hit in hits))
+    return home_page.results(hits[:most], view, is_cut=len(hits) > most)
+
+
+def _projects(projects: Projects, query: Query) -> Content:
+    """Work trees that show the same list share a row, which counts what that list holds."""
+    rows: dict[object, tuple[list[str], str]] = {}
+    for name in dict.fromkeys([query.project or projects.home, *projects.names()]):
+        try:
+            sessions = projects.journal_of(name).sessions()
+        except StoreError:
+            rows[name] = [name], "its store cannot be read"
+            continue
+        if sessions or name in (query.project, projects.home):
+            same = frozenset(it.token for it in sessions) or name
+            rows.setdefault(same, ([], counted(len(sessions), "session")))[0].append(name)
+    return pages.projects(rows.values())
 
 
 def _session(journal: Journal, query: Query) -> Content:
-    transcript = journal.transcript(query.id or "")
-    session = transcript.session
-    ids = filter(None, (*transcript.decision.replaces, transcript.decision.replaced_by))
-    others = {name: other.key for name in ids if (other := journal.session(name))}
-    linked = {name: it for name, key in others.items() for it in journal.decisions(keys=[key])}
-    histories = file_history.histories_of(
-        session, transcript.decision.files, journal.scope.project.folder
-    )
-    return session_page.content(transcript, query, linked, histories)
+    transcript = journal.transcript(_named(journal, query))
+    decision = transcript.decision
+    linked = _by_id(journal, (*decision.replaces, decision.replaced_by))
+    folder = journal.scope.project.folder
+    histories = file_history.histories_of(transcript.session, decision.files, folder)
+    lines = _surviving(journal, transcript.session) if decision.files else None
+    return session_page.content(transcript, query, linked, histories, lines)
+
+
+def _surviving(journal: Journal, session: Session) -> Surviving | None:
+    """As `why` tells it, of any file that the session wrote in."""
+    stored = journal.contents(session)
+    path = next((it for it, lines in stored[1].lines.items() if lines), None) if stored else None
+    decisions = (reason.decision for reason in (journal.why(path) if path else ()))
+    return next((it.lines for it in decisions if it.session.key == session.key), None)
+
+
+def _correct(journal: Journal, query: Query, form: dict[str, str]) -> Reply:
+    session = _named(journal, query)
+    if form.get("session") != session.token:
+        raise InvalidInputError("Another session has taken this one's name. Load the page again.")
+    match form.get("do"):
+        case "conclude":
+            journal.conclude(session, form.get("text", "").replace("\r\n", "\n"))
+        case "retire":
+            journal.retire(session)
+        case "reinstate":
+            journal.reinstate(session)
+        case _:
+            raise InvalidInputError("The viewer has no such action.")
+    return Reply("", HTTPStatus.SEE_OTHER, headers={"Location": query.address(addresses.SESSION)})
+
+
+def _named(journal: Journal, query: Query) -> Session:
+    if not query.id:
+        raise _NotFoundError("The address names no session.")
+    if session := journal.session(query.id):
+        return session
+    name = one_line(query.id, 200)
+    if journal.sessions(trashed=True, name=query.id, limit=1):
+        raise _NotFoundError(f"“{name}” is in the trash. `thinkserver restore` brings it back.")
+    raise _NotFoundError(f"This project has no session “{name}”. It may have been erased.")
+
+
+def _by_id(journal: Journal, ids: Iterable[str | None]) -> dict[str, Decision]:
+    keys = {name: it.key for name in set(ids) if name and (it := journal.session(name))}
+    found = {it.session.key: it for it in journal.decisions(keys=set(keys.values()))}
+    return {name: found[key] for name, key in keys.items() if key in found}
 
 
 def _record(transcript: Transcript) -> Reply:
-    name = quote(re.sub(r"[^\w-]+", "-", transcript.session.name)[:60].strip("-") or "decision")
-    saved_as = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}.md"}
-    return Reply(markdown.render(transcript), media_type="text/markdown", headers=saved_as)
+    name = "-".join(re.findall(r"\w+", transcript.decision.title.lower()))[:60].strip("-")
+    saved_as = f"attachment; filename*=UTF-8''{quote(name or 'decision')}.md"
+    headers = {"Content-Disposition": saved_as}
+    return Reply(markdown.render(transcript), media_type="text/markdown", headers=headers)

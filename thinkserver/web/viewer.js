@@ -1,12 +1,19 @@
 // The pages work without this script. It keeps them current, and adds keys and copying.
 const POLL_MS = 500;
-const status = document.getElementById("status");
-const projects = document.getElementById("projects");
+const [bar, reminder, news, warning] = ["bar", "reminder", "news", "warning"].map((id) =>
+  document.getElementById(id),
+);
 let version = document.querySelector("main").dataset.version;
 
-function localiseTimes(root) {
+// Each run of the viewer has a new root. The tab that was let in leaves it for bookmarks and older
+// tabs in localStorage, which unlike a cookie belongs to this port alone.
+const root = () => location.pathname.replace(/\/[^/]*$/, "");
+const rest = () => location.pathname.slice(root().length) + location.search + location.hash;
+const newAddress = () => localStorage.root && localStorage.root !== root() && localStorage.root + rest();
+
+function localiseTimes(page) {
   const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  for (const time of root.querySelectorAll("time")) {
+  for (const time of page.querySelectorAll("time")) {
     time.textContent = format.format(new Date(time.dateTime));
   }
 }
@@ -17,7 +24,7 @@ function patch(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
   if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.data = fresh.data);
   for (const name of shown.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== "open") shown.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
@@ -50,44 +57,94 @@ function anchorIn(page) {
   });
 }
 
+const coveredTo = () => Math.max(bar.offsetHeight, reminder.getBoundingClientRect().bottom);
+const topOf = (element) => element.getBoundingClientRect().top;
+
+function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > coveredTo() && top < innerHeight;
+}
+
 function rowsFromScreen() {
   // To measure a row that the browser has skipped would make it lay that row out.
   const isLaidOut = (row) => row.checkVisibility({ contentVisibilityAuto: true });
   const rows = [...document.querySelectorAll(".row")].filter(isLaidOut);
-  const top = document.getElementById("bar").offsetHeight;
-  return rows.slice(Math.max(0, rows.findIndex((row) => row.getBoundingClientRect().bottom > top)));
+  return rows.slice(Math.max(0, rows.findIndex(isOnScreen)));
+}
+
+// The browser remembers a place in pixels, which is another once rows above have come or were skipped.
+function savePlace() {
+  const [row] = scrollY > 0 ? rowsFromScreen() : [];
+  sessionStorage[rest()] = JSON.stringify(row ? { id: row.id, top: topOf(row) } : {});
+}
+
+function restorePlace() {
+  const { id, top } = JSON.parse(sessionStorage[rest()] ?? "{}");
+  const row = id && document.getElementById(id);
+  if (!row || performance.getEntriesByType("navigation")[0].type === "navigate") return;
+  row.scrollIntoView();
+  scrollBy(0, topOf(row) - top);
 }
 
 function show(page) {
   localiseTimes(page);
   const anchor = scrollY > 0 ? anchorIn(page) : undefined;
-  const top = anchor?.getBoundingClientRect().top;
+  const top = anchor && topOf(anchor);
   const focused = document.activeElement;
   document.title = page.title;
   version = page.querySelector("main").dataset.version;
-  for (const part of ["main", "#projects ul"]) {
+  for (const part of ["main", "#reminder"]) {
     patch(document.querySelector(part), page.querySelector(part));
   }
   focused.focus({ preventScroll: true });
-  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+  if (anchor) scrollBy(0, topOf(anchor) - top);
 }
 
 // Returns what stands in the way, if anything does.
 async function refresh() {
   const reply = await fetch(location.href, { headers: { "If-None-Match": version } });
-  if (reply.status === 403) return "This browser is no longer let in. Open the address that the viewer printed.";
-  if (reply.status >= 500) return "The store cannot be read just now.";
-  if (reply.status !== 304) show(new DOMParser().parseFromString(await reply.text(), "text/html"));
+  if (reply.status === 403 && newAddress()) {
+    history.replaceState(null, "", newAddress());
+    return refresh();
+  }
+  if (reply.status === 403) return "This page may be old. Open the address that the viewer printed.";
+  if (reply.status >= 500 && version) return "The store cannot be read, so this page may be old.";
+  if (reply.status !== 304) show(await pageIn(reply));
   return "";
 }
 
+const pageIn = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
+
 async function keepCurrent() {
-  for (let shown = ""; ; ) {
+  for (;;) {
     await new Promise((wake) => setTimeout(wake, POLL_MS));
     if (document.hidden) continue;
     const problem = await refresh().catch(() => "The viewer has stopped, so this page may be old.");
-    if (problem !== shown) status.textContent = shown = problem;
+    if (warning.textContent !== problem) warning.textContent = problem;
   }
+}
+
+function tell(text) {
+  news.textContent = text;
+  setTimeout(() => news.textContent === text && news.replaceChildren(), 5000);
+}
+
+// Sent from here, a refusal costs neither the place nor what was typed.
+async function correct(form) {
+  const { done } = form.dataset;
+  const reply = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+  const page = await pageIn(reply);
+  if (!reply.ok) return tell(`Nothing was changed. ${page.querySelector(".prose").textContent}`);
+  show(page);
+  form.reset();
+  closeEditor(form);
+  tell(done);
+}
+
+function closeEditor(inside) {
+  const editor = inside.closest("details");
+  editor?.removeAttribute("open");
+  editor?.querySelector("summary").focus();
 }
 
 async function copyRecord(address) {
@@ -100,17 +157,21 @@ async function copyRecord(address) {
     () => "Copied as Markdown.",
     () => "It could not be copied. Save it instead.",
   );
-  status.textContent = outcome;
-  setTimeout(() => status.textContent === outcome && status.replaceChildren(), 2500);
+  tell(outcome);
 }
 
+// From the focus if that is in sight, and else from what the reader is looking at.
 function moveFocus(step) {
-  const links = [...document.querySelectorAll(".row .lead")];
-  const at = links.indexOf(document.activeElement);
-  const start = document.querySelector(".row:target") ?? rowsFromScreen()[0];
-  const link = at < 0 ? start?.querySelector(".lead") : links[at + step];
-  link?.focus({ preventScroll: true });
-  link?.closest(".row").scrollIntoView({ block: "nearest" });
+  const leadOf = (row) => row?.querySelector(".lead");
+  const rows = [...document.querySelectorAll(".row")];
+  const [focused, target] = [document.activeElement.closest(".row"), document.querySelector(".row:target")];
+  const [first, second] = rowsFromScreen();
+  let row = step > 0 && second && topOf(first) < coveredTo() ? second : first;
+  if (focused && isOnScreen(focused)) row = rows[rows.indexOf(focused) + step];
+  else if (target && isOnScreen(target)) row = target;
+  leadOf(row)?.focus({ preventScroll: true });
+  // A row may be taller than the screen.
+  for (const part of [row, leadOf(row)]) part?.scrollIntoView({ block: "nearest" });
 }
 
 const KEYS = new Map([
@@ -119,21 +180,48 @@ const KEYS = new Map([
   ["k", () => moveFocus(-1)],
 ]);
 
-addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input");
+function onKey(event) {
+  const typing = event.target.matches("input, textarea");
   if (event.key === "Escape") {
-    projects.open = false;
     if (typing) event.target.blur();
+    closeEditor(event.target);
   } else if (KEYS.has(event.key) && !(typing || event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
     KEYS.get(event.key)();
   }
-});
+}
 
-addEventListener("click", ({ target }) => {
-  if (!projects.contains(target)) projects.open = false;
-  if (target.dataset.copy) copyRecord(target.dataset.copy);
-});
+let isSending = false;
 
-localiseTimes(document);
-keepCurrent();
+async function onSubmit(event) {
+  if (event.target.method !== "post") return;
+  event.preventDefault();
+  if (isSending) return;
+  isSending = true;
+  await correct(event.target).catch(() => tell("The viewer did not answer. Try again once it runs."));
+  isSending = false;
+}
+
+function onScroll() {
+  bar.classList.toggle("scrolled", topOf(document.querySelector("h1")) < bar.offsetHeight);
+}
+
+if (bar) {
+  localStorage.root = root();
+  addEventListener("keydown", onKey);
+  addEventListener("submit", onSubmit);
+  addEventListener("scroll", onScroll);
+  addEventListener("click", ({ target }) => target.dataset.copy && copyRecord(target.dataset.copy));
+  addEventListener("pagehide", savePlace);
+  addEventListener("pageshow", ({ persisted }) => {
+    // A page that was kept whole still has in its boxes what led away from it.
+    if (persisted) for (const form of document.querySelectorAll("[role=search]")) form.reset();
+    else restorePlace();
+  });
+  localiseTimes(document);
+  keepCurrent();
+} else if (document.getElementById("locked")) {
+  const goOn = () => newAddress() && location.replace(newAddress());
+  addEventListener("storage", goOn);
+  goOn();
+}

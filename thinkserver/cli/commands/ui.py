@@ -4,27 +4,54 @@ import secrets
 import threading
 import webbrowser
 from argparse import Namespace
+from contextlib import closing
 
+from msgspec.structs import replace
+
+from thinkserver import app
 from thinkserver.cli import console
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
-from thinkserver.web.server import Viewer
+from thinkserver.thinking.model.project import Project
+from thinkserver.web import server
+from thinkserver.web.access import Access, usual_port
+from thinkserver.web.projects import Projects
 
-KEY_FILE = "viewer-key"
+KEY_FILE, PROJECTS_FILE = "viewer-key", "viewer-projects"
+
+_PORTS_TRIED = 10
 
 
 def run_ui(arguments: Namespace, settings: Settings) -> int:
-    key = _key(settings)
-    with command_journal(settings) as journal, _listen(journal, arguments.port, key) as viewer:
-        console.report(viewer.address(viewer.access.secret))
+    options = replace(settings.options, storage_dir=settings.storage_dir)
+    key = f"{_key(settings)} {options.store or ''}"  # another store gets another viewer
+
+    def open_chosen(project: Project) -> Journal:
+        return app.journal_for(replace(options, project=project))
+
+    own = settings._replace(options=replace(options, follows_choice=False))
+    with command_journal(own) as journal:
+        follows_choice = options.follows_choice and journal.folder
+        noted_in = settings.storage_dir / PROJECTS_FILE
+        projects = Projects(journal, noted_in, open_chosen if follows_choice else None)
+        projects.note_home()
+        viewer = _start_or_find(projects, arguments.port, key)
+        access = viewer if isinstance(viewer, Access) else viewer.access
+        console.report(server.address(access.port, access.secret, projects.home))
+        once = server.address(access.port, access.ticket(), projects.home)
+        if isinstance(viewer, Access):
+            console.say("The viewer was running already.")
+            if not arguments.no_open:
+                webbrowser.open(once)
+            return 0
         console.say("The viewer runs until you press Ctrl-C.")
         if not arguments.no_open:
             # Opening may not return until the browser closes, and the browser waits for a page.
-            address = viewer.address(viewer.access.ticket())
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        viewer.serve_forever()
+            threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
+        with viewer, closing(projects):
+            viewer.serve_forever()
     return 0
 
 
@@ -32,12 +59,19 @@ def _key(settings: Settings) -> str:
     try:
         return kept_secret(settings.storage_dir / KEY_FILE)
     except OSError as error:  # a store in a read-only folder can be viewed all the same
-        console.say(f"Bookmarks will not outlast this viewer: {error}")
+        console.say(f"The viewer will have another port at its next start: {error}")
         return secrets.token_urlsafe(32)
 
 
-def _listen(journal: Journal, port: int, key: str) -> Viewer:
-    try:
-        return Viewer(journal, port, key)
-    except OSError as error:
-        raise OSError(f"Cannot listen on port {port}: {error.strerror}") from None
+def _start_or_find(projects: Projects, given: int | None, key: str) -> server.Viewer | Access:
+    usual = usual_port(key)
+    for port in range(usual, usual + _PORTS_TRIED) if given is None else [given]:
+        try:
+            return server.Viewer(projects, port, key)
+        except OSError as error:
+            if running := server.running_at(port, key):
+                return running
+            refusal = f"Cannot listen on port {port}: {error.strerror}"
+        if given is None:
+            console.say(f"{refusal}. Bookmarks to that port lead to another program for now.")
+    raise OSError(f"{refusal}. Choose another with --port.")

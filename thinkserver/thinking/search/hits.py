@@ -1,7 +1,7 @@
 """Find thoughts by their words, and say what each one's session decided."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import msgspec
@@ -34,14 +34,18 @@ def search(
     session: Session | None,
     limit: int,
     deadline: Deadline,
+    among: Callable[[Session], bool] | None = None,
 ) -> list[Hit]:
     """Best first. Any word of the query may match."""
     query = words.query(text)
     if len(query.weights) > _MOST_TERMS:  # the longer words of a pasted paragraph say the most
         kept = sorted(query.weights, key=len, reverse=True)[:_MOST_TERMS]
         query = msgspec.structs.replace(query, weights={it: query.weights[it] for it in kept})
-    matches = Matches(index, query, max(_DEPTH, limit), deadline, session.key if session else None)
-    found = _Found(lookup, within, matches.candidates())
+    depth = max(_DEPTH, limit)
+    if among:  # the wanted sessions may all be older than a common word's newest places
+        depth += (size := index.size()).thoughts + size.sessions
+    matches = Matches(index, query, depth, deadline, session.key if session else None)
+    found = _Found(lookup, within, matches.candidates(), among)
     places = found.best(max(_CANDIDATES, 2 * limit))
     scores = found.corrections_first(
         {
@@ -62,11 +66,18 @@ def search(
 class _Found:
     """The index's candidates, as far as the snapshot has them."""
 
-    def __init__(self, lookup: Lookup, within: Repository, candidates: list[Place]) -> None:
+    def __init__(
+        self,
+        lookup: Lookup,
+        within: Repository,
+        candidates: list[Place],
+        among: Callable[[Session], bool] | None,
+    ) -> None:
         self.sessions: dict[int, Session] = {}
         self._lookup = lookup
         self._within = within
         self._candidates = candidates
+        self._among = among
         self._entries: dict[Place, Entry] = {}
 
     def best(self, count: int) -> list[Place]:
@@ -132,7 +143,7 @@ class _Found:
     def _load(self, keys: set[int]) -> None:
         if unknown := keys - self.sessions.keys():
             found = self._lookup.reader.sessions(SessionQuery(within=self._within, keys=unknown))
-            self.sessions |= {session.key: session for session in found}
+            self.sessions |= {session.key: session for session in filter(self._among, found)}
 
     def _exists(self, place: Place) -> bool:
         session = self.sessions.get(place[0])

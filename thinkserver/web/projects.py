@@ -1,0 +1,64 @@
+"""The projects that an address may name, and the store that each of them has."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+import msgspec
+from msgspec.structs import replace
+
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.locating import stored_project
+
+
+class Projects:
+    """A name is also a folder in which git would run, so only known ones are opened.
+
+    The store knows those that have sessions in it. A new work tree has none, nor has a repository
+    with a store of its own, so each project in which `ui` was started is noted in a file.
+    """
+
+    def __init__(
+        self, journal: Journal, noted_in: Path, open_chosen: Callable[[Project], Journal] | None
+    ) -> None:
+        """`open_chosen` is None where `journal`'s store serves every repository."""
+        self.journal = journal
+        self.home = journal.scope.project.name
+        self._noted_in = noted_in
+        self._open_chosen = open_chosen
+        self._chosen: dict[tuple[str, str], Journal] = {}
+        self._opening = Lock()
+
+    def note_home(self) -> None:
+        if self.home not in self._noted():
+            with suppress(OSError), self._noted_in.open("ab") as file:
+                file.write(msgspec.json.encode(self.home) + b"\n")
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.journal.projects(), self.home, *self._noted()]))
+
+    def journal_of(self, name: str) -> Journal:
+        """`name` is one of `names`."""
+        journal = self.journal
+        if name != self.home:
+            journal = journal.seen_by(replace(journal.scope, project=stored_project(name)))
+        if not (self._open_chosen and (url := journal.choice().store)):
+            return journal
+        with self._opening:
+            if (name, url) not in self._chosen:
+                self._chosen[name, url] = self._open_chosen(journal.scope.project)
+            return self._chosen[name, url]
+
+    def close(self) -> None:
+        for journal in list(self._chosen.values()):
+            journal.close()
+
+    def _noted(self) -> list[str]:
+        names = []
+        with suppress(OSError):
+            for line in self._noted_in.read_bytes().splitlines():
+                with suppress(ValueError):
+                    names.append(msgspec.json.decode(line, type=str))
+        return names
