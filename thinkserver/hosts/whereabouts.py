@@ -13,7 +13,9 @@ def project_at(folder: str | None, first: Project) -> Project:
 
     A submodule or a clone inside the `first` project is a part of it. A linked work tree is not.
     """
-    if not folder or "\0" in folder or not Path(folder).is_absolute():
+    if not folder or folder == str(first.folder):  # as for most steps, which then touch no disk
+        return first
+    if "\0" in folder or not Path(folder).is_absolute():
         return first
     tree = work_tree_around(Path(os.path.realpath(folder)))
     if tree is None or tree == first.folder:
