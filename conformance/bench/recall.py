@@ -147,8 +147,10 @@ def main() -> int:
         except (ValueError, subprocess.CalledProcessError) as error:
             parser.error(str(error))
         chosen, played = arguments.groups or range(len(groups)), list[Played]()
-        if len(groups) < 2 or not set(chosen) <= set(range(len(groups))):
-            parser.error(f"it needs two groups, and the clone has groups 0 to {len(groups) - 1}")
+        if len(groups) < 2:
+            parser.error("the clone has too few follow-ups for two groups: try an earlier --since")
+        if not set(chosen) <= set(range(len(groups))):
+            parser.error(f"the clone has only the groups 0 to {len(groups) - 1}")
         for number in chosen:
             for count, it in enumerate(play(groups[number], groups[(number + 1) % len(groups)]), 1):
                 played.append(it)

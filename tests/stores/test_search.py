@@ -6,6 +6,7 @@ Among equals the newest comes first, so each test stores the thought that should
 import pytest
 
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Contents
@@ -118,3 +119,11 @@ def test_a_repeated_word_counts_for_more_but_less_than_another_word(journal):
 def test_a_rare_word_counts_for_more(journal):
     add(journal, "deadlock here", "error here", "error there")
     assert found(journal, "error deadlock")[0] == "deadlock here"
+
+
+def test_a_caller_in_a_hurry_reads_the_index_as_it_stands(journal):
+    add(journal, "an indexed walrus")
+    assert found(journal, "walrus") == ["an indexed walrus"]
+    add(journal, "a newer walrus")
+    hurried = journal.seen_by(journal.scope, Deadline(catch_up=0))
+    assert found(hurried, "walrus") == ["an indexed walrus"]

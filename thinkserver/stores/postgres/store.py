@@ -43,16 +43,18 @@ class PostgresStore:
 
     @contextmanager
     def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
-        may_index = True
-        try:
-            indexing.update(self._index_database, repository, deadline)
-        except NotAllowedError:
-            may_index = False
+        may_index, lacking = True, {}
+        with deadline.catching_up() as briefly:
+            try:
+                indexing.update(self._index_database, repository, briefly)
+            except NotAllowedError:
+                may_index = False
         with self._index_database.reading(deadline) as db:
-            if may_index:
-                yield PostgresIndex(db, repository)
-            else:
-                yield LaggingIndex(db, repository, indexing.unindexed(db, repository, deadline))
+            with deadline.catching_up() as briefly:
+                lacking = {} if may_index else indexing.unindexed(db, repository, briefly)
+            yield (
+                LaggingIndex(db, repository, lacking) if lacking else PostgresIndex(db, repository)
+            )
 
     def scrub(self, deadline: Deadline) -> None:
         indexing.forget_erased(self._index_database, deadline)

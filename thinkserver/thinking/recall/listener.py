@@ -35,7 +35,7 @@ class Attention(msgspec.Struct, frozen=True):
 
 
 class Listener:
-    """A fork or a sub-agent has its parent's attention until it has its own."""
+    """Until it has its own, a fork has its parent's attention, and a sub-agent its focus."""
 
     def __init__(
         self, lookup: Lookup, connection: ConnectionState, key: ConversationKey, parent: str | None
@@ -49,11 +49,9 @@ class Listener:
 
     @cached_property
     def attention(self) -> Attention:
-        parent = self.delegator or self.forked_from
-        for name in filter(None, (self._key.id, parent)):
-            if stored := self._lookup.reader.conversation(_apart(self._key._replace(id=name))):
-                return msgspec.json.decode(stored, type=Attention)
-        return Attention()
+        if own := self._stored(self._key.id) or self._stored(self.forked_from):
+            return own
+        return Attention((self._stored(self.delegator) or Attention()).focus)
 
     @cached_property
     def told(self) -> set[int]:
@@ -75,9 +73,14 @@ class Listener:
         was_left = self.attention.left_after == chains.steps
         return None if was_left else open_decision.latest(self._lookup, chains)
 
+    def _stored(self, conversation: str | None) -> Attention | None:
+        key = conversation and _apart(self._key._replace(id=conversation))
+        stored = self._lookup.reader.conversation(key) if key else None
+        return msgspec.json.decode(stored, type=Attention) if stored else None
+
 
 def save(writer: Writer, key: ConversationKey, attention: Attention) -> None:
-    writer.conversation(_apart(key))
+    writer.conversation(_apart(key))  # which holds off other writers
     writer.save_conversation(_apart(key), msgspec.json.encode(attention).decode())
 
 
