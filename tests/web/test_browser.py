@@ -280,6 +280,10 @@ def test_a_tab_and_a_bookmark_outlast_a_restart_in_another_folder(host, ui, page
     bookmark = page.url + "#t2"
     viewer.stop()
     page.get_by_text("The viewer has stopped").wait_for()
+    with neighbour(viewer.port, lambda _: '<main>Planted</main><p id="reminder">') as received:
+        while len(received) < 2:
+            page.wait_for_timeout(50)
+    assert page.inner_text("h1") == "Stale rates"
     again = ui(port=viewer.port, cwd=tmp_path)
     early, opened = page.context.new_page(), page.context.new_page()
     assert early.goto(bookmark).status == 403

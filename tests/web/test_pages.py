@@ -1,4 +1,5 @@
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -6,6 +7,7 @@ from tests.support import commit, git, make_repository, output
 from tests.thinking.test_recall import ANSWER, CODE, LINE, PROBLEM, Agent
 from tests.views.support import Page
 from tests.web.support import import_chain, links
+from thinkserver.thinking.model.project import Choice
 from thinkserver.web.routes import PAGE_SIZE
 
 LOGIN, STALE, CACHE = "Login fails now and then.", "Stale rates", "Cache the rates"
@@ -84,7 +86,7 @@ def test_a_session_says_what_agents_hear_of_it_and_what_is_left_of_its_code(ui, 
     author, viewer = Agent(project, storage, "author"), ui()
     author.decide("batching", PROBLEM, ANSWER)
     author.edit("", CODE)
-    assert "Never recalled" in viewer.get("/session?id=batching")
+    assert "No recall" in viewer.get("/session?id=batching")
     assert Agent(project, storage, "reader").given("prompt", PROBLEM) == ["batching"]
     (project / "export.py").write_text(CODE.replace(LINE, ""))
     shown = viewer.get("/session?id=batching")
@@ -217,3 +219,19 @@ def test_a_session_from_another_work_tree_shows_its_commit_and_its_files_fate(st
     assert f"commit {decided_at[:12]} on fix" in shown
     assert "rates.py gone, 1 commit since" in shown
     assert re.findall(r"\d+ sessions?", viewer.get("/projects")) == ["2 sessions"]
+
+
+@pytest.mark.team
+def test_a_repository_is_read_from_the_store_chosen_for_it(start, ui, project, storage, postgres):
+    chosen = urlsplit(postgres.new_database())
+    url = chosen._replace(netloc=f"{chosen.username}@{chosen.hostname}:{chosen.port}").geturl()
+    login = {"PGPASSWORD": chosen.password}
+    Agent(project, storage, None).ask("choose", Choice(url))
+    output("note", "Shared with the team.", env=login)
+    local = make_repository(project.parent / "local")
+    output("note", "Kept here.", cwd=local)
+    ((address, _),) = links(ui(env=login).get("/"), "lead", whole=True)
+    elsewhere = ui(cwd=local, env=login)
+    assert elsewhere.titles("/") == ["Kept here."]
+    assert "Shared with the team." in elsewhere.get(address)
+    assert re.findall(r"\d+ sessions?", elsewhere.get("/projects")) == ["1 session"] * 2

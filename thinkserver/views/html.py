@@ -115,6 +115,8 @@ def reasoning(
     """The problem and the conclusion, the files and branches, and the steps beside their graph."""
     drawing, entries = Drawing(transcript), transcript.entries[-limits.steps :]
     cards = {"Problem": transcript.decision.opening, "Conclusion": transcript.decision.conclusion}
+    if cards["Problem"] == cards["Conclusion"]:  # as in a note, or a commit
+        del cards["Problem"]
     summary = "".join(_card(title, entry, limits) for title, entry in cards.items() if entry)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""

@@ -46,6 +46,8 @@ class Access:
         self.secret = _signed(self._key, "secret")[:32]
         """Earns the cookie."""
         self.root = f"/{_signed(self._key, 'root')[:20]}"
+        self.mark = _signed(self._key, "mark")[:32]
+        """Tells an open tab who answered. Browsers receive it, and never send it."""
         self._spent: set[str] = set()
         self._cookie = f"thinkserver={_signed(self._key, 'cookie')}"
         # Lax, since a strict cookie is held back when the address is a link on another site's page.

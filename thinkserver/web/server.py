@@ -114,7 +114,10 @@ class _Handler(BaseHTTPRequestHandler):
         if page.rfind("/") != 0:  # links are relative, and would lead nowhere from here
             return self._let_in("/", {})
         known = self.headers["If-None-Match"]
-        return routes.reply(self.server.projects, page, parameters, known, form)
+        reply = routes.reply(self.server.projects, page, parameters, known, form)
+        # This is the one header that a script can read of the very page that it runs in.
+        reply.headers["Server-Timing"] = gate.mark
+        return reply
 
     def _let_in(self, page: str, parameters: dict[str, str]) -> Reply:
         gate = self.server.access

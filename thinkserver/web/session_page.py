@@ -50,7 +50,7 @@ def _use(decision: Decision, lines: Surviving | None) -> str:
         branch and not session.about.commit and f"On git branch {escaped(branch)}",
         f"Last recalled to an agent {html.time(session.recalled_at)}"
         if session.recalled_at
-        else "Never recalled to an agent",
+        else "No recall to an agent on record",
     ]
     return '<p class="facts">{}</p>'.format(" ".join(f"<span>{it}</span>" for it in facts if it))
 

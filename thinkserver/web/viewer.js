@@ -11,6 +11,15 @@ const root = () => location.pathname.replace(/\/[^/]*$/, "");
 const rest = () => location.pathname.slice(root().length) + location.search + location.hash;
 const newAddress = () => localStorage.root && localStorage.root !== root() && localStorage.root + rest();
 
+const [arrival] = performance.getEntriesByType("navigation");
+
+// Whoever takes the port of a stopped viewer must not get a page of theirs into this tab.
+async function ask(address, options) {
+  const reply = await fetch(address, { ...options, mode: "same-origin" });
+  if (reply.status === 403 || reply.headers.get("Server-Timing") === localStorage.mark) return reply;
+  throw new Error("It was not the viewer that answered");
+}
+
 function localiseTimes(page) {
   const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
   for (const time of page.querySelectorAll("time")) {
@@ -81,7 +90,7 @@ function savePlace() {
 function restorePlace() {
   const { id, top } = JSON.parse(sessionStorage[rest()] ?? "{}");
   const row = id && document.getElementById(id);
-  if (!row || performance.getEntriesByType("navigation")[0].type === "navigate") return;
+  if (!row || arrival.type === "navigate") return;
   row.scrollIntoView();
   scrollBy(0, topOf(row) - top);
 }
@@ -102,7 +111,7 @@ function show(page) {
 
 // Returns what stands in the way, if anything does.
 async function refresh() {
-  const reply = await fetch(location.href, { headers: { "If-None-Match": version } });
+  const reply = await ask(location.href, { headers: { "If-None-Match": version } });
   if (reply.status === 403 && newAddress()) {
     history.replaceState(null, "", newAddress());
     return refresh();
@@ -132,7 +141,7 @@ function tell(text) {
 // Sent from here, a refusal costs neither the place nor what was typed.
 async function correct(form) {
   const { done } = form.dataset;
-  const reply = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+  const reply = await ask(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
   const page = await pageIn(reply);
   if (!reply.ok) return tell(`Nothing was changed. ${page.querySelector(".prose").textContent}`);
   show(page);
@@ -149,7 +158,7 @@ function closeEditor(inside) {
 
 async function copyRecord(address) {
   // Safari allows the write only during the click, so it is handed the text as a promise.
-  const text = fetch(address).then(async (reply) => {
+  const text = ask(address).then(async (reply) => {
     if (!reply.ok) throw new Error(reply.statusText);
     return new Blob([await reply.text()], { type: "text/plain" });
   });
@@ -198,7 +207,7 @@ async function onSubmit(event) {
   event.preventDefault();
   if (isSending) return;
   isSending = true;
-  await correct(event.target).catch(() => tell("The viewer did not answer. Try again once it runs."));
+  await correct(event.target).catch(() => tell("The viewer did not confirm this. Is it still running?"));
   isSending = false;
 }
 
@@ -207,6 +216,7 @@ function onScroll() {
 }
 
 if (bar) {
+  localStorage.mark = arrival.serverTiming[0].name;
   localStorage.root = root();
   addEventListener("keydown", onKey);
   addEventListener("submit", onSubmit);
