@@ -138,6 +138,7 @@ def test_a_long_session_keeps_the_readers_place_and_says_where_it_is(start, ui, 
     press(page, "j")
     assert int(page.inner_text(":focus")[1:]) > 133
     row = "#t" + page.inner_text(":focus")[1:]
+    page.locator(":focus").blur()  # a browser never skips the group that has the focus
     before = top_of(page, row)
 
     def grow():
