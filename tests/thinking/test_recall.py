@@ -17,7 +17,7 @@ from thinkserver.thinking.projects import programs, source
 from thinkserver.thinking.projects.locating import project_around
 from thinkserver.thinking.recall.moment import Moment
 from thinkserver.thinking.recording.steps import Step
-from thinkserver.thinking.text import definitions, fingerprints
+from thinkserver.thinking.text import definitions, fingerprints, function_words
 from thinkserver.toolsets.options import Options
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
@@ -206,6 +206,10 @@ def test_prompts_as_people_send_them(agent, author):
     silent = [*FILLERS, NOISE, TRACEBACK.format("run", "no reply"), DIFF.format("+x"), "#9999", "?"]
     assert [it for it in silent if agent().given("prompt", it)] == []
     assert agent().given("failure", SPEAKING["batching"][3]) == ["batching"]
+
+
+def test_english_keeps_a_word_that_another_language_would_skip():
+    assert list(function_words.terms("So it was in a bin")) == ["bin"]
 
 
 @pytest.mark.sqlite

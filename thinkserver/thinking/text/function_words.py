@@ -69,7 +69,8 @@ GO_AHEAD = frozenset(words.document(_GO_AHEAD).split())
 def terms(text: str) -> dict[str, float]:
     """What is left of a text, with each term's weight in a query."""
     found = words.split(_UNSPACED.sub(" ", _STOCK.sub(" ", text)))
-    present, skipped = {word.casefold() for word in found}, set(words.FUNCTION_WORDS)
+    skipped = set(words.FUNCTION_WORDS)
+    present = {word.casefold() for word in found} - skipped
     for language in _LISTS:
         if len(present & language) > 1:  # `die` or `todo` alone is English
             skipped |= language
