@@ -79,3 +79,11 @@ def test_doctor_notices_a_server_that_pollutes_stdout(project):
     (project / "sitecustomize.py").write_text("print('welcome')")
     done = run("doctor", env={"PYTHONPATH": str(project)})
     assert (done.returncode, done.stdout.count("FAIL  server")) == (1, 2)
+
+
+def test_doctor_finds_no_damage_once_a_decision_was_recalled(project):
+    output("note", "The nightly invoice export uploads to the warehouse after the commit.")
+    prompt = "When does the nightly invoice export upload to the warehouse?"
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": prompt}
+    assert "after the commit" in output("hook", "claude-code", stdin=json.dumps(event))
+    assert "damaged" not in output("doctor")

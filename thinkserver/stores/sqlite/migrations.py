@@ -150,8 +150,8 @@ _FORMAT_3 = (
     """CREATE TABLE told (  -- the sessions that a conversation's context holds
         user TEXT NOT NULL,
         conversation TEXT NOT NULL,
-        saved_at TEXT NOT NULL,
         session INTEGER NOT NULL,
+        saved_at TEXT NOT NULL,  -- after the key, or SQLite 3.40's check takes it for NULL
         PRIMARY KEY (conversation, user, session)
     ) WITHOUT ROWID""",
     "CREATE INDEX told_of ON told (session)",

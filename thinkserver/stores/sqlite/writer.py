@@ -113,7 +113,8 @@ class SqliteWriter(SqliteReader):
         if anew:
             self.db.execute("DELETE FROM told WHERE user = ? AND conversation = ?", key)
         times = [(clock.now(), session) for session in sessions]
-        self.db.executemany("REPLACE INTO told VALUES (?, ?, ?, ?)", [(*key, *it) for it in times])
+        rows = [(*key, *it) for it in times]
+        self.db.executemany("REPLACE INTO told VALUES (?1, ?2, ?4, ?3)", rows)
         self.db.executemany("UPDATE sessions SET recalled_at = ? WHERE id = ?", times)
 
     def forget_conversations(self, before: str) -> None:
