@@ -1,5 +1,9 @@
 """A SQLite that cannot do the job is named as the cause, and a sound store is not blamed."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from tests.support import load, run, step
@@ -32,6 +36,10 @@ def python_with(project, code):
 def test_a_missing_extension_is_named(start, project, kept, lacking):
     load("s", "A quokka")
     env = python_with(project, WITHOUT_MODULES.format(kept=kept))
+    probe = "import sqlite3; sqlite3.connect(':memory:').execute('SELECT * FROM json_each(1)')"
+    has_json = not subprocess.run([sys.executable, "-c", probe], env=os.environ | env).returncode
+    if lacking == "JSON" and has_json:
+        pytest.skip("this SQLite makes json_each on demand, so it cannot be taken away")
     said = [
         start(env=env).error("search_thoughts", query="quokka"),
         run("search", "quokka", env=env).stderr,
