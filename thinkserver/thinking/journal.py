@@ -28,6 +28,7 @@ from thinkserver.thinking.model.session import (
     Entry,
     Hit,
     Session,
+    Surviving,
     Transcript,
 )
 from thinkserver.thinking.model.store import (
@@ -410,10 +411,17 @@ class Journal(msgspec.Struct, frozen=True):
         with self._look() as lookup:
             return reasons(lookup, path, line)
 
+    def surviving(self, session: Session) -> Surviving | None:
+        from thinkserver.thinking.reading.code import surviving
+
+        with self._look() as lookup:
+            return surviving(lookup, session)
+
     def why_name(self, name: str) -> list["Reason"]:
         from thinkserver.thinking.reading.why import reasons_for_name
         from thinkserver.thinking.search.names import holders
 
+        self.catch_up()
         with self._look() as lookup:
             within = lookup.repository
         return self._with_words(

@@ -54,11 +54,14 @@ def _sentences(parsed: list[blocks.Block]) -> Iterator[str]:
             yield from (f"• {' '.join(_sentences(item))}" for item in block.items)
 
 
-def fate(branch: Branch, is_over: bool = False) -> str:
+def status(branch: Branch, is_over: bool) -> str:
     """Once its session is concluded, a branch no longer waits for a verdict."""
-    status = "no verdict" if is_over and branch.status == "open" else branch.status
+    return "no verdict" if is_over and branch.status == "open" else branch.status
+
+
+def fate(branch: Branch, is_over: bool) -> str:
     origin = f", from #{branch.origin}" if branch.origin else ""
-    return f"{status}{origin}, last at #{branch.head}"
+    return f"{status(branch, is_over)}{origin}, last at #{branch.head}"
 
 
 def is_conclusion(entry: Entry, transcript: Transcript) -> bool:

@@ -25,6 +25,8 @@ _SYNTAX = re.compile(r"(?<=direction) |[^\w ,.…]|(?<![^\W_])_|_(?![^\W_])")
 
 def render(transcript: Transcript) -> str:
     statuses = {branch.name: branch.status for branch in transcript.branches}
+    is_over = transcript.session.standing.concluded
+    fates = {branch.name: captions.status(branch, is_over) for branch in transcript.branches}
     follows = transcript.predecessors()
     about = (
         one_line(it, 2 * _LABEL_LENGTH)
@@ -43,7 +45,7 @@ def render(transcript: Transcript) -> str:
         lines.append(f"  {node}[{label}]" + (f":::{style}" if style else ""))
         arrow = "-->"
         if branch and branch not in seen:
-            arrow = f"-->|{_label(f'{one_line(branch, 40)} ({statuses[branch]})')}|"
+            arrow = f"-->|{_label(f'{one_line(branch, 40)} ({fates[branch]})')}|"
             seen.add(branch)
         if entry.position in follows:
             lines.append(f"  t{follows[entry.position]} {arrow} {node}")

@@ -18,8 +18,9 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
     lines += map(
         terminal.escape, [f"title: {transcript.decision.title}", *captions.facts(transcript)]
     )
+    is_over = transcript.session.standing.concluded
     lines += [
-        terminal.escape(f"Branch {branch.name}: {captions.fate(branch)}")
+        terminal.escape(f"Branch {branch.name}: {captions.fate(branch, is_over)}")
         for branch in transcript.branches
     ]
     for entry in transcript.entries:

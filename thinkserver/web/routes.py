@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import COMMITS, Decision, Session, Surviving, Transcript
+from thinkserver.thinking.model.session import COMMITS, Decision, Session, Transcript
 from thinkserver.thinking.projects import file_history
 from thinkserver.thinking.projects.locating import from_root
 from thinkserver.thinking.projects.mentions import WorkTree
@@ -177,16 +177,8 @@ def _session(journal: Journal, query: Query) -> Content:
     linked = _by_id(journal, (*decision.replaces, decision.replaced_by))
     folder = journal.scope.project.folder
     histories = file_history.histories_of(transcript.session, decision.files, folder)
-    lines = _surviving(journal, transcript.session) if decision.files else None
+    lines = journal.surviving(transcript.session)
     return session_page.content(transcript, query, linked, histories, lines)
-
-
-def _surviving(journal: Journal, session: Session) -> Surviving | None:
-    """As `why` tells it, of any file that the session wrote in."""
-    stored = journal.contents(session)
-    path = next((it for it, lines in stored[1].lines.items() if lines), None) if stored else None
-    decisions = (reason.decision for reason in (journal.why(path) if path else ()))
-    return next((it.lines for it in decisions if it.session.key == session.key), None)
 
 
 def _correct(journal: Journal, query: Query, form: dict[str, str]) -> Reply:
