@@ -281,3 +281,10 @@ def test_in_memory_nothing_is_written_and_old_thoughts_are_dropped(start, home):
     assert "#3 gamma named" in host.text("resume_thinking", sessionId="s")
     host.stop()
     assert list(home.iterdir()) == []
+
+
+def test_resume_has_a_ceiling(start):
+    host = start()
+    for number in range(1, 6):
+        host.think(f"{number}" * 1_000_000, number, sessionId="long")
+    assert 3_000_000 < len(host.text("resume_thinking", maxChars=10**8)) <= 4_000_000

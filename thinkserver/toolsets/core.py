@@ -128,7 +128,7 @@ def _resume(sent: _Resume, journal: Journal, caller: Caller) -> object:
     if wanted is None:
         whose = "You have no recorded thoughts in this project" if journal.scope.logged_in else ""
         return _with_warning(f"{whose or 'This project has no recorded thoughts'} yet.", journal)
-    budget = max(1, sent.max_chars - len(_with_warning("", journal)))
+    budget = max(1, min(sent.max_chars, _MOST_CHARS) - len(_with_warning("", journal)))
     text = _with_warning(journal.resume(wanted, budget, sent.start), journal)
     if caller.has_extension(graph_app.EXTENSION):
         with suppress(InvalidInputError):  # too large to draw, or cleared just now
