@@ -9,7 +9,7 @@ from conformance.client import THINKSERVER
 
 
 def store(decisions: list[Decision], project: Path, storage: Path) -> dict[str, str]:
-    """Each is a commit that appends its lines. Returns their names by their short hashes."""
+    """Each is a commit that appends its lines. Returns their short hashes by their names."""
 
     def git(*arguments: str, stdin: bytes = b"") -> str:
         return subprocess.check_output(["git", *arguments], cwd=project, input=stdin).decode()
@@ -32,4 +32,4 @@ def store(decisions: list[Decision], project: Path, storage: Path) -> dict[str, 
     following = [THINKSERVER, "import", "--from", "git", "--storage-dir", str(storage)]
     subprocess.run(following, cwd=project, check=True, capture_output=True)
     hashes = git("log", "--reverse", "--format=%h").split()
-    return dict(zip(hashes, (decision.name for decision in decisions), strict=True))
+    return dict(zip((decision.name for decision in decisions), hashes, strict=True))

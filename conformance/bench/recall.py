@@ -13,13 +13,13 @@ import sys
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from conformance.bench import follow_ups
+from conformance.bench import as_commits, follow_ups
 from conformance.bench.follow_ups import Decision, FollowUp, Group
 from conformance.bench.measuring import git_repository, print_table
 from conformance.client import THINKSERVER, Client, result_of, tool_request
@@ -36,6 +36,9 @@ _MOMENTS = ("with the prompt", "before the first edit", "by the end of the edits
 _LEAST_GIVEN = {100: (0.20, 0.58, 0.78), 1000: (0.10, 0.45, 0.70)}
 _MOST_FALSE_ALARMS, _MOST_DECISIONS = 0.05, 1.5
 
+_Store = Callable[[list[Decision], Path, Path], dict[str, str]]
+"""Puts decisions in a project and its storage folder. Returns their ids by their names."""
+
 
 class Played(NamedTuple):
     about: str | None
@@ -44,7 +47,7 @@ class Played(NamedTuple):
     """All the decisions given so far, at each of `_MOMENTS`."""
 
 
-def _store(decisions: list[Decision], project: Path, storage: Path) -> None:
+def _store(decisions: list[Decision], project: Path, storage: Path) -> dict[str, str]:
     """Each file holds the lines of all the decisions that wrote in it."""
     texts: defaultdict[str, str] = defaultdict(str)
     for decision in decisions:
@@ -68,6 +71,7 @@ def _store(decisions: list[Decision], project: Path, storage: Path) -> None:
             about, files = About(decision.title), tuple(decision.files)
             journal.load(decision.name, Contents(thoughts, about, files, lines=lines))
         journal.search("an index", 1)
+    return {decision.name: decision.name for decision in decisions}
 
 
 def _converse(
@@ -104,15 +108,15 @@ def _reads(case: FollowUp, files: list[str], dice: random.Random) -> list[str]:
     return dice.sample(list(reads), wanted)
 
 
-def play(group: Group, unrelated: Group) -> Iterator[Played]:
+def play(group: Group, unrelated: Group, store: _Store) -> Iterator[Played]:
     files, dice = [path for it in group.decisions for path in it.files], random.Random(0)
-    cases = [(it, it.about) for it in group.follow_ups]
     with tempfile.TemporaryDirectory() as scratch:
         project, storage = (
             git_repository(Path(scratch, "project").resolve()),
             Path(scratch, "store"),
         )
-        _store(group.decisions, project, storage)
+        ids = store(group.decisions, project, storage)
+        cases = [(it, ids[it.about]) for it in group.follow_ups]
         with Client([THINKSERVER, "--storage-dir", str(storage)], folder=project) as client:
             for case, about in [*cases, *((it, None) for it in unrelated.follow_ups)]:
                 reads = _reads(case, files, dice)
@@ -139,7 +143,9 @@ def main() -> int:
     parser.add_argument("--since", default=follow_ups.SINCE, help="default: %(default)s")
     parser.add_argument("--groups", type=int, nargs="+", help="counted from 0; default: all")
     parser.add_argument("--stored", type=int, nargs="+", choices=_LEAST_GIVEN, default=_LEAST_GIVEN)
+    parser.add_argument("--as-commits", action="store_true", help="and not as recorded sessions")
     arguments, rows = parser.parse_args(), []
+    store = as_commits.store if arguments.as_commits else _store
     for stored in arguments.stored:
         print(f"Reading the history for {stored} decisions", file=sys.stderr)
         try:
@@ -152,7 +158,8 @@ def main() -> int:
         if not set(chosen) <= set(range(len(groups))):
             parser.error(f"the clone has only the groups 0 to {len(groups) - 1}")
         for number in chosen:
-            for count, it in enumerate(play(groups[number], groups[(number + 1) % len(groups)]), 1):
+            unrelated = groups[(number + 1) % len(groups)]
+            for count, it in enumerate(play(groups[number], unrelated, store), 1):
                 played.append(it)
                 if count % 100 == 0:
                     print(f"  group {number}: {count} conversations", file=sys.stderr)
