@@ -91,7 +91,8 @@ def test_a_commit_is_a_decision_that_lists_hide_and_copy_leaves(start, repositor
         output("search", "lock"),
     ):
         assert (short in text, "holds a lock" in text) == (True, True)
-    assert (listed(), "--from git" in run("sessions").stderr) == ({}, False)
+    hint = run("sessions").stderr
+    assert (listed(), "--from git" in hint, "--commits" in hint) == ({}, False, True)
     assert "no recorded thoughts" in start().text("resume_thinking")
     output("copy", "--to", tmp_path / "other")
     assert listed("--commits", "--storage-dir", tmp_path / "other") == {}

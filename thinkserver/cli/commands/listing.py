@@ -35,6 +35,10 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
         )
         if not decisions and arguments.trash:
             console.say("The trash is empty.")
+        elif not decisions and journal.sessions(source=COMMITS, limit=1):
+            console.say(
+                "No session is recorded yet. --commits lists the commits that are followed."
+            )
         elif not decisions:
             point_elsewhere(journal)
     if not (decisions or arguments.trash or arguments.json):

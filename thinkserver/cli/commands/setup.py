@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,9 @@ from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
+
+_EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')
+"""It only hands the host's event on, field by field, and would bury what else is listed."""
 
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
@@ -109,6 +113,7 @@ def _show(change: SettingsEdit) -> None:
     report(f"In {change.path}{means}:")
     for sign, place, value in differences(change.before, change.after):
         shown = "…" if ".env." in place else json.dumps(value, ensure_ascii=False)
+        shown = _EVENT_TEMPLATE.sub('"event": …', shown)
         report(f"  {sign} {place}: {without_password(shown)}")
 
 
