@@ -4,11 +4,12 @@ import subprocess
 import sys
 
 from conformance.interop import official
-from conformance.interop.hosts import scenarios
+from conformance.interop.hosts import over_http, scenarios
 
 _GROUPS = {
     "official": official.checks,
     "claude-code": scenarios.claude_code,
+    "url": over_http.checks,
     "plugin": scenarios.plugin,
     "codex": scenarios.codex,
     "gemini": scenarios.gemini,

@@ -235,6 +235,9 @@ def _host_command(commands: Any, name: str, summary: str) -> argparse.ArgumentPa
 def _add_host_commands(commands: Any) -> None:
     setup = _host_command(commands, "setup", "add the server and its hooks to a host")
     _switch(setup, "--yes", "do not ask first")
+    setup.add_argument(
+        "--url", metavar="URL", help="claude-code: use that server in this repository instead"
+    )
     _switch(setup, "--remove", "take them out again")
     _host_command(commands, "config", "print the entry to paste into a host's configuration")
     _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))

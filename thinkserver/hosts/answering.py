@@ -3,7 +3,9 @@
 The hook command and the hook tool both come here.
 """
 
+import ntpath
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -21,6 +23,7 @@ if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
 
 _RETURNS: "dict[str | None, Kind]" = {"compact": "compacted", "resume": "resumed"}
 _REMEMBER = re.compile("remember:", re.IGNORECASE)
+_LINKED_WORK_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 _MOST_FILES = 100
 
 _forks_met: set[str] = set()
@@ -69,7 +72,11 @@ class Answering:
             yield from host.actions(event)
 
     def _recall(self, actions: list[Action]) -> Document | None:
+        kind = actions[0].kind
         with self._journal() as journal:
+            if self._event.root and kind in ("start", "prompt"):
+                is_first = journal.meets_conversation()  # a launch finds no server connected
+                actions = [Action("start")] * (is_first and kind == "prompt") + actions
             moments = (self._moment(action, journal.scope.project.folder) for action in actions)
             said = [journal.recall(moment) for moment in moments if moment]
         text = "\n".join(each.text for each in said if each.text)
@@ -110,6 +117,8 @@ class Answering:
         if not sent or "\0" in sent:
             return ""
         folder = self._event.cwd
+        if self._event.root:
+            return _in_work_tree(_valid(sent), folder or "", self._event.root)
         path = Path(folder or root or "", _valid(sent))
         if self._is_local:
             return from_root(os.path.realpath(path), root) or ""
@@ -157,6 +166,15 @@ class Answering:
         context = f"thinkserver: the user's note was {outcome} {advice}"
         notice = f"thinkserver: your note was {outcome}"
         return self._host.with_context(self._event, context, notice)
+
+
+def _in_work_tree(sent: str, folder: str, root: str) -> str:
+    """From the root of a work tree on another machine, whose system may not be this one's."""
+    rules = posixpath if root.startswith("/") else ntpath
+    path, start = rules.normpath(rules.join(folder, sent)), rules.join(root, "")
+    if not rules.normcase(path).startswith(rules.normcase(start)):
+        return ""
+    return _LINKED_WORK_TREE.sub("", path[len(start) :].replace(rules.sep, "/"))
 
 
 def _valid(text: str) -> str:

@@ -93,10 +93,7 @@ class ClaudeCode(Host):
     def served_handler(self, trigger: Trigger) -> Document | None:
         if trigger not in _SERVED_FIELDS:
             return None
-        event: Document = {}
-        for field in _COMMON_FIELDS + _SERVED_FIELDS[trigger]:
-            outer, _, inner = field.partition(".")
-            event[outer] = {inner: f"${{{field}}}"} if inner else f"${{{field}}}"
+        event = self.template(_COMMON_FIELDS + _SERVED_FIELDS[trigger])
         return {
             "type": "mcp_tool",
             "server": ENTRY_NAME,
@@ -104,6 +101,14 @@ class ClaudeCode(Host):
             "input": {"host": "claude-code", "event": event},
             "timeout": HOOK_TIMEOUT_SECONDS,
         }
+
+    def template(self, fields: tuple[str, ...]) -> Document:
+        """What Claude Code fills in, to make an event of these fields alone."""
+        event: Document = {}
+        for field in fields:
+            outer, _, inner = field.partition(".")
+            event[outer] = {inner: f"${{{field}}}"} if inner else f"${{{field}}}"
+        return event
 
     def read_event(self, sent: Document) -> Event:
         """A tool gets an object as its JSON text."""

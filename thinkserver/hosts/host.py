@@ -41,6 +41,8 @@ class Event(msgspec.Struct):
     tool_response: Any = None
     error: str | None = None
     transcript_path: str | None = None
+    root: str | None = None
+    """The agent's work tree. Only the hooks for a server at a URL send it."""
 
 
 class Action(NamedTuple):
@@ -62,6 +64,7 @@ class Host(ABC):
 
     # The entry
 
+    entry_name = ENTRY_NAME
     servers_key = "mcpServers"
     entry_extras: Mapping[str, str] = {}
 
@@ -101,7 +104,7 @@ class Host(ABC):
         return self.entry_file()
 
     def tool_name(self, tool: str) -> str:
-        return self.tool_separator.join(("mcp", ENTRY_NAME, tool))
+        return self.tool_separator.join(("mcp", self.entry_name, tool))
 
     def hook(self, trigger: Trigger, command: list[str]) -> Document:
         """One item of an event's list."""

@@ -113,13 +113,16 @@ class Setup:
 
     def _set_rules(self, document: Document) -> None:
         if place := self._host.allow_list:
-            ours = [self._host.tool_name(tool) for tool in TOOLS]
-            wanted = [self._host.tool_name(tool) for tool in self._wanted.allowed_tools]
-            before = _get(document, place, [])
-            after = [rule for rule in before if rule in wanted or rule not in ours]
-            after += [rule for rule in wanted if rule not in before]
-            if after != before:
-                _put(document, place, after)
+            self._set_list(document, place, self._host)
+
+    def _set_list(self, document: Document, place: tuple[str, str], naming: Host) -> None:
+        ours = [naming.tool_name(tool) for tool in TOOLS]
+        wanted = [naming.tool_name(tool) for tool in self._wanted.allowed_tools]
+        before = _get(document, place, [])
+        after = [rule for rule in before if rule in wanted or rule not in ours]
+        after += [rule for rule in wanted if rule not in before]
+        if after != before:
+            _put(document, place, after)
 
     def _own_command(self, before: Document, after: Document) -> list[str] | None:
         """Hosts can add and remove an entry. To change one they would drop its other keys."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from thinkserver.hosts import settings_files, shell
 from thinkserver.hosts.host import Document, Host, Trigger, table
-from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL
+from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL, TEAM_ENTRY_NAME
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.store_url import LOCAL, STORE_VARIABLE
 
@@ -67,7 +67,8 @@ class Survey:
         found = [
             f'the server "{name}"'
             for name, entry in servers.items()
-            if name != ENTRY_NAME and any(map(_THINKING_SERVER.search, [name, *words(entry)]))
+            if name not in (ENTRY_NAME, TEAM_ENTRY_NAME)
+            and any(map(_THINKING_SERVER.search, [name, *words(entry)]))
         ]
         plugins = filter(_THINKING_SERVER.search, self._host.plugins(self._hooks))
         return found + [f'the plugin "{name}"' for name in plugins]
@@ -109,8 +110,9 @@ def handlers(item: object) -> list[Any]:
 
 
 def is_ours(handler: object) -> bool:
-    called = table(handler).get("server"), table(handler).get("tool")
-    return called == (ENTRY_NAME, HOOK_TOOL) or bool(hook_command(handler))
+    server, tool = table(handler).get("server"), table(handler).get("tool")
+    is_served = server in (ENTRY_NAME, TEAM_ENTRY_NAME) and tool == HOOK_TOOL
+    return is_served or bool(hook_command(handler))
 
 
 def hook_command(handler: object) -> list[str] | None:

@@ -391,6 +391,19 @@ class Journal(msgspec.Struct, frozen=True):
             moment, lambda it, by: answering.answer(it, self.connection, moment, by)
         )
 
+    def meets_conversation(self) -> bool:
+        """True the first time that it is asked for a conversation, on whichever replica."""
+        from thinkserver.thinking.recall import meeting
+
+        if (key := self.scope.conversation_key) is None:
+            return False
+        with self._store.read(self.deadline) as reader:
+            if meeting.was_met(reader, key):
+                return False
+        with suppress(StoreError), self._store.write(replace(self.deadline, lock_wait=0)) as writer:
+            meeting.meet(writer, key)
+        return True
+
     def related(self, recorded: Recorded) -> str | None:
         """The earlier decision that bears on a session which has just opened or concluded."""
         from thinkserver.thinking.recall.on_recording import answer
@@ -588,7 +601,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
         files = {}
-        if folder := self.scope.project.folder:
+        if (folder := self.scope.project.folder) or self.scope.logged_in:
             for thought in thoughts:
                 files.update(mentions.named_in(thought.unredacted().text, folder))
         return files | dict.fromkeys(paths, True) if paths else files

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from thinkserver.cli import console, launching
 from thinkserver.cli.commands.following import suggest_imports
+from thinkserver.cli.commands.remote_setup import remote_setup
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
+from thinkserver.hosts.claude_remote import RemoteClaudeCode
 from thinkserver.hosts.host import Host, Trigger
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
@@ -26,22 +28,12 @@ _EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')
 
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
-    host, choice = HOSTS[arguments.host], None
+    host = HOSTS[arguments.host]
+    setup, choice, next_step = _plan(host, arguments, settings)
+    needless, done = f"{host.title} is set up already.", f"{host.title} is set up. {next_step}"
     if arguments.remove:
-        wanted, needless = NOTHING, f"{host.title} has nothing to remove."
+        needless = f"{host.title} has nothing to remove."
         done = f"Removed from {host.title}. Your thoughts are kept."
-    else:
-        survey = Survey(host)
-        for caution in (*_cautions(host, survey), *launching.cautions(arguments, settings)):
-            say(caution)
-        environment = {name: str(value) for name, value in survey.own_environment().items()}
-        environment.pop(STORE_VARIABLE, None)
-        wanted = _wanted(host, launching.without_choice(arguments), environment)
-        if hasattr(arguments, "store"):
-            choice = StoreChoice(resolve(arguments, os.environ | environment))
-        needless = f"{host.title} is set up already."
-        done = f"{host.title} is set up. {host.next_step if wanted.hooks else Host.next_step}"
-    setup = Setup(host, wanted)
     try:
         changes = setup.changes()
     except SettingsError as error:
@@ -66,9 +58,28 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     if choice and choice.is_new:
         choice.save()
     report(done if changes else needless)
-    if not arguments.remove:
+    if not (arguments.remove or hasattr(arguments, "url")):
         suggest_imports(settings)
     return 0
+
+
+def _plan(
+    host: Host, arguments: Namespace, settings: Settings
+) -> tuple[Setup, StoreChoice | None, str]:
+    """The last is what the user has to do afterwards."""
+    if hasattr(arguments, "url"):
+        return remote_setup(arguments, settings.options.project), None, RemoteClaudeCode.next_step
+    if arguments.remove:
+        return Setup(host, NOTHING), None, ""
+    survey, choice = Survey(host), None
+    for caution in (*_cautions(host, survey), *launching.cautions(arguments, settings)):
+        say(caution)
+    environment = {name: str(value) for name, value in survey.own_environment().items()}
+    environment.pop(STORE_VARIABLE, None)
+    wanted = _wanted(host, launching.without_choice(arguments), environment)
+    if hasattr(arguments, "store"):
+        choice = StoreChoice(resolve(arguments, os.environ | environment))
+    return Setup(host, wanted), choice, host.next_step if wanted.hooks else Host.next_step
 
 
 def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
@@ -112,7 +123,8 @@ def _show(change: SettingsEdit) -> None:
     means = f", with {Path(change.command[0]).name}'s own command" if change.command else ""
     report(f"In {change.path}{means}:")
     for sign, place, value in differences(change.before, change.after):
-        shown = "…" if ".env." in place else json.dumps(value, ensure_ascii=False)
+        is_secret = ".env." in place or ".headers." in place
+        shown = "…" if is_secret else json.dumps(value, ensure_ascii=False)
         shown = _EVENT_TEMPLATE.sub('"event": …', shown)
         report(f"  {sign} {place}: {without_password(shown)}")
 

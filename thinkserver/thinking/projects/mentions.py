@@ -28,8 +28,8 @@ _WORD = rf"(?:{_PLAIN}|{_ROUTE_PART})+"
 _FILE_NAME = r"(?:.*/)?(?:(?:[^/]{2,}|[^/]?(?=\.\w\w|\.[ch]))\.[A-Za-z]\w{0,11}|[A-Z]\w+file)"
 
 
-def named_in(text: str, folder: Path) -> dict[str, bool]:
-    """Each word that may be a file, and whether it is resolved."""
+def named_in(text: str, folder: Path | None) -> dict[str, bool]:
+    """Each word that may be a file, and whether it is resolved. With no folder, clones do that."""
     if not ("/" in text or "file" in text or _AFTER_DOT.search(text)):
         return {}
     files: dict[str, bool] = {}
@@ -38,7 +38,7 @@ def named_in(text: str, folder: Path) -> dict[str, bool]:
         path = from_root(word.replace("\\", "/"), folder)
         if not path or path.partition("/")[0] in ("~", ".git"):
             continue
-        if os.path.isfile(f"{folder}/{path}"):  # noqa: PTH113 - Path.is_file can raise
+        if folder and os.path.isfile(f"{folder}/{path}"):  # noqa: PTH113 - is_file can raise
             files[path] = True
             if len(files) == MOST_FILES_IN_A_THOUGHT:
                 break
