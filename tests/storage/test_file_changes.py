@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -262,3 +263,17 @@ def test_busy_writers_keep_the_log_short(start, storage):
     with ThreadPoolExecutor(4) as pool:
         assert max(pool.map(write, [start(stderr=subprocess.DEVNULL) for _ in range(4)])) < 12e6
     assert is_sound(storage / "thinkserver.db")
+
+
+def test_a_copied_folder_keeps_its_log_through_a_second_crash(start, storage, tmp_path):
+    host = start()
+    host.think("Only in the log so far", sessionId="s")
+    host.kill()
+    (copy := tmp_path / "copy").mkdir()
+    for name in ("thinkserver.db-set", "thinkserver.db-wal", "thinkserver.db"):
+        shutil.copy2(storage / name, copy)
+        time.sleep(0.02)  # so that the file is younger than its log
+    reader = start("--storage-dir", copy)
+    assert "Only in the log" in reader.text("resume_thinking")
+    reader.kill()
+    assert listed("--storage-dir", copy).keys() == {"s"}

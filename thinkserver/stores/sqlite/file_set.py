@@ -80,11 +80,12 @@ class FileSet:
         # Numbers are used again, but a log that was written after the file came is that file's.
         if noted[1] != now[1] or log.st_mtime_ns > file.st_ctime_ns:
             return False
+        noted_at = int(noted[4]) if noted[4:] and noted[4].isdigit() else 0
         # A copy can even get all the old numbers. Its note is then younger than what it says.
-        if noted[4:] and noted[4].isdigit() and birth_time(self._note) > int(noted[4]):
+        if birth_time(self._note) > noted_at:
             return False
-        # A backup can get the number of the file that it replaces. No file is younger than its log.
-        return noted[0] != now[0] or birth_time(self._file) > birth_time(self._log)
+        # A backup can get the number of the file that it replaces, if it came after the note.
+        return noted[0] != now[0] or birth_time(self._file) > noted_at
 
     def _inodes(self) -> list[bytes]:
         found = map(_stat, (self._file, self._log, self._log_index, self._note))

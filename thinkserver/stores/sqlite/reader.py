@@ -226,22 +226,24 @@ class SqliteReader:
     def recorded_after(self, cursor: str | None) -> tuple[list[Place], str]:
         newest, stamp = self._newest()
         if cursor is None:
-            return [], self._cursor(newest, stamp)
-        file, seen, seen_stamp, looked_at = msgspec.json.decode(cursor)
+            return [], self._cursor(newest, stamp, clock.now())
+        file, seen, seen_stamp, told_until = msgspec.json.decode(cursor)
         if file != self._file or not self._has_had(seen, seen_stamp):
             # Another file has taken its place, and what a backup brought along is no news.
-            query = "SELECT id FROM thoughts WHERE timestamp < ? ORDER BY id DESC LIMIT 1"
-            seen = next((at for (at,) in self.db.execute(query, (looked_at,))), 0)
+            query = "SELECT id FROM thoughts WHERE timestamp <= ? ORDER BY id DESC LIMIT 1"
+            seen = next((at for (at,) in self.db.execute(query, (told_until,))), 0)
         found = self.db.execute(
             "SELECT session, position, id, timestamp FROM thoughts"
             " WHERE id > ? ORDER BY id LIMIT ?",
             (seen, _THOUGHTS_AT_ONCE),
         ).fetchall()
         reached = found[-1][2:] if found else (newest, stamp)
-        return [row[:2] for row in found], self._cursor(*reached)
+        # Not the time of this look: a thought may be stamped before it, and committed after.
+        told_until = min(max([told_until, *(row[3] for row in found)]), clock.now())
+        return [row[:2] for row in found], self._cursor(reached[0], reached[1], told_until)
 
-    def _cursor(self, serial: int, stamp: str) -> str:
-        return msgspec.json.encode([self._file, serial, stamp, clock.now()]).decode()
+    def _cursor(self, serial: int, stamp: str, told_until: str) -> str:
+        return msgspec.json.encode([self._file, serial, stamp, told_until]).decode()
 
     def _has_had(self, serial: int, stamp: str) -> bool:
         (had,) = self.db.execute(
