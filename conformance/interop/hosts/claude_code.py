@@ -47,10 +47,12 @@ class ClaudeCodeUser(ScratchUser):
         finally:
             self.flags = before
 
+    def transcripts(self) -> Iterator[Path]:
+        return (self.home / ".claude/projects").rglob("*.jsonl")
+
     def failed_hooks(self) -> list[str]:
         """Of all conversations so far, as their transcripts have them."""
-        transcripts = (self.home / ".claude/projects").rglob("*.jsonl")
-        lines = (line for path in transcripts for line in path.read_text().split("\n"))
+        lines = (line for path in self.transcripts() for line in path.read_text().split("\n"))
         return [line for line in lines if re.search(r'"type":"hook_\w*(error|cancelled)', line)]
 
     def install_plugin(self) -> None:

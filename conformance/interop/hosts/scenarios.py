@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -138,6 +139,15 @@ def _sub_agents_stay_apart(user: ClaudeCodeUser) -> None:
     assert "Parent step 1" in told, "a sub-agent lacks its parent's problem"
 
 
+def _once_transcribed(user: ClaudeCodeUser, prompt: str, turn: Turn) -> Iterator[Turn]:
+    """Claude Code writes its transcript a moment late, and a script is quicker than any model."""
+    for _ in range(100):
+        if any(prompt in path.read_text() for path in user.transcripts()):
+            break
+        time.sleep(0.1)
+    yield turn
+
+
 def _conversation_outlasts_its_host(user: ClaudeCodeUser) -> None:
     """One task goes through a compaction, a resume, a rewind and a fork."""
     task = ["Why is the kiosk slow to wake?", "Its sensor polls through relay MOOSE-2."]
@@ -156,7 +166,8 @@ def _conversation_outlasts_its_host(user: ClaudeCodeUser) -> None:
         rewound = user.ask("Try again", script=[_step("Poll twice as often.", 3)])
     assert "Abandoned" not in rewound, "nothing was rewound"
     with resuming("--fork-session"):
-        forked = user.ask("Fork", "/compact", "Go on", script=[_step("Measure the battery.", 4)])
+        step_four = _once_transcribed(user, "Fork here", _step("Measure the battery.", 4))
+        forked = user.ask("Fork here", "/compact", "Go on", script=step_four)
     assert "Abandoned" not in forked, "the rewound step still stands"
     for step in (*task, "Poll twice as often.", "Measure the battery."):
         assert step in forked, f"the fork lacks {step!r}"
