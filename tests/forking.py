@@ -41,6 +41,7 @@ def spawn(command, **options):
     can_fork = (
         sys.platform == "linux"
         and command[0] == COMMAND
+        and Path("/proc/self/cwd").stat().st_nlink > 0  # a deleted folder can only be inherited
         and options.keys() <= _FORKABLE_OPTIONS
         and _read_at_start(options.get("env", os.environ)) == _PARENTS_ENVIRONMENT
     )

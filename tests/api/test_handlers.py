@@ -43,7 +43,8 @@ async def ask(server, request):
 def test_the_public_api_is_exactly_this():
     assert " ".join(thinkserver.__all__) == (
         "Audio CallNext Cleared Connection Context Elicit EmbeddedResource History Identity Image"
-        " JournalReader ListRoots PromptMessage RecordedThought Request ResourceLink Sample"
+        " JournalReader ListRoots PromptMessage RecalledDecision RecordedThought Request"
+        " ResourceLink Sample"
         " SearchHit Server SessionSummary SessionTranscript StepResult StoreError ThinkingStore"
         " ThoughtRecord ToolError __version__ asgi_app create_server open_journal sanitize_record"
         " sanitize_text scan_record scan_text serve_stdio serve_stream"

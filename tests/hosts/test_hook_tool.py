@@ -71,6 +71,7 @@ def test_a_server_in_memory_recalls_too(start, home):
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.sqlite
 def test_nothing_makes_it_fail_or_wait(start, storage):
     server = start()
     server.decide("export", PROBLEM, DECISION)

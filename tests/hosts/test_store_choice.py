@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import git, listed, make_repository, output, run, step, stored_texts
 
+pytestmark = pytest.mark.sqlite
+
 URL = "postgresql://ann@127.0.0.1:1/none"
 SECRET_URL = URL.replace("ann", "ann:s3cret")
 REFUSAL = f"{URL} was chosen for this repository. A store in PostgreSQL needs the team extra"

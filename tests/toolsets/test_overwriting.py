@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import CASES, load, output
 
 EXPORTS = ["format-1/export.json", "format-2/export.json", "import/pi-export.json"]
@@ -40,6 +42,7 @@ def test_a_person_overwrites_what_they_name(project):
         assert "Index the orders." in (project / "notes").read_text()
 
 
+@pytest.mark.sqlite
 def test_export_session_makes_nothing_that_another_program_would_run(start, project, home, storage):
     host = start("--toolsets", "stages")
     (home / ".zshrc").touch()

@@ -60,7 +60,7 @@ def test_an_archives_links_and_outcome_are_kept(project):
         stdin=json.dumps(archive | {"completion": {"outcome": "Done", "risks": ["R"]}}),
     )
     shown = output("show")
-    for expected in ("concluded", "#1 · superseded by #2", "Branch alt: open, from #2", "Risks: R"):
+    for expected in ("concluded", "#1 · superseded by #2", "Branch alt: no verdict", "Risks: R"):
         assert expected in shown
 
 

@@ -163,7 +163,7 @@ def spoil(path, how):
     else:
         with closing(sqlite3.connect(path)) as db:
             db.execute(
-                {"newer": "PRAGMA user_version = 3", "foreign": "PRAGMA application_id = 0"}[how]
+                {"newer": "PRAGMA user_version = 9", "foreign": "PRAGMA application_id = 0"}[how]
             )
 
 
@@ -171,7 +171,7 @@ def spoil(path, how):
     ("how", "cause"),
     [
         *(("corrupt", "not a database"), ("truncated", "malformed"), ("read-only", "read-only")),
-        *(("newer", "newer format 3"), ("foreign", "another program")),
+        *(("newer", "newer format 9"), ("foreign", "another program")),
     ],
 )
 def test_a_store_that_cannot_be_opened_is_left_as_it_is(start, storage, how, cause):
