@@ -79,7 +79,10 @@ def test_python_memory_and_a_flag_pass_the_choice_by(start, storage):
 
 def test_a_start_asks_git_nothing_and_loads_nothing_for_a_choice():
     choose(URL, "--project", "another")
-    script = "import sys; from thinkserver.cli.main import main; main([]); print(*sys.modules)"
+    script = (
+        "import sys, msgspec; had = set(sys.modules)\n"  # on Python 3.10 it brings subprocess
+        "from thinkserver.cli.main import main; main([]); print(*sys.modules.keys() - had)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", script], input="", text=True)
     assert not [it for it in ("subprocess", "postgres", "sharing", "following") if it in loaded]
 
