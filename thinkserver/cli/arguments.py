@@ -239,6 +239,8 @@ def _add_host_commands(commands: Any) -> None:
         "--url", metavar="URL", help="claude-code: use that server in this repository instead"
     )
     _switch(setup, "--remove", "take them out again")
+    _store_command(commands, "off", "store and recall nothing in this repository")
+    _store_command(commands, "on", "undo `off`")
     _host_command(commands, "config", "print the entry to paste into a host's configuration")
     _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
 

@@ -89,7 +89,7 @@ def _routes(app: App, host: str, login: Login | None, token: str | None) -> Rout
             catalog.state_key = app.shared_key()
             sessions.share(catalog.state_key)
         app.journal.version()
-        if cause := app.journal.outage:
+        if not app.journal.is_off and (cause := app.journal.outage):
             raise StoreError(cause)
 
     health = Health(probe, catalog.log, is_ready=app.shared_key is None)

@@ -74,6 +74,8 @@ def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]
             from thinkserver.cli.commands.config import run_config as run
         case "doctor":
             from thinkserver.cli.commands.doctor import run_doctor as run
+        case "off" | "on":
+            from thinkserver.cli.commands.switch import run_switch as run
         case "ui":
             from thinkserver.cli.commands.ui import run_ui as run
         case "copy":

@@ -57,7 +57,7 @@ def _on_chosen_store(app: App) -> App:
     """So that /healthz speaks of the store that the calls use."""
     stores, project = app.journal.chosen_stores, app.journal.scope.project
     chosen = stores and stores.journal(project, Deadline(), anew=True)
-    return app._replace(journal=chosen) if chosen else app
+    return app._replace(journal=chosen) if chosen and chosen.shared else app
 
 
 def _draw_boxes(stderr: Stderr, colour: bool, news: News) -> None:

@@ -102,6 +102,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         storage_dir=None if memory else storage_dir,
         store=store,
         follows_choice=not is_store_given and login is None,
+        off=choose("off", _switch, False, env("THINKSERVER_OFF")) or (False if login else None),
         serves_file_tools=login is None,
         window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),

@@ -66,6 +66,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
+_KEPT_IN_MEMORY = "recording is off here, so thoughts last only while this server runs"
 CATCH_UP_SECONDS = 0.2
 RECALL_SECONDS = 0.2
 """For indexing what is new, before a recall."""
@@ -77,17 +78,17 @@ class News(msgspec.Struct, frozen=True):
     scope: Scope
     name: str
     thoughts: Sequence[Thought]
-    """Those that were just thought. An import brings none."""
+    """Those that were just thought. None come with an import, or while it is off."""
     came_or_went: bool
 
 
 class ChosenStores(Protocol):
-    """The shared stores that the person chose for single repositories."""
+    """What the person chose for single repositories: a shared store, or to be off."""
 
     on_open: Callable[["Journal"], None]
 
     def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> "Journal | None":
-        """None if it has none. Unless `anew`, the last answer for that project holds."""
+        """None if nothing was chosen. Unless `anew`, it is taken to be the same repository."""
 
     def close(self) -> None: ...
 
@@ -107,6 +108,8 @@ class Journal(msgspec.Struct, frozen=True):
     connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
     chosen_stores: ChosenStores | None = None
     """Only a server's first journal has them. Its callers may be in any repository."""
+    is_off: bool = False
+    """It says nothing unasked, and takes new sessions only if its store is in memory."""
 
     def seen_by(
         self,
@@ -119,7 +122,7 @@ class Journal(msgspec.Struct, frozen=True):
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        rest = deadline or self.deadline, connection or self.connection
+        rest = deadline or self.deadline, connection or self.connection, None, self.is_off
         return Journal(self._store, scope, self.window, self.listeners, *rest)
 
     # The store itself
@@ -135,7 +138,7 @@ class Journal(msgspec.Struct, frozen=True):
     @property
     def outage(self) -> str | None:
         """Why thoughts are going elsewhere for now. Whoever acknowledges one must say so."""
-        return self._store.outage
+        return _KEPT_IN_MEMORY if self.is_off and not self._lasts else self._store.outage
 
     def status(self) -> StoreStatus:
         return self._store.status()
@@ -197,11 +200,13 @@ class Journal(msgspec.Struct, frozen=True):
         if folder and (done.unresolved or (done.is_new and not wants_head)):
             self._complete(done, _NO_HEAD if wants_head else checkout.head(folder))
         for listener in self.listeners:
-            listener(News(scope, done.address.name, sent, done.is_new))
+            listener(News(scope, done.address.name, () if self.is_off else sent, done.is_new))
         return done
 
     def load(self, name: str, contents: Contents, mode: loading.Mode = "extend") -> Change:
         """All or nothing. The thoughts keep their own ids and times."""
+        if self._lasts:
+            self._refuse_if_off()
         contents, files = self._prepared(contents)
         with self._edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
@@ -210,6 +215,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def load_history(self, histories: Sequence[loading.History]) -> list[Change]:
         """In one transaction. Each is adopted once, or continued."""
+        self._refuse_if_off()
         prepared = [(history, *self._prepared(history.contents)) for history in histories]
         changes = []
         with self._edit() as edit:
@@ -232,6 +238,7 @@ class Journal(msgspec.Struct, frozen=True):
         replaces: str | None = None,
     ) -> Recorded:
         """A person's own decision. It is no step of the conversation that it may come from."""
+        self._refuse_if_off()
         if replaces is not None:
             with self._look() as lookup:
                 lookup.existing(replaces)
@@ -260,6 +267,7 @@ class Journal(msgspec.Struct, frozen=True):
 
     def follow(self, kind: str, wanted: "Followed") -> Iterator["Changes"]:
         """Each step of the result is one transaction."""
+        self._refuse_if_off()
         yield from self._follower().follow(kind, wanted)
         with self._look() as lookup:
             within = lookup.repository
@@ -273,7 +281,7 @@ class Journal(msgspec.Struct, frozen=True):
         """Returns the kinds that are followed. If it fails, they are only a little behind."""
         states: dict[str, str] = {}
         with suppress(ThinkingError):
-            if self.scope.project.folder and not self.scope.read_only:
+            if self.scope.project.folder and not (self.scope.read_only or self.is_off):
                 with self._look() as lookup:
                     states = lookup.reader.followed(lookup.repository, self._place())
             if states:
@@ -382,32 +390,37 @@ class Journal(msgspec.Struct, frozen=True):
         """It waits for no writer, and in doubt says nothing."""
         from thinkserver.thinking.recall import answering
 
+        if self.is_off:
+            return Recalled()
         if moment.kind in ("start", "resumed", "prompt"):
             self.catch_up()
-        with self._store.read(self.deadline) as reader:
-            if answering.is_idle(reader, moment):
-                return Recalled()
+        elif moment.kind == "read":  # most files have no decision, and must not even wait for git
+            with self._store.read(self.deadline) as reader:
+                if not reader.on_file(moment.path, None, 1):
+                    return Recalled()
         return self._recalled(
             moment, lambda it, by: answering.answer(it, self.connection, moment, by)
         )
 
     def meets_conversation(self) -> bool:
         """True the first time that it is asked for a conversation, on whichever replica."""
-        from thinkserver.thinking.recall import meeting
+        from thinkserver.thinking.recall import listener
 
-        if (key := self.scope.conversation_key) is None:
+        if self.is_off or (key := self.scope.conversation_key) is None:
             return False
         with self._store.read(self.deadline) as reader:
-            if meeting.was_met(reader, key):
+            if listener.was_met(reader, key):
                 return False
         with suppress(StoreError), self._store.write(replace(self.deadline, lock_wait=0)) as writer:
-            meeting.meet(writer, key)
+            listener.meet(writer, key)
         return True
 
     def related(self, recorded: Recorded) -> str | None:
         """The earlier decision that bears on a session which has just opened or concluded."""
         from thinkserver.thinking.recall.on_recording import answer
 
+        if self.is_off:
+            return None
         self.catch_up()
         with suppress(StoreError, OSError):
             said = self._recalled(
@@ -517,6 +530,17 @@ class Journal(msgspec.Struct, frozen=True):
 
     def scrub(self) -> None:
         self._store.scrub(self.deadline)
+
+    @property
+    def _lasts(self) -> bool:
+        return self._store.shared or self._store.folder is not None
+
+    def _refuse_if_off(self) -> None:
+        if self.is_off:
+            raise InvalidInputError(
+                "thinkserver is off here, so nothing was stored. `thinkserver on` turns it on,"
+                " unless THINKSERVER_OFF is set."
+            )
 
     @contextmanager
     def _look(self) -> Iterator[Lookup]:

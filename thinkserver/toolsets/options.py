@@ -49,6 +49,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""
     follows_choice: bool = False
     """A repository has the shared store that was chosen for it, as `storage_dir` remembers."""
+    off: bool | None = False
+    """None leaves it to each repository's switch, which `storage_dir` remembers."""
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"
     files_root: Path | None = None

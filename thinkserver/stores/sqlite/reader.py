@@ -90,8 +90,8 @@ class SqliteReader:
         return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
 
     def choices(self) -> dict[int, Choice]:
-        found = self.db.execute("SELECT id, store FROM repositories WHERE store IS NOT NULL")
-        return {key: Choice(store) for key, store in found}
+        query = "SELECT id, store, off FROM repositories WHERE store IS NOT NULL OR off"
+        return {key: Choice(store, bool(off)) for key, store, off in self.db.execute(query)}
 
     def projects(self) -> dict[str, int]:
         query = (

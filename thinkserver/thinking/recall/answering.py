@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import ConversationKey, Reader, WordIndex, Writer
+from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
 from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
@@ -39,11 +39,6 @@ class Answer(msgspec.Struct, frozen=True):
     def has_effect(self) -> bool:
         effects = self.attention, self.wrote, self.starts_over, self.forked_from
         return bool(self.said.decisions) or any(effects)
-
-
-def is_idle(reader: Reader, moment: Moment) -> bool:
-    """Most reads are of a file with no decision, and must not even wait for git."""
-    return moment.kind == "read" and not reader.on_file(moment.path, None, 1)
 
 
 def answer(

@@ -6,11 +6,14 @@ from zlib import crc32
 import msgspec
 
 from thinkserver.thinking.model.session import Session
-from thinkserver.thinking.model.store import ConversationKey, Writer
+from thinkserver.thinking.model.store import ConversationKey, Reader, Writer
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import starting
 from thinkserver.thinking.recording import open_decision
 from thinkserver.thinking.recording.conversation import ConnectionState
+
+_ATTENTION, _MET = "\n", "\r"
+"""Before a conversation's id, which is stripped, these make the keys of what else it keeps."""
 
 
 class Focus(msgspec.Struct, frozen=True):
@@ -74,20 +77,32 @@ class Listener:
         return None if was_left else open_decision.latest(self._lookup, chains)
 
     def _stored(self, conversation: str | None) -> Attention | None:
-        key = conversation and _apart(self._key._replace(id=conversation))
+        key = conversation and _apart(self._key._replace(id=conversation), _ATTENTION)
         stored = self._lookup.reader.conversation(key) if key else None
         return msgspec.json.decode(stored, type=Attention) if stored else None
 
 
 def save(writer: Writer, key: ConversationKey, attention: Attention) -> None:
-    writer.conversation(_apart(key))  # which holds off other writers
-    writer.save_conversation(_apart(key), msgspec.json.encode(attention).decode())
+    _save(writer, _apart(key, _ATTENTION), msgspec.json.encode(attention).decode())
+
+
+def was_met(reader: Reader, key: ConversationKey) -> bool:
+    """For a host that does not tell of a conversation's start."""
+    return reader.conversation(_apart(key, _MET)) is not None
+
+
+def meet(writer: Writer, key: ConversationKey) -> None:
+    _save(writer, _apart(key, _MET), "{}")
 
 
 def hashed(term: str) -> int:
     return crc32(term.encode())
 
 
-def _apart(key: ConversationKey) -> ConversationKey:
-    """A conversation's id is stripped, so none starts with a line break."""
-    return key._replace(id=f"\n{key.id}")
+def _save(writer: Writer, key: ConversationKey, state: str) -> None:
+    writer.conversation(key)  # which holds off other writers
+    writer.save_conversation(key, state)
+
+
+def _apart(key: ConversationKey, mark: str) -> ConversationKey:
+    return key._replace(id=mark + key.id)
