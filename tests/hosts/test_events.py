@@ -125,6 +125,46 @@ def test_gemini_clis_tools(moments, tool, sent, result, expected):
     assert moments("AfterTool", "gemini", **used) == expected
 
 
+@pytest.mark.parametrize(
+    ("tool", "sent", "expected"),
+    [
+        ("Read", {}, [read()]),
+        ("Read", {"view_range": [2, 4]}, [read("a.py", 2, 4)]),
+        ("Read", {"view_range": [2, -1]}, [read("a.py", 2, 2001)]),
+        ("Read", {"view_range": ["2"]}, [read()]),
+        ("Edit", {"old_str": "x", "new_str": "y"}, [edit("x", "y")]),
+        ("Edit", {"command": "view"}, [read()]),
+        ("Write", {"file_text": "y"}, [edit("", "y")]),
+        ("Grep", {}, []),
+    ],
+)
+def test_copilots_tools(moments, project, tool, sent, expected):
+    used = {"tool_name": tool, "tool_input": {"path": str(project / "a.py")} | sent}
+    assert moments("PostToolUse", "vscode", **used) == expected
+
+
+def test_copilots_patch_is_an_edit_of_each_file(moments):
+    assert moments("PostToolUse", "vscode", tool_name="Edit", tool_input=PATCH) == [
+        edit("kept\ngone", "kept\ncome", "src/b.py"),
+        edit("", "new", "c.py"),
+    ]
+
+
+@pytest.mark.parametrize(("code", "expected"), [(0, []), (3, ["boom\n"])])
+def test_copilot_calls_a_failing_command_a_success(moments, code, expected):
+    text = f"boom\n<shellId: 0 completed with exit code {code}>"
+    result = {"result_type": "success", "text_result_for_llm": text}
+    seen = moments("PostToolUse", "vscode", tool_name="Bash", tool_result=result)
+    assert seen == [{"kind": "failure", "text": it} for it in expected]
+
+
+def test_copilots_sub_agent_has_its_parent_and_no_prompt_of_the_users(moments):
+    agent = {"agent_id": "a", "parent_agent_id": "s", "session_id": "a"}
+    started = moments("", "vscode", sessionId="s", agentName="general-purpose", **agent)
+    assert started == [{"kind": "delegated", "parent": "s"}]
+    assert moments("UserPromptSubmit", "vscode", prompt="remember: this", **agent) == []
+
+
 def test_only_a_command_that_ran_has_failed(moments):
     failed = moments("PostToolUseFailure", tool_name="Bash", error="Exit code 3\nboom")
     assert failed == [{"kind": "failure", "text": "boom"}]

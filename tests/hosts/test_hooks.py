@@ -119,13 +119,19 @@ def test_the_project_is_the_events_unless_one_is_given(server, project, home, mo
 def test_the_editors_get_the_list_in_their_own_forms(server, project, home, monkeypatch):
     monkeypatch.chdir(home)
     listed = started(cwd=str(project))
-    assert started("new", host="vscode", cwd=str(project)) == listed
-    camel = hook("vscode", hookEventName="SessionStart", source="new", cwd=str(project))
-    assert camel["hookSpecificOutput"]["additionalContext"] == listed
+    answer = hook("vscode", hook_event_name="SessionStart", source="new", cwd=str(project))
+    assert answer["additionalContext"] == listed  # for the Copilot harness
+    assert answer["hookSpecificOutput"]["additionalContext"] == listed  # for the Local one
     cursors = {"hook_event_name": "sessionStart", "workspace_roots": [str(project)]}
     assert hook("cursor", **cursors) == {"additional_context": listed}
     # Both also run Claude Code's hooks, and would then have the list twice.
     assert hook("claude-code", **cursors) is started("new", cwd=str(project)) is None
+
+
+@pytest.mark.parametrize("marks", [1, 2])
+def test_byte_order_marks_before_an_event_are_skipped(server, project, marks):
+    event = json.dumps({"hook_event_name": "sessionStart", "workspace_roots": [str(project)]})
+    assert DECISION in output("hook", "cursor", stdin="\ufeff" * marks + event)
 
 
 def test_a_related_session_is_mentioned_once_in_each_other_conversation(server):
@@ -155,6 +161,9 @@ def test_a_writers_lock_is_no_obstacle(server, storage):
         ("claude-code", "PreToolUse", "mcp__think__resume_thinking", "updatedInput", None, "s"),
         ("claude-code", "PreToolUse", "mcp__a_b__sequentialthinking", "updatedInput", "a", "s/a"),
         ("gemini", "BeforeTool", "mcp_thinkserver_search_thoughts", "tool_input", None, "s"),
+        ("vscode", "PreToolUse", "thinkserver-sequentialthinking", "updatedInput", None, "s"),
+        ("vscode", "PreToolUse", "thinkserver-resume_thinking", "updatedInput", "a", "s/a"),
+        ("vscode", "PreToolUse", "mcp_thinkserver_search_thoughts", "updatedInput", None, "s"),
     ],
 )
 def test_a_call_gains_its_conversation_and_no_permission(

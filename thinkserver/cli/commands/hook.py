@@ -4,6 +4,7 @@ import gc
 import json
 import sys
 from argparse import Namespace
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 def run_hook(arguments: Namespace, settings: Settings) -> int:
     host = HOSTS[arguments.host]
     try:
-        event = host.read_event(json.loads(sys.stdin.buffer.read()))
+        sent = sys.stdin.buffer.read().lstrip(BOM_UTF8)  # Cursor on Windows may send two
+        event = host.read_event(json.loads(sent))
         if answer := Answering(host, event, partial(_journal_for, host, settings, event)).answer():
             # Half a surrogate pair in the agent's arguments goes back as the escape that it was.
             text = json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace")
