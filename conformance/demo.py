@@ -1,94 +1,170 @@
-"""Drive the real server through a short problem, restart it, and get the reasoning back."""
+"""One agent decides something and edits the code. Another comes to those lines, and is told why.
 
+The agents are scripted, and send what Claude Code and its hooks would. The server is the real one,
+and what is printed under its name is what it answered.
+"""
+
+import json
+import os
 import shlex
 import subprocess
 import tempfile
-import time
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from conformance.client import THINKSERVER, Client
+from conformance.client import THINKSERVER, Client, neutral_environment, result_of, tool_request
+from thinkserver.hosts.names import HOOK_TOOL
 
-Steps = list[tuple[str, dict[str, Any]]]
+_Steps = list[tuple[str, dict[str, Any]]]
 
-_FILES = ("jobs/export.py", "db/queries.sql", "web/checkout.py", "tests/test_checkout.py")
+_EXPORT = "jobs/export.py"
+_FIRST_LINE = "def export(db, out):\n"
+_QUERY_FOR_EACH_SHOP = """\
+    for shop in db.query("SELECT id FROM shops"):
+        out.writerows(db.query("SELECT shop_id, total FROM orders WHERE shop_id = ?", shop.id))
+"""
+_ONE_QUERY = """\
+    query = "SELECT shop_id, total FROM orders ORDER BY shop_id"
+    for row in db.stream(query):
+        out.writerow(row)
+"""
 
-_SLOW_EXPORT: Steps = [
+_SLOW_EXPORT: _Steps = [
     (
-        "The nightly export in jobs/export.py takes four hours, and it must take one.",
+        "The export makes one query for each of 12,000 shops.",
         {"title": "Speed up the nightly export"},
     ),
-    ("The disk is probably the limit: the file is 40 GB.", {}),
     (
-        "The disk is idle. The time goes to one query for each of 12,000 shops.\n\n"
-        "| Stage   | Minutes |\n|---------|--------:|\n"
-        "| Queries |     228 |\n| Writing |      12 |",
-        {"isRevision": True, "revisesThought": 2},
-    ),
-    (
-        "Eight workers would run the queries in parallel, but:\n"
-        "- they push the primary to 95% CPU\n- checkout slows down while they run",
-        {"branchFromThought": 3, "branchId": "more-workers", "branchStatus": "rejected"},
-    ),
-    (
-        "One `JOIN` in db/queries.sql takes 25 minutes in staging.\n\n"
-        "```sql\nSELECT s.id, o.total\n  FROM shops s JOIN orders o ON o.shop_id = s.id\n```",
-        {"branchFromThought": 3, "branchId": "one-query", "branchStatus": "adopted"},
+        "Eight parallel workers would overload the database and slow down checkout.",
+        {"branchFromThought": 1, "branchId": "more-workers", "branchStatus": "rejected"},
     ),
     ("Fetch all shops in one query, and stream the rows to the file.", {}),
 ]
 
-# What the project had decided before, so that the viewer has something to list.
-_EARLIER: dict[str, Steps] = {
+# So that recall has others to choose from, and the viewer has something to list.
+_EARLIER: dict[str, _Steps] = {
     "cache-rates": [
-        ("web/checkout.py waits 900 ms for shipping rates.", {"title": "Cache shipping rates"}),
+        ("Checkout waits 900 ms for shipping rates.", {"title": "Cache shipping rates"}),
         ("Keep each carrier's rates in memory for a day.", {}),
     ],
     "stale-rates": [
         (
-            "A carrier raised its prices at noon, and web/checkout.py undercharged until midnight.",
+            "A carrier raised its prices at noon, and checkout undercharged until midnight.",
             {"title": "Shipping rates go stale", "replaces": "cache-rates"},
         ),
         ("Carriers call a webhook whenever their rates change.", {}),
         ("Keep rates for ten minutes, and drop them when the carrier's webhook fires.", {}),
     ],
     "flaky-test": [
-        ("tests/test_checkout.py fails one run in twenty.", {"title": "A flaky checkout test"}),
+        ("The checkout test fails one run in twenty.", {"title": "A flaky checkout test"}),
         ("Every failure so far ran in parallel with the tax tests.", {"nextThoughtNeeded": True}),
     ],
 }
 
 
+class _Conversation:
+    """Prints what the user and the agent do, and what the server tells the agent."""
+
+    def __init__(self, name: str, client: Client, repository: Path) -> None:
+        self._name, self._client, self._repository = name, client, repository
+
+    def prompt(self, text: str) -> None:
+        _print("user", text)
+        self._hook("UserPromptSubmit", prompt=text)
+
+    def think(self, session: str, steps: _Steps) -> None:
+        for step in _arguments(session, steps):
+            verb = "thinks" if step["nextThoughtNeeded"] else "decides"
+            _print("agent", f"{'rejects' if 'branchStatus' in step else verb}: {step['thought']}")
+            self._client.call("sequentialthinking", **step, conversation=self._name)
+
+    def read(self, path: str, first: int, last: int) -> None:
+        _print("agent", f"reads lines {first} to {last} of {path}")
+        self._used("Read", path, offset=first, limit=last - first + 1)
+
+    def edit(self, path: str, old: str, new: str) -> None:
+        _print("agent", f"edits {path}")
+        file = self._repository / path
+        file.write_text(file.read_text().replace(old, new))
+        self._used("Edit", path, old_string=old, new_string=new)
+
+    def _used(self, tool: str, path: str, **arguments: object) -> None:
+        sent = {"file_path": str(self._repository / path), **arguments}
+        self._hook("PostToolUse", tool_name=tool, tool_input=sent)
+
+    def _hook(self, name: str, **fields: object) -> None:
+        event = {"hook_event_name": name, "session_id": self._name, "cwd": str(self._repository)}
+        self._client.send(tool_request(HOOK_TOOL, {"host": "claude-code", "event": event | fields}))
+        for part in result_of(self._client.readline())["content"]:
+            _print("told", json.loads(part["text"])["hookSpecificOutput"]["additionalContext"])
+
+
 def main() -> None:
-    scratch = Path(tempfile.mkdtemp(prefix="thinkserver-demo-"))
-    for name in _FILES:
-        (path := scratch / "shop" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    flags = ["--storage-dir", str(scratch / "store"), "--project", str(scratch / "shop")]
-    command = [THINKSERVER, *flags]
-    with Client(command, subprocess.DEVNULL) as client:
+    home = Path(tempfile.mkdtemp(prefix="thinkserver-demo-")).resolve()
+    os.environ.update(HOME=str(home), USERPROFILE=str(home))
+    repository = _make_repository(home / "shop")
+    with _server(repository) as client:
         for session, steps in _EARLIER.items():
-            _think(client, session, steps)
-    print("1. An agent thinks. The server draws each thought on stderr.\n", flush=True)
-    with Client(command) as client:
-        _think(client, "slow-export", _SLOW_EXPORT, pause=0.2)
-    print("\n2. The server restarts. One call to resume_thinking returns:\n")
-    with Client(command) as client:
-        print(client.call("resume_thinking"))
-        print('\n3. search_thoughts("why not more workers") returns:\n')
-        print(client.call("search_thoughts", query="why not more workers"))
-    print("\n4. The entry for your host (`thinkserver config --help` lists them):\n", flush=True)
-    subprocess.run([THINKSERVER, "config", "claude-desktop"], check=True)
-    print("\n5. The sessions stay in a scratch store. Open them in the viewer:\n")
-    print(shlex.join([THINKSERVER, "ui", *flags]))
+            for step in _arguments(session, steps):
+                client.call("sequentialthinking", **step)
+
+    print("The agents are scripted. The server is real, and runs in a scratch repository.\n")
+    print("One conversation")
+    with _server(repository) as client:
+        first = _Conversation("first", client, repository)
+        first.prompt("The nightly export takes four hours. Speed it up.")
+        first.think("slow-export", _SLOW_EXPORT)
+        first.edit(_EXPORT, _QUERY_FOR_EACH_SHOP, _ONE_QUERY)
+    _commit(repository, "Speed up the nightly export")
+
+    print("\nAnother conversation, after a restart")
+    with _server(repository) as client:
+        second = _Conversation("second", client, repository)
+        second.prompt("Finance needs a currency column in the CSV.")
+        second.read(_EXPORT, 2, 4)
+
+    print(f"\nYou can ask too:\n\n$ thinkserver why {_EXPORT}:3", flush=True)
+    why = [THINKSERVER, "why", f"{_EXPORT}:3"]
+    subprocess.run(why, cwd=repository, env=neutral_environment(), check=True)
+    store = ["--storage-dir", str(home / ".mcp_sequential_thinking"), "--project", str(repository)]
+    print(f"\nTo browse these decisions:\n\n  {shlex.join([THINKSERVER, 'ui', *store])}")
+    print("\nTo give your own agent this memory:\n")
+    print("  uv tool install .\n  thinkserver setup claude-code")
 
 
-def _think(client: Client, session: str, steps: Steps, pause: float = 0) -> None:
+def _make_repository(folder: Path) -> Path:
+    (folder / _EXPORT).parent.mkdir(parents=True)
+    (folder / _EXPORT).write_text(_FIRST_LINE + _QUERY_FOR_EACH_SHOP)
+    _git(folder, "init")
+    _commit(folder, "Add the nightly export")
+    return folder
+
+
+def _commit(repository: Path, subject: str) -> None:
+    identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.invalid"]
+    _git(repository, "add", ".")
+    _git(repository, *identity, "-c", "commit.gpgsign=false", "commit", "-m", subject)
+
+
+def _git(repository: Path, *arguments: str) -> None:
+    subprocess.run(["git", *arguments], cwd=repository, check=True, capture_output=True)
+
+
+def _server(repository: Path) -> Client:
+    return Client([THINKSERVER], subprocess.DEVNULL, repository)
+
+
+def _arguments(session: str, steps: _Steps) -> Iterator[dict[str, Any]]:
     for number, (text, more) in enumerate(steps, 1):
-        basics = {"thought": text, "thoughtNumber": number, "totalThoughts": len(steps)}
-        ending = {"nextThoughtNeeded": number < len(steps), "sessionId": session}
-        client.call("sequentialthinking", **basics | ending | more)
-        time.sleep(pause)
+        place = {"sessionId": session, "thoughtNumber": number, "totalThoughts": len(steps)}
+        yield {"thought": text, "nextThoughtNeeded": number < len(steps), **place, **more}
+
+
+def _print(label: str, text: str) -> None:
+    lines = (part for line in text.splitlines() for part in textwrap.wrap(line, 86))
+    print(f"  {label:7}" + f"\n{'':9}".join(lines))
 
 
 if __name__ == "__main__":

@@ -108,9 +108,28 @@ def test_the_plugins_manifests_agree_and_its_tool_names_fit():
     assert len(f"mcp__plugin_{plugin['name']}_{server}__{longest}") <= 64
 
 
-def test_the_demo_runs_and_leaves_the_users_store_alone(home, tmp_path, monkeypatch):
+def test_the_readme_shows_what_the_demo_prints(home, tmp_path, monkeypatch):
+    def undated(text):
+        return re.sub(r"\d{4}-\d\d-\d\d", "DATE", text)
+
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    shown = subprocess.check_output([sys.executable, "-m", "conformance.demo"], cwd=ROOT, text=True)
-    assert "#2 superseded by #3" in shown
-    assert '"mcpServers"' in shown
+    demo = [sys.executable, "-X", "utf8", "-m", "conformance.demo"]
+    printed = subprocess.check_output(demo, cwd=ROOT, encoding="utf-8")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    exchange, why = re.findall(r"```(?:text|console)\n(.*?)```", readme, re.S)
+    assert undated(f"\n\n{exchange}\n") in undated(printed)
+    assert undated(f"\n\n{why}\n") in undated(printed)
+    assert printed.endswith("thinkserver setup claude-code\n")
     assert list(home.iterdir()) == []
+
+
+def test_the_readmes_recall_figures_are_those_that_were_measured():
+    def shares(text, row):
+        (line,) = re.findall(rf"^\| {row} \|.*", text, re.M)
+        return re.findall(r"[\d.]+%", line)
+
+    readme = (ROOT / "README.md").read_text("utf-8")
+    rows = ("Before the first edit", "By the end of the edits", "Unrelated prompts that get one")
+    measured = [shares(page("performance.md"), row)[-4:] for row in rows]
+    assert shares(readme, "git's") == [share for row in measured for share in row[:2]]
+    assert shares(readme, "curl's") == [share for row in measured for share in row[2:]]
