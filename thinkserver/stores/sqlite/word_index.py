@@ -6,8 +6,11 @@ from `search.ranking`. A place is a row's id, so a session's places lie together
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import repeat
 from sqlite3 import Connection, DatabaseError
 from typing import Any, NamedTuple
+
+import msgspec
 
 from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
@@ -83,7 +86,17 @@ class SqliteIndex:
         )
 
     def holding_each(self, terms: Sequence[str], limit: int) -> Iterator[list[Place]]:
-        return (self.holding([term], limit) for term in terms)
+        """One statement takes the file's lock once, and one value for each term spares the rows."""
+        found = self._query(
+            "SELECT (SELECT json_group_array(id) FROM (SELECT rowid AS id FROM documents"
+            " WHERE documents MATCH asked.value ORDER BY rowid DESC LIMIT ?))"
+            " FROM json_each(?) asked ORDER BY asked.key",
+            limit,
+            as_json([f'"{term}"' for term in terms]),
+        )
+        for (listed,) in found:
+            ids = sorted(msgspec.json.decode(listed), reverse=True)
+            yield list(map(divmod, ids, repeat(_LAST_POSITION + 1)))
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]:
         ids = as_json([_id(*place) for place in places])

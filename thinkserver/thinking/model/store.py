@@ -291,7 +291,7 @@ class WordIndex(Protocol):
         """The places that have all the terms, highest first. The work is bounded by `limit`."""
 
     def holding_each(self, terms: Sequence[str], limit: int) -> Iterable[list[Place]]:
-        """`holding` of each term alone, in turn. Over a network it is one question."""
+        """`holding` of each term alone, in one question."""
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]: ...
 

@@ -22,6 +22,7 @@ from thinkserver.thinking.projects.locating import (
     work_tree_around,
 )
 from thinkserver.thinking.projects.programs import TimeLimit
+from thinkserver.thinking.projects.stamps import Stamps
 
 _MOST_LOCAL_CLONES = 5
 _RETRY_SECONDS = 10
@@ -54,7 +55,20 @@ def clone_id_at(main: Path) -> str | None:
 
 
 def head(folder: Path) -> Head:
-    return Head(*git.head(folder)) if is_work_tree(folder) else Head()
+    """Starting git takes as long as several steps, so its last answer is kept while it holds."""
+    last, stamps = _heads.get(folder, (Head(), None))
+    if stamps and stamps.are_unchanged():
+        return last
+    if not is_work_tree(folder):
+        return Head()
+    own, shared = _own_git_folder(folder), _git_folder(folder) or folder
+    refs = ["packed-refs", "reftable/tables.list", "refs/heads", f"refs/heads/{last.branch or ''}"]
+    stamps = Stamps(own / "HEAD", own / "reftable/tables.list", *map(shared.joinpath, refs))
+    if own != folder / ".git":  # a file that points; the folder would change with each `git status`
+        stamps.watch(folder / ".git")
+    now = Head(*git.head(folder))
+    _heads[folder] = now, stamps if now.commit and now.branch == last.branch else None
+    return now
 
 
 def default_branch(folder: Path) -> str | None:
@@ -97,29 +111,25 @@ class _Inspection:
     """An answer, which holds until one of the files that it rests on changes."""
 
     def __init__(self, folder: Path) -> None:
-        self._stamps: dict[Path, object] = {}
+        self._stamps = Stamps()
         with TimeLimit() as limit:
             found = self._ask(folder, _MOST_LOCAL_CLONES)
         self.checkout = found if limit.seconds_left > 0 else replace(found, is_known=False)
         self._ends_at = math.inf if self.checkout.is_known else time.monotonic() + _RETRY_SECONDS
 
     def is_current(self) -> bool:
-        is_unchanged = all(_stamp(file) == stamp for file, stamp in self._stamps.items())
-        return is_unchanged and time.monotonic() < self._ends_at
-
-    def _watch(self, file: Path) -> None:
-        self._stamps.setdefault(file, _stamp(file))
+        return self._stamps.are_unchanged() and time.monotonic() < self._ends_at
 
     def _ask(self, folder: Path, clones_left: int) -> Checkout:
         # The folder itself changes with every commit. In its place may be a file that points.
         is_plain = is_git_folder(folder / ".git")
-        self._watch(folder / ".git/config" if is_plain else folder / ".git")
+        self._stamps.watch(folder / ".git/config" if is_plain else folder / ".git")
         shared, is_part = _git_folder(folder), _is_submodule(folder)
         if shared is None or is_part is None:
             return Checkout("", is_known=False)
         if is_part:
             return self._ask(work_tree_around(folder.parent) or folder.parent, clones_left)
-        self._watch(shared / "config")
+        self._stamps.watch(shared / "config")
         main = shared.parent if shared.name == ".git" else shared
         here = Checkout("", main=storable(main), clone_id=clone_id(shared))
         # Every repository has the first of these, so it shows whether git has read this one.
@@ -128,12 +138,12 @@ class _Inspection:
         if _real(shared / "config") not in files:
             return replace(here, is_known=False)
         for file in files:
-            self._watch(file)
+            self._stamps.watch(file)
         if not (clones_left and (urls := origins.remote_urls(settings))):
             return here
         used, written = urls
         if names := origins.spellings(used):
-            self._watch(origins.ssh_config())
+            self._stamps.watch(origins.ssh_config())
         else:  # a clone of a folder on this machine
             path = _real(main / os.path.expanduser(used.removeprefix("file://")))  # noqa: PTH111
             source = self._ask(path, clones_left - 1)
@@ -149,23 +159,20 @@ _inspections: dict[Path, _Inspection] = {}
 _default_branches: dict[Path, str] = {}
 """Each is asked again when its repository is."""
 _last_answers: dict[Project, Checkout] = {}
-
-
-def _stamp(file: Path) -> object:
-    try:
-        status = file.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+_heads: dict[Path, tuple[Head, Stamps | None]] = {}
 
 
 def _git_folder(folder: Path) -> Path | None:
     """Of a work tree or a bare repository. Linked work trees share their main one's."""
-    own = folder / ".git"
-    if (pointer := _read(own)).startswith("gitdir:"):
-        own = _real(folder / pointer.removeprefix("gitdir:").strip())
+    if (own := _own_git_folder(folder)) != folder / ".git":
         own = _real(own / _read(own / "commondir"))
     return next(filter(is_git_folder, (own, folder)), None)
+
+
+def _own_git_folder(folder: Path) -> Path:
+    if (pointer := _read(folder / ".git")).startswith("gitdir:"):
+        return _real(folder / pointer.removeprefix("gitdir:").strip())
+    return folder / ".git"
 
 
 def _is_submodule(folder: Path) -> bool | None:

@@ -16,6 +16,7 @@ from thinkserver.thinking.model.store import IndexSize, Place, WordIndex
 from thinkserver.thinking.text.words import PARTS_FOLLOW, Query
 
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75
+_CEILING = _SATURATION + 1
 _PIECE_WEIGHT, _PAIR_WEIGHT, _SESSION_WEIGHT = 0.5, 0.25, 0.4
 
 
@@ -102,11 +103,12 @@ class Matches:
     ) -> dict[str, dict[int, float]]:
         """BM25's count of each term. A session is one text, which has it once for each thought."""
         lengths = self._index.session_lengths(keys)
+        dampings = {key: _damping(length / usual_length) for key, length in lengths.items()}
         return {
             term: {
-                key: _saturated(count, lengths[key] / usual_length)
+                key: count * _CEILING / (count + dampings[key])
                 for key, count in found.by_session.items()
-                if key in lengths
+                if key in dampings
             }
             for term, found in self.postings.items()
         }
@@ -139,8 +141,11 @@ def rarity(total: float, holding: float) -> float:
 
 
 def _saturated(count: float, relative_length: float) -> float:
-    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
-    return count * (_SATURATION + 1) / (count + damping)
+    return count * _CEILING / (count + _damping(relative_length))
+
+
+def _damping(relative_length: float) -> float:
+    return _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
 
 
 def _postings(places: list[Place], depth: int, size: IndexSize) -> Postings:
