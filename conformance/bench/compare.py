@@ -4,8 +4,10 @@ import argparse
 import json
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
+import venv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -15,7 +17,7 @@ from statistics import median
 from typing import IO, NamedTuple
 
 from conformance.bench import measuring
-from conformance.client import THINKSERVER, Client, neutral_environment, tool_request
+from conformance.client import Client, neutral_environment, tool_request
 from conformance.interop import node
 
 _STARTS = 3
@@ -57,14 +59,14 @@ _ROWS = (
 class _Run:
     """The contenders take short turns, so that a busy moment on the machine hits them all."""
 
-    def __init__(self, scratch: Path, reference: list[str], stderr: IO[bytes]) -> None:
+    def __init__(self, scratch: Path, ours: str, reference: list[str], stderr: IO[bytes]) -> None:
         self._scratch = scratch
         self._folder = measuring.git_repository(scratch / "repository")
         self._commands = {
-            "ours": [THINKSERVER, "--storage-dir", str(scratch / "ours")],
+            "ours": [ours, "--storage-dir", str(scratch / "ours")],
             "reference": reference,
-            "conversation": [THINKSERVER, "--storage-dir", str(scratch / "conversation")],
-            "in memory": [THINKSERVER, "--memory"],
+            "conversation": [ours, "--storage-dir", str(scratch / "conversation")],
+            "in memory": [ours, "--memory"],
         }
         self._stderr = stderr
 
@@ -94,7 +96,8 @@ class _Run:
     def _hook(self) -> float:
         event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "bench"}
         sent = json.dumps(event | {"cwd": str(self._folder)}).encode()
-        command = [THINKSERVER, "hook", "claude-code", *self._commands["ours"][1:]]
+        ours, *flags = self._commands["ours"]
+        command = [ours, "hook", "claude-code", *flags]
         begun = time.perf_counter()
         done = subprocess.run(command, input=sent, capture_output=True, env=neutral_environment())
         elapsed = time.perf_counter() - begun
@@ -151,6 +154,14 @@ def _pipelined_rate(client: Client) -> float:
     return measuring.pipelined_rate(client, chain)
 
 
+def _default_install(folder: Path) -> str:
+    """The command as a user has it. Beside the tests' packages, Python and msgspec load more."""
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", str(folder)]
+    subprocess.run([*pip, "install", "--quiet", Path(__file__).parents[2]], check=True)
+    return str(folder / "bin" / "thinkserver")
+
+
 def _spread(values: Sequence[float]) -> str:
     return f"{median(values):,.0f} ({min(values):,.0f} to {max(values):,.0f})"
 
@@ -159,10 +170,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     reference = [node.executable(), node.script("server-sequential-thinking", "dist/index.js")]
-    runs = []
-    for _ in range(parser.parse_args().runs):
-        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as stderr:
-            runs.append(_Run(Path(scratch), reference, stderr).figures())
+    count, runs = parser.parse_args().runs, []
+    with tempfile.TemporaryDirectory() as installed:
+        command = _default_install(Path(installed))
+        for _ in range(count):
+            with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as stderr:
+                runs.append(_Run(Path(scratch), command, reference, stderr).figures())
     rows = []
     for title, key, beside, at_most in _ROWS:
         ours, theirs = (

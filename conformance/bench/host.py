@@ -1,11 +1,11 @@
 """What the hooks cost in the real Claude Code CLI: `python -m conformance.bench.host`.
 
-Two of them run side by side and take turns: one after `thinkserver setup`, and one with the
-reference server and no hook. A time runs from the model's turn to the host's next request.
+Two of them run side by side and take turns: one after `thinkserver setup`, with 2,000 commits
+followed, and one with the reference server and no hook. A time runs from the model's turn to the
+host's next request.
 """
 
 import argparse
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,15 +15,14 @@ from itertools import product
 from queue import SimpleQueue
 from statistics import median
 
-from conformance.bench import measuring
-from conformance.client import THINKSERVER, Client, tool_request
+from conformance.bench import as_commits, measuring
+from conformance.bench.follow_ups import Decision
 from conformance.interop import node
 from conformance.interop.hosts.claude_code import ClaudeCodeUser
 from conformance.interop.hosts.model import Call, Turn
 from conformance.interop.hosts.scratch_user import TIMEOUT_SECONDS
 
-_DECISIONS = 100
-_LINES = 50
+_COMMITS, _FILES = 2000, 100
 _WARM_UP = 3
 _SETTLING_SECONDS = 0.05
 """For what a host does after it has sent its request."""
@@ -35,8 +34,7 @@ class _Contender(ClaudeCodeUser):
         super().__init__()
         self._turns: SimpleQueue[Turn] = SimpleQueue()
         self._requested: SimpleQueue[float] = SimpleQueue()
-        for number in range(_DECISIONS):
-            (self.folder / _path(number)).write_text(_content(number))
+        as_commits.store(_commits(), self.folder, self.home / ".mcp_sequential_thinking")
 
     def turns(self) -> Iterator[Turn]:
         while True:
@@ -60,21 +58,18 @@ def _path(number: int) -> str:
     return f"module_{number}.py"
 
 
-def _content(number: int) -> str:
-    return "".join(f"setting_{number}_{line} = compute({line})\n" for line in range(_LINES))
+def _line(number: int) -> str:
+    return f"setting_{number} = compute({number})"
 
 
-def _fill_store(user: _Contender) -> None:
-    """Each decision wrote one file, so that every edit has one to bring."""
-    command = [THINKSERVER, "--storage-dir", str(user.home / ".mcp_sequential_thinking")]
-    with Client(command, subprocess.DEVNULL, user.folder) as client:
-        for number, step in enumerate(measuring.steps(_DECISIONS, conversation="earlier")):
-            alone = {"thoughtNumber": 1, "nextThoughtNeeded": False, "revisesThought": None}
-            client.call("sequentialthinking", **step | alone | {"isRevision": None})
-            tool, sent = user.writing(_path(number), _content(number))
-            event = {"hook_event_name": "PostToolUse", "session_id": "earlier", "tool_name": tool}
-            hook = {"host": "claude-code", "event": event | {"tool_input": sent}}
-            measuring.round_trips(client, [tool_request("thinkserver_hook", hook)])
+def _commits() -> list[Decision]:
+    """They take the files in turn, so that each has many, and every edit has one to bring."""
+    commits = []
+    for number, step in enumerate(measuring.steps(_COMMITS)):
+        path, lines = _path(number % _FILES), map(_line, range(number, 3 * _COMMITS, _COMMITS))
+        wrote = {path: "".join(f"{line}\n" for line in lines)}
+        commits.append(Decision(str(number), f"Set {number}", [step["thought"]], [path], wrote))
+    return commits
 
 
 def _measure(users: list[_Contender], rounds: int) -> dict[tuple[str, _Contender], list[float]]:
@@ -84,7 +79,7 @@ def _measure(users: list[_Contender], rounds: int) -> dict[tuple[str, _Contender
     steps = list(measuring.steps(_WARM_UP + rounds))
     # A host slows down as its context grows, which would flatter the hooks. Steps add least to it.
     for name, (number, step) in product(("step", "read", "edit"), enumerate(steps)):
-        path, line = _path(number), f"setting_{number}_7 = compute(7)"
+        path, line = _path(number), _line(number)
         for user in users[:: -1 if number % 2 else 1]:
             calls = {
                 "step": Call("sequentialthinking", step),
@@ -98,10 +93,9 @@ def _measure(users: list[_Contender], rounds: int) -> dict[tuple[str, _Contender
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
-    rounds = min(parser.parse_args().rounds, _DECISIONS - _WARM_UP)
+    rounds = min(parser.parse_args().rounds, _FILES - _WARM_UP)
     with closing(_Contender()) as ours, closing(_Contender()) as bare, ThreadPoolExecutor() as pool:
         ours.thinkserver("setup", "claude-code", "--yes")
-        _fill_store(ours)
         reference = node.script("server-sequential-thinking", "dist/index.js")
         bare.run("claude", "mcp", "add", "reference", "--", "node", reference)
         bare.tool_prefix, bare.flags = "mcp__reference__", ["--allowedTools", "mcp__reference"]
@@ -115,6 +109,7 @@ def main() -> None:
         for run in runs:
             assert '"is_error": true' not in run.result(), "a call failed"
         assert not ours.failed_hooks(), "a hook failed"
+        assert "wrote lines that this edit touched" in runs[0].result(), "no edit was answered"
     titles = {"step": "A step", "read": "A read", "edit": "An edit"}
     rows = []
     for name, title in titles.items():

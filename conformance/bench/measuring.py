@@ -54,15 +54,19 @@ def git_repository(folder: Path) -> Path:
     return folder
 
 
-def round_trips(client: Client, requests: Sequence[bytes]) -> list[float]:
-    """Seconds for each request, sent when the one before it has been answered."""
+def round_trips(client: Client, requests: Sequence[bytes], *, says: bool = False) -> list[float]:
+    """Seconds for each request, sent when the one before it has been answered.
+
+    A hook that fails is silent, and quick. With `says`, that is an error.
+    """
     times = []
     for request in requests:
         start = time.perf_counter()
         client.send(request)
         reply = client.readline()
         times.append(time.perf_counter() - start)
-        result_of(reply)
+        if not result_of(reply).get("content") and says:
+            raise RuntimeError("The server said nothing")
     return times
 
 

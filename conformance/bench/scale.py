@@ -4,8 +4,9 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from statistics import median
 
@@ -15,14 +16,18 @@ from conformance.bench import measuring
 from conformance.bench.measuring import print_table, round_trips, thought_requests
 from conformance.client import THINKSERVER, Client, request, result_of, tool_request
 from thinkserver.app import journal_for
-from thinkserver.thinking.model.project import Project
+from thinkserver.hosts.names import HOOK_TOOL
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects.locating import project_around
+from thinkserver.thinking.text import fingerprints
 from thinkserver.toolsets.options import Options
 
 _BLOCK = 20_000
-_PROJECT = "bench"
+_FILES, _STANDING = 200, 20
+"""Each session wrote a line in one of so many files, each of which still has so many."""
 _RARE_WORD = "zeppelin"
+_ANSWERED = "Recall on an edit of a decision's line"
 _QUERIES = {
     "Resume": tool_request("resume_thinking", {}),
     "Search, a rare word": tool_request("search_thoughts", {"query": _RARE_WORD}),
@@ -30,20 +35,49 @@ _QUERIES = {
 }
 
 
+def _project(store: Path) -> Path:
+    folder = store.with_suffix(".repository")
+    return folder if folder.exists() else measuring.git_repository(folder)
+
+
 def _start(store: Path, *flags: str) -> Client:
-    command = [THINKSERVER, "--storage-dir", str(store), "--project", _PROJECT, *flags]
-    return Client(command, subprocess.DEVNULL)
+    command = [THINKSERVER, "--storage-dir", str(store), *flags]
+    return Client(command, subprocess.DEVNULL, _project(store))
 
 
 def _fill(store: Path, count: int) -> None:
     """Whole sessions at a time, since through a server each would look for a related one."""
     block = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
-    each = measuring.STEPS_PER_PROBLEM
-    options = Options(toolsets=(), project=Project(_PROJECT), storage_dir=store)
+    each, folder = measuring.STEPS_PER_PROBLEM, _project(store)
+    options = Options(toolsets=(), project=project_around(folder), storage_dir=store)
     with closing(journal_for(options)) as journal:
         journal.load("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
-        for at in range(0, count, each):
-            journal.load(f"session-{at}", Contents(block[at % _BLOCK :][:each]))
+        for age in reversed(range(count // each)):
+            path, line = _code(age)
+            thoughts, lines = block[age * each % _BLOCK :][:each], fingerprints.of_text(line)
+            journal.load(f"session-{age}", Contents(thoughts, files=(path,), lines={path: lines}))
+            if age < _FILES * _STANDING:
+                with (folder / path).open("a") as file:
+                    file.write(line)
+
+
+def _code(age: int) -> tuple[str, str]:
+    return f"module_{age % _FILES}.py", f"setting_{age} = compute({age})\n"
+
+
+def _conversation(age: int, prompt: str) -> Iterator[tuple[str, bytes]]:
+    def hook(name: str, **fields: object) -> bytes:
+        event = {"hook_event_name": name, "session_id": f"conversation-{age}", **fields}
+        return tool_request(HOOK_TOOL, {"host": "claude-code", "event": event})
+
+    def use(tool: str, **sent: str) -> bytes:
+        return hook("PostToolUse", tool_name=tool, tool_input={"file_path": path, **sent})
+
+    path, line = _code(age)
+    yield "Recall on a prompt", hook("UserPromptSubmit", prompt=prompt)
+    yield "Recall on a read", use("Read")
+    yield _ANSWERED, use("Edit", old_string=line, new_string=f"# {line}")
+    yield "Recall on an edit of other lines", use("Edit", old_string="", new_string=prompt)
 
 
 def stores(scratch: Path) -> None:
@@ -55,13 +89,15 @@ def stores(scratch: Path) -> None:
         with _start(scratch / str(size)) as client:
             first = round_trips(client, [_QUERIES["Search, a rare word"]])
         samples[size]["One first search, which indexes them all"] = first
-    recordings = thought_requests(11 * 100)
+    recordings, prompts = thought_requests(11 * 100), enumerate(measuring.steps(11 * 5))
     for turn in range(0, len(recordings), 100):
         opening, *steps = recordings[turn : turn + 100]
         calls = [
             ("An ordinary step" if at % measuring.STEPS_PER_PROBLEM else "An opening step", step)
             for at, step in enumerate(steps, 1)
         ]
+        for age, step in islice(prompts, 5):
+            calls += _conversation(age, step["thought"])
         with ExitStack() as stack:
             clients = {}
             for size in sizes:
@@ -70,7 +106,7 @@ def stores(scratch: Path) -> None:
                 round_trips(clients[size], [opening])
                 samples[size]["Start to first thought"].append(time.perf_counter() - begun)
             for (name, call), size in product(calls + list(_QUERIES.items()) * 5, sizes):
-                samples[size][name] += round_trips(clients[size], [call])
+                samples[size][name] += round_trips(clients[size], [call], says=name == _ANSWERED)
     rows = []
     for name in samples[sizes[0]]:
         small, large = (median(samples[size][name]) for size in sizes)
@@ -84,7 +120,7 @@ def stores(scratch: Path) -> None:
 
 
 def _erase_one(store: Path) -> float:
-    flags = ["--storage-dir", str(store), "--project", _PROJECT, "--yes"]
+    flags = ["--storage-dir", str(store), "--project", str(_project(store)), "--yes"]
     begun = time.perf_counter()
     subprocess.run([THINKSERVER, "delete", "rare", *flags], check=True, capture_output=True)
     return time.perf_counter() - begun

@@ -1,6 +1,5 @@
 """The entry point: parse, run, and turn whatever ends the run into an exit code."""
 
-import gc
 import os
 import signal
 import sys
@@ -17,7 +16,6 @@ _KILLED_BY_SIGPIPE = 141
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.set_threshold(10_000)  # loading makes no garbage, and a request's objects die with it
     _open_missing_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)

@@ -51,16 +51,16 @@ from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.thinking.recording.steps import Change, Recorded, Step
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
-from thinkserver.thinking.transfer import loading
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from thinkserver.thinking.reading.why import Reason
-    from thinkserver.thinking.recall.answering import Answer
+    from thinkserver.thinking.recall.answer import Answer
     from thinkserver.thinking.recording.authorship import Share
     from thinkserver.thinking.transfer.copying import Copied
     from thinkserver.thinking.transfer.following import Followed, Follower
+    from thinkserver.thinking.transfer.loading import History, Mode
     from thinkserver.thinking.transfer.sourced import Changes
 
 T = TypeVar("T")
@@ -203,8 +203,10 @@ class Journal(msgspec.Struct, frozen=True):
             listener(News(scope, done.address.name, () if self.is_off else sent, done.is_new))
         return done
 
-    def load(self, name: str, contents: Contents, mode: loading.Mode = "extend") -> Change:
+    def load(self, name: str, contents: Contents, mode: "Mode" = "extend") -> Change:
         """All or nothing. The thoughts keep their own ids and times."""
+        from thinkserver.thinking.transfer import loading
+
         if self._lasts:
             self._refuse_if_off()
         contents, files = self._prepared(contents)
@@ -213,8 +215,10 @@ class Journal(msgspec.Struct, frozen=True):
         self._announce([change])
         return change
 
-    def load_history(self, histories: Sequence[loading.History]) -> list[Change]:
+    def load_history(self, histories: Sequence["History"]) -> list[Change]:
         """In one transaction. Each is adopted once, or continued."""
+        from thinkserver.thinking.transfer import loading
+
         self._refuse_if_off()
         prepared = [(history, *self._prepared(history.contents)) for history in histories]
         changes = []
@@ -227,6 +231,8 @@ class Journal(msgspec.Struct, frozen=True):
         return changes
 
     def may_adopt(self, name: str) -> bool:
+        from thinkserver.thinking.transfer import loading
+
         with self._look() as lookup:
             return loading.may_adopt(lookup, self.scope.address(name))
 
@@ -572,8 +578,6 @@ class Journal(msgspec.Struct, frozen=True):
 
     def _recalled(self, moment: Moment, ask: Callable[[Lookup, Deadline], "Answer"]) -> Recalled:
         """Its write is tried once, and a reader may do it."""
-        from thinkserver.thinking.recall.answering import remember
-
         with self._look() as lookup:
             answer, within = ask(lookup, self.deadline), lookup.repository
         if answer.search:
@@ -581,6 +585,8 @@ class Journal(msgspec.Struct, frozen=True):
             with suppress(StoreError):
                 answer = self.seen_by(self.scope, hurry)._with_words(within, answer.search)
         if answer.has_effect and self.scope.conversation:
+            from thinkserver.thinking.recall.answering import remember
+
             at_once = replace(self.deadline, lock_wait=0)
             with suppress(StoreError), self._store.write(at_once) as writer:
                 remember(writer, self.scope, self.connection, moment, answer)

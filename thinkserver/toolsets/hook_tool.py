@@ -1,6 +1,5 @@
 """The tool that a host's hooks call in place of starting a process. No model is told of it."""
 
-import json
 from contextlib import nullcontext
 from typing import Any
 
@@ -44,6 +43,8 @@ def tool(binder: Binder, log: Log) -> Tool:
 
 
 def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
+    import json
+
     from thinkserver.hosts.answering import Answering
     from thinkserver.hosts.known import HOSTS
 

@@ -1,8 +1,7 @@
 """What to say at each moment, and what to keep of it. The rules are in this package's docstring."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Iterable, Set
 
-import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.deadline import Deadline
@@ -12,7 +11,8 @@ from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
 from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
-from thinkserver.thinking.recall.listener import Attention, Listener
+from thinkserver.thinking.recall.answer import Answer, has_others
+from thinkserver.thinking.recall.listener import Listener
 from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recording import edits, open_decision
 from thinkserver.thinking.recording.conversation import ConnectionState
@@ -21,24 +21,6 @@ from thinkserver.thinking.text import fingerprints
 _MOST_ATTACHED = 3
 _NO_CONVERSATION = ConversationKey("", "")
 """An app may ask about a prompt outside any. Nothing is ever stored under this key."""
-
-
-class Answer(msgspec.Struct, frozen=True):
-    said: Recalled = Recalled()
-    attention: Attention | None = None
-    """The conversation's from now on, if it has changed."""
-    wrote: tuple[Session, fingerprints.Change] | None = None
-    starts_over: bool = False
-    """The context has lost what it was told."""
-    forked_from: str | None = None
-    """The conversation that this one is now first seen to come from."""
-    search: Callable[[Lookup, WordIndex], "Answer"] | None = None
-    """Gives a better answer, if the word index can be had."""
-
-    @property
-    def has_effect(self) -> bool:
-        effects = self.attention, self.wrote, self.starts_over, self.forked_from
-        return bool(self.said.decisions) or any(effects)
 
 
 def answer(
@@ -89,10 +71,6 @@ def remember(
         edits.record(writer, answer.wrote[0], moment.path, answer.wrote[1])
     if told or answer.starts_over:
         writer.save_told(key, told, anew=answer.starts_over)
-
-
-def has_others(lookup: Lookup, own: Set[int]) -> bool:
-    return any(it.key not in own for it in lookup.sessions(limit=len(own) + 1))
 
 
 def _on_prompt(

@@ -6,7 +6,7 @@ from thinkserver.thinking.reading import code, summary
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import choosing, lines
-from thinkserver.thinking.recall.answering import Answer, has_others
+from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.moment import Recalled
 from thinkserver.thinking.recall.scoring import Scorer, terms_of
 from thinkserver.thinking.text.wording import quoted
