@@ -1,18 +1,15 @@
-"""The server's CPU time for a call: `python -m conformance.bench.embedded [tools | thoughts]`.
+"""The server's CPU time for a call of an embedded tool: `python -m conformance.bench.embedded`.
 
-Embedded tools are measured beside the official Python SDK, and a thought over HTTP beside release
-1.0.0, which is taken from this repository's history. The two servers take turns. Needs Linux.
+It takes turns with the official Python SDK. Needs Linux.
 """
 
 import socket
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from http.client import HTTPResponse
-from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -20,15 +17,12 @@ from conformance.bench import measuring
 from conformance.client import Client, request, result_of, tool_request
 from conformance.interop.serving import AUTHORIZATION, http_server
 
-_RELEASE = "0db1f9c"
-_ROOT = Path(__file__).parents[2]
 _MODERN, _HANDSHAKE = "2026-07-28", "2025-11-25"
 _META = {
     "io.modelcontextprotocol/protocolVersion": _MODERN,
     "io.modelcontextprotocol/clientCapabilities": {},
 }
 _TURNS, _CALLS = 7, 1000
-_THINKERS = 100
 
 
 class _Contender(NamedTuple):
@@ -38,10 +32,10 @@ class _Contender(NamedTuple):
 
 
 class _HttpClient:
-    """One kept-alive connection. Sending and reading are apart, so that many can be in flight."""
+    """One kept-alive connection."""
 
     def __init__(self, connection: socket.socket, version: str) -> None:
-        self.connection = connection
+        self._connection = connection
         self._version = version
         self._headers = {
             "host": "{}:{}".format(*connection.getpeername()),
@@ -57,23 +51,21 @@ class _HttpClient:
             self._post(b'{"jsonrpc":"2.0","method":"notifications/initialized"}')
             self._response()
 
-    def send_call(self, name: str, arguments: dict[str, Any]) -> None:
+    def call(self, name: str, arguments: dict[str, Any]) -> None:
         params: dict[str, Any] = {"name": name, "arguments": arguments}
         if self._version == _MODERN:
             self._headers |= {"mcp-method": "tools/call", "mcp-name": name}
             params["_meta"] = _META
         self._post(request("tools/call", params))
-
-    def read_result(self) -> None:
         result_of(self._response()[1])
 
     def _post(self, body: bytes) -> None:
         headers = self._headers | {"content-length": len(body)}
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        self.connection.sendall(f"POST /mcp HTTP/1.1\r\n{head}\r\n".encode() + body)
+        self._connection.sendall(f"POST /mcp HTTP/1.1\r\n{head}\r\n".encode() + body)
 
     def _response(self) -> tuple[HTTPResponse, bytes]:
-        with HTTPResponse(self.connection) as response:
+        with HTTPResponse(self._connection) as response:
             response.begin()
             return response, response.read()
 
@@ -86,29 +78,19 @@ def _over_stdio(command: Sequence[str], tool: str) -> Iterator[_Contender]:
 
 
 @contextmanager
-def _over_http(
-    command: Sequence[str], version: str, tool: str, rounds: Sequence[Sequence[dict[str, Any]]]
-) -> Iterator[_Contender]:
-    """Each round has a call's arguments for each client."""
+def _over_http(command: Sequence[str], version: str, tool: str) -> Iterator[_Contender]:
     with (
         tempfile.NamedTemporaryFile() as pid_file,
         http_server(["sh", "-c", 'echo $$ >"$0"; exec "$@"', pid_file.name, *command]) as port,
     ):
 
         def make_calls() -> None:
-            with ExitStack() as stack:  # anew, since the server closes idle connections
-                for index in range(len(rounds[0])):
-                    connection = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
-                    if index == len(clients):
-                        clients.append(_HttpClient(connection, version))
-                    clients[index].connection = connection
-                for calls in rounds:
-                    for client, arguments in zip(clients, calls, strict=True):
-                        client.send_call(tool, arguments)
-                    for client in clients:
-                        client.read_result()
+            # Anew for each turn, since the server closes idle connections.
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                client = _HttpClient(connection, version)
+                for n in range(_CALLS):
+                    client.call(tool, {"a": n, "b": 2})
 
-        clients: list[_HttpClient] = []
         yield _Contender(int(pid_file.read()), make_calls)
 
 
@@ -133,40 +115,20 @@ def _compare(title: str, target: float, *servers: AbstractContextManager[_Conten
 def _tools() -> Iterator[list[str]]:
     adders = [sys.executable, "-m", "conformance.bench.adders"]
     commands = [[*adders, "thinkserver"], [*adders, "official"]]
-    rounds = [[{"a": n, "b": 2}] for n in range(_CALLS)]
     for kind, tool, on_stdio, on_http in (
         ("sync", "add", 0.2, 0.6),
-        ("async", "add_async", 0.12, 0.5),
+        ("async", "add_async", 0.12, 0.45),
     ):
         yield _compare(f"{kind} tool, stdio", on_stdio, *(_over_stdio(c, tool) for c in commands))
         for version in (_MODERN, _HANDSHAKE):
-            servers = (_over_http(command, version, tool, rounds) for command in commands)
+            servers = (_over_http(command, version, tool) for command in commands)
             yield _compare(f"{kind} tool, HTTP, {version}", on_http, *servers)
 
 
-def _thoughts() -> Iterator[list[str]]:
-    steps = list(measuring.steps(_CALLS // _THINKERS))
-    rounds = [[step | {"sessionId": f"s{n}"} for n in range(_THINKERS)] for step in steps]
-    server = [sys.executable, "-m", "thinkserver", "--project", "benchmark", "--storage-dir"]
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.check_output(["git", "archive", _RELEASE, "thinkserver"], cwd=_ROOT)
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        for version in (_MODERN, _HANDSHAKE):
-            commands = [
-                ["env", "-C", str(source), *server, tempfile.mkdtemp(dir=scratch)]
-                for source in (_ROOT, scratch)
-            ]
-            servers = (_over_http(c, version, "sequentialthinking", rounds) for c in commands)
-            yield _compare(f"thought, {_THINKERS} clients, HTTP, {version}", 0.5, *servers)
-
-
 def main() -> None:
-    tables = {"tools": (_tools, "official SDK"), "thoughts": (_thoughts, "release 1.0.0")}
     print(f"Median of {_TURNS} turns of {_CALLS:,} calls:\n")
-    for name in sys.argv[1:] or tables:
-        measure, other = tables[name]
-        header = ["CPU for a call (µs)", "thinkserver", other, "ratio", "at most"]
-        measuring.print_table(header, list(measure()))
+    header = ["CPU for a call (µs)", "thinkserver", "official SDK", "ratio", "at most"]
+    measuring.print_table(header, list(_tools()))
 
 
 if __name__ == "__main__":
