@@ -2,10 +2,11 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
-from tests.support import CASES, listed, output
+from tests.support import CASES, listed, output, step
 from tests.team.postgres import scratch_server
 
 FORMAT_2 = CASES / "format-2"
@@ -55,3 +56,30 @@ def test_so_are_its_links_its_conversation_its_trash_and_its_other_project(sourc
     output("restore", "binned")
     assert "Cleared long ago." in output("show", "binned")
     assert "in another project" in output("show", "--project", "second")
+
+
+@pytest.mark.team
+def test_a_team_upgrades_while_the_release_itself_is_running(
+    start, second_release, postgres, monkeypatch
+):
+    """test_upgrade.py does the same on SQLite."""
+    monkeypatch.setenv("THINKSERVER_STORE", postgres.new_database())
+    old = start("--toolsets", "all", command=second_release)
+    old.decide("a", "Which queue?", "Redis\0, for the walrus.")
+    old.decide("b", "Which queue now?", "SQS.", replaces="a")
+    old.decide("c", "And now?", "Kafka.", replaces="b")
+    old.decide("x", "Which cache?", "None.")
+    old.decide("y", "Which cache now?", "Memcached.", replaces="x")
+    old.data("clear_history", session_id="x")
+    old.decide("x", "Which font?", "Serif.")
+    old.text("search_thoughts", query="walrus")
+    exported = json.loads(subprocess.check_output([*second_release, "export", "a"]))
+
+    assert {name: (row["state"], row["replacedBy"]) for name, row in listed().items()} == {
+        **dict.fromkeys("ab", ("replaced", "c")),
+        **dict.fromkeys("cxy", ("concluded", None)),
+    }
+    assert json.loads(output("export", "a"))["thoughts"] == exported["thoughts"]
+    assert "a #2" in output("search", "walrus")
+    assert "newer format" in old.error("sequentialthinking", **step("On", 3, sessionId="c"))
+    assert listed()["c"]["thoughts"] == 2
