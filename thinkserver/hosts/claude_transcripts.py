@@ -8,7 +8,7 @@ Each record names its parent. A rewind erases nothing: the next prompt names an 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,11 @@ from thinkserver.hosts.prompts import own_words
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.projects import checkout
-from thinkserver.thinking.projects.locating import from_root, project_around
+from thinkserver.thinking.projects.locating import from_root, may_exist, project_around
 from thinkserver.thinking.text import fingerprints
 
 _TOOL = re.compile(r"mcp__[\w.-]+__sequential_?thinking")
 _CALL = re.compile(rb'"name": ?"' + _TOOL.pattern.encode() + b'"')
-_OUR_RESULT = re.compile(r"thoughtHistoryLength.*sessionId")
 _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write")
 _BYTES_FOR_A_HINT = 32 * 1024 * 1024
@@ -135,30 +134,24 @@ class Transcripts:
         The names of the folders that hold them do not tell `a-b` from `a/b`, so the records decide.
         """
         for path in sorted(folder().glob("*/*.jsonl")):
-            try:
+            with self._reading(path):
                 records = filter(None, map(_record, _lines(path, b'"cwd"')))
                 began_in = next((record.cwd for record in records if record.cwd), None)
                 if began_in and self._root_of(_OWN_WORKTREE.sub("", began_in)):
                     yield path
                     yield from sorted(path.with_suffix("").rglob("*.jsonl"))
-            except OSError as error:
-                self.unreadable[path] = error.strerror or str(error)
 
     def conversations(self, path: Path) -> dict[str, list[Happening]]:
         """What each conversation did, in order, less what failed and what a rewind abandoned."""
-        try:
+        with self._reading(path):
             return _conversations(path)
-        except OSError as error:
-            self.unreadable[path] = error.strerror or str(error)
-            return {}
+        return {}
 
     def has_calls(self, path: Path) -> bool:
         """Most have none, and this tells without parsing them."""
-        try:
+        with self._reading(path):
             return any(map(_CALL.search, _lines(path, b"__sequential")))
-        except OSError as error:
-            self.unreadable[path] = error.strerror or str(error)
-            return False
+        return False
 
     def path_of(self, edit: FileEdit) -> str | None:
         """From the root of its work tree. None for a file that is not the project's."""
@@ -167,17 +160,24 @@ class Transcripts:
         root = self._root_of(parent)
         return from_root(Path(parent).resolve() / name, root) if root else None
 
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.unreadable[path] = error.strerror or str(error)
+
     def _find_root(self, place: str) -> Path | None:
-        with suppress(OSError, ValueError, RuntimeError):  # a transcript may name any path
+        if not (may_exist(place) and Path(place).is_absolute()):  # a transcript may name any path
+            return None
+        with suppress(OSError, ValueError, RuntimeError):
             around = project_around(Path(place))
-            if not (Path(place).is_absolute() and around.folder):
-                return None
             if self._project in (Path(place), around.folder):
                 return self._project
             # The id spares asking git about every other project. A copied folder has it too.
             own = project_around(self._project)
             if own.folder == self._project and (clone := checkout.clone_id_at(self._project)):
-                is_alike = clone == checkout.clone_id_at(around.folder)
+                is_alike = around.folder and clone == checkout.clone_id_at(around.folder)
                 if is_alike and checkout.inspect(around).main == checkout.inspect(own).main:
                     return around.folder
         return None
@@ -282,7 +282,7 @@ def _action(use: _Block, timestamp: str) -> Happening | None:
 def _answer(action: Happening, result: _Block, record: _Record) -> None:
     if isinstance(action, Call):
         action.answered_at = record.timestamp
-        action.ours = bool(_OUR_RESULT.search(repr(result.content)))
+        action.ours = "sessionId" in repr(result.content).partition("thoughtHistoryLength")[2]
     if not isinstance(action, FileEdit):
         return
     # The call may hold a part of a line, or a whole file. The patch has the lines that changed.

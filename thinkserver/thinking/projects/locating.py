@@ -6,6 +6,8 @@ from pathlib import Path
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Project
 
+_LONGEST_PATH = 4096
+
 
 def find_project(given: str | os.PathLike[str] | None = None, *, shared: bool = False) -> Project:
     """The project given, else the enclosing git work tree, else the working directory.
@@ -46,6 +48,11 @@ def canonical_name(name: str) -> str:
     if "/" in origin:
         origin = origin.lower().rstrip("/").removesuffix(".git")
     return origin + colon + path
+
+
+def may_exist(path: str) -> bool:
+    """To be asked of a path that was sent, since resolving one takes quadratic time."""
+    return len(path) <= _LONGEST_PATH and "\0" not in path
 
 
 def is_work_tree(folder: Path) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.*?\n)?(?:\1|\.\.\.) *\n", re.DOTALL)
 _UNDERLINE = re.compile(r"([=\-~^\"'*#+])\1{2,}")
 _MARKDOWN_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|(?<=##)(?=\w))(.*)")
-_MARKDOWN_FENCE = re.compile(r"\s*(```+(?!.*`)|~~~+)")
+_MARKDOWN_FENCE = re.compile(r"\s*(```+(?![^`]*`)|~~~+)")
 _ASCIIDOC_HEADING = re.compile(r"(={1,6})\s(.*)")
 _ASCIIDOC_FENCE = re.compile(r"(-{4,}|\.{4,}|/{4,})$")
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\](?:\([^()]{0,500}\)|\[[^\[\]]{0,100}\])")

@@ -22,10 +22,10 @@ _REFORMAT = re.compile(
     re.IGNORECASE,
 )
 _TRAILER = re.compile(
-    r"\s*(?:[A-Za-z]+(?:-[A-Za-z]+)+:\s"
+    r"[A-Za-z]+(?:-[A-Za-z]+)+:\s"
     r"|(?:Fixes|Closes|Resolves|Refs?|See|Cc|Link|Bug|Issue|PR|Tests?)\b"
     r":? +\S+(?:, \S+)*(?: [<(].*)?\s*$"
-    r"|\(cherry picked from|\W*Generated (?:with|by) |This reverts commit \w+\.?\s*$|-{3,}\s*$)",
+    r"|\(cherry picked from|\W*Generated (?:with|by) |This reverts commit \w+\.?\s*$|-{3,}\s*$",
     re.IGNORECASE,
 )
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n(?!\[\d+\]|https?://)")
@@ -48,7 +48,7 @@ def reasons(commit: Commit) -> list[str]:
         return []
     blocks = _PARAGRAPH_BREAK.split(commit.body[:_LONGEST_BODY].replace("\r", ""))
     lines = (
-        [it for it in block.split("\n") if it.strip() and not _TRAILER.match(it)]
+        [it for it in block.split("\n") if it.strip() and not _TRAILER.match(it.lstrip())]
         for block in blocks
     )
     paragraphs = ["\n".join(each) for each in lines if each]

@@ -256,7 +256,7 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
     """Gives a "Superseded by" that ends a line to the next, or to each item of a list."""
     verb = ""
     for line in filter(None, lines):
-        is_field = re.match(r"[-* ]*[\w ]+\**:(?!/)", line)
+        is_field = re.match(r"[-* ]*\w[\w ]*\**:(?!/)", line)
         yield line if is_field else f"{verb} {line}"
         if ending := re.search(rf"{_REPLACEMENT.pattern}[:* ]{{0,4}}$", line, re.IGNORECASE):
             verb = "" if _IN_PART.search(line) else ending[0]

@@ -113,10 +113,11 @@ def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]
                 texts[path] = text
             elif not text.is_template:
                 passed_over[path] = "It states no decision"
-    return _linked(texts), passed_over
+    return linked(texts), passed_over
 
 
-def _linked(texts: dict[str, "RecordText"]) -> list[Record]:
+def linked(texts: dict[str, "RecordText"]) -> list[Record]:
+    """Each with its successors among them."""
     names = _Names(texts)
     successors: dict[str, set[str]] = {path: set() for path in texts}
     statuses = {path: text.status for path, text in texts.items()}
@@ -170,7 +171,7 @@ class _Names:
                     found.add(self._one(_folder(target), _name(target)))
             # A link's words and address may hold any number: "[Move to Python 3](0007-...)".
             phrase = re.sub(
-                r"\[[^\[\]]*\]\([^()]*\.\w+[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d", "", phrase
+                r"\[[^\[\]]*\]\((?=[^()]*\.\w)[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d", "", phrase
             )
             numbers = (
                 r"(?:adr[ #_-]{0,2}|record |decision |\b(?=0\d)|(?:^|,|\band\b)\W{0,6})0*(\d+)"

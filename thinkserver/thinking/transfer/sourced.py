@@ -52,7 +52,7 @@ def apply(edit: Edit, kind: str, changes: Changes, project: str | None) -> None:
     """With a `project`, only that one's sessions are taken away."""
     stored = [(found, _store(edit, found)) for found in changes.found]
     for found, session in stored:
-        for name in found.replaces if session else ():
+        for name in found.replaces:
             if session and (old := _called(edit, kind, name)) and old.key != session.key:
                 standing.link(edit.writer, old.link_end, session.link_end)
     if changes.is_gone is None:
