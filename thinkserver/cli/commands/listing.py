@@ -72,6 +72,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
+        journal.catch_up(CATCH_UP_SECONDS)
         reasons, nothing = _reasons_for(journal, arguments.file, settings.options.project.folder)
     if not reasons:
         console.say(nothing)
