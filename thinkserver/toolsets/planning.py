@@ -168,7 +168,7 @@ def add(step: PlanStep, journal: Journal, guard: GuardMode) -> StepResult:
 def history(query: HistoryQuery, journal: Journal, max_bytes: int | None = None) -> History:
     label, address = _address(query.session_id, journal)
     more = query if isinstance(query, _PagedHistoryQuery) else _PagedHistoryQuery()
-    journal, whole = journal, more.include_full_thoughts
+    whole = more.include_full_thoughts
     wanted = Paging(
         window=journal.window,
         branch=query.branch_id,

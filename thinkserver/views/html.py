@@ -96,16 +96,14 @@ def time(stored: str) -> str:
 
 
 def facts(session: Session, *more: str, first: str = "") -> str:
-    """One line of small print. `more` and `first` are HTML."""
-    author = session.about.author
-    parts = [
-        first,
-        time(session.updated_at),
-        author and f"by {escaped(author)}",
-        counted(session.count, "thought"),
-        escaped(session.name),
-        *more,
-    ]
+    """`more` and `first` are HTML."""
+    by = session.about.author and f"by {escaped(session.about.author)}"
+    size = counted(session.count, "thought")
+    return small_print(first, time(session.updated_at), by, size, escaped(session.name), *more)
+
+
+def small_print(*parts: str | None) -> str:
+    """One line, of those parts that hold any HTML."""
     return '<p class="facts">{}</p>'.format(" ".join(f"<span>{it}</span>" for it in parts if it))
 
 

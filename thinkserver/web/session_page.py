@@ -44,15 +44,14 @@ def content(
 def _use(decision: Decision, lines: Surviving | None) -> str:
     """Where it came from, what is left of its code, and what agents hear of it."""
     session, branch = decision.session, decision.session.about.git_branch
-    facts = [
+    return html.small_print(
         _source(session),
-        lines and summary.surviving(lines),
-        branch and not session.about.commit and f"On git branch {escaped(branch)}",
+        summary.surviving(lines) if lines else None,
+        f"On git branch {escaped(branch)}" if branch and not session.about.commit else None,
         f"Last recalled to an agent {html.time(session.recalled_at)}"
         if session.recalled_at
         else "No recall to an agent on record",
-    ]
-    return '<p class="facts">{}</p>'.format(" ".join(f"<span>{it}</span>" for it in facts if it))
+    )
 
 
 def _source(session: Session) -> str | None:

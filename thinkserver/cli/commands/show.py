@@ -4,10 +4,7 @@ from argparse import Namespace
 from functools import partial
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import (
-    command_journal,
-    readable_session,
-)
+from thinkserver.cli.commands.finding import command_journal, readable_session
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.text.wording import quoted
 from thinkserver.thinking.transfer.files import SessionFiles, display_path

@@ -11,6 +11,7 @@ from psycopg import errors
 from psycopg.abc import PQGen
 from psycopg.rows import TupleRow
 
+from thinkserver.stores.postgres.text import lock_number
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 
 T = TypeVar("T")
@@ -53,6 +54,10 @@ class Connection(psycopg.Connection[TupleRow]):
 
     def run(self, statement: str, *values: object) -> None:
         self.execute(statement, values or None)
+
+    def take_lock(self, *names: str) -> None:
+        """Until the transaction ends."""
+        self.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
 
     def _watched(self, steps: PQGen[T]) -> PQGen[T]:
         """psycopg resumes `steps` ten times a second, whether the socket is ready or not."""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.database import Database
-from thinkserver.stores.postgres.text import lock_number
 from thinkserver.stores.postgres.word_index import block_and_bit
 from thinkserver.stores.rows import stored_row
 from thinkserver.thinking.model.deadline import Deadline
@@ -140,7 +139,7 @@ def _changing(database: Database, repository: int, deadline: Deadline) -> Iterat
     """The lock comes before any read, so that nothing is indexed after it was forgotten."""
     turn = database.turns_before_connecting.take(repository, deadline)
     with turn, database.writing(deadline) as db:
-        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("index", str(repository)))
+        db.take_lock("index", str(repository))
         db.silence = LONG_WORK_SECONDS / 10
         yield _Part(db, repository)
 

@@ -6,7 +6,7 @@ A column whose name ends in `digest` holds `text.digest` of the names that it is
 import os
 
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
-from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.postgres.text import digest
 from thinkserver.stores.postgres.writer import PostgresWriter
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.project import Checkout
@@ -295,7 +295,7 @@ def migrate(db: Connection) -> None:
     db.silence = LONG_WORK_SECONDS
     while format_of(db) < FORMAT:
         db.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {SCHEMA}")
-        db.run("SELECT pg_advisory_xact_lock(%s)", lock_number("migration"))
+        db.take_lock("migration")
         if (version := format_of(db)) < FORMAT:
             _MIGRATIONS[version](db)
             db.run("UPDATE store SET format = %s", version + 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
-from thinkserver.stores.postgres.text import digest
+from thinkserver.stores.postgres.text import digest, digest_if_any
 from thinkserver.stores.rows import (
     ABOUT,
     LINK,
@@ -57,7 +57,7 @@ class PostgresReader:
         elif query.within and not is_narrow:
             # Each part is walked in order, and only as far as the limit.
             by = "" if query.author is None else " AND author_digest = %(by)s"
-            values["by"] = _digest(query.author)
+            values["by"] = digest_if_any(query.author)
             source = (
                 "unnest(%(within)s::bigint[]) walked, LATERAL (SELECT * FROM sessions s"
                 f" WHERE repository = walked{by} AND {where}"
@@ -210,9 +210,9 @@ def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
         "within": ("s.repository + 0 = ANY(%(within)s::bigint[])", _listed(query.within)),
         "keys": ("s.id = ANY(%(keys)s::bigint[])", _listed(query.keys)),
         "tokens": ("s.token = ANY(%(tokens)s::text[])", _listed(query.tokens)),
-        "name": ("s.name_digest = %(name)s", _digest(query.name)),
+        "name": ("s.name_digest = %(name)s", digest_if_any(query.name)),
         "prefix": ("starts_with(lower(s.name), lower(%(prefix)s))", query.prefix or None),
-        "folded": ("s.folded_digest = %(folded)s", _digest(query.folded_name)),
+        "folded": ("s.folded_digest = %(folded)s", digest_if_any(query.folded_name)),
         "author": ("s.author = %(author)s", query.author),
         "state": ("s.state = %(state)s", query.state),
         "delegated": (
@@ -234,7 +234,3 @@ def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
 
 def _listed(values: Collection[object] | None) -> list[object] | None:
     return None if values is None else list(values)
-
-
-def _digest(name: str | None) -> bytes | None:
-    return None if name is None else digest(name)

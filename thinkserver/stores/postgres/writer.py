@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 from thinkserver.stores import rows as columns
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.reader import PostgresReader
-from thinkserver.stores.postgres.text import digest, lock_number
+from thinkserver.stores.postgres.text import digest, digest_if_any
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
@@ -75,7 +75,7 @@ class PostgresWriter(PostgresReader):
             digest(session.project),
             digest(session.name),
             None if session.owner is not None else digest(fold_name(session.name)),
-            _author_digest(session.about),
+            digest_if_any(session.about.author),
         )
         values = (*astuple(session)[:-1], *columns.about_columns(session.about), *digests)
         insert = (
@@ -105,7 +105,7 @@ class PostgresWriter(PostgresReader):
         self.db.run(
             f"UPDATE sessions SET unindexed = true, ({ABOUT}, author_digest) ="
             " (%s, %s, %s, %s, %s, %s) WHERE id = %s",
-            *(*columns.about_columns(about), _author_digest(about), session),
+            *(*columns.about_columns(about), digest_if_any(about.author), session),
         )
 
     def save_standing(self, session: int, standing: Standing) -> None:
@@ -238,8 +238,4 @@ class PostgresWriter(PostgresReader):
 
     def _lock(self, *names: str) -> None:
         with self.db.in_turn(names):
-            self.db.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
-
-
-def _author_digest(about: About) -> bytes | None:
-    return None if about.author is None else digest(about.author)
+            self.db.take_lock(*names)

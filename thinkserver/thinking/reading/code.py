@@ -23,11 +23,12 @@ def surviving(lookup: Lookup, session: Session) -> Surviving | None:
     if not (folder and written):
         return None
     absent = [path for path in written if not os.path.lexists(folder / path)]
-    fates = {it.path: it for it in histories_of(session, absent, folder)}
+    histories = {it.path: it for it in histories_of(session, absent, folder)}
     standing, total = 0, 0
     for path, lines in written.items():
-        fate = fates.get(path)
-        text = "" if fate and fate.gone else source.read(folder, (fate and fate.moved_to) or path)
+        since = histories.get(path)
+        place = (since and since.moved_to) or path
+        text = "" if since and since.gone else source.read(folder, place)
         if text is not None:
             standing += len(lines & fingerprints.of_text(text))
             total += len(lines)

@@ -18,7 +18,6 @@ from thinkserver.thinking.projects.file_history import (
     renames_around,
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
-from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text import definitions, fingerprints
@@ -30,7 +29,6 @@ class Reason(msgspec.Struct, frozen=True):
     histories: list[FileHistory]
 
 
-@time_limited
 def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason]:
     """With a `line`, only those that wrote it."""
     wanted = None if line is None else _fingerprint_at(lookup, target, line)
@@ -40,7 +38,6 @@ def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason
     return _reasons(lookup, named)
 
 
-@time_limited
 def reasons_for_name(lookup: Lookup, name: str, spelling_it: Set[int]) -> list[Reason]:
     """Those that wrote lines of a function of that name, and those whose steps spell it out."""
     named: dict[int, list[str]] = {key: [] for key in spelling_it}
@@ -56,7 +53,6 @@ def reasons_for_name(lookup: Lookup, name: str, spelling_it: Set[int]) -> list[R
     return _reasons(lookup, named)
 
 
-@time_limited
 def sessions_naming(lookup: Lookup, target: str) -> dict[int, list[str]]:
     """By session key, the files at or below `target` that it names. "" is the root.
 
