@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.needs import need
 from tests.support import ROOT, Host, make_empty_repository
 from tests.team.postgres import scratch_server
 
@@ -36,6 +39,11 @@ def pytest_generate_tests(metafunc):
     if is_of_behaviour and not test.get_closest_marker("sqlite"):
         engines = ["sqlite", pytest.param("postgres", marks=pytest.mark.team)]
         metafunc.parametrize("engine", engines, indirect=True)
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        need(*marker.args)
 
 
 @pytest.fixture(autouse=True)
@@ -125,11 +133,12 @@ def second_release(tmp_path_factory):
 
 def release(commit, folder):
     """The command that runs it, taken from the repository's history."""
+    need("git")
     archive = subprocess.run(
-        ["git", "archive", commit, "thinkserver"], cwd=ROOT, capture_output=True
+        ["git", "archive", "--format=zip", commit, "thinkserver"], cwd=ROOT, capture_output=True
     )
     if archive.returncode:
         pytest.skip("needs the repository's history")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    ZipFile(BytesIO(archive.stdout)).extractall(folder)
     launch = f"import runpy, sys; sys.path[0] = {str(folder)!r}; runpy.run_module('thinkserver')"
     return [sys.executable, "-c", launch]

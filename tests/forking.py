@@ -15,13 +15,14 @@ import pkgutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-COMMAND = str(Path(sys.executable).with_name("thinkserver"))
+COMMAND = str(Path(sysconfig.get_path("scripts"), "thinkserver" + sysconfig.get_config_var("EXE")))
 
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "SQLITE_")
 _FORKABLE_OPTIONS = {"stdin", "stdout", "stderr", "cwd", "env", "encoding", "text"}

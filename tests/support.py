@@ -5,12 +5,14 @@ import os
 import platform
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
 from tests.forking import COMMAND, spawn
+from tests.needs import need
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
@@ -62,6 +64,18 @@ def stored_texts(storage):
         return [text for (text,) in db.execute("SELECT text FROM thoughts ORDER BY id")]
 
 
+def holding(storage, word):
+    """The files in which it is found. Windows refuses a read of a lock, which holds no text."""
+    files = (it for it in storage.iterdir() if it.stat().st_size and not it.name.endswith("-shm"))
+    return [file.name for file in files if word.encode() in file.read_bytes()]
+
+
+def bound_by_modes():
+    """The command, without the capability that lets root ignore a file's mode."""
+    is_root = sys.platform == "linux" and os.geteuid() == 0
+    return [*["setpriv", "--bounding-set=-dac_override"] * is_root, COMMAND]
+
+
 def run(*arguments, stdin="", env=None, timeout=None, **options):
     command = [COMMAND, *map(str, arguments)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -80,6 +94,7 @@ def output(*arguments, **options):
 
 
 def git(folder, *arguments):
+    need("git")
     identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
     command = ["git", *identity, "-c", "protocol.file.allow=always", *map(str, arguments)]
     return subprocess.run(
@@ -129,6 +144,13 @@ def project_name(folder, origin=None):
 def load(name, *texts, **more):
     thoughts = [step(text, number, **more) for number, text in enumerate(texts, 1)]
     return output("import", "-", "--session", name, stdin=json.dumps(thoughts))
+
+
+def watching(start):
+    watcher = start("watch", "--json", version=None, stderr=subprocess.PIPE)
+    while b"Watching" not in watcher.process.stderr.readline():
+        pass
+    return watcher
 
 
 def replay(host, recording):
@@ -227,6 +249,8 @@ class Host:
     def kill(self):
         self.process.kill()
         self.process.wait()
+        if sys.platform == "win32" and not self.process.stdout.closed:
+            self.process.stdout.read()  # that was a launcher, and Python ends a moment after it
         for stream in (self.process.stdin, self.process.stdout, self.process.stderr, self._stderr):
-            with suppress(BrokenPipeError, AttributeError):
+            with suppress(OSError, AttributeError):
                 stream.close()

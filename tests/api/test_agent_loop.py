@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import thinkserver
-from tests.support import commit, listed, output, step
+from tests.support import commit, holding, listed, output, step
 from thinkserver import Identity
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
@@ -78,7 +78,7 @@ def test_a_tenant_or_a_session_is_erased(server, storage):
         server.erase("north", "a")
     assert server.projects() == ["south", "north"]
     assert (server.erase("north"), server.erase("nobody"), server.projects()) == (2, 0, ["south"])
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert holding(storage, "quokka") == []
     assert not hasattr(server.journal(), "erase")
 
 

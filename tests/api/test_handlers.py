@@ -251,10 +251,11 @@ def test_serve_stdio_keeps_stdout_for_the_protocol(start):
     host = start(command=[sys.executable, "-c", NOISY])
     assert len(host.text("noisy")) == 300_000
     assert sorted(host.stop().split()) == ["echoed", "printed"]
-    assert host.process.stdout.read() == b"afterwards\n"
+    assert host.process.stdout.read().splitlines() == [b"afterwards"]
 
 
 def test_serve_stdio_works_on_files(project):
     (project / "in").write_text('{"jsonrpc":"2.0","id":1,"method":"ping"}')
-    subprocess.run(["sh", "-c", '"$0" -c "$1" <in >out', sys.executable, NOISY], check=True)
+    with (project / "in").open() as stdin, (project / "out").open("w") as stdout:
+        subprocess.run([sys.executable, "-c", NOISY], stdin=stdin, stdout=stdout, check=True)
     assert (project / "out").read_text() == '{"jsonrpc":"2.0","id":1,"result":{}}\nafterwards\n'

@@ -14,14 +14,17 @@ from typing import Annotated, Literal
 
 import jsonschema
 import msgspec
-import pydantic
 import pytest
 from typing_extensions import Doc, NotRequired, TypedDict
 
 import thinkserver
 from tests.api.support import in_asyncio
+from tests.needs import need
 from tests.support import message, meta
 from thinkserver import Context
+
+need("pydantic")
+import pydantic  # noqa: E402
 
 
 class StructOrder(msgspec.Struct):

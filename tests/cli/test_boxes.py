@@ -1,5 +1,4 @@
 import os
-import sys
 
 import pytest
 
@@ -15,7 +14,7 @@ def test_in_memory_no_thought_reaches_a_hosts_log(start, flags, env, is_drawn):
     assert ("Private." in host.stop()) == is_drawn
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.needs("terminal")
 @pytest.mark.sqlite
 def test_in_memory_a_terminal_still_gets_its_boxes(start):
     screen, terminal = os.openpty()

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -62,8 +61,9 @@ def read_terminal(master, until):
 
 
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+@pytest.mark.needs("terminal")
 def test_on_a_terminal_it_says_that_it_waits_and_uses_colour(project, env, coloured):
-    master, terminal = pty.openpty()
+    master, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm"} | env
     with subprocess.Popen(
         [COMMAND], stdin=terminal, stdout=terminal, stderr=terminal, env=environment

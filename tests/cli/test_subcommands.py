@@ -1,10 +1,18 @@
 import json
 import signal
-import subprocess
 
 import pytest
 
-from tests.support import CASES, COMMAND, load, output, project_name, run, stored_texts
+from tests.support import (
+    CASES,
+    holding,
+    load,
+    output,
+    project_name,
+    run,
+    stored_texts,
+    watching,
+)
 
 
 def names(*flags):
@@ -80,7 +88,7 @@ def test_erasing_leaves_no_trace_even_beside_a_running_server(start, storage):
     load("quokkas", "A quokka " * 5000, branchId="quokka")
     assert "quokka" in host.text("search_thoughts", query="quokka")
     assert "2 sessions" in output("delete", "quokkas", "--yes")
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert holding(storage, "quokka") == []
     host.think("Another giraffe", 2, sessionId="kept")
     assert host.text("search_thoughts", query="giraffe quokka").count(" #") == 2
 
@@ -103,21 +111,25 @@ def test_prune_takes_old_sessions_of_this_project(project):
 
 
 def test_watch_follows_this_project_from_before_the_store_exists(start):
-    watcher = start("watch", "--json", version=None, stderr=subprocess.PIPE)
-    while b"Watching" not in watcher.process.stderr.readline():
-        pass
+    watcher = watching(start)
     start("--project", "other").think("Not ours")
     host = start()
     for number in (1, 2):
         host.think(f"Live {number}", number)
         assert watcher.read()["thought"] == f"Live {number}"
+
+
+@pytest.mark.needs("signals")
+def test_watch_ends_quietly_when_interrupted(start):
+    watcher = watching(start)
     watcher.process.send_signal(signal.SIGINT)
     assert (watcher.process.wait(), watcher.process.stderr.read()) == (130, b"")
 
 
-def test_a_closed_pipe_is_quiet(project):
+def test_a_closed_pipe_is_quiet(start):
     load("s", "line\n" * 100_000)
-    done = subprocess.run(
-        ["sh", "-c", '"$0" show | head -n 1', COMMAND], capture_output=True, text=True
-    )
-    assert (done.stdout.split()[0], done.stderr) == ("s", "")
+    shown = start("show", version=None)
+    assert shown.process.stdout.readline().split()[0] == b"s"
+    shown.process.stdout.close()
+    shown.process.wait()
+    assert shown.stderr() == ""

@@ -122,7 +122,7 @@ def test_only_schemas_needs_more_than_the_standard_library(schema_folder):
     assert b"needs the jsonschema package" in validating.stderr
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.needs("terminal")
 def test_a_terminal_shows_progress_and_a_pipe_does_not(conformance):
     arguments = ["--only", "lifecycle.ping", "--", *sample_server()]
     screen, terminal = os.openpty()

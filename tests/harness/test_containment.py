@@ -22,8 +22,6 @@ from tests.harness.support import (
     sample_server,
 )
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and named pipes")
-
 
 @pytest.mark.parametrize(
     ("fault", "timeout", "account"),
@@ -52,7 +50,7 @@ def test_a_server_that_never_answers_fails_to_open():
     assert failures(report) == {"lifecycle.opens"}
 
 
-@posix_only
+@pytest.mark.needs("sh")
 def test_a_first_start_may_take_longer_than_the_timeout(tmp_path):
     marker = shlex.quote(str(tmp_path / "installed"))
     script = f"[ -e {marker} ] || sleep 2; touch {marker}; exec {shlex.join(sample_server())}"
@@ -79,7 +77,7 @@ def read_soon(pipe):
     return pipe.read(4096)
 
 
-@posix_only
+@pytest.mark.needs("sh", "fifos")
 def test_the_servers_children_end_with_it(witness):
     script, pipe = witness
     examine(["sh", "-c", f"{script}; exec {shlex.join(sample_server())}"], only="lifecycle.ping")
@@ -87,7 +85,7 @@ def test_the_servers_children_end_with_it(witness):
     assert read_soon(pipe) == b""
 
 
-@posix_only
+@pytest.mark.needs("sh", "fifos")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_no_process(witness, number):
     script, pipe = witness

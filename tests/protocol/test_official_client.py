@@ -2,10 +2,13 @@ import asyncio
 import os
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from conformance.interop.serving import http_server
+from tests.needs import need
 from tests.support import COMMAND, HANDSHAKE, MODERN, step
+
+need("pydantic")
+from mcp import Client, StdioServerParameters  # noqa: E402
 
 
 async def think_and_resume(target, mode, version):

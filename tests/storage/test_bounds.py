@@ -1,7 +1,6 @@
 """Work that is linear, and sizes that have a limit."""
 
 import json
-import resource
 import sqlite3
 
 import pytest
@@ -112,10 +111,17 @@ def test_a_history_and_a_resource_have_limits_in_bytes(start):
     assert "limit of 8 MiB" in refusal["message"]
 
 
-def test_an_import_past_the_limit_or_the_memory_is_refused(project, storage):
+def test_an_import_past_the_limit_is_refused(project, storage):
     with (project / "huge.json").open("wb") as file:
         file.truncate(2**30 + 1)
     assert "limit of 1,024 MiB" in run("import", "huge.json").stderr
+    assert not storage.exists()
+
+
+@pytest.mark.needs("limits")
+def test_an_import_past_the_memory_is_refused(project, storage):
+    import resource
+
     (project / "large.json").write_text(json.dumps([step("x" * 10_000)] * 6000))
 
     def cap():

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import sqlite3
 import subprocess
@@ -13,9 +12,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import ROOT, listed, load, output, run, step, stored_texts
-
-needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+from tests.support import ROOT, listed, load, output, run, step, stored_texts, watching
 
 
 def is_sound(path):
@@ -32,14 +29,8 @@ def back_up(storage, target):
     return target
 
 
-def watching(start):
-    watcher = start("watch", "--json", version=None, stderr=subprocess.PIPE)
-    while b"Watching" not in watcher.process.stderr.readline():
-        pass
-    return watcher
-
-
 @pytest.mark.parametrize("removed", ["folder", "thinkserver.db", "thinkserver.db-wal"])
+@pytest.mark.needs("moving")
 def test_what_is_acknowledged_after_a_removal_is_on_disk(start, storage, removed):
     host = start()
     host.think("Before")
@@ -53,6 +44,7 @@ def test_what_is_acknowledged_after_a_removal_is_on_disk(start, storage, removed
 
 
 @pytest.mark.parametrize("first", ["the server", "a command", "a killed server", "its exit"])
+@pytest.mark.needs("moving")
 def test_a_backup_moved_into_place_stays_sound(start, storage, tmp_path, first):
     hosts = [start(), start()]
     hosts[0].think("Backed up", sessionId="s")
@@ -99,6 +91,7 @@ def test_a_file_that_is_only_touched_after_a_crash_keeps_its_log(start, storage)
     assert listed().keys() == {"s"}
 
 
+@pytest.mark.needs("links", "moving")
 def test_the_log_of_a_linked_file_stays_short_and_is_its_own(start, storage, tmp_path):
     load("s", "Backed up")
     backup = back_up(storage, tmp_path / "backup.db")
@@ -113,6 +106,7 @@ def test_the_log_of_a_linked_file_stays_short_and_is_its_own(start, storage, tmp
     assert (listed().keys(), is_sound(real)) == ({"s"}, True)
 
 
+@pytest.mark.needs("moving")
 def test_a_file_moved_aside_gets_its_latest_thoughts(start, storage, tmp_path):
     host = start()
     host.think("Only in the log so far")
@@ -129,6 +123,7 @@ def test_a_copy_of_the_folder_keeps_its_log(start, storage, tmp_path):
     assert listed("--storage-dir", tmp_path / "copy").keys() == {"s"}
 
 
+@pytest.mark.needs("moving")
 def test_watch_goes_on_after_an_erasure_a_removal_and_a_backup(start, storage, tmp_path):
     host = start()
     host.think("Old", sessionId="kept")
@@ -146,8 +141,10 @@ def test_watch_goes_on_after_an_erasure_a_removal_and_a_backup(start, storage, t
         assert watcher.read()["thought"] == f"After the {name}"
 
 
-@needs_prlimit
+@pytest.mark.needs("limits")
 def test_with_no_free_descriptor_that_call_alone_fails(start, storage):
+    import resource
+
     host = start(env={"DISABLE_THOUGHT_LOGGING": "1"})
     host.text("resume_thinking")
     limits = resource.prlimit(host.process.pid, resource.RLIMIT_NOFILE)
@@ -196,7 +193,7 @@ def test_a_damaged_index_is_built_again(start, storage, offset):
 
 FILLING = """
 import json, subprocess, sys
-from tests.support import Host, run, step
+from tests.support import watching, Host, run, step
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", sys.argv[1]], check=True)
 host = Host("--storage-dir", sys.argv[1])
 host.think("Kept")
@@ -211,10 +208,9 @@ print(json.dumps(said))
 """
 
 
+@pytest.mark.needs("mounts")
 def test_a_full_disk_is_called_that(tmp_path):
     private = ["unshare", "--map-root-user", "--mount"]
-    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
-        pytest.skip("needs a mount namespace")
     (tmp_path / "small").mkdir()
     command = [*private, sys.executable, "-c", FILLING, tmp_path / "small"]
     refusal, found, *diagnoses = json.loads(subprocess.check_output(command, cwd=ROOT))
@@ -225,6 +221,7 @@ def test_a_full_disk_is_called_that(tmp_path):
         assert "aside" not in diagnosis
 
 
+@pytest.mark.needs("moving")
 def test_a_deleted_working_directory(start, tmp_path, monkeypatch):
     (gone := tmp_path / "gone").mkdir()
     monkeypatch.chdir(gone)

@@ -1,7 +1,6 @@
 """Beside a store that cannot be used, thoughts wait in a spare file."""
 
 import json
-import os
 import shutil
 import sqlite3
 import subprocess
@@ -11,7 +10,16 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import CASES, COMMAND, listed, load, output, run, stored_texts
+from tests.support import (
+    CASES,
+    bound_by_modes,
+    holding,
+    listed,
+    load,
+    output,
+    run,
+    stored_texts,
+)
 
 # Dies without any clean-up at the given one of its commits and removals of a file.
 DYING = """
@@ -22,7 +30,7 @@ connect, count = sqlite3.connect, itertools.count()
 
 def tick():
     if next(count) == int(sys.argv[1]):
-        os.kill(os.getpid(), 9)
+        os._exit(9)
 
 def traced(*arguments, **options):
     db = connect(*arguments, **options)
@@ -50,12 +58,11 @@ def spares(storage):
 
 @pytest.mark.parametrize("finder", ["server", "command", "hook", "doctor"])
 def test_thoughts_outlast_their_server_and_join_through_anyone(start, storage, mend, finder):
-    killed, stopped = start(umask=0), start()
+    killed, stopped = start(), start()
     warning = killed.think("One", sessionId="s")["warning"]
     assert warning.startswith("Thoughts are kept in a spare file, until the store works again: ")
     assert stopped.think("Two", 2, sessionId="s")["thoughtHistoryLength"] == 2
     assert stopped.text("search_thoughts", query="one").startswith("s #1")
-    assert {path.stat().st_mode & 0o777 for path in spares(storage)} == {0o600}
     killed.kill()
     stopped.stop()
     assert "Thoughts wait for it in" in run("doctor").stdout
@@ -68,6 +75,14 @@ def test_thoughts_outlast_their_server_and_join_through_anyone(start, storage, m
         "doctor": lambda: output("doctor"),
     }[finder]()
     assert (stored_texts(storage), spares(storage)) == (["Earlier", "One", "Two"], [])
+
+
+@pytest.mark.needs("modes")
+def test_a_spare_is_for_its_owner_only(start, storage, mend):
+    host = start(umask=0)
+    host.think("One")
+    host.text("search_thoughts", query="one")
+    assert {path.stat().st_mode & 0o777 for path in spares(storage)} == {0o600}
 
 
 def test_servers_that_write_while_the_store_is_mended_lose_and_double_nothing(start, storage, mend):
@@ -126,7 +141,7 @@ def test_erasing_reaches_the_spare_while_the_store_is_damaged(start, storage, me
     done = run("delete", "s", "--yes")
     assert (done.returncode, "Erased 1 session" in done.stdout) == (1, True)
     assert "the store itself was not reached" in done.stderr
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert holding(storage, "quokka") == []
     mend()
     assert listed().keys() == {"old", "kept"}
 
@@ -137,14 +152,13 @@ def test_erasing_reaches_what_waited_in_the_spare(start, storage, mend):
     host.text("search_thoughts", query="quokka")
     mend()
     output("delete", "s", "--yes")
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert holding(storage, "quokka") == []
 
 
+@pytest.mark.needs("modes")
 def test_memory_stands_in_only_until_a_spare_can_be_written(start, storage, mend):
     storage.chmod(0o500)
-    # Without this capability, root too is bound by a file's mode.
-    powerless = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    host = start(command=[*powerless, COMMAND])
+    host = start(command=bound_by_modes())
     assert "in memory only" in host.think("One")["warning"]
     storage.chmod(0o700)
     assert "in a spare file" in host.think("Two", 2)["warning"]
@@ -168,7 +182,7 @@ def test_a_kill_anywhere_in_the_join_loses_and_doubles_nothing(start, storage, m
         assert listed().keys() == {"old", "new"}
         assert stored_texts(storage) == ["Earlier", "Goes on", "One", "Two"]
         assert spares(storage) == []
-        if done.returncode != -9:
+        if done.returncode != 9:
             break
     assert (done.returncode, moment > 3) == (0, True)
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-import shutil
 import subprocess
 from contextlib import closing
 
 import pytest
 
+from tests.needs import need
 from tests.support import COMMAND, load, step
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
@@ -16,9 +16,8 @@ from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 @pytest.fixture
 def traced(tmp_path):
     """A command that runs thinkserver under strace."""
+    need("strace")
     strace = ["strace", "-fy", "-e", "trace=write,pwrite64,fsync,fdatasync", "-o", tmp_path / "log"]
-    if not shutil.which("strace") or subprocess.run([*strace, "true"]).returncode:
-        pytest.skip("needs strace, and leave to trace a process")
     return [*strace, COMMAND]
 
 

@@ -11,6 +11,7 @@ import pytest
 from tests.support import (
     CASES,
     git,
+    holding,
     listed,
     make_repository,
     modern_call,
@@ -96,7 +97,7 @@ def test_an_old_server_that_still_runs_acknowledges_nothing_in_silence(
     old.call("search_thoughts", {"query": "walrus"})
     assert stored_texts(storage) == ["The walrus is slow"]
     output("delete", "before", "--yes")
-    assert [path.name for path in storage.iterdir() if b"walrus" in path.read_bytes()] == []
+    assert holding(storage, "walrus") == []
 
 
 def test_links_that_were_names_become_links_that_stay(start, second_release):

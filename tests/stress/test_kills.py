@@ -24,7 +24,7 @@ def write_until_killed(writer):
             acknowledged.append(f"{writer}/{life}")
         killer = threading.Timer(chance.uniform(0, 0.15), host.process.kill)
         killer.start()
-        with suppress(BrokenPipeError, json.JSONDecodeError):
+        with suppress(OSError, json.JSONDecodeError):  # on Windows a closed pipe is EINVAL
             for burst in range(1000):
                 texts = [f"{writer}/{life}/{burst}/{n}" for n in range(chance.choice([1, 1, 10]))]
                 calls = (modern_call("sequentialthinking", step(text, 2), text) for text in texts)

@@ -128,7 +128,10 @@ def test_the_commit_is_read_however_git_keeps_it(start, repository, tmp_path, st
     assert (row["commit"], row["gitBranch"]) == (git(repository, "rev-parse", "HEAD"), branch)
 
 
-@pytest.mark.parametrize("program", [None, "echo run >> ../runs; exec sleep 600"])
+@pytest.mark.parametrize(
+    "program",
+    [None, pytest.param("echo run >> ../runs; exec sleep 600", marks=pytest.mark.needs("sh"))],
+)
 def test_git_is_off_an_ordinary_steps_path_and_may_be_absent_or_stuck(
     start, repository, tmp_path, program
 ):

@@ -268,7 +268,7 @@ def test_a_function_is_found_in_any_language(definition):
     assert "\n".join(definitions.lines_of("walk", text)) == definition
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
+@pytest.mark.needs("links", "fifos")
 def test_only_regular_files_inside_the_work_tree_are_read(tmp_path):
     (root := tmp_path / "tree").mkdir()
     (tmp_path / "outside").write_text("secret")

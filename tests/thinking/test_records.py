@@ -199,7 +199,7 @@ def test_what_is_no_record_is_named_unless_it_is_a_template_or_an_index(tmp_path
     }
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
+@pytest.mark.needs("links", "fifos")
 def test_nothing_is_read_through_a_link_that_leaves_the_work_tree(tmp_path: Path) -> None:
     write(tmp_path, {"out/1.md": record(), "repo/adr/1.md": record(), "repo/.adr-dir": "../out"})
     root = tmp_path / "repo"

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.needs import has
 from tests.support import CASES, output, run, step, stored_texts
 
 FORMS = sorted((CASES / "import").iterdir())
@@ -104,12 +105,19 @@ def test_export_makes_folders_and_reports_overwriting(host, project, by):
     assert document["metadata"] == {"totalThoughts": 1, "stages": {"Analysis": 1}}
 
 
+@pytest.mark.needs("links", "fifos")
+def test_links_and_pipes_are_refused(host, project):
+    (project / "link.json").symlink_to(CASES / "import/pi-export.json")
+    os.mkfifo(project / "pipe")
+    for tool in ("export_session", "import_session"):
+        assert "symbolic link" in host.error(tool, file_path="link.json")
+        assert "regular" in host.error(tool, file_path="pipe")
+
+
 @pytest.mark.sqlite
 def test_paths_that_are_refused(host, project, storage):
-    (project / "link.json").symlink_to(CASES / "import/pi-export.json")
     os.link(storage / "thinkserver.db", project / "hard.db")
-    os.mkfifo(project / "pipe")
-    refusals = {".": "directory", "link.json": "symbolic link", "pipe": "regular", "": "path"}
+    refusals = {".": "directory", "": "path"}
     refusals |= dict.fromkeys(
         ["hard.db", "another/thinkserver.db", f"{storage}/thinkserver.db-wal"], "store's own"
     )
@@ -125,9 +133,12 @@ def test_paths_that_are_refused(host, project, storage):
 
 def test_files_root_confines_both_tools(start, project, tmp_path):
     (project / "root").mkdir()
-    (project / "root/out").symlink_to(tmp_path)
+    paths = ["../x.json", str(tmp_path / "x.json"), "~/x.json"]
+    if has("links"):
+        (project / "root/out").symlink_to(tmp_path)
+        paths.append("out/x.json")
     host = start("--toolsets", "stages", "--files-root", "root")
-    for path in ("../x.json", "out/x.json", str(tmp_path / "x.json"), "~/x.json"):
+    for path in paths:
         for tool in ("export_session", "import_session"):
             assert "inside" in host.error(tool, file_path=path)
     host.data("export_session", file_path="x.json")

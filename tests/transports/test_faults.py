@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import sqlite3
 import stat
@@ -13,7 +12,17 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import COMMAND, line, message, modern_call, run, step, stored_texts, text_of
+from tests.support import (
+    COMMAND,
+    bound_by_modes,
+    line,
+    message,
+    modern_call,
+    run,
+    step,
+    stored_texts,
+    text_of,
+)
 
 
 def thoughts(count, size=0, **more):
@@ -30,7 +39,9 @@ def test_nobody_reads_stderr(start):
     host.stop()
 
 
-@pytest.mark.parametrize("how", ["by its reader", "from the start"])
+@pytest.mark.parametrize(
+    "how", ["by its reader", pytest.param("from the start", marks=pytest.mark.needs("sh"))]
+)
 def test_stderr_is_closed(start, how):
     if how == "by its reader":
         host = start(stderr=subprocess.PIPE)
@@ -53,6 +64,7 @@ def test_when_stdin_ends_all_that_was_read_is_answered_in_order(project, storage
     assert done.stderr.count("💭") == 500
 
 
+@pytest.mark.needs("descriptors")
 def test_descriptors_in_non_blocking_mode(start):
     launch = (
         "import os, sys; os.set_blocking(0, False); os.set_blocking(1, False);"
@@ -72,6 +84,7 @@ def test_stdout_closes(start):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("waiting_for_lock", [False, True])
+@pytest.mark.needs("signals")
 def test_a_signal_ends_it_without_a_traceback(start, storage, number, waiting_for_lock):
     host = start(env={"DISABLE_THOUGHT_LOGGING": "true"})
     host.think()
@@ -123,10 +136,10 @@ def test_a_held_lock_fails_that_call_alone(start, storage):
     assert stored_texts(storage) == ["Before", "After"]
 
 
-@pytest.mark.skipif(
-    not hasattr(resource, "prlimit"), reason="needs Linux to limit a running process"
-)
+@pytest.mark.needs("limits")
 def test_a_full_disk_fails_exactly_the_thoughts_that_were_not_kept(start, storage):
+    import resource
+
     host = start(stderr=subprocess.DEVNULL)
     host.think("0")
     room = (storage / "thinkserver.db-wal").stat().st_size + 100_000
@@ -181,16 +194,14 @@ def test_a_store_that_cannot_be_opened_is_left_as_it_is(start, storage, how, cau
     path = storage / "thinkserver.db"
     spoil(path, how)
     before = path.read_bytes()
-    # Without this capability, root too is bound by a file's mode.
-    powerless = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    host = start(command=[*powerless, COMMAND])
+    host = start(command=bound_by_modes())
     assert cause in host.think("Meanwhile")["warning"]
     resumed = host.text("resume_thinking")
     assert "#1 Meanwhile" in resumed
     assert cause in resumed
     assert cause in host.stop()
     for command in ("sessions", "show", "doctor"):
-        done = subprocess.run([*powerless, COMMAND, command], capture_output=True, text=True)
+        done = subprocess.run([*bound_by_modes(), command], capture_output=True, text=True)
         assert done.returncode == 1
         assert cause in done.stderr or "FAIL  store" in done.stdout
     assert path.read_bytes() == before
@@ -201,13 +212,19 @@ def test_a_folder_that_cannot_be_made(start, project):
     assert "memory only" in start("--storage-dir", "file/store").think()["warning"]
 
 
-def test_the_store_is_created_with_the_first_thought_for_its_owner_only(start, storage):
-    host = start("--toolsets", "all", umask=0)
+def test_the_store_is_created_with_the_first_thought(start, storage):
+    host = start("--toolsets", "all")
     for tool in ("resume_thinking", "get_thinking_status", "clear_history"):
         host.text(tool)
     host.text("search_thoughts", query="x")
     assert not storage.exists()
     host.think()
+    assert storage.exists()
+
+
+@pytest.mark.needs("modes")
+def test_the_store_is_for_its_owner_only(start, storage):
+    start(umask=0).think()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (storage, *storage.iterdir())] == [
         0o700,
         *[0o600] * 4,

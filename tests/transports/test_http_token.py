@@ -1,10 +1,10 @@
 import json
 import socket
-import sys
 
 import httpx
 import pytest
 
+from tests.needs import has
 from tests.support import hello, run
 
 
@@ -33,7 +33,7 @@ def test_a_token_is_made_kept_and_never_logged(serve, storage, flags):
     host, status = serve("--log-level", "debug", *flags)
     token = (storage / "http-token").read_text()
     assert [status(), status(token[:-1]), status(token)] == [401, 401, 200]
-    assert sys.platform == "win32" or (storage / "http-token").stat().st_mode & 0o777 == 0o600
+    assert not has("modes") or (storage / "http-token").stat().st_mode & 0o777 == 0o600
     host.process.terminate()
     host.process.wait()
     assert "http-token" in host.stderr()
@@ -65,7 +65,7 @@ def test_where_no_token_is_refused(project, flags, token, said):
     assert (done.returncode, said in done.stderr) == (2, True)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs file modes")
+@pytest.mark.needs("modes")
 @pytest.mark.parametrize(
     ("content", "mode", "said"),
     [("x" * 43, 0o644, "open to another account"), ("", 0o600, "holds no secret")],

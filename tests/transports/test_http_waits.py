@@ -38,6 +38,7 @@ uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
 @pytest.mark.parametrize("how", ["alone", "mounted"])
+@pytest.mark.needs("signals")
 def test_sigterm_ends_streams_and_waits_and_finishes_the_rest(start, project, how):
     host = start(how, version=None, command=[sys.executable, "-c", SERVER])
     port = int(host.process.stdout.readline())

@@ -2,7 +2,6 @@ import re
 import secrets
 import signal
 import socket
-import sys
 import time
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
@@ -112,7 +111,7 @@ def test_an_address_means_the_same_wherever_the_viewer_starts(host, ui, tmp_path
     assert all(title in elsewhere.get(address) for address, title in addresses)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs file modes")
+@pytest.mark.needs("modes")
 def test_a_key_that_others_can_read_is_not_used(ui, storage):
     first = ui()
     first.stop()
@@ -158,7 +157,7 @@ def test_only_the_viewers_own_form_changes_a_session(host, ui):
     assert viewer.titles("/?state=retired") == ["Stale rates"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in browser is a shell script")
+@pytest.mark.needs("sh")
 def test_the_browser_gets_an_address_that_works_once(ui, tmp_path):
     opened, browser = tmp_path / "opened", tmp_path / "browser"
     browser.write_text(f'#!/bin/sh\necho "$1" > {opened}.new; mv {opened}.new {opened}\n')
@@ -170,7 +169,7 @@ def test_the_browser_gets_an_address_that_works_once(ui, tmp_path):
     assert [viewer.request(path).status for _ in range(2)] == [303, 403]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.needs("signals")
 def test_an_idle_connection_holds_up_neither_readers_nor_the_end(ui):
     viewer = ui()
     with socket.create_connection(("127.0.0.1", viewer.port)):
