@@ -3,18 +3,18 @@
 import json
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import commit, git, listed, make_repository, output, project_name, run
+from tests.needs import need
+from tests.support import COMMAND, commit, git, listed, make_repository, output, project_name, run
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.projects import checkout, programs
 from thinkserver.thinking.projects.locating import find_project
 from thinkserver.thinking.projects.mentions import named_in
 
-GIT, SSH = shutil.which("git"), shutil.which("ssh")
+GIT = shutil.which("git")
 AZURE = "dev.azure.com/org/shop/_git/api"
 CODE = "".join(f"line {number}\n" for number in range(20))
 
@@ -27,8 +27,7 @@ def main(tmp_path):
 @pytest.fixture
 def wrap_git(tmp_path, monkeypatch):
     """Puts a script before git, and returns the file in which it notes each run."""
-    if sys.platform == "win32":
-        pytest.skip("needs a shell")
+    need("git", "sh")
 
     def wrap(before=""):
         (tmp_path / "bin").mkdir()
@@ -91,8 +90,8 @@ def test_a_clone_id_outlasts_work_and_a_move_but_not_the_clone(tmp_path, home, h
     ],
 )
 def test_the_origin_is_the_one_that_git_and_ssh_would_use(main, home, config, old_spelling):
-    if "work" in config and not SSH:
-        pytest.skip("needs ssh")
+    if "work" in config:
+        need("ssh")
     (home / ".ssh").mkdir()
     (home / ".ssh/config").write_text("Host github-work work.github.com\nHostName github.com\n")
     assert inspect(main).origin is None
@@ -179,6 +178,14 @@ def test_a_git_that_hangs_is_waited_for_once(main, wrap_git, monkeypatch):
     assert len(runs.read_text().splitlines()) <= 1
 
 
+def test_a_program_is_found_on_the_path_alone(project, monkeypatch):
+    program = Path(shutil.copy(COMMAND, project))
+    monkeypatch.setenv("PATH", os.pathsep.join([".", ""]))
+    assert programs.run("thinkserver", ["--version"], project) is None
+    monkeypatch.setenv("PATH", str(program.parent))
+    assert programs.run("thinkserver", ["--version"], project).startswith(b"thinkserver")
+
+
 def test_a_git_in_the_project_is_not_run(start, main, tmp_path):
     (main / "git").write_text(f"#!/bin/sh\necho > {tmp_path}/ran")
     (main / "git").chmod(0o755)
@@ -255,6 +262,23 @@ def test_a_route_is_named_without_backticks(tmp_path, path):
     for text in ("See {}.", "({})", "[it]({})", "[{}]", "`{}`", "open({}, x)", "{}:12", "{}(3)"):
         named = named_in(text.format(path), tmp_path)
         assert [name for name, is_settled in named.items() if is_settled] == [path], text
+
+
+@pytest.mark.parametrize("text", ["See {}.", "({})", "`{}`", "{}:12", "file={}"])
+def test_a_file_is_named_by_its_whole_path_as_the_system_spells_it(tmp_path, text):
+    file = tmp_path / "project/a.py"
+    file.touch()
+    for path in (str(file), file.as_posix(), file.drive.swapcase() + str(file)[len(file.drive) :]):
+        assert named_in(text.format(path), file.parent) == {"a.py": True}
+        assert named_in(text.format(path), tmp_path / "home") == {}
+
+
+def test_a_long_path_with_a_space_is_named_in_backticks(tmp_path):
+    file = tmp_path / ("long" * 15) / "my notes.md"
+    file.parent.mkdir()
+    file.touch()
+    for path in (file, file.relative_to(tmp_path)):
+        assert named_in(f"See `{path}`", tmp_path)[f"{file.parent.name}/my notes.md"]
 
 
 def test_only_files_count_against_the_limit(tmp_path):

@@ -6,6 +6,7 @@ like a file takes git's list of files, so it waits until the session concludes o
 
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -21,7 +22,8 @@ MOST_UNRESOLVED_IN_A_THOUGHT = 500
 _LONGEST_PATH = 300
 
 _AFTER_DOT = re.compile(r"\.[A-Za-z]")
-_PLAIN = r"[\w./\\~@+-]+"
+_DRIVE = r"(?:\b[A-Za-z]:(?=[/\\]))?" if sys.platform == "win32" else ""
+_PLAIN = rf"{_DRIVE}[\w./\\~@+-]+"
 # Web frameworks name files after routes: `[id]`, `[[...slug]]`, `(group)`, `$param`.
 _ROUTE_PART = r"\$|\[\[[\w.=-]{1,60}\]\]|\[[\w.=-]{1,60}\]|\([\w.$-]{1,60}\)"
 _WORD = rf"(?:{_PLAIN}|{_ROUTE_PART})+"
@@ -56,7 +58,9 @@ def still_named(found: Iterable[Mention], texts: Sequence[str]) -> list[Mention]
 def _path_like(text: str) -> Iterable[str]:
     for quoted, word in re.findall(rf"`([^`\n]{{1,200}})`|({_WORD})", text):
         if quoted:  # as a whole too, since a path in backticks may have spaces
-            yield from [quoted] * ("/" in quoted and not re.fullmatch(_WORD, quoted))
+            # Not `fullmatch`, which would try every way to cut a long name into pieces.
+            if ("/" in quoted or os.sep in quoted) and re.findall(_WORD, quoted) != [quoted]:
+                yield quoted
             yield from _path_like(quoted)
         elif "." in word or "/" in word or "file" in word:
             for reading in _readings(word):
