@@ -2,7 +2,6 @@
 
 import json
 import random
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import listed, load, output, run, step, stored_texts
+from tests.support import holding, listed, load, output, run, step, stored_texts
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
@@ -67,7 +66,7 @@ def test_no_byte_of_interleaved_sessions_stays_in_any_file(start, storage):
     output("search", "quokka", "--all-projects")
     for word in ("quokka", "wombat"):
         output("delete", word, "--yes")
-        assert [path.name for path in storage.iterdir() if word.encode() in path.read_bytes()] == []
+        assert holding(storage, word) == []
     assert host.text("search_thoughts", query="giraffe").startswith("giraffe #")
     host.stop()
     assert len(stored_texts(storage)) == listed()["giraffe"]["thoughts"] > 150
@@ -93,7 +92,7 @@ def test_erasing_beside_a_busy_writer_harms_nothing(start, storage):
         finally:
             done.set()
         writing.result()
-    assert [path.name for path in storage.iterdir() if b"quokka" in path.read_bytes()] == []
+    assert holding(storage, "quokka") == []
     assert stored_texts(storage) == acknowledged
     with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -123,8 +122,19 @@ def test_an_erasure_that_a_reader_holds_up_can_be_finished(project, storage):
         db.execute("COMMIT")
         assert (done.returncode, "may still be" in done.stderr, listed()) == (1, True, {})
         output(*done.stderr.rpartition("run: thinkserver ")[2].split())
-        grep = subprocess.run(["grep", "-rl", "quokka", storage], capture_output=True)
-    assert (grep.returncode, grep.stdout) == (1, b"")
+        assert holding(storage, "quokka") == []
+
+
+def test_a_damaged_index_that_is_open_keeps_no_erased_word_unnoticed(project, storage):
+    load("s", "A quokka")
+    output("search", "quokka")
+    (index,) = storage.glob("*-words-*")
+    with index.open("r+b", buffering=0) as file:
+        file.write(b"not a database")
+        done = run("delete", "s", "--yes")
+    assert bool(holding(storage, "quokka")) == ("may still be" in done.stderr)
+    run("delete", "s", "--yes")
+    assert holding(storage, "quokka") == []
 
 
 # Runs a command, and does something else just before a statement that begins with the given text.
@@ -146,10 +156,6 @@ sys.exit(main(command))
 
 def deleting(statement, action):
     return [sys.executable, "-c", INTERRUPTED, statement, action, "delete", "s", "--yes"]
-
-
-def holding(storage, word):
-    return subprocess.run(["grep", "-rl", word, storage], capture_output=True).stdout.split()
 
 
 @pytest.mark.parametrize("statement", ["DELETE FROM sessions", "VACUUM", "PRAGMA wal_checkpoint"])
@@ -180,7 +186,7 @@ def test_a_writer_outwaits_an_erasure_unless_it_will_not_wait(project, storage, 
 def test_a_killed_erasure_is_reported_and_finished_by_the_next(start, storage, statement):
     host = start()
     host.think("A quokka", sessionId="s")
-    assert subprocess.run(deleting(statement, "os.kill(os.getpid(), 9)")).returncode == -9
+    assert subprocess.run(deleting(statement, "os._exit(9)")).returncode == 9
     assert "warning" not in host.think("Goes too", sessionId="other")
     assert holding(storage, "quokka")
     assert "FAIL  store: erased text may still be" in run("doctor").stdout
@@ -190,7 +196,10 @@ def test_a_killed_erasure_is_reported_and_finished_by_the_next(start, storage, s
     assert "ok    store" in run("doctor").stdout
 
 
+@pytest.mark.needs("limits")
 def test_an_erasure_without_room_says_so_and_gives_the_room_back(project, storage):
+    import resource
+
     load("kept", *["x" * 5000] * 200)
     load("s", "A quokka")
     size = (storage / "thinkserver.db").stat().st_size

@@ -15,7 +15,7 @@ from thinkserver.stores.sqlite.failures import FAILURES, explain, when_unlocked
 from thinkserver.stores.sqlite.file_set import create_private
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.errors import DamagedIndexError
+from thinkserver.thinking.model.errors import DamagedIndexError, StoreError
 from thinkserver.thinking.model.store import Repository, WordIndex
 from thinkserver.thinking.text import words
 
@@ -23,6 +23,7 @@ MOST_KEPT = 32
 _UNUSED_SECONDS = 90 * 86_400
 _INDEXER_WAIT_FACTOR = 12
 """Another process's indexing is waited for this many times as long as a lock."""
+_SHARING_VIOLATION = 32
 
 
 @contextmanager
@@ -31,19 +32,20 @@ def opened(
 ) -> Iterator[WordIndex]:
     """Where no file can be written, as on a full disk, the index is built in memory."""
     name = f"{words.VERSION}-{crc32(repr(repository).encode()):08x}"
-    path, deadline = Path(f"{store}-words-{name}"), _longer(deadline)
+    path, longer = Path(f"{store}-words-{name}"), _longer(deadline)
     try:
         try:
             if repository and not os.path.lexists(path):
                 _drop_unused(store)
-            index = _updated(path if repository else None, repository, read, deadline)
+            index = _updated(path if repository else None, repository, read, longer)
         except (OSError, sqlite3.OperationalError):
             _throw_away(path)
-            index = _updated(None, repository, read, deadline)
+            index = _updated(None, repository, read, longer)
         with closing(index.db):
             yield index
     except (sqlite3.Error, DamagedIndexError) as error:
-        _throw_away(path)
+        with suppress(OSError, StoreError):
+            when_unlocked(deadline, _remove, path)
         cause = explain(error, store)
         raise DamagedIndexError(str(cause)).advising(cause.remedy) from error
 
@@ -61,7 +63,7 @@ def purge(store: Path, erased: Collection[int], read: Read, deadline: Deadline) 
             index.forget(erased, _longer(deadline))
             is_in_use = index.size().sessions > 0
         if not is_in_use:
-            _throw_away(path)
+            when_unlocked(deadline, _remove, path)
 
 
 def _updated(
@@ -107,9 +109,19 @@ def _connect(path: Path, deadline: Deadline) -> Connection:
 
 
 def _throw_away(path: Path) -> None:
-    for file in (Path(f"{path}-journal"), path):
-        with suppress(FileNotFoundError, PermissionError):
-            file.unlink()
+    with suppress(OSError):
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    """Raises BlockingIOError on Windows while another search has it open."""
+    try:
+        for file in (Path(f"{path}-journal"), path):
+            file.unlink(missing_ok=True)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            raise BlockingIOError from error
+        raise
 
 
 def _longer(deadline: Deadline) -> Deadline:
