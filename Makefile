@@ -1,10 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 SERVER ?= $(BIN)/thinkserver --memory
 SET ?= ../shared/cases/search/peps.json
 
-.PHONY: demo test test-install test-browser test-team lint conformance interop bundle
+.PHONY: demo test test-install test-browser test-team test-windows lint conformance interop bundle
 .PHONY: bench bench-scale bench-search bench-recall bench-embedded bench-team bench-host
 
 demo: $(VENV)/.run
@@ -23,6 +23,9 @@ test-browser: $(VENV)/.test $(VENV)/.browser $(VENV)/.team
 test-team: $(VENV)/.test $(VENV)/.team
 	$(BIN)/python -m tests.team.fetch
 	$(BIN)/python -m pytest -q -n auto --dist worksteal -m team
+
+test-windows: $(VENV)/.test
+	UV=$(BIN)/uv .ci/windows $(TESTS)
 
 lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.team
 	$(BIN)/ruff check .
