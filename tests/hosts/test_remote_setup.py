@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import make_repository, output, run
+from tests.support import git, make_repository, output, run
 
 URL = "https://think.example/mcp/github.com/org/repo"
 SETUP = ("setup", "claude-code", "--yes", "--url")
@@ -31,8 +31,24 @@ def test_it_is_for_one_repository_and_can_be_taken_back(project, home):
     output(*SETUP, f"{URL}2")
     assert entries() == {"thinkserver-team": {"type": "http", "url": f"{URL}2"}}
     output(*SETUP, URL, "--remove")
-    assert entries() == {}
-    assert not (local.exists() and json.loads(local.read_text()))
+    assert (list(home.iterdir()), local.parent.exists()) == ([], False)
+
+
+def test_doctor_tells_of_it_and_of_what_it_lacks(project, home, tmp_path):
+    def said(**options):
+        return [line for line in output("doctor", **options).splitlines() if " url, " in line]
+
+    (make_repository(project) / "below").mkdir()
+    token = {"THINKSERVER_TOKEN": "hunter2"}
+    assert said() == []
+    output(*SETUP, URL, env=token)
+    (line,) = said(cwd=project / "below", env=token)
+    assert line.startswith(f"ok    url, claude-code: it thinks at {URL} here")
+    assert "THINKSERVER_TOKEN, which is not set" in said()[0]
+    assert said(cwd=home) == []
+    git(project, "worktree", "add", "--detach", tmp_path / "tree")
+    (line,) = said(cwd=tmp_path / "tree", env=token)
+    assert line.endswith(f"not all its hooks. Run: thinkserver setup claude-code --url {URL}")
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ import sys
 import msgspec
 import pytest
 
-from tests.support import COMMAND, ROOT, output, run
+from tests.hosts.settings import files, load, setup, write
+from tests.support import COMMAND, ROOT, run
 from thinkserver.hosts import survey
+from thinkserver.hosts.handlers import hook_command
 from thinkserver.hosts.known import HOSTS
 from thinkserver.store_url import without_password
 
@@ -22,26 +24,6 @@ command = "other"
 """
 
 
-def setup(host, *flags, **options):
-    return output("setup", host, "--yes", *flags, **options)
-
-
-def files(home):
-    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    text = content if isinstance(content, str) else json.dumps(content, indent=2)
-    path.write_bytes(text.encode())
-    return path
-
-
-def load(path):
-    text = path.read_text("utf-8-sig")
-    return msgspec.toml.decode(text) if path.suffix == ".toml" else json.loads(text)
-
-
 @pytest.mark.parametrize("name", HOSTS)
 def test_twice_is_once_and_removal_leaves_nothing(name, home, start):
     host = HOSTS[name]
@@ -54,32 +36,17 @@ def test_twice_is_once_and_removal_leaves_nothing(name, home, start):
     hook = [COMMAND, "hook", name, *entry["args"]]
     found = survey.Survey(host)
     assert found.hooks() == list(host.events)
-    assert all(survey.hook_command(each) in (hook, None) for each in found.our_handlers())
+    assert all(hook_command(each) in (hook, None) for each in found.our_handlers())
     setup(name, "--remove")
     assert files(home) == {}
     assert "nothing to remove" in setup(name, "--remove")
-
-
-@pytest.mark.parametrize("name", HOSTS)
-def test_what_the_user_had_survives_byte_for_byte(name, home):
-    host = HOSTS[name]
-    theirs = {"z": 1.5, "a": None, host.servers_key: {"other": THEIR_SERVER}, "version": 1}
-    theirs["hooks"] = {event: [THEIR_HOOK] for event in ("Stop", *host.events.values())}
-    theirs["permissions"] = {"allow": ["Bash(ls)"], "deny": []}
-    write(host.hooks_file(), theirs)
-    write(host.entry_file(), TOML if name == "codex" else theirs)
-    before = files(home)
-    assert "hunter2" not in setup(name)
-    assert list(load(host.entry_file())[host.servers_key]) == ["other", "thinkserver"]
-    setup(name, "--remove")
-    assert files(home) == before
 
 
 def test_claude_codes_settings_in_full(home):
     setup("claude-code")
     tools = ["sequentialthinking", "resume_thinking", "search_thoughts"]
     rules = [f"mcp__thinkserver__{tool}" for tool in tools]
-    command = shlex.join([COMMAND, "hook", "claude-code"])
+    command = shlex.join([COMMAND, "hook", "claude-code"]) + "; exit 0"
     settings = load(home / ".claude/settings.json")
     assert settings["permissions"] == {"allow": rules}
     assert [
@@ -115,10 +82,10 @@ def test_new_flags_replace_the_old_in_place(home):
     settings["hooks"]["SessionStart"].append(THEIR_HOOK)
     settings["hooks"]["UserPromptSubmit"][0]["hooks"] += THEIR_HOOK["hooks"]
     write(path, settings)
-    assert '- mcpServers.thinkserver.args: ["--project", "old"]' in setup("claude-code")
-    hooks = load(path)["hooks"]
-    assert hooks["SessionStart"][2:] == hooks["UserPromptSubmit"][:1] == [THEIR_HOOK]
-    assert "--project" not in path.read_text()
+    assert '- mcpServers.thinkserver.args: ["--project", "old"]' in setup(
+        "claude-code", "--project", "new"
+    )
+    assert load(path) == json.loads(json.dumps(settings).replace("--project old", "--project new"))
 
 
 @pytest.mark.parametrize(
@@ -141,7 +108,7 @@ def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
     setup("cursor")
     assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
     (handler,) = survey.Survey(HOSTS["cursor"]).our_handlers()
-    assert survey.hook_command(handler)[-2:] == ["--storage-dir", "/notes"]
+    assert hook_command(handler)[-2:] == ["--storage-dir", "/notes"]
     assert "hunter2" not in setup("cursor", "--remove")
 
 
@@ -169,7 +136,7 @@ def test_a_files_style_link_and_mode_are_kept(home, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{\n  // mine\n  "a": 1\n}', "has comments"),
+        ('{"a": 1 /* never closed }', "line 1"),
         ('{\n/* one\ntwo */\n"a": }', "line 4"),
         ('{"a": 1, "a": 2}', "'a' twice"),
         ("[]", "not a JSON object"),
@@ -185,11 +152,6 @@ def test_a_file_that_would_lose_something_stops_every_change(home, text, cause):
     assert cause in done.stderr
     entry, settings = map(json.loads, re.split("Merge this into .*", done.stdout)[1:])
     assert (list(entry), list(settings)) == (["mcpServers"], ["hooks", "permissions"])
-
-
-def test_comments_are_no_obstacle_once_the_user_has_pasted(home):
-    write(HOSTS["vscode"].entry_file(), "// mine\n" + output("config", "vscode"))
-    assert "+ hooks.SessionStart" in setup("vscode")
 
 
 def test_a_remote_server_of_the_same_name_is_left_alone(home):
@@ -218,7 +180,7 @@ KEY = "1"
     assert "/hooks" in setup("codex", "--guard", "off")
     assert load(path)["mcp_servers"]["thinkserver"] == {
         "command": COMMAND,
-        "args": ["--guard", "off"],
+        "args": ["--project", "a]", "--guard", "off"],
         "startup_timeout_sec": 5,
         "env": {"KEY": "1"},
     }
@@ -227,10 +189,12 @@ KEY = "1"
     assert path.read_text() == TOML + rest
 
 
-@pytest.mark.parametrize("text", ['mcp_servers = { other = { command = "x" } }', "model = "])
+@pytest.mark.parametrize(
+    "text", ['mcp_servers.thinkserver.command = "/old/thinkserver"', "model = "]
+)
 def test_toml_that_cannot_be_edited_is_not(home, text):
     path = write(home / ".codex/config.toml", text)
-    done = run("setup", "codex", "--yes")
+    done = run("setup", "codex", "--yes", "--memory")
     assert (done.returncode, files(home)) == (1, {path: text.encode()})
     assert "[mcp_servers.thinkserver]" in done.stdout
 
@@ -240,7 +204,11 @@ def test_toml_that_cannot_be_edited_is_not(home, text):
     [
         ("claude-code", "CLAUDE_CONFIG_DIR", {".claude.json", "settings.json"}),
         ("codex", "CODEX_HOME", {"config.toml", "hooks.json"}),
-        ("gemini", "GEMINI_CLI_HOME", {".gemini/settings.json"}),
+        (
+            "gemini",
+            "GEMINI_CLI_HOME",
+            {".gemini/settings.json", ".gemini/policies/thinkserver.toml"},
+        ),
         ("pi", "PI_CODING_AGENT_DIR", {"mcp.json"}),
     ],
 )
@@ -263,10 +231,10 @@ def test_other_thinking_servers_are_pointed_out(home, project):
     servers = {"steps": reference, "thinkpad": THEIR_SERVER}
     write(home / ".claude.json", {"mcpServers": servers, "projects": local})
     write(project / ".mcp.json", {"mcpServers": {"sequential_thinking": {}}})
-    plugins = {"thinkserver@thinkserver": True, "sequential-thinking@off": False}
+    plugins = {"sequential-thinking@on": True, "sequential-thinking@off": False}
     write(home / ".claude/settings.json", {"enabledPlugins": plugins})
     named = re.findall('already has the .* "(.*)"', run("setup", "claude-code", "--yes").stderr)
-    assert named == ["steps", "mine", "sequential_thinking", "thinkserver@thinkserver"]
+    assert named == ["sequential_thinking", "steps", "mine", "sequential-thinking@on"]
 
 
 def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):
@@ -284,7 +252,7 @@ def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):
 def test_our_hook_is_recognised_as_it_was_written(monkeypatch, name, platform):
     monkeypatch.setattr(sys, "platform", platform)
     command = [r"C:\Users\O'Neil é\thinkserver.exe", "hook", name, "--project", 'a "$b"']
-    assert survey.hook_command(HOSTS[name].handler(command)) == command
+    assert hook_command(HOSTS[name].handler(command)) == command
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,10 @@ def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home
     file = home / ".gemini/settings.json"
     sound, settings = json.loads(file.read_text()), json.loads(file.read_text())
     if place == "hook":
-        settings["hooks"]["SessionStart"][0]["hooks"][0]["command"] += f" --store={SECRET_URL}"
+        (hook,) = settings["hooks"]["SessionStart"][0]["hooks"]
+        hook["command"] = hook["command"].replace(
+            "hook gemini", f"hook gemini --store={SECRET_URL}"
+        )
     else:
         leak = {"args": ["--store", SECRET_URL], "env": {"THINKSERVER_STORE": SECRET_URL}}
         settings["mcpServers"]["thinkserver"][place] = leak[place]
@@ -116,4 +119,41 @@ def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home
     assert (done.returncode, "s3cret" in done.stdout) == (1, False)
     mending = run(*shlex.split(failure.partition("run: thinkserver")[2]), "--yes")
     assert "s3cret" not in mending.stdout + mending.stderr
+    assert "password is left out" in mending.stderr
     assert (json.loads(file.read_text()), is_shared(project)) == (sound, True)
+
+
+def test_a_password_in_the_variable_is_not_dropped_in_silence():
+    said = run("setup", "cursor", "--yes", env={"THINKSERVER_STORE": SECRET_URL}).stderr
+    assert ("password is left out" in said, "s3cret" in said) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex"])
+def test_the_commands_read_and_write_the_hosts_folder(name, start, home, storage):
+    output("setup", name, "--yes", "--storage-dir", home / "notes")
+    start("--storage-dir", home / "notes").decide("theirs", "One.")
+    output("note", "Two.")
+    assert ("theirs" in listed(), stored_texts(home / "notes")) == (True, ["One.", "Two."])
+    assert "notes  (setup: the entry of C" in output("doctor")
+    assert listed("--storage-dir", storage) == {}
+    start().think("A server reads no host's settings.")
+    assert len(stored_texts(storage)) == 1
+    output("setup", name, "--yes", "--remove")
+    assert "theirs" not in listed()
+
+
+def test_where_hosts_differ_the_commands_name_the_other_folder(start, home):
+    entry = {"command": "thinkserver", "env": {"MCP_STORAGE_DIR": "${HOME}/notes"}}
+    (home / ".claude.json").write_text(json.dumps({"mcpServers": {"thinkserver": entry}}))
+    start("--storage-dir", home / "notes").decide("there", "One.")
+    assert list(listed()) == ["there"]
+    output("setup", "cursor", "--yes")
+    done = run("sessions")
+    assert f"Claude Code keeps its thoughts in {home / 'notes'}" in done.stderr
+    assert "there" not in done.stdout
+
+
+def test_a_store_is_chosen_in_the_folder_that_the_entry_names(home, project, storage):
+    output("setup", "claude-code", "--yes", "--storage-dir", home / "notes")
+    choose(URL)
+    assert (is_shared(project), storage.exists()) == (True, False)

@@ -51,12 +51,12 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     return flags
 
 
-def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:
+def cautions(arguments: Namespace, settings: Settings, *former_stores: str) -> Iterator[str]:
     """Why a host that runs this command might not get what the user sees here."""
     if re.search(r"[\\/]archive-v\d+[\\/]", executable()[0]):
         yield "This path is in uv's cache, which may be cleared. Use `uv tool install` first."
-    store = getattr(arguments, "store", "")
-    if store != without_password(store):
+    stores = (getattr(arguments, "store", ""), os.environ.get(STORE_VARIABLE, ""), *former_stores)
+    if any(store != without_password(store) for store in stores):
         yield (
             "The store's password is left out. Put it in ~/.pgpass"
             r" (%APPDATA%\postgresql\pgpass.conf on Windows), where the server and hooks find it."

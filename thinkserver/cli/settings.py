@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -40,7 +41,7 @@ class Offer(NamedTuple):
 
     value: Any
     source: str
-    """flag, env, project_settings, global_settings, config_file or default."""
+    """flag, env, setup, project_settings, global_settings, config_file or default."""
     name: str
     """What the source calls it."""
 
@@ -80,13 +81,10 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     is_choosing = is_store_given and getattr(arguments, "command", None) == "setup"
     project, is_placeless = sources.project(shared=store is not None or is_choosing)
     staged = sources.of_stages(project.name) if "stages" in toolsets else sources.without_stages()
-    storage_dir = choose(
-        "storage_dir",
-        sources.path,
-        DEFAULT_STORAGE_DIR,
-        flag("storage_dir"),
-        *staged.get("storage_dir", [env("MCP_STORAGE_DIR")]),
-    )
+    folders = [flag("storage_dir"), *staged.get("storage_dir", [env("MCP_STORAGE_DIR")])]
+    if store is None and all(offer.value is None for offer in folders):
+        folders = sources.folder_of_hosts()
+    storage_dir = choose("storage_dir", sources.path, DEFAULT_STORAGE_DIR, *folders)
     memory = choose("memory", _switch, False, flag("memory"), env("THINKSERVER_MEMORY"))
     windows = env("MAX_THOUGHT_HISTORY"), env("MAX_HISTORY_SIZE")
     log_format = choose("log_format", str, "console", flag("log_format"))
@@ -204,6 +202,28 @@ class _Sources:
             if self._is_for_a_host:
                 return Path(text)
             raise
+
+    def folder_of_hosts(self) -> list[Offer]:
+        """A person's command reads where the hosts write. Among several, the default wins."""
+        if getattr(self._arguments, "command", None) in (None, "hook", "config", "setup"):
+            return []
+        from thinkserver.cli.hosts_folders import named_folders
+
+        titles: dict[Path, str] = {}
+        for title, given in named_folders():
+            with suppress(ValueError, RuntimeError):  # only the host knows the variable
+                folder = Path(expand(given or DEFAULT_STORAGE_DIR, self._environment)).expanduser()
+                if folder.is_absolute():
+                    titles.setdefault(folder.resolve(), title)
+        if not titles:
+            return []
+        default = absolute(DEFAULT_STORAGE_DIR).resolve()
+        first, *others = sorted(titles, key=lambda folder: folder != default)
+        self.warnings += [
+            f"{titles[it]} keeps its thoughts in {it}. For those, give that as --storage-dir."
+            for it in others
+        ]
+        return [Offer(str(first), "setup", f"the entry of {titles[first]}")] * (first != default)
 
     def store(self) -> str | None:
         """The environment's URL gives way to a flag that chooses a folder or memory."""

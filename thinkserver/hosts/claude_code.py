@@ -12,14 +12,16 @@ from thinkserver.hosts.host import (
     Action,
     Document,
     Event,
+    Here,
     Host,
     Trigger,
     folder_from,
+    listed,
     number_at,
     table,
     text_at,
 )
-from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL
+from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL, TEAM_ENTRY_NAME, TOOLS
 
 _COMMON_FIELDS = ("hook_event_name", "session_id", "agent_id", "cwd", "transcript_path")
 _SERVED_FIELDS: dict[Trigger, tuple[str, ...]] = {
@@ -33,6 +35,8 @@ _SERVED_FIELDS: dict[Trigger, tuple[str, ...]] = {
 """A tool is sent only the fields that its hook names. At a launch, no server is connected yet."""
 _FAILED_COMMAND = re.compile(r"Exit code \d+\n")
 _LINES_IN_A_READ = 2000
+_OUR_HOOK = r"thinkserver(\.exe)?[\W_]+(args\W+)?hook\b"
+"""In a handler's JSON, whether it runs the command or calls the tool."""
 
 
 def config_folder() -> Path:
@@ -64,6 +68,7 @@ class ClaudeCode(Host):
         "failure": "Bash",
     }
     allow_list = ("permissions", "allow")
+    project_file = ".mcp.json"
 
     def entry_file(self) -> Path:
         return folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
@@ -77,9 +82,46 @@ class ClaudeCode(Host):
     def removing_command(self) -> list[str]:
         return ["claude", "mcp", "remove", "--scope", "user", ENTRY_NAME]
 
-    def servers(self, entry_document: Document) -> Document:
-        local = table(entry_document, "projects", Path.cwd().as_posix(), self.servers_key)
-        return super().servers(entry_document) | local
+    def lock_of(self, path: Path) -> Path | None:
+        return path.with_name(f"{path.name}.lock") if path == self.entry_file() else None
+
+    def local_servers(self, here: Here) -> Document:
+        return super().local_servers(here) | table(self._of_project(here), self.servers_key)
+
+    def settings_here(self, here: Here) -> Document:
+        layers = (table(here.read(it), "enabledPlugins") for it in self._settings_files(here))
+        return {"enabledPlugins": {name: on for it in layers for name, on in it.items()}}
+
+    def switches(self, here: Here, handlers: list[Document]) -> Iterator[str]:
+        if self.server_name() in listed(self._of_project(here).get("disabledMcpServers")):
+            yield f"`disabledMcpServers` in {self.entry_file()} turns the server off here"
+        files = self._settings_files(here)
+        is_off, where = here.setting(files, "disableAllHooks")
+        if is_off:
+            yield f"{where} turns all hooks off"
+        if self.entry_name == ENTRY_NAME and TEAM_ENTRY_NAME in self.local_servers(here):
+            return  # `setup --url` denies these tools, in favour of that server's
+        server = f"mcp__{self.entry_name}"
+        ours = (server, f"{server}__*", *map(self.tool_name, TOOLS))
+        for path in files:
+            rules, where = here.setting([path], "permissions", "deny")
+            if denied := [rule for rule in listed(rules) if rule in ours]:
+                yield f"{where} turns off {', '.join(denied)}"
+
+    def server_name(self) -> str:
+        return self.entry_name
+
+    def as_plugin(self) -> "ClaudeCode | None":
+        return _Plugin()
+
+    def _of_project(self, here: Here) -> Document:
+        return table(here.read(self.entry_file()), "projects", here.main.as_posix())
+
+    def _settings_files(self, here: Here) -> list[Path]:
+        """Each overrides those before it."""
+        names = ("settings.json", "settings.local.json")
+        local = [folder / ".claude" / name for folder in here.folders for name in names]
+        return list(dict.fromkeys([config_folder() / "settings.json", *local]))
 
     def plugins(self, hooks_document: Document) -> list[str]:
         return [name for name, on in table(hooks_document, "enabledPlugins").items() if on]
@@ -87,6 +129,7 @@ class ClaudeCode(Host):
     def handler(self, command: list[str]) -> Document:
         handler = super().handler(command)
         if sys.platform == "win32":  # its shell there may be Git Bash or PowerShell: use neither
+            # Only the start runs a command, and no exit code of that hook refuses anything.
             handler |= {"command": command[0], "args": command[1:]}
         return handler
 
@@ -113,6 +156,8 @@ class ClaudeCode(Host):
     def read_event(self, sent: Document) -> Event:
         """A tool gets an object as its JSON text."""
         event = super().read_event(sent)
+        if event.hook_event_name != self.events["tool"] and _is_answered_twice(event):
+            return Event()
         if event.tool_input and isinstance(event.tool_input, str):
             event.tool_input = json.loads(event.tool_input)
         return event
@@ -153,3 +198,22 @@ class ClaudeCode(Host):
 
     def size(self, context: str) -> int:
         return len(context.encode("utf-16-le")) // 2  # characters, as JavaScript counts them
+
+
+class _Plugin(ClaudeCode):
+    entry_name = "plugin_thinkserver_think"
+
+    def server_name(self) -> str:
+        return "plugin:thinkserver:think"
+
+
+def _is_answered_twice(event: Event) -> bool:
+    """Whether this is the plugin, installed after `setup` had added a hook for the same event."""
+    plugin = os.environ.get("CLAUDE_PLUGIN_ROOT")
+    if not (plugin and Path(__file__).is_relative_to(Path(plugin).resolve())):
+        return False
+    try:
+        hooks = table(json.loads((config_folder() / "settings.json").read_bytes()), "hooks")
+    except (OSError, ValueError):
+        return False
+    return bool(re.search(_OUR_HOOK, json.dumps(hooks.get(event.hook_event_name))))

@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from thinkserver.hosts.claude_code import ClaudeCode
-from thinkserver.hosts.host import Document, Trigger, table
+from thinkserver.hosts.host import Document, Trigger
 from thinkserver.hosts.names import HOOK_TOOL, TEAM_ENTRY_NAME, TOOLS
-from thinkserver.hosts.setting_up import Setup, Wanted
-from thinkserver.hosts.settings_files import SettingsError
+from thinkserver.hosts.setting_up import Draft, Setup, Wanted, set_rules
 
 _COMMON_FIELDS = ("hook_event_name", "session_id", "agent_id", "cwd")
 _FIELDS: dict[Trigger, tuple[str, ...]] = {
@@ -51,23 +50,20 @@ class RemoteSetup(Setup):
         """With no `entry`, it removes. Work trees share the entries of their `main_folder`."""
         hooks: dict[Trigger, list[str]] = {trigger: [] for trigger in host.events if entry}
         super().__init__(host, Wanted([], hooks, TOOLS if entry else ()))
-        self._place = "projects", main_folder.as_posix(), host.servers_key
+        self._place = "projects", main_folder.as_posix(), host.servers_key, TEAM_ENTRY_NAME
         self._entry = entry
 
-    def _set_entry(self, document: Document) -> None:
-        if self._entry is None:
-            table(document, *self._place).pop(TEAM_ENTRY_NAME, None)
-            return
-        for key in self._place:
-            if not isinstance(document := document.setdefault(key, {}), dict):
-                raise SettingsError(f"has an unexpected value at {key}")
-        # What was added for one server, such as a token, must not go to another.
-        had = table(document, TEAM_ENTRY_NAME)
-        document[TEAM_ENTRY_NAME] = (
-            had if had.get("url") == self._entry["url"] else {}
-        ) | self._entry
+    def _set_entry(self, draft: Draft) -> None:
+        had = draft.get(self._place, {})
+        if self._entry:
+            # What was added for one server, such as a token, must not go to another.
+            kept = had if had.get("url") == self._entry["url"] else {}
+            draft.put(self._place, kept | self._entry)
+        elif had:
+            draft.put(self._place, None)
 
-    def _set_rules(self, document: Document) -> None:
+    def _set_rules(self, draft: Draft) -> None:
         """A user-wide server's tools are denied here, so that the agent has one place to think."""
-        super()._set_rules(document)
-        self._set_list(document, ("permissions", "deny"), ClaudeCode())
+        tools = self._wanted.allowed_tools
+        set_rules(draft, ("permissions", "allow"), self._host, tools)
+        set_rules(draft, ("permissions", "deny"), ClaudeCode(), tools)

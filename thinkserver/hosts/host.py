@@ -6,7 +6,7 @@ Every hook loads this module and those of the hosts, so they describe and do not
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -56,6 +56,24 @@ class Action(NamedTuple):
     new: str = ""
 
 
+class Here(NamedTuple):
+    """The repository in which a command runs."""
+
+    folders: list[Path]
+    """From its root down to the working directory."""
+    main: Path
+    """The root of its main work tree."""
+    read: Callable[[Path], Document]
+    """A file of settings, which is empty if it cannot be read."""
+
+    def setting(self, paths: list[Path], *keys: str) -> tuple[Any, str]:
+        """Its value in the last of these files that has one, and words that say where."""
+        for path in reversed(paths):
+            if keys[-1] in (values := table(self.read(path), *keys[:-1])):
+                return values[keys[-1]], f"`{'.'.join(keys)}` in {path}"
+        return None, ""
+
+
 class Host(ABC):
     title: str
     advice = ""
@@ -82,12 +100,44 @@ class Host(ABC):
         return None
 
     def servers(self, entry_document: Document) -> Document:
-        """Every entry that applies here, by name."""
+        """The user-wide entries, by name."""
         return table(entry_document, self.servers_key)
+
+    def lock_of(self, path: Path) -> Path | None:
+        """The folder that the host makes while it changes that file, if it does."""
+        return None
+
+    # What else applies in a repository
+
+    project_file: str | None = None
+    """Where a folder has entries of its own."""
+
+    def project_files(self, here: Here) -> list[Path]:
+        return [folder / self.project_file for folder in here.folders if self.project_file]
+
+    def local_servers(self, here: Here) -> Document:
+        documents = map(here.read, self.project_files(here))
+        return {name: entry for it in documents for name, entry in self.servers(it).items()}
+
+    def settings_here(self, here: Here) -> Document:
+        """As far as `plugins` reads them."""
+        return here.read(self.hooks_file())
+
+    def switches(self, here: Here, handlers: list[Document]) -> Iterator[str]:
+        """Each setting that turns off the server, its tools or one of our `handlers`."""
+        files = [self.entry_file(), *self.project_files(here)]
+        for key, off in (("enabled", False), ("disabled", True)):
+            value, where = here.setting(files, self.servers_key, self.entry_name, key)
+            if value is off:
+                yield f"{where} turns the server off"
 
     def plugins(self, hooks_document: Document) -> list[str]:
         """The enabled plugins, each of which may bring a server."""
         return []
+
+    def as_plugin(self) -> "Host | None":
+        """The host as it names the tools of our plugin, if there is one for it."""
+        return None
 
     # Setting up the hooks
 
@@ -97,11 +147,25 @@ class Host(ABC):
     hooks_preamble: Mapping[str, object] = {}
     """What a file of hooks must hold beside them."""
     allow_list: tuple[str, str] | None = None
-    """Where the file of hooks lists the tools that run without asking, if ours need that."""
+    """Where the file of hooks lists the tools that run without asking, if ours need that.
+    Ours are taken out of it where the host has a `policy_file`."""
+    disabled_hooks: tuple[str, str] | None = None
+    """Where that file lists, by their commands, the hooks that are turned off."""
     tool_separator = "__"
 
     def hooks_file(self) -> Path:
         return self.entry_file()
+
+    def hooks_files(self) -> list[Path]:
+        """Each that may be the `hooks_file`. Ours are taken out of the others."""
+        return [self.hooks_file()]
+
+    def policy_file(self) -> Path | None:
+        """One of our own, whose `policy` lets our tools run without asking."""
+        return None
+
+    def policy(self, tools: tuple[str, ...]) -> list[str]:
+        return []
 
     def tool_name(self, tool: str) -> str:
         return self.tool_separator.join(("mcp", self.entry_name, tool))
@@ -118,7 +182,8 @@ class Host(ABC):
         return None
 
     def handler(self, command: list[str]) -> Document:
-        return {"type": "command", "command": shell.join(command), "timeout": HOOK_TIMEOUT_SECONDS}
+        line = shell.join(command) + shell.SUCCEED
+        return {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
 
     # Answering the hooks
 
@@ -168,6 +233,26 @@ def table(document: object, *keys: str) -> Document:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
+
+
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def filters_out(
+    here: Here,
+    files: list[Path],
+    place: tuple[str, ...],
+    only: str,
+    never: str,
+    names: Iterable[str],
+) -> Iterator[str]:
+    """For a list of the `only` names that are on, and one of those that `never` are."""
+    for key in (only, never):
+        value, where = here.setting(files, *place, key)
+        off = [name for name in names if listed(value) and (name in value) == (key == never)]
+        if off:
+            yield f"{where} turns off {', '.join(off)}"
 
 
 def text_at(document: object, *keys: str) -> str:

@@ -4,21 +4,25 @@ Adding, updating and removing are one operation, since removal wants nothing. Ou
 by its name, a hook by what it runs, and a rule by its tool. Everything else is left as it is.
 """
 
-import copy
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from thinkserver.hosts import settings_files, survey
-from thinkserver.hosts.host import Document, Host, Trigger, table
+from thinkserver.hosts import replacing, settings_files
+from thinkserver.hosts.found_empty import FoundEmpty, Place
+from thinkserver.hosts.handlers import handlers, is_ours
+from thinkserver.hosts.hook_lists import HookLists
+from thinkserver.hosts.host import Document, Host, Trigger, listed, table
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
-from thinkserver.hosts.settings_files import SettingsError
+from thinkserver.hosts.settings_files import SettingsError, SettingsFile
 from thinkserver.store_url import STORE_VARIABLE
 
 _COMMAND_TIMEOUT_SECONDS = 60
+_ATTEMPTS = 20
 
 
 class Wanted(NamedTuple):
@@ -27,6 +31,8 @@ class Wanted(NamedTuple):
     hooks: dict[Trigger, list[str]]
     """The command for each trigger."""
     allowed_tools: tuple[str, ...]
+    of_plugin: bool = False
+    """Whether those are the plugin's tools."""
 
 
 NOTHING = Wanted([], {}, ())
@@ -37,14 +43,46 @@ class SettingsEdit(NamedTuple):
     before: Document
     after: Document
     command: list[str] | None
-    """The host's own command, if that will make the change."""
+    """The host's own command, if that will add or remove the entry."""
+
+
+class Draft:
+    """A document that is being edited. The one that it began as is not touched."""
+
+    def __init__(self, document: Document, found_empty: dict[Place, Any]) -> None:
+        self.document = document
+        self.found_empty = found_empty
+
+    def get(self, place: Place, empty: Any) -> Any:
+        value: Any = self.document
+        for key in place:
+            value = (value or {}).get(key) if isinstance(value or {}, dict) else place
+        if not isinstance(value or empty, type(empty)):
+            raise SettingsError(f"has an unexpected value at {'.'.join(place)}")
+        return value or empty
+
+    def put(self, place: Place, value: Any) -> None:
+        """An empty value takes its key with it, and so on outwards, unless it was found empty."""
+        while place:
+            outer, key = dict(self.get(place[:-1], {})), place[-1]
+            if key in outer and value and not outer[key]:
+                self.found_empty[place] = outer[key]
+            outer[key] = value or self.found_empty.get(place)
+            if not value and place not in self.found_empty:
+                del outer[key]
+            place, value = place[:-1], outer
+        self.document = value
 
 
 class Setup:
     def __init__(self, host: Host, wanted: Wanted) -> None:
         self._host = host
         self._wanted = wanted
-        self.paths = list(dict.fromkeys([host.entry_file(), host.hooks_file()]))
+        self._found_empty = FoundEmpty()
+        self._hooks_file = host.hooks_file()
+        self._other_hooks_files = [it for it in host.hooks_files() if it != self._hooks_file]
+        paths = [host.entry_file(), self._hooks_file, *self._other_hooks_files, host.policy_file()]
+        self.paths = [path for path in dict.fromkeys(paths) if path]
 
     def changes(self) -> list[SettingsEdit]:
         """What the files still need. Raises `SettingsError` unless all of it can be done."""
@@ -52,82 +90,146 @@ class Setup:
         for path in self.paths:
             with _naming(path):
                 file = settings_files.read(path)
-                before, after = file.document, self._edited(path, file.document)
+                before, after = file.document, self._edited(path, file.document).document
                 if after != before:
-                    file.content_for(after)
-                    changes.append(
-                        SettingsEdit(path, before, after, self._own_command(before, after))
-                    )
+                    file.text_for(after)
+                    command = self._own_command(path, before, after)
+                    changes.append(SettingsEdit(path, before, after, command))
         return changes
 
     def apply(self, changes: list[SettingsEdit]) -> None:
+        found = self._found_empty
         for change in changes:
-            with _naming(change.path):
-                if change.command:
-                    change.path.parent.mkdir(parents=True, exist_ok=True)
-                    _run(change.command)
-                else:  # read anew: a running host may have written while the user was being asked
-                    file = settings_files.read(change.path)
-                    file.save(self._edited(change.path, file.document))
+            found.note_folder_of(change.path)
+        try:
+            for change in changes:
+                with _naming(change.path):
+                    self._apply(change)
+        finally:
+            for change in changes:
+                if not change.path.exists():
+                    found.remove_folders_above(change.path)
+            found.save()
+        if not (self._wanted.server or self._wanted.allowed_tools):
+            for path in set(self.paths) - ({self._hooks_file} if self._wanted.hooks else set()):
+                found.forget(path)
+            found.save()
 
     def to_paste(self, path: Path) -> str:
-        document = self._edited(path, {})
+        document = self._edited(path, {}).document
         return settings_files.kind_of(path).format(document) if document else ""
 
-    def _edited(self, path: Path, before: Document) -> Document:
-        document = copy.deepcopy(before)
-        if path == self._host.entry_file():
-            self._set_entry(document)
-        if path == self._host.hooks_file():
-            self._set_hooks(document)
-            self._set_rules(document)
-        return document
+    def _apply(self, change: SettingsEdit) -> None:
+        path = change.path
+        if change.command:
+            file = settings_files.read(path)
+            self._note_what_is_empty(file, self._edited(path, file.document))
+            replacing.make_folder(path.parent)
+            with replacing.keeping_mode(path):
+                _run(change.command)
+        with replacing.holding(self._host.lock_of(path)):
+            for _ in range(_ATTEMPTS):
+                file = settings_files.read(path)  # anew, since a running host writes at any time
+                draft = self._edited(path, file.document)
+                if change.command and not self._wanted.server:  # it leaves an empty list of servers
+                    draft.put((self._host.servers_key, ENTRY_NAME), None)
+                if not change.command:
+                    self._note_what_is_empty(file, draft)
+                if self._save(file, draft.document):
+                    return
+        raise SettingsError(f"keeps changing. Close {self._host.title}, and run this again")
 
-    def _set_entry(self, document: Document) -> None:
+    def _note_what_is_empty(self, file: SettingsFile, draft: Draft) -> None:
+        text = file.text if self._is_blank(file.document) else None
+        self._found_empty.note(file.path, text, draft.found_empty)
+
+    def _save(self, file: SettingsFile, document: Document) -> bool:
+        if document == file.document and document:
+            return True
+        text, original = file.text_for(document), self._found_empty.text_of(file.path)
+        is_bare = (text or "").strip() in ("", "{}")
+        return file.save(original if is_bare and original is not None else text)
+
+    def _is_blank(self, document: Document) -> bool:
+        return document in ({}, self._host.hooks_preamble)
+
+    def _edited(self, path: Path, before: Document) -> Draft:
+        draft = Draft(before, self._found_empty.values_in(path))
+        if path == self._host.entry_file():
+            self._set_entry(draft)
+        if path == self._hooks_file:
+            self._set_hooks(draft, self._wanted.hooks)
+            self._set_rules(draft)
+        if path in self._other_hooks_files:
+            self._set_hooks(draft, {})
+        if path == self._host.policy_file():
+            self._set_policy(draft)
+        return draft
+
+    def _set_entry(self, draft: Draft) -> None:
         place = (self._host.servers_key, ENTRY_NAME)
-        entry = _get(document, place, {})
+        entry = draft.get(place, {})
         if entry and "command" not in entry:
             if self._wanted.server:
                 raise SettingsError(f"has a remote server named {ENTRY_NAME}")
         elif self._wanted.server:
-            entry = entry | self._host.entry(self._wanted.server)
-            if STORE_VARIABLE in table(entry, "env"):  # it would hold for every repository
-                del entry["env"][STORE_VARIABLE]
-                entry = {key: value for key, value in entry.items() if (key, value) != ("env", {})}
-            _put(document, place, entry)
+            fresh = self._host.entry(self._wanted.server)
+            command = {key: fresh[key] for key in ("command", "args") if fresh[key] or key in entry}
+            draft.put(
+                place, (fresh if not entry else {**self._host.entry_extras, **entry}) | command
+            )
+            environment = table(entry, "env")
+            if STORE_VARIABLE in environment:  # it would hold for every repository
+                draft.put((*place, "env", STORE_VARIABLE), None)
         elif entry:
-            _put(document, place, None)
+            draft.put(place, None)
 
-    def _set_hooks(self, document: Document) -> None:
-        host, preamble = self._host, self._host.hooks_preamble
+    def _set_hooks(self, draft: Draft, wanted: dict[Trigger, list[str]]) -> None:
+        host, lists, before = self._host, HookLists(self._host, wanted), draft.document
         for event in dict.fromkeys(host.events.values()):
-            wanted = self._wanted.hooks.items()
-            hooks = [host.hook(it, command) for it, command in wanted if host.events[it] == event]
-            before = _get(document, ("hooks", event), [])
-            after = _with_hooks(before, hooks)
-            if after != before:
-                document.update({key: preamble[key] for key in preamble if key not in document})
-                _put(document, ("hooks", event), after)
-                if document == preamble:
-                    document.clear()
+            draft.get(("hooks", event), [])  # raises if ours could not go there
+        for event in dict.fromkeys([*host.events.values(), *table(before, "hooks")]):
+            items = listed(table(before, "hooks").get(event))
+            edited = lists.edited(event, items + (self._ours_elsewhere(event) if wanted else []))
+            if edited != items:
+                draft.put(("hooks", event), edited)
+        if draft.document != before:
+            draft.document = {**host.hooks_preamble, **draft.document} if wanted else draft.document
+            draft.document = {} if self._is_blank(draft.document) else draft.document
+        # A hook that is turned off by its command must not come on with a new one.
+        if (place := host.disabled_hooks) and (names := draft.get(place, [])):
+            draft.put(place, [lists.rewritten.get(str(name), name) for name in names])
 
-    def _set_rules(self, document: Document) -> None:
-        if place := self._host.allow_list:
-            self._set_list(document, place, self._host)
+    def _ours_elsewhere(self, event: str) -> list[Document]:
+        """They move with what the user has changed in them."""
+        documents = map(settings_files.document_at, self._other_hooks_files)
+        items = (item for it in documents for item in listed(table(it, "hooks").get(event)))
+        return [
+            item | {"hooks": ours}
+            for item in items
+            if (ours := [it for it in handlers(item) if is_ours(it, self._host)])
+        ]
 
-    def _set_list(self, document: Document, place: tuple[str, str], naming: Host) -> None:
-        ours = [naming.tool_name(tool) for tool in TOOLS]
-        wanted = [naming.tool_name(tool) for tool in self._wanted.allowed_tools]
-        before = _get(document, place, [])
-        after = [rule for rule in before if rule in wanted or rule not in ours]
-        after += [rule for rule in wanted if rule not in before]
-        if after != before:
-            _put(document, place, after)
+    def _set_rules(self, draft: Draft) -> None:
+        host, tools = self._host, self._wanted.allowed_tools
+        if place := host.allow_list:
+            plugin, is_plugins = host.as_plugin(), self._wanted.of_plugin
+            set_rules(draft, place, host, () if is_plugins or host.policy_file() else tools)
+            if plugin:
+                set_rules(draft, place, plugin, tools if is_plugins else ())
 
-    def _own_command(self, before: Document, after: Document) -> list[str] | None:
+    def _set_policy(self, draft: Draft) -> None:
+        """Once the user has edited the file, it is theirs."""
+        choices = (it for count in range(len(TOOLS)) for it in combinations(TOOLS, count + 1))
+        tools = self._wanted.allowed_tools
+        if draft.get(("lines",), []) in ([], *map(self._host.policy, choices)):
+            draft.put(("lines",), self._host.policy(tools) if tools else None)
+
+    def _own_command(self, path: Path, before: Document, after: Document) -> list[str] | None:
         """Hosts can add and remove an entry. To change one they would drop its other keys."""
         old, new = (table(each, self._host.servers_key, ENTRY_NAME) for each in (before, after))
-        if bool(old) == bool(new):
+        # Run by root, the command would leave files that are root's.
+        if bool(old) == bool(new) or not replacing.is_own(path):
             return None
         command = self._host.adding_command(new) if new else self._host.removing_command()
         program = command and shutil.which(command[0])
@@ -137,44 +239,24 @@ class Setup:
         return [program, *command[1:]]
 
 
+def set_rules(draft: Draft, place: Place, naming: Host, tools: tuple[str, ...]) -> None:
+    """Of our tools, the list is to name just these."""
+    ours, wanted = ([naming.tool_name(tool) for tool in each] for each in (TOOLS, tools))
+    before = draft.get(place, [])
+    after = [rule for rule in before if rule in wanted or rule not in ours]
+    after += [rule for rule in wanted if rule not in before]
+    if after != before:
+        draft.put(place, after)
+
+
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except SettingsError as error:
         raise SettingsError(f"{path} {error}") from None
-
-
-def _with_hooks(items: list[Any], hooks: list[Document]) -> list[Any]:
-    """Ours keep their place, because Codex remembers by position which hooks are trusted."""
-    result, pending = [], hooks
-    for item in items:
-        handlers = survey.handlers(item)
-        theirs = [handler for handler in handlers if not survey.is_ours(handler)]
-        if len(theirs) == len(handlers):
-            result.append(item)
-        elif theirs:
-            result.append(item | {"hooks": theirs})
-        else:
-            result, pending = result + pending, []
-    return result + pending
-
-
-def _get(document: Document, place: tuple[str, str], empty: Any) -> Any:
-    outer = document.get(place[0]) or {}
-    value = (outer.get(place[1]) or empty) if isinstance(outer, dict) else None
-    if not isinstance(value, type(empty)):
-        raise SettingsError(f"has an unexpected value at {'.'.join(place)}")
-    return value
-
-
-def _put(document: Document, place: tuple[str, str], value: object) -> None:
-    """An empty value takes its key with it, and the object around it if that is then empty."""
-    outer = document[place[0]] = (document.get(place[0]) or {}) | {place[1]: value}
-    if not value:
-        del outer[place[1]]
-    if not outer:
-        del document[place[0]]
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be changed: {error.strerror}") from None
 
 
 def _run(command: list[str]) -> None:

@@ -3,22 +3,46 @@
 import re
 import shlex
 import sys
+from itertools import groupby
+from typing import NamedTuple
 
-_POWERSHELL_WORD = r"'((?:[^']|'')*)'|\"([^\"]*)\"|(\S+)"
+SUCCEED = "; exit 0"
+"""Ends a line in either shell. A host refuses the prompt on some other exit codes, such as those
+for a missing program and an unknown command."""
+
+_SIGN = r"\d>|[;&|<>()`#\n]"
+_WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()`]+)+"""
+_POWERSHELL_WORD = r"""(?:'[^']*')+|"[^"]*"|[^\s'";&|<>()]+"""
+
+
+class Word(NamedTuple):
+    text: str
+    begin: int
+    end: int
 
 
 def join(command: list[str]) -> str:
+    return "& " * (sys.platform == "win32") + quoted(command)
+
+
+def quoted(words: list[str]) -> str:
     if sys.platform != "win32":
-        return shlex.join(command)
-    return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in command)
+        return shlex.join(words)
+    # PowerShell takes typographic quotes for plain ones.
+    return " ".join("'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'" for word in words)
 
 
-def split(line: str) -> list[str]:
-    """The words of a simple command. A line with an unclosed quote has none."""
-    if sys.platform == "win32":
-        words = re.findall(_POWERSHELL_WORD, line.removeprefix("& "))
-        return [single.replace("''", "'") or double or bare for single, double, bare in words]
-    try:
-        return shlex.split(line)
-    except ValueError:
-        return []
+def simple_commands(line: str) -> list[list[Word]]:
+    """The runs of words between the shell's signs."""
+    word = _POWERSHELL_WORD if sys.platform == "win32" else _WORD
+    tokens = re.finditer(rf"(?P<sign>{_SIGN})|{word}", line)
+    runs = (run for is_sign, run in groupby(tokens, lambda it: bool(it["sign"])) if not is_sign)
+    return [[Word(_unquoted(it[0]), *it.span()) for it in run] for run in runs]
+
+
+def _unquoted(word: str) -> str:
+    if sys.platform != "win32":
+        return "".join(shlex.split(word))
+    if word.startswith("'"):
+        return re.sub("(['\u2018-\u201b])\\1", r"\1", word[1:-1])
+    return word.strip('"')

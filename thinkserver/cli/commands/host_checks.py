@@ -1,10 +1,10 @@
 """What `doctor` says of the hosts that have an entry or hooks of ours."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from thinkserver.cli import arguments
@@ -12,13 +12,23 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.setup import useful_triggers
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts import shell
-from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table
+from thinkserver.hosts.claude_code import ClaudeCode
+from thinkserver.hosts.claude_remote import RemoteClaudeCode
+from thinkserver.hosts.handlers import always_succeeds, hook_command, is_chained, words
+from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table, text_at
 from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.launchers import after_program, runnable
 from thinkserver.hosts.names import ENTRY_NAME
-from thinkserver.hosts.survey import Survey, after_program, hook_command, words
+from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import without_password
 
 Verdict = Literal["ok", "note", "FAIL"]
+
+_TWICE = (
+    "it and `setup` each bring a server and hooks. To keep the plugin, run: thinkserver setup"
+    " claude-code --remove. Or else: claude plugin uninstall thinkserver"
+)
+_OWN_HOOK = "That hook is of your own making, so `setup` will not mend it"
 
 
 class Finding(NamedTuple):
@@ -29,17 +39,56 @@ class Finding(NamedTuple):
 
 def findings() -> Iterator[Finding]:
     for name, host in HOSTS.items():
-        survey, subject = Survey(host), f"hooks, {name}"
-        if leaks := list(_leaks(name, host, survey)):
-            yield from (Finding("FAIL", f"store, {name}", without_password(it)) for it in leaks)
-            continue
-        if not host.events:
-            continue
-        for path, error in survey.unreadable.items():
-            yield Finding("note", subject, f"{path} {error}")
-        if not survey.unreadable and (survey.entry() or survey.our_handlers()):
-            verdict, text = _examine(name, host, survey)
-            yield Finding(verdict, subject, without_password(text))
+        for verdict, subject, text in _of_host(name, host):
+            yield Finding(verdict, f"{subject}, {name}", without_password(text))
+
+
+def _of_host(name: str, host: Host) -> Iterator[Finding]:
+    survey, plugin = Survey(host), host.as_plugin()
+    if leaks := list(_leaks(name, host, survey)):
+        yield from (Finding("FAIL", "store", leak) for leak in leaks)
+        return
+    if isinstance(host, ClaudeCode):
+        yield from _of_url(RemoteClaudeCode(survey.here.folders[0]))
+    if host.events and (unreadable := survey.unreadable):
+        yield from (Finding("note", "hooks", f"{path} {unreadable[path]}") for path in unreadable)
+        return
+    is_set_up = survey.entry() or survey.our_handlers()
+    if plugin and survey.has_plugin(only_here=True):
+        switches = Survey(plugin).switches()
+        if survey.own_entry() or survey.our_handlers():
+            yield Finding("FAIL", "plugin", _TWICE)
+        elif not switches:
+            yield Finding("ok", "plugin", "it is enabled, and brings the server and the hooks")
+    elif is_set_up:
+        switches = survey.switches()
+        verdict, text = _examine(name, host, survey) if host.events else ("ok", "")
+        if text and not (verdict == "ok" and switches):
+            yield Finding(verdict, "hooks", text)
+    else:
+        return
+    yield from (Finding("note", "settings", switch) for switch in switches)
+    for other in survey.other_thinking_servers():
+        yield Finding("note", "servers", f"it has {other} here, and the agent may think there")
+
+
+def _of_url(host: RemoteClaudeCode) -> Iterator[Finding]:
+    """From the settings alone: the login is Claude Code's, so the server is not asked."""
+    survey = Survey(host)
+    entry = table(survey.servers(), host.entry_name)
+    url, problems = text_at(entry, "url"), survey.switches()
+    if not (url or survey.our_handlers()):
+        return
+    remedy = f"Run: {shell.join(['thinkserver', 'setup', 'claude-code', '--url', url or 'URL'])}"
+    if not url:
+        problems.append(f"there are hooks for a server at a URL, but no entry. {remedy}")
+    elif survey.hooks() != list(host.events):
+        problems.append(f"this work tree has the entry for {url}, but not all its hooks. {remedy}")
+    needed = re.findall(r"\$\{(\w+)\}", text_at(entry, "headers", "Authorization"))
+    problems += [f"its entry sends {it}, which is not set" for it in needed if not os.getenv(it)]
+    yield from (Finding("note", "url", problem) for problem in problems)
+    if not problems:
+        yield Finding("ok", "url", f"it thinks at {url} here, and the commands do not read that")
 
 
 def _leaks(name: str, host: Host, survey: Survey) -> Iterator[str]:
@@ -73,25 +122,35 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
     remedy = f"Run: {shell.join(['thinkserver', 'setup', name, *flags])}"
     try:
         server = _settings(words(entry), table(entry, "env")) if entry else None
-        for command in set(map(tuple, filter(None, map(hook_command, handlers)))):
-            _try_running(command)
-            hook = _settings(list(command), {})
-            if server and _store_of(server) not in (None, _store_of(hook)):
-                raise UsageError("they read another store or project than the server's")
     except UsageError as error:
-        return "FAIL", f"{error}. {remedy}"
+        return "FAIL", f"{error}. Run: thinkserver setup {name}"
+    for handler in {str(hook_command(it)): it for it in handlers}.values():
+        try:
+            _check_command(hook_command(handler), server)
+        except UsageError as error:
+            return "FAIL", f"{error}. {_OWN_HOOK if is_chained(handler) else remedy}"
     if server is None:
         return "note", f"there are hooks, but no entry in {host.entry_file()}. {remedy}"
     if not set(useful_triggers(host, server)) <= set(hooks):
         lack = "the hooks of an older set-up, or too few" if handlers else "no hooks"
         return "note", f"it has an entry but {lack}, so less comes back unasked. {remedy}"
+    for path in survey.misplaced_hooks():
+        return "note", f"they are in {path}, and yours in {host.hooks_file()}. {remedy}"
+    if any(is_chained(it) and not always_succeeds(it) for it in handlers):
+        risk = "a hook of your own making refuses prompts once thinkserver is missing"
+        return "note", f"{risk}. End its line with `{shell.SUCCEED}`"
     if not hooks:
         return "ok", "none would help with the entry's toolsets"
-    if survey.hooks_are_disabled():
-        return "note", f"{host.hooks_file()} turns all hooks off"
     events = ", ".join(dict.fromkeys(host.events[each] for each in hooks))
     runs = ", and their command runs" * any(map(hook_command, handlers))
     return "ok", f"{events} set up{runs}"
+
+
+def _check_command(command: list[str] | None, server: Settings | None) -> None:
+    if command and (as_run := runnable(command)):
+        _try_running(as_run)
+        if server and _store_of(server) not in (None, _store_of(_settings(as_run, {}))):
+            raise UsageError("they read another store or project than the server's")
 
 
 def _settings(command: list[str], environment: Document) -> Settings:
@@ -106,12 +165,11 @@ def _store_of(settings: Settings) -> tuple[object, ...] | None:
     return (place, options.project) if place else None
 
 
-def _try_running(command: tuple[str, ...]) -> None:
+def _try_running(command: list[str]) -> None:
     """With an event that asks for nothing, so that nothing is remembered as said."""
-    program = Path(os.path.expandvars(command[0])).expanduser()  # as the host's shell would
     try:
         done = subprocess.run(
-            [program, *command[1:]], input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
+            command, input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UsageError(f"their command could not be run: {error}") from None

@@ -8,18 +8,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli import console, launching
+from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.commands.earlier_entry import Kept, kept_of
 from thinkserver.cli.commands.following import suggest_imports
 from thinkserver.cli.commands.remote_setup import remote_setup
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts.claude_remote import RemoteClaudeCode
-from thinkserver.hosts.host import Host, Trigger
+from thinkserver.hosts.handlers import words
+from thinkserver.hosts.host import Document, Host, Trigger, table
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
-from thinkserver.hosts.survey import Survey
+from thinkserver.hosts.survey import Survey, flag_in
 from thinkserver.store_url import STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
@@ -69,17 +72,52 @@ def _plan(
     """The last is what the user has to do afterwards."""
     if hasattr(arguments, "url"):
         return remote_setup(arguments, settings.options.project), None, RemoteClaudeCode.next_step
-    if arguments.remove:
-        return Setup(host, NOTHING), None, ""
     survey, choice = Survey(host), None
-    for caution in (*_cautions(host, survey), *launching.cautions(arguments, settings)):
+    for line in survey.chained_lines():
+        say(f"This hook is of your own making, and stays as it is: {without_password(line)}")
+    if arguments.remove:
+        return Setup(host, _left_for_others(host)), None, ""
+    entry = survey.own_entry()
+    if arguments.host == "pi" and arguments.toolsets == "stages" and _names_toolsets(entry):
+        del arguments.toolsets  # which was pi's default, and not the user's word
+    kept, stores = kept_of(entry, arguments), survey.stores_for_all()
+    former = [stores[it] for it in (ENTRY_NAME, None) if it in stores]
+    for caution in (
+        *_cautions(host, survey, former),
+        *launching.cautions(arguments, settings, *former),
+    ):
         say(caution)
-    environment = {name: str(value) for name, value in survey.own_environment().items()}
-    environment.pop(STORE_VARIABLE, None)
-    wanted = _wanted(host, launching.without_choice(arguments), environment)
+    wanted = _wanted(host, launching.without_choice(arguments), kept, entry)
+    if survey.has_plugin():
+        if wanted.server != kept.launcher or table(entry, "env") or hasattr(arguments, "store"):
+            raise UsageError(
+                "the plugin brings a server and hooks too, and would not have these settings."
+                " First run: claude plugin uninstall thinkserver"
+            )
+        say("The plugin brings the server and the hooks, so only its tools are allowed here.")
+        return Setup(host, Wanted([], {}, TOOLS, of_plugin=True)), None, Host.next_step
     if hasattr(arguments, "store"):
-        choice = StoreChoice(resolve(arguments, os.environ | environment))
+        choice = StoreChoice(resolve(kept.under(arguments), os.environ | _environment(entry)))
     return Setup(host, wanted), choice, host.next_step if wanted.hooks else Host.next_step
+
+
+def _left_for_others(host: Host) -> Wanted:
+    """Two hosts may read one file of hooks, which then stays for the one that is still set up."""
+    for name, other in HOSTS.items():
+        is_sharing = other is not host and host.hooks_file() in other.hooks_files()
+        if is_sharing and (entry := Survey(other).own_entry()):
+            arguments = Namespace(command="setup", host=name)
+            hooks = _wanted(other, arguments, kept_of(entry, arguments), entry).hooks
+            return NOTHING._replace(hooks=hooks)
+    return NOTHING
+
+
+def _names_toolsets(entry: Document) -> bool:
+    return flag_in(words(entry), "--toolsets") is not None
+
+
+def _environment(entry: Document) -> dict[str, str]:
+    return {name: str(it) for name, it in table(entry, "env").items() if name != STORE_VARIABLE}
 
 
 def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
@@ -90,30 +128,32 @@ def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
     return [it for it in host.events if not in_memory or it == "tool" or host.served_handler(it)]
 
 
-def _cautions(host: Host, survey: Survey) -> Iterator[str]:
+def _cautions(host: Host, survey: Survey, former_stores: list[str]) -> Iterator[str]:
     for other in survey.other_thinking_servers():
         yield f"{host.title} already has {other}. Remove it, or the agent may think there."
-    stores = survey.stores_for_all()
-    if store := stores.get(ENTRY_NAME) or stores.get(None):
+    yield from (f"{switch}." for switch in survey.switches())
+    for store in former_stores[:1]:
         yield (
             f"{host.title} uses {without_password(store)} for every repository. After this, only"
-            " those in which you run `setup --store` do, with the password from ~/.pgpass."
+            " those in which you run `setup --store` do."
         )
 
 
-def _wanted(host: Host, arguments: Namespace, entry_environment: dict[str, str]) -> Wanted:
-    server = resolve(arguments, entry_environment)
+def _wanted(host: Host, arguments: Namespace, kept: Kept, entry: Document) -> Wanted:
+    environment = _environment(entry)
+    server = resolve(kept.under(arguments), environment)
     # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
     inherited = {
-        name: True if name == "memory" else entry_environment[offer.name]
+        name: True if name == "memory" else environment[offer.name]
         for name in ("storage_dir", "project", "memory")
         if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
     }
-    hook_flags = launching.server_flags(Namespace(**vars(arguments) | inherited), server)
+    flags = kept.with_flags(launching.server_flags(arguments, server))
+    hook_flags = flags + launching.server_flags(Namespace(**inherited), server)
     hook = [*launching.executable(), "hook", arguments.host, *hook_flags]
     served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
     return Wanted(
-        launching.executable() + launching.server_flags(arguments, server),
+        kept.launcher + flags,
         dict.fromkeys(useful_triggers(host, server), hook),
         tuple(tool for tool in TOOLS if tool in served),
     )
