@@ -144,10 +144,10 @@ def _check_store(journal: Journal) -> str:
 
 def _check_main_store(journal: Journal) -> str:
     status = journal.status()
-    if journal.shared and not (status.exists and status.writable):
+    if journal.shared and not status.exists:
         _verify(journal, status.location)  # it gives the cause, or creates the schema
         status = journal.status()
-    if not status.writable:
+    if not (status.writable or journal.shared):  # there, a role that only reads has its uses
         raise _CheckError(
             f"{status.location} cannot be written. Fix its permissions, {_OTHER_FOLDER}"
         )
@@ -157,7 +157,8 @@ def _check_main_store(journal: Journal) -> str:
         return f"{status.location} will be created with the first thought"
     sessions = counted(_verify(journal, status.location), "session")
     facts = f"format {status.format}, {status.size / 1e6:.1f} MB, {sessions}"
-    return f"{status.location} is writable and sound: {facts}"
+    state = "is writable and sound" if status.writable else "is sound, and can only be read"
+    return f"{status.location} {state}: {facts}"
 
 
 def _verify(journal: Journal, location: str) -> int:
