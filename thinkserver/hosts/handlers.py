@@ -65,7 +65,7 @@ def call_in(handler: object) -> Call | None:
     line, *arguments = command = words(handler)
     if arguments:
         return _call(command)
-    for run in shell.simple_commands(line) if _MENTION.search(line) else ():
+    for run in shell.split(line) if _MENTION.search(line) else ():
         if call := _call([word.text for word in run]):
             middle, end = run[len(call.launcher) - 1].end, run[-1].end
             is_first = line[: run[0].begin].strip() in ("", "&")

@@ -32,8 +32,8 @@ def quoted(words: list[str]) -> str:
     return " ".join("'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'" for word in words)
 
 
-def simple_commands(line: str) -> list[list[Word]]:
-    """The runs of words between the shell's signs."""
+def split(line: str) -> list[list[Word]]:
+    """The simple commands of a line: the runs of words between the shell's signs."""
     word = _POWERSHELL_WORD if sys.platform == "win32" else _WORD
     tokens = re.finditer(rf"(?P<sign>{_SIGN})|{word}", line)
     runs = (run for is_sign, run in groupby(tokens, lambda it: bool(it["sign"])) if not is_sign)
