@@ -178,6 +178,7 @@ def test_doctor_is_content_with_switches_that_are_on(home, project):
     assert [verdict for verdict, _ in doctor("gemini")] == ["ok"]
 
 
+@pytest.mark.needs("git")
 def test_a_repositorys_own_servers_are_seen_from_anywhere_in_it(
     home, project, tmp_path, monkeypatch
 ):

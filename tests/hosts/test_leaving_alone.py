@@ -87,7 +87,7 @@ def test_removal_leaves_the_hosts_files_as_they_were(name, beginning, home, proj
     assert state(home) == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+@pytest.mark.needs("sh")
 def test_the_hosts_own_command_changes_no_mode_and_leaves_no_key(home, programs):
     """As the real ones do, this writes a new file, and leaves the list of servers when empty."""
     path = write(home / ".claude.json", '{"a": 1}')
@@ -131,7 +131,7 @@ def test_a_chained_hook_stays_and_is_not_doubled(home, project, line, event):
     assert files(home) == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+@pytest.mark.needs("sh")
 @pytest.mark.parametrize(
     ("launcher", "ending", "stays"),
     [
