@@ -160,7 +160,9 @@ READERS = {
         lambda it: (outline.plain(it), [outline.outline(it, s) for s in (".md", ".rst", ".adoc")]),
         _MARKDOWN,
     ),
-    "mentions": Reader(lambda it: mentions.named_in(it, None), _PATHS),
+    "mentions": Reader(
+        lambda it: mentions.named_in(it, None), _PATHS, (Odd("`a/", "a", " b` ", 40),)
+    ),
     "folder": Reader(lambda it: project_at(f"{Path.cwd()}/{it}", Project("first")), _PATHS),
     "markdown": Reader(
         markdown_text.quoted, _MARKDOWN, tuple(Odd("https://a.b/", it, "x") for it in ".)")

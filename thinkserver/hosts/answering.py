@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from thinkserver.hosts.host import Action, Document, Event, Host
 from thinkserver.hosts.names import TOOLS
-from thinkserver.thinking.projects.locating import from_root
+from thinkserver.thinking.projects.locating import from_root, may_exist
 
 if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
     from thinkserver.thinking.journal import Journal
@@ -114,7 +114,7 @@ class Answering:
 
     def _stored_path(self, sent: str, root: Path | None) -> str:
         """Empty if it lies outside the project."""
-        if not sent or "\0" in sent:
+        if not (sent and may_exist(sent)):
             return ""
         folder = self._event.cwd
         if self._event.root:

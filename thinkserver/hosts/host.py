@@ -14,6 +14,7 @@ import msgspec
 
 from thinkserver.hosts import shell
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
+from thinkserver.thinking.projects.locating import may_exist
 
 if TYPE_CHECKING:
     from thinkserver.thinking.recall.moment import Kind
@@ -43,6 +44,10 @@ class Event(msgspec.Struct):
     transcript_path: str | None = None
     root: str | None = None
     """The agent's work tree. Only the hooks for a server at a URL send it."""
+
+    def __post_init__(self) -> None:
+        if self.cwd and not may_exist(self.cwd):
+            self.cwd = None
 
 
 class Action(NamedTuple):

@@ -3,11 +3,12 @@
 import re
 
 _WRAPPERS = (
-    "ide_[a-z_]+|system-reminder|hook_context|local-command-[a-z]+|command-(?:name|message)"
+    "ide_|system-reminder|hook_context|local-command-|command-(?:name|message)"
     "|bash-(?:input|stdout|stderr)|environment_context|turn_aborted"
 )
-# It ends at the last closing tag before the next opening one, since it may quote its own.
-_WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<({_WRAPPERS})>(?:(?!<\1>).)*</\1>")
+"""How their names begin."""
+# It ends at the last closing tag before the next opening one of its kind, as it may quote its own.
+_WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<(({_WRAPPERS})[a-z_]*)>(?:(?!<\2).)*</\1>")
 _FROM_AN_AGENT = re.compile(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
 _ATTACHED = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
 _AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.projects import checkout
-from thinkserver.thinking.projects.locating import storable, work_tree_around
+from thinkserver.thinking.projects.locating import may_exist, storable, work_tree_around
 
 
 def project_at(folder: str | None, first: Project) -> Project:
@@ -15,7 +15,7 @@ def project_at(folder: str | None, first: Project) -> Project:
     """
     if not folder or folder == str(first.folder):  # as for most steps, which then touch no disk
         return first
-    if "\0" in folder or not Path(folder).is_absolute():
+    if not (may_exist(folder) and Path(folder).is_absolute()):
         return first
     tree = work_tree_around(Path(os.path.realpath(folder)))
     if tree is None or tree == first.folder:
