@@ -67,7 +67,6 @@ T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
 _KEPT_IN_MEMORY = "recording is off here, so thoughts last only while this server runs"
-CATCH_UP_SECONDS = 0.2
 RECALL_SECONDS = 0.2
 """For indexing what is new, before a recall."""
 
@@ -283,7 +282,7 @@ class Journal(msgspec.Struct, frozen=True):
         """Returns what was erased. Follow it with `scrub`."""
         return self.erase(self._follower().stop(kind), for_good=False)
 
-    def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> set[str]:
+    def catch_up(self) -> set[str]:
         """Returns the kinds that are followed. If it fails, they are only a little behind."""
         states: dict[str, str] = {}
         with suppress(ThinkingError):
@@ -292,7 +291,7 @@ class Journal(msgspec.Struct, frozen=True):
                     states = lookup.reader.followed(lookup.repository, self._place())
             if states:
                 hurried = self.seen_by(self.scope, replace(self.deadline, lock_wait=0))
-                hurried._follower().catch_up(states, seconds)
+                hurried._follower().catch_up(states, self.deadline.following)
         return set(states)
 
     # Finding sessions
@@ -616,11 +615,9 @@ class Journal(msgspec.Struct, frozen=True):
         return self.scope.user or local_user(self.scope.project)
 
     def _follower(self) -> "Follower":
-        from thinkserver.thinking.transfer.following import Follower
+        from thinkserver.thinking.transfer.following import Follower, folder_of
 
-        if (folder := self.scope.project.folder) is None:
-            raise InvalidInputError("This project is only a name, and so has nothing to follow.")
-        return Follower(self._look, self._edit, folder, self._place())
+        return Follower(self._look, self._edit, folder_of(self.scope.project), self._place())
 
     def _place(self) -> str:
         return self.scope.project.name if self._store.shared else ""

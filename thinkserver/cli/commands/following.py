@@ -16,7 +16,7 @@ from thinkserver.thinking.model.session import COMMITS, RECORDS
 from thinkserver.thinking.projects import checkout, commits
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer import commit_reasons, records
-from thinkserver.thinking.transfer.following import Followed
+from thinkserver.thinking.transfer.following import Followed, folder_of
 
 _SOURCES = {"git": (COMMITS, "commit"), "adr": (RECORDS, "decision record")}
 _SAMPLED_COMMITS = 200
@@ -24,8 +24,7 @@ _SAMPLED_COMMITS = 200
 
 def run_follow(arguments: Namespace, settings: Settings) -> int:
     kind, noun = _SOURCES[arguments.source]
-    if (root := settings.options.project.folder) is None:
-        raise InvalidInputError("This project is only a name, and so has nothing to follow.")
+    root = folder_of(settings.options.project)
     if arguments.remove:
         with command_journal(settings) as journal:
             erased = [session for session in journal.unfollow(kind) if not session.trashed_at]

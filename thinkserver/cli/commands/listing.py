@@ -12,13 +12,14 @@ from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import COMMITS, Decision, Hit
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.why import Reason
 from thinkserver.thinking.text.wording import label, one_line, own_text
 from thinkserver.views import terminal
 
-CATCH_UP_SECONDS = 5
+_PATIENT = Deadline(following=5)
 """A person who asks would rather wait a little than miss what was just pulled."""
 _WIDEST_COLUMN = 60
 _CONCLUSION_LENGTH = 300
@@ -26,7 +27,7 @@ _CONCLUSION_LENGTH = 300
 
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        journal.catch_up(CATCH_UP_SECONDS)
+        journal.seen_by(journal.scope, _PATIENT).catch_up()
         decisions = journal.decisions(
             trashed=arguments.trash,
             everywhere=arguments.all_projects,
@@ -56,8 +57,8 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
     query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
     with command_journal(settings) as journal:
-        journal.catch_up(CATCH_UP_SECONDS)
-        hits = journal.search(query, arguments.limit, everywhere=everywhere)
+        patient = journal.seen_by(journal.scope, _PATIENT)
+        hits = patient.search(query, arguments.limit, everywhere=everywhere)
         if not hits:
             console.say("No thought has any of these words.")
         if not hits and not everywhere:
@@ -72,8 +73,8 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        journal.catch_up(CATCH_UP_SECONDS)
-        reasons, nothing = _reasons_for(journal, arguments.file, settings.options.project.folder)
+        patient = journal.seen_by(journal.scope, _PATIENT)
+        reasons, nothing = _reasons_for(patient, arguments.file, settings.options.project.folder)
     if not reasons:
         console.say(nothing)
     if arguments.json:

@@ -20,6 +20,8 @@ class Deadline(msgspec.Struct, frozen=True):
     """On the clock of `time.monotonic`, for all the work together."""
     catch_up: float | None = None
     """Seconds for bringing a word index up to date. After them it is read as it stands."""
+    following: float = 0.2
+    """Seconds for catching up with the commits and records that are followed."""
 
     def within(self, seconds: float) -> "Deadline":
         return Deadline(self.cancelled, min(self.lock_wait, seconds), time.monotonic() + seconds)

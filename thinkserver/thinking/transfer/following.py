@@ -20,6 +20,8 @@ from zlib import crc32
 import msgspec
 from msgspec.structs import replace
 
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import COMMITS, Session
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.reading.lookup import Lookup
@@ -106,6 +108,12 @@ class Follower(msgspec.Struct):
                 status = (self.folder / path).stat()
                 facts.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         return f"{len(facts)}:{crc32(repr(facts).encode()):08x}"
+
+
+def folder_of(project: Project) -> Path:
+    if project.folder is None:
+        raise InvalidInputError("This project is only a name, and so has nothing to follow.")
+    return project.folder
 
 
 def _json(followed: Followed) -> str:
