@@ -1,9 +1,11 @@
-"""Resolving these paths would outlast the suite's time limit."""
+"""Long input neither stalls a hook nor silences it."""
 
 import json
 
 import pytest
 
+from tests.hosts.test_hook_tool import served
+from tests.hosts.test_hooks import DECISION, PROBLEM, PROMPT
 from tests.support import output
 
 DEEP = "/a" * 500_000
@@ -21,3 +23,12 @@ def test_a_path_that_cannot_exist_silences_no_hook(project, field):
 def test_nor_does_it_lose_a_thought(start, project):
     start().think("Kept", folder=f"{project}{DEEP}")
     assert "Kept" in output("show")
+
+
+def test_large_thoughts_that_wait_for_the_index_silence_nothing(start):
+    server = start()
+    server.decide("export", PROBLEM, DECISION)
+    server.think("A log follows.", sessionId="log")
+    for number in range(2, 8):
+        server.think(" ".join(f"w{number}x{it}" for it in range(60_000)), number, sessionId="log")
+    assert DECISION in str(served(server, "prompt", prompt=PROMPT))
