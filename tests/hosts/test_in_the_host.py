@@ -55,6 +55,16 @@ def test_doctor_notes_a_hook_that_could_refuse(home, project):
     assert "End its line with `; exit 0`" in doctor("gemini")[0][1]
 
 
+@pytest.mark.needs("sh")
+def test_doctor_offers_no_setup_for_a_command_that_setup_would_keep(home, project):
+    setup("gemini")
+    write(home / "bin/thinkserver", "#!/bin/sh\nexit 2").chmod(0o755)
+    path = home / ".gemini/settings.json"
+    write(path, path.read_text().replace(f"{COMMAND} hook", "$HOME/bin/thinkserver hook"))
+    ((verdict, text),) = doctor("gemini")
+    assert (verdict, "`setup` will not mend it" in text) == ("FAIL", True)
+
+
 def test_beside_the_plugin_there_is_no_second_server_or_hook(home, project):
     setup("claude-code")
     path = home / ".claude/settings.json"
@@ -95,8 +105,12 @@ def test_codexs_hooks_go_where_the_users_are(home, project):
     assert list(files(home)) == [config]
     assert load(config)["hooks"].items() > ours.items()
     assert [verdict for verdict, _ in doctor("codex")] == ["ok"]
+    write(config, config.read_text().replace(INLINE_HOOK, ""))
+    write(separate, {"hooks": (theirs := {"Stop": [{"hooks": [{"command": "mine"}]}]})})
+    setup("codex")
+    assert (load(separate)["hooks"], list(load(config)["hooks"])) == (theirs | ours, ["state"])
     setup("codex", "--remove")
-    assert config.read_text() == INLINE_HOOK + '\n[hooks.state."a"]\ntrusted_hash = "b"\n'
+    assert config.read_text() == '\n[hooks.state."a"]\ntrusted_hash = "b"\n'
 
 
 def test_geminis_rule_moves_from_its_deprecated_list_to_a_policy(home, project):

@@ -87,6 +87,25 @@ def test_removal_leaves_the_hosts_files_as_they_were(name, beginning, home, proj
     assert state(home) == before
 
 
+@pytest.mark.parametrize(
+    "name", ["claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini", "pi"]
+)
+def test_what_the_last_release_wrote_is_updated_and_removed(second_release, home, project, name):
+    def documents():
+        return {path: load(path) for path in files(home)}
+
+    setup(name, "--project", "mine")
+    fresh = documents()
+    setup(name, "--remove")
+    for flags, expected in (([], fresh), (["--remove"], {})):
+        as_before = [*second_release, "setup", name, "--yes", "--project", "mine"]
+        subprocess.run(as_before, check=True, capture_output=True)
+        setup(name, *flags)
+        assert documents() == expected
+        setup(name, "--remove")
+    assert list(home.iterdir()) == []
+
+
 @pytest.mark.needs("sh")
 def test_the_hosts_own_command_changes_no_mode_and_leaves_no_key(home, programs):
     """As the real ones do, this writes a new file, and leaves the list of servers when empty."""
@@ -119,6 +138,7 @@ def hooks_with(home, line, name="gemini", event="BeforeAgent", **keys):
         "thinkserver hook claude-code\nnotify",
         "sh -c 'thinkserver hook claude-code'",
         "$(which thinkserver) hook claude-code",
+        pytest.param("thinkserver hook claude-code " + "x" * 40_000, id="too long to be ours"),
     ],
 )
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit"])

@@ -9,6 +9,8 @@ from thinkserver.hosts.launchers import after_program, launcher_of
 from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL
 
 _MENTION = re.compile(r"thinkserver(\.exe)?\W{1,4}hook\b", re.IGNORECASE)
+_LONGEST_LINE = 32_767
+"""As on Windows. No line of ours is longer, and `shlex` would take minutes over megabytes."""
 _REDIRECTIONS = r"(\s*[\d&*]?>>?&?\s*[^\s;&|>]+)*"
 _SUCCEEDS = r"(\|\||;)\s*(true|:|exit 0)\s*$"
 
@@ -65,7 +67,7 @@ def call_in(handler: object) -> Call | None:
     line, *arguments = command = words(handler)
     if arguments:
         return _call(command)
-    for run in shell.split(line) if _MENTION.search(line) else ():
+    for run in shell.split(line) if len(line) <= _LONGEST_LINE and _MENTION.search(line) else ():
         if call := _call([word.text for word in run]):
             middle, end = run[len(call.launcher) - 1].end, run[-1].end
             is_first = line[: run[0].begin].strip() in ("", "&")

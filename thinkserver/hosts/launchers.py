@@ -7,16 +7,15 @@ from itertools import dropwhile
 from pathlib import Path
 
 _OUR_PROGRAM = re.compile(r"(^|[\\/])thinkserver(\.exe)?$", re.IGNORECASE)
-_OTHERS_VALUE = re.compile(r"--(from|with|spec|directory|project|name|package)")
-"""Flags of uv, pipx and docker, whose value may be our name."""
 
 
 def after_program(command: list[str]) -> list[str] | None:
     """What thinkserver is given, if the command starts it, directly or through another program."""
     for index, word in enumerate(command):
-        is_a_flags_value = index > 0 and _OTHERS_VALUE.fullmatch(command[index - 1])
-        if _OUR_PROGRAM.search(word) and not is_a_flags_value:
-            return command[index + 1 :]
+        rest = command[index + 1 :] if _OUR_PROGRAM.search(word) else None
+        follows_a_flag = index > 0 and command[index - 1].startswith("--")
+        if rest is not None and (rest[:1] == ["hook"] or not follows_a_flag):
+            return rest
     return None
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -68,7 +69,7 @@ def keeping_mode(path: Path) -> Iterator[None]:
     finally:
         if before and path.exists():
             _give(path, before)
-            path.chmod(before.st_mode)
+            path.chmod(stat.S_IMODE(before.st_mode))
 
 
 @contextmanager
@@ -112,7 +113,11 @@ def _version(path: Path) -> tuple[int, int, int] | None:
 def _give(path: Path, like: os.stat_result) -> None:
     status = path.stat()
     if sys.platform != "win32" and (status.st_uid, status.st_gid) != (like.st_uid, like.st_gid):
-        os.chown(path, like.st_uid, like.st_gid)
+        try:
+            os.chown(path, like.st_uid, like.st_gid)
+        except PermissionError:
+            if status.st_uid != like.st_uid:  # otherwise it is only a group that the user is not in
+                raise
 
 
 def _give_to_owner_of_folder(path: Path) -> None:

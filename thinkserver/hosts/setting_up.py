@@ -55,11 +55,11 @@ class Draft:
 
     def get(self, place: Place, empty: Any) -> Any:
         value: Any = self.document
-        for key in place:
-            value = (value or {}).get(key) if isinstance(value or {}, dict) else place
-        if not isinstance(value or empty, type(empty)):
-            raise SettingsError(f"has an unexpected value at {'.'.join(place)}")
-        return value or empty
+        for depth, key in enumerate(place, 1):
+            expected = empty if depth == len(place) else {}
+            if not isinstance(value := value.get(key) or expected, type(expected)):
+                raise SettingsError(f"has an unexpected value at {'.'.join(place)}")
+        return value
 
     def put(self, place: Place, value: Any) -> None:
         """An empty value takes its key with it, and so on outwards, unless it was found empty."""
@@ -80,7 +80,8 @@ class Setup:
         self._wanted = wanted
         self._found_empty = FoundEmpty()
         self._hooks_file = host.hooks_file()
-        self._other_hooks_files = [it for it in host.hooks_files() if it != self._hooks_file]
+        others = (path for path in host.hooks_files() if path != self._hooks_file)
+        self._other_hooks_files = {path: settings_files.document_at(path) for path in others}
         paths = [host.entry_file(), self._hooks_file, *self._other_hooks_files, host.policy_file()]
         self.paths = [path for path in dict.fromkeys(paths) if path]
 
@@ -178,8 +179,7 @@ class Setup:
             draft.put(
                 place, (fresh if not entry else {**self._host.entry_extras, **entry}) | command
             )
-            environment = table(entry, "env")
-            if STORE_VARIABLE in environment:  # it would hold for every repository
+            if STORE_VARIABLE in table(entry, "env"):  # it would hold for every repository
                 draft.put((*place, "env", STORE_VARIABLE), None)
         elif entry:
             draft.put(place, None)
@@ -193,16 +193,17 @@ class Setup:
             edited = lists.edited(event, items + (self._ours_elsewhere(event) if wanted else []))
             if edited != items:
                 draft.put(("hooks", event), edited)
-        if draft.document != before:
-            draft.document = {**host.hooks_preamble, **draft.document} if wanted else draft.document
-            draft.document = {} if self._is_blank(draft.document) else draft.document
+        if draft.document != before and wanted:
+            draft.document = {**host.hooks_preamble, **draft.document}
+        elif draft.document != before and self._is_blank(draft.document):
+            draft.document = {}
         # A hook that is turned off by its command must not come on with a new one.
         if (place := host.disabled_hooks) and (names := draft.get(place, [])):
             draft.put(place, [lists.rewritten.get(str(name), name) for name in names])
 
     def _ours_elsewhere(self, event: str) -> list[Document]:
         """They move with what the user has changed in them."""
-        documents = map(settings_files.document_at, self._other_hooks_files)
+        documents = self._other_hooks_files.values()
         items = (item for it in documents for item in listed(table(it, "hooks").get(event)))
         return [
             item | {"hooks": ours}

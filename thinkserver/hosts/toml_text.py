@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -45,8 +46,9 @@ class _Statement(NamedTuple):
     """A table's header has none."""
 
 
+@lru_cache(maxsize=2)
 def parse(text: str) -> Document:
-    """Raises `ValueError`."""
+    """Raises `ValueError`. The parser is slow, and one command asks about a file many times."""
     try:
         document: Document = msgspec.toml.decode(text) if text.strip() else {}
     except msgspec.DecodeError as error:
@@ -125,7 +127,7 @@ def _table(keys: list[str], lengths: Counter[_Place], *, is_item: bool) -> _Plac
 
 
 def _keys(dotted: str) -> list[str]:
-    keys, nested = [], parse(f"{dotted} = 0")
+    keys, nested = [], msgspec.toml.decode(f"{dotted} = 0")
     while nested:
         ((key, nested),) = nested.items()
         keys.append(key)

@@ -17,7 +17,7 @@ from thinkserver.hosts.claude_remote import RemoteClaudeCode
 from thinkserver.hosts.handlers import always_succeeds, hook_command, is_chained, words
 from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table, text_at
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.launchers import after_program, runnable
+from thinkserver.hosts.launchers import after_program, is_users_own, launcher_of, runnable, stays
 from thinkserver.hosts.names import ENTRY_NAME
 from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import without_password
@@ -125,10 +125,8 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
     except UsageError as error:
         return "FAIL", f"{error}. Run: thinkserver setup {name}"
     for handler in {str(hook_command(it)): it for it in handlers}.values():
-        try:
-            _check_command(hook_command(handler), server)
-        except UsageError as error:
-            return "FAIL", f"{error}. {_OWN_HOOK if is_chained(handler) else remedy}"
+        if failure := _failure_of(handler, server, remedy):
+            return "FAIL", failure
     if server is None:
         return "note", f"there are hooks, but no entry in {host.entry_file()}. {remedy}"
     if not set(useful_triggers(host, server)) <= set(hooks):
@@ -146,11 +144,23 @@ def _examine(name: str, host: Host, survey: Survey) -> tuple[Verdict, str]:
     return "ok", f"{events} set up{runs}"
 
 
-def _check_command(command: list[str] | None, server: Settings | None) -> None:
-    if command and (as_run := runnable(command)):
+def _failure_of(handler: Document, server: Settings | None, remedy: str) -> str | None:
+    command = hook_command(handler)
+    if not (command and (as_run := runnable(command))):
+        return None
+    remedy = _OWN_HOOK if is_chained(handler) else remedy
+    try:
         _try_running(as_run)
-        if server and _store_of(server) not in (None, _store_of(_settings(as_run, {}))):
-            raise UsageError("they read another store or project than the server's")
+    except UsageError as error:
+        launcher = launcher_of(command)
+        return f"{error}. {_OWN_HOOK if is_users_own(launcher) and stays(launcher, []) else remedy}"
+    try:
+        hook = _settings(as_run, {})
+    except UsageError as error:
+        return f"{error}. {remedy}"
+    if server and _store_of(server) not in (None, _store_of(hook)):
+        return f"they read another store or project than the server's. {remedy}"
+    return None
 
 
 def _settings(command: list[str], environment: Document) -> Settings:
