@@ -38,6 +38,8 @@ def test_a_missing_or_older_program_gives_the_host_no_cause_to_refuse(
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", platform)
         handlers = [host.handler([*program, "hook"]) for host in HOSTS.values() if host.events]
+    of_plugin = load(ROOT / ".claude-plugin/plugin.json")["hooks"]["SessionStart"][0]["hooks"][0]
+    handlers.append({"command": of_plugin["command"].replace("uv run", " ".join(program))})
     for line in {handler["command"] for handler in handlers if "args" not in handler}:
         done = subprocess.run([*SHELLS[platform], line], capture_output=True)
         assert (done.returncode, done.stdout, b"gone" in done.stderr) == (0, b"", True)
