@@ -38,6 +38,10 @@ def test_a_bad_flag_exits_2_with_one_line(project, arguments, named):
     assert named in done.stderr
 
 
+def test_a_remark_is_in_utf_8_whatever_the_locale(project):
+    assert "--größe-猫" in run("--größe-猫", env={"PYTHONIOENCODING": "cp1252"}).stderr
+
+
 def test_an_unclear_wish_for_memory_is_not_guessed_at(project):
     assert run(env={"THINKSERVER_MEMORY": "ture"}).returncode == 2
 

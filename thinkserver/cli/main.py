@@ -5,6 +5,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from io import TextIOWrapper
 from typing import NoReturn
 
 from thinkserver.cli import arguments, settings
@@ -17,6 +18,8 @@ _KILLED_BY_SIGPIPE = 141
 
 def main(argv: list[str] | None = None) -> int:
     _open_missing_streams()
+    if isinstance(sys.stderr, TextIOWrapper):  # on Windows a pipe would get the locale's code page
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)
     argv = sys.argv[1:] if argv is None else argv
