@@ -224,3 +224,9 @@ def test_erasing_copies_nothing_to_a_temporary_folder(project, tmp_path):
     untouched = elsewhere.stat().st_mtime_ns
     output("delete", "s", "--yes", env={"SQLITE_TMPDIR": str(elsewhere)})
     assert elsewhere.stat().st_mtime_ns == untouched
+
+
+def test_an_erasure_leaves_no_lock_for_each_write_to_try(project, storage):
+    load("s", "A quokka")
+    output("delete", "s", "--yes")
+    assert not (storage / "thinkserver.db-erasing").exists()

@@ -65,7 +65,9 @@ def test_a_backup_moved_into_place_stays_sound(start, storage, tmp_path, first):
     assert is_sound(storage / "thinkserver.db")
 
 
-@pytest.mark.parametrize("inode", ["the same", "another"])
+@pytest.mark.parametrize(
+    "inode", [pytest.param("the same", marks=pytest.mark.needs("inodes")), "another"]
+)
 def test_a_backup_is_restored_after_a_crash_whatever_its_inode(start, storage, tmp_path, inode):
     host, file = start(), storage / "thinkserver.db"
     host.think("Backed up", sessionId="s")

@@ -85,6 +85,7 @@ def test_a_spare_is_for_its_owner_only(start, storage, mend):
     assert {path.stat().st_mode & 0o777 for path in spares(storage)} == {0o600}
 
 
+@pytest.mark.needs("moving")
 def test_servers_that_write_while_the_store_is_mended_lose_and_double_nothing(start, storage, mend):
     hosts = [start(stderr=subprocess.DEVNULL) for _ in range(4)]
 
@@ -101,6 +102,18 @@ def test_servers_that_write_while_the_store_is_mended_lose_and_double_nothing(st
         own = [text for text in stored_texts(storage) if text.startswith(f"{writer}/")]
         assert own == [f"{writer}/{number}" for number in range(1, 41)]
     assert spares(storage) == []
+
+
+def test_servers_share_a_spare_and_leave_none_behind(start, storage, mend):
+    hosts = [start(stderr=subprocess.DEVNULL) for _ in range(3)]
+
+    def write(host):
+        return [host.think(sessionId="s")["thoughtHistoryLength"] for _ in range(10)]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sorted(n for counts in pool.map(write, hosts) for n in counts) == [*range(1, 31)]
+    mend()
+    assert (listed()["s"]["thoughts"], spares(storage)) == (30, [])
 
 
 def test_a_running_server_takes_in_what_another_left(start, storage, tmp_path):

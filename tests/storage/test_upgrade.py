@@ -29,7 +29,7 @@ connect, count = sqlite3.connect, itertools.count()
 
 def traced(*arguments, **options):
     db = connect(*arguments, **options)
-    db.set_trace_callback(lambda _: next(count) == int(sys.argv[1]) and os.kill(os.getpid(), 9))
+    db.set_trace_callback(lambda _: next(count) == int(sys.argv[1]) and os._exit(9))
     return db
 
 sqlite3.connect = traced
@@ -68,7 +68,7 @@ def test_a_kill_anywhere_in_the_upgrade_loses_nothing(project, storage, old_stor
             versions.add(db.execute("PRAGMA user_version").fetchone()[0])
         if 3 in versions:
             break
-        assert done.returncode == -9
+        assert done.returncode == 9
     assert (len(versions), max(versions), statement > 50) == (2, 3, True)
     assert "everything" in listed("--project", "fixture")
 

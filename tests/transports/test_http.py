@@ -12,6 +12,7 @@ import pytest
 
 import thinkserver
 from tests.api.support import in_asyncio
+from tests.needs import has
 from tests.support import MODERN, hello, line, message, meta, modern_call, run, step, text_of
 
 ACCEPT = {"accept": "application/json, text/event-stream"}
@@ -110,7 +111,7 @@ def test_the_get_stream_carries_updates_and_a_signal_still_ends_the_server(serve
         lines = stream.iter_lines()
         assert uri in next(each for each in lines if each.startswith("data:"))
         client.host.process.terminate()
-        assert client.host.process.wait() == 143
+        assert client.host.process.wait() == 143 or not has("signals")
     assert b"Traceback" not in client.host.process.stderr.read()
 
 

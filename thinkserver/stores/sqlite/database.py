@@ -63,6 +63,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.files = FileSet(path)
+        self.most_idle = _MOST_IDLE
         self._idle: list[Connection] = []
         self._writing = threading.Lock()  # threads queue here, and do not poll SQLite's lock
         self.erasure = LockFile(f"{path}-erasing")
@@ -187,9 +188,9 @@ class Database:
         return db
 
     def _take_erasure(self) -> ExitStack:
-        held = self.erasure.take()
-        held.callback(self.erasure.remove)
-        return held
+        erasing = ExitStack()
+        erasing.callback(self.erasure.remove, self.erasure.take())
+        return erasing
 
     def _vacuum(self, db: Connection, deadline: Deadline) -> None:
         def empty_log() -> None:
@@ -233,7 +234,7 @@ class Database:
         if db.in_transaction:
             with suppress(sqlite3.Error):
                 db.execute("ROLLBACK")
-        if db.in_transaction or len(self._idle) >= _MOST_IDLE:
+        if db.in_transaction or len(self._idle) >= self.most_idle:
             self._retire(db)
         else:
             self._idle.append(db)

@@ -18,6 +18,9 @@ from thinkserver.stores.sqlite.lock_file import lock
 Identity = tuple[int, int]
 """The inodes of the file and of its log; 0 for one that is not there."""
 
+_NOTE_BYTES = 200
+_SHARING_VIOLATION = 32
+
 
 class FileSet:
     def __init__(self, path: Path) -> None:
@@ -50,20 +53,17 @@ class FileSet:
     @contextmanager
     def pairing(self, disowned_log: int = 0) -> Iterator[None]:
         """`look`, then open the file inside this. Raises BlockingIOError while another does."""
-        if sys.platform == "win32":  # where a file that is open cannot be moved
-            yield
-            return
         note = os.open(self._note, os.O_CREAT | os.O_RDWR, 0o600)
         try:
             _lock(note)
-            noted = os.read(note, 200).split()
+            noted = os.read(note, _NOTE_BYTES).split()
             if self._is_foreign(noted, disowned_log):
-                for name in (self._log, self._log_index):
-                    Path(name).unlink(missing_ok=True)
+                remove(Path(self._log), Path(self._log_index))
             yield
             if (now := self._inodes()) != noted[:4]:
                 with suppress(OSError):  # a full disk must not stop the store from being read
-                    os.pwrite(note, b" ".join([*now, b"%d" % time.time_ns()]).ljust(120), 0)
+                    os.lseek(note, 0, os.SEEK_SET)
+                    os.write(note, b" ".join([*now, b"%d" % time.time_ns()]).ljust(_NOTE_BYTES))
                     os.fsync(note)  # the log will outlast a power cut, and so must this
         finally:
             os.close(note)
@@ -72,6 +72,9 @@ class FileSet:
         file, log, now = _stat(self._file), _stat(self._log), self._inodes()
         if log and log.st_ino == disowned_log:
             return True
+        if sys.platform == "win32":  # NTFS gives no number twice; where there is none, it is 0
+            has_same_log_and_note = noted[1:4:2] == now[1::2]
+            return has_same_log_and_note and noted[0] != now[0] and b"0" not in (noted[0], *now[:2])
         # In a copy of the folder all the numbers differ, and its log is its own.
         if not file or noted[2:4] != now[2:]:
             return False
@@ -96,6 +99,17 @@ def create_private(path: Path) -> None:
     # O_EXCL, because closing a second descriptor would drop this process's locks on the file.
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def remove(*files: Path) -> None:
+    """Raises BlockingIOError on Windows, while one of them is open."""
+    try:
+        for file in files:
+            file.unlink(missing_ok=True)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            raise BlockingIOError from error
+        raise
 
 
 def _lock(descriptor: int) -> None:

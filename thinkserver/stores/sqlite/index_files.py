@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from thinkserver.stores.sqlite.database import Connection, connect
 from thinkserver.stores.sqlite.failures import FAILURES, explain, when_unlocked
-from thinkserver.stores.sqlite.file_set import create_private
+from thinkserver.stores.sqlite.file_set import create_private, remove
 from thinkserver.stores.sqlite.word_index import Read, SqliteIndex
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import DamagedIndexError, StoreError
@@ -23,7 +23,6 @@ MOST_KEPT = 32
 _UNUSED_SECONDS = 90 * 86_400
 _INDEXER_WAIT_FACTOR = 12
 """Another process's indexing is waited for this many times as long as a lock."""
-_SHARING_VIOLATION = 32
 
 
 @contextmanager
@@ -114,14 +113,7 @@ def _throw_away(path: Path) -> None:
 
 
 def _remove(path: Path) -> None:
-    """Raises BlockingIOError on Windows while another search has it open."""
-    try:
-        for file in (Path(f"{path}-journal"), path):
-            file.unlink(missing_ok=True)
-    except PermissionError as error:
-        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
-            raise BlockingIOError from error
-        raise
+    remove(Path(f"{path}-journal"), path)
 
 
 def _longer(deadline: Deadline) -> Deadline:

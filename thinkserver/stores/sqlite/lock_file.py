@@ -7,8 +7,12 @@ from pathlib import Path
 
 if sys.platform == "win32":
     import msvcrt
+
+    _REMOVED = (FileNotFoundError, PermissionError)  # the second while the removal is under way
 else:
     import fcntl
+
+    _REMOVED = (FileNotFoundError,)
 
 
 class LockFile:
@@ -30,15 +34,17 @@ class LockFile:
                 raise BlockingIOError
             return held.pop_all()
 
-    def remove(self) -> None:
-        """Only for its holder, and as the last thing that it does."""
-        with suppress(OSError):  # on Windows an open file stays
+    def remove(self, held: ExitStack) -> None:
+        """Let go of what `take` gave, and leave no file."""
+        with held, suppress(OSError):
+            if sys.platform == "win32":  # which removes a file only while nobody has it open
+                held.close()
             Path(self._name).unlink()
 
     def is_held(self) -> bool:
         if not self.exists():
             return False
-        with suppress(FileNotFoundError), Path(self._name).open("rb", buffering=0) as file:
+        with suppress(*_REMOVED), Path(self._name).open("rb", buffering=0) as file:
             try:
                 lock(file.fileno(), shared=True)
             except BlockingIOError:

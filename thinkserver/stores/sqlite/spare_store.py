@@ -7,11 +7,13 @@ lock's file is the first to come and the last to go, so one look tells whether t
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from thinkserver.stores.sqlite.failures import explain
+from thinkserver.stores.sqlite.failures import explain, when_unlocked
+from thinkserver.stores.sqlite.file_set import remove
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.lock_file import LockFile
 from thinkserver.stores.sqlite.migrations import FORMAT
@@ -19,7 +21,7 @@ from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.errors import UnusableStoreError
+from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.model.store import FILE_NAME, Store
 
 _STEM = f"{FILE_NAME}-spare"
@@ -33,6 +35,8 @@ class SpareStore(FileStore):
         self._lock = LockFile(str(folder / _STEM))
         self.any_exists = self._lock.exists
         """Cheap enough for every transaction."""
+        if sys.platform == "win32":  # where an idle server would keep others from removing it
+            self._database.most_idle = 0
 
     def read(self, deadline: Deadline) -> Transaction[SqliteReader]:
         if os.path.lexists(self._path):
@@ -54,7 +58,7 @@ class SpareStore(FileStore):
 
     def hand_over(self, move: Callable[[Store], object], deadline: Deadline) -> None:
         """Have each spare emptied, and remove it. One that this release cannot read stays."""
-        with self._locked(deadline):
+        with self._locked(deadline) as held:
             self.close()
             for path in self.files():
                 with closing(FileStore(self.folder, path.name)) as spare:
@@ -63,17 +67,15 @@ class SpareStore(FileStore):
                     except UnusableStoreError:
                         continue
                     move(spare)
-                with suppress(OSError):  # Windows keeps it until the other servers let go
-                    for file in (path, *self.folder.glob(f"{path.name}-*")):
-                        file.unlink(missing_ok=True)
+                with suppress(OSError, StoreError):  # it is empty, and goes the next time
+                    when_unlocked(deadline, remove, path, *self.folder.glob(f"{path.name}-*"))
             if not self.files():
-                self._lock.remove()
+                self._lock.remove(held)
+                if self.files():  # Windows let go first, and another process was that quick
+                    self._locked(deadline).close()
 
-    @contextmanager
-    def _locked(self, deadline: Deadline) -> Iterator[None]:
+    def _locked(self, deadline: Deadline) -> ExitStack:
         try:
-            held = self._database.in_turn(deadline, lambda _: self._lock.take())
+            return self._database.in_turn(deadline, lambda _: self._lock.take())
         except OSError as error:
             raise explain(error, self._path) from error
-        with held:
-            yield
