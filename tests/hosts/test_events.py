@@ -33,6 +33,7 @@ def moments(project):
             return Recalled("A line", notice="A few words")
 
         seen, journal = [], SimpleNamespace(scope=Scope(Project("p", project)), recall=recall)
+        journal.sessions = lambda **narrowing: {}
         sent = {"hook_event_name": name, "session_id": "s", "cwd": str(project)} | sent
         event = HOSTS[host].read_event(sent)
         answer = Answering(HOSTS[host], event, lambda: nullcontext(journal), is_local=is_local)

@@ -142,9 +142,29 @@ def test_a_related_session_is_mentioned_once_in_each_other_conversation(server):
 
 
 def test_gemini_clis_prompt_counts_without_the_list_before_it(server):
-    listed = f"<hook_context>{started()}</hook_context>\n\n"
+    listed = f"<hook_context>{started(host='gemini')}</hook_context>\n\n"
     assert context("BeforeAgent", host="gemini", prompt=f"{listed}Hello") is None
     assert DECISION in context("BeforeAgent", host="gemini", prompt=listed + PROMPT)
+
+
+def test_after_gemini_clis_clear_the_list_comes_with_the_first_prompt(server):
+    listed = started(session_id="another")
+    assert started("clear", host="gemini") is None  # it would be discarded
+    assert context("BeforeAgent", host="gemini", prompt="Hello") == listed
+    assert context("BeforeAgent", host="gemini", prompt="Hello") is None
+
+
+@pytest.mark.parametrize("source", ["startup", "resume"])
+def test_a_start_that_gemini_cli_heard_is_not_repeated(server, source):
+    same = {"host": "gemini", "transcript_path": "/chats/session-2026-12-29T16-07-16023d11.jsonl"}
+    started(source, session_id="16023d11", **same)
+    assert context("BeforeAgent", prompt="Hello", session_id="e8731aab", **same) is None
+
+
+@pytest.mark.sqlite
+def test_meeting_a_conversation_creates_no_store(home):
+    assert started(host="gemini") is context("BeforeAgent", host="gemini", prompt=PROMPT) is None
+    assert list(home.iterdir()) == []
 
 
 @pytest.mark.sqlite

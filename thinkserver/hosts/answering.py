@@ -13,6 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from thinkserver.hosts.host import Action, Document, Event, Host
 from thinkserver.hosts.names import TOOLS
 from thinkserver.thinking.projects.locating import from_root, may_exist
@@ -22,6 +24,7 @@ if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
     from thinkserver.thinking.recall.moment import Kind, Moment
 
 _RETURNS: "dict[str | None, Kind]" = {"compact": "compacted", "resume": "resumed"}
+_BEGINNINGS = ("start", "compacted", "resumed", "prompt")
 _REMEMBER = re.compile("remember:", re.IGNORECASE)
 _LINKED_WORK_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 _MOST_FILES = 100
@@ -74,14 +77,26 @@ class Answering:
     def _recall(self, actions: list[Action]) -> Document | None:
         kind = actions[0].kind
         with self._journal() as journal:
-            if self._event.root and kind in ("start", "prompt"):
-                is_first = journal.meets_conversation()  # a launch finds no server connected
-                actions = [Action("start")] * (is_first and kind == "prompt") + actions
+            is_first = kind in _BEGINNINGS and self._meets_conversation(journal)
+            if is_first and kind == "prompt":
+                actions = [Action("start"), *actions]
             moments = (self._moment(action, journal.scope.project.folder) for action in actions)
             said = [journal.recall(moment) for moment in moments if moment]
         text = "\n".join(each.text for each in said if each.text)
         notice = "\n".join(each.notice for each in said if each.notice)
         return self._host.with_context(self._event, text, notice) if text else None
+
+    def _meets_conversation(self, journal: "Journal") -> bool:
+        """True the first time, where a start can go unheard and the first prompt must stand in."""
+        if self._event.root:  # a launch finds no server at a URL connected yet
+            return journal.meets_conversation()
+        # With nothing to list, meeting it would only create a store.
+        if not (self._host.drops_context_at_clear and journal.sessions(everywhere=True, limit=1)):
+            return False
+        # Gemini CLI changes its session's id between a launch and the first prompt.
+        transcript = Path(self._event.transcript_path or "").name
+        scope = replace(journal.scope, conversation=transcript or journal.scope.conversation)
+        return journal.seen_by(scope).meets_conversation()
 
     def _moment(self, action: Action, root: Path | None) -> "Moment | None":
         from thinkserver.thinking.recall.moment import Moment

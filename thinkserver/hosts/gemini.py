@@ -42,6 +42,8 @@ class Gemini(Host):
     project_file = ".gemini/settings.json"
     tool_separator = "_"
     tells_of_compaction = False
+    drops_context_at_clear = True
+    fresh_sources = ("startup",)
 
     def entry_file(self) -> Path:
         return folder_from("GEMINI_CLI_HOME", "~") / ".gemini/settings.json"

@@ -196,6 +196,7 @@ class Host(ABC):
     """The `source` of a start with an empty context."""
 
     tells_of_compaction = True
+    drops_context_at_clear = False
 
     def read_event(self, sent: Document) -> Event:
         return msgspec.convert(sent, Event)
