@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import asdict
 
 from thinkserver.hosts.answering import Answering
+from thinkserver.hosts.host import Action
 from thinkserver.hosts.known import HOSTS
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
@@ -164,6 +165,12 @@ def test_copilots_sub_agent_has_its_parent_and_no_prompt_of_the_users(moments):
     started = moments("", "vscode", sessionId="s", agentName="general-purpose", **agent)
     assert started == [{"kind": "delegated", "parent": "s"}]
     assert moments("UserPromptSubmit", "vscode", prompt="remember: this", **agent) == []
+
+
+def test_cursors_edit_claims_no_line_since_it_sends_them_all():
+    written = {"tool_name": "Write", "tool_input": {"file_path": "a.py", "content": "Every line"}}
+    event = HOSTS["cursor"].read_event({"hook_event_name": "postToolUse", **written})
+    assert list(HOSTS["cursor"].actions(event)) == [Action("edit", "a.py")]
 
 
 def test_only_a_command_that_ran_has_failed(moments):

@@ -107,7 +107,7 @@ def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
     path = write(home / ".cursor/mcp.json", {"mcpServers": {"thinkserver": entry}})
     setup("cursor")
     assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
-    (handler,) = survey.Survey(HOSTS["cursor"]).our_handlers()
+    handler, *_ = survey.Survey(HOSTS["cursor"]).our_handlers()
     assert hook_command(handler)[-2:] == ["--storage-dir", "/notes"]
     assert "hunter2" not in setup("cursor", "--remove")
 
