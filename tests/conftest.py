@@ -85,7 +85,7 @@ def empty_store(postgres):
 def home(tmp_path, monkeypatch):
     """Each test has its own home and project folders, and none of the user's settings."""
     ours = ("THINKSERVER_", "MCP_", "SEQ_THINK_", "MAX_", "DISABLE_THOUGHT_", "XDG_", "GIT_")
-    of_hosts = ("CLAUDE_", "CODEX_", "GEMINI_", "PI_", "APPDATA", "LOCALAPPDATA")
+    of_hosts = ("CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "PI_", "APPDATA", "LOCALAPPDATA")
     for name in [name for name in os.environ if name.startswith(ours + of_hosts)]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)

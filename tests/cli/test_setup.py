@@ -41,7 +41,7 @@ def test_the_grammar_offers_every_host():
 @pytest.mark.parametrize("name", HOSTS)
 def test_windows_paths_come_out_right(name):
     command = [r"C:\Users\new user é😀\thinkserver.exe", "--project", 'say "hi"']
-    host = known.HOSTS[name]
+    host = known.FOR_PASTING[name]
     document = {host.servers_key: {"thinkserver": host.entry(command)}}
     entry = entry_in(name, settings_files.kind_of(host.entry_file()).format(document))
     assert [entry["command"], *entry["args"]] == command

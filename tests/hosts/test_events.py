@@ -142,11 +142,11 @@ def test_gemini_clis_tools(moments, tool, sent, result, expected):
 )
 def test_copilots_tools(moments, project, tool, sent, expected):
     used = {"tool_name": tool, "tool_input": {"path": str(project / "a.py")} | sent}
-    assert moments("PostToolUse", "vscode", **used) == expected
+    assert moments("PostToolUse", "copilot", **used) == expected
 
 
 def test_copilots_patch_is_an_edit_of_each_file(moments):
-    assert moments("PostToolUse", "vscode", tool_name="Edit", tool_input=PATCH) == [
+    assert moments("PostToolUse", "copilot", tool_name="Edit", tool_input=PATCH) == [
         edit("kept\ngone", "kept\ncome", "src/b.py"),
         edit("", "new", "c.py"),
     ]
@@ -156,15 +156,15 @@ def test_copilots_patch_is_an_edit_of_each_file(moments):
 def test_copilot_calls_a_failing_command_a_success(moments, code, expected):
     text = f"boom\n<shellId: 0 completed with exit code {code}>"
     result = {"result_type": "success", "text_result_for_llm": text}
-    seen = moments("PostToolUse", "vscode", tool_name="Bash", tool_result=result)
+    seen = moments("PostToolUse", "copilot", tool_name="Bash", tool_result=result)
     assert seen == [{"kind": "failure", "text": it} for it in expected]
 
 
 def test_copilots_sub_agent_has_its_parent_and_no_prompt_of_the_users(moments):
     agent = {"agent_id": "a", "parent_agent_id": "s", "session_id": "a"}
-    started = moments("", "vscode", sessionId="s", agentName="general-purpose", **agent)
+    started = moments("", "copilot", sessionId="s", agentName="general-purpose", **agent)
     assert started == [{"kind": "delegated", "parent": "s"}]
-    assert moments("UserPromptSubmit", "vscode", prompt="remember: this", **agent) == []
+    assert moments("UserPromptSubmit", "copilot", prompt="remember: this", **agent) == []
 
 
 def test_cursors_edit_claims_no_line_since_it_sends_them_all():

@@ -181,8 +181,8 @@ def test_a_writers_lock_is_no_obstacle(server, storage):
         ("claude-code", "PreToolUse", "mcp__think__resume_thinking", "updatedInput", None, "s"),
         ("claude-code", "PreToolUse", "mcp__a_b__sequentialthinking", "updatedInput", "a", "s/a"),
         ("gemini", "BeforeTool", "mcp_thinkserver_search_thoughts", "tool_input", None, "s"),
-        ("vscode", "PreToolUse", "thinkserver-sequentialthinking", "updatedInput", None, "s"),
-        ("vscode", "PreToolUse", "thinkserver-resume_thinking", "updatedInput", "a", "s/a"),
+        ("copilot", "PreToolUse", "thinkserver-sequentialthinking", "updatedInput", None, "s"),
+        ("copilot", "PreToolUse", "thinkserver-resume_thinking", "updatedInput", "a", "s/a"),
         ("vscode", "PreToolUse", "mcp_thinkserver_search_thoughts", "updatedInput", None, "s"),
     ],
 )
@@ -240,7 +240,7 @@ def doctor(host):
 
 
 def test_doctor_runs_the_hooks_that_are_set_up():
-    hosts = ["claude-code", "vscode", "cursor", "codex", "gemini"]
+    hosts = ["claude-code", "vscode", "cursor", "codex", "copilot", "gemini"]
     for host in hosts:
         output("setup", host, "--yes", "--storage-dir", "my notes")
     assert re.findall("^ok +hooks, (.*): .* command runs", output("doctor"), re.MULTILINE) == hosts

@@ -10,7 +10,7 @@ from thinkserver.store_url import without_password
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
-HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini", "pi")
+HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "copilot", "gemini", "pi")
 FORMATS = ("text", "markdown", "mermaid", "html")
 DEFAULT_RATE_LIMIT = 3000
 

@@ -12,9 +12,11 @@ from thinkserver.hosts.host import (
     Action,
     Document,
     Event,
+    Here,
     Host,
     Trigger,
     folder_from,
+    listed,
     table,
     text_at,
 )
@@ -41,10 +43,20 @@ class Copilot(Host):
     tells_of_compaction = False
 
     def entry_file(self) -> Path:
-        return folder_from("COPILOT_HOME", "~/.copilot") / "mcp-config.json"
+        return _folder() / "mcp-config.json"
 
     def hooks_file(self) -> Path:
-        return self.entry_file().parent / "hooks/thinkserver.json"
+        return _folder() / "hooks/thinkserver.json"
+
+    def switches(self, here: Here, handlers: list[Document]) -> Iterator[str]:
+        settings = _folder() / "settings.json"
+        names, where = here.setting([settings], "disabledMcpServers")
+        if self.entry_name in listed(names):
+            yield f"{where} turns the server off"
+        for path in (settings, self.hooks_file()):
+            is_off, where = here.setting([path], "disableAllHooks")
+            if is_off:
+                yield f"{where} turns the hooks off"
 
     def tool_name(self, tool: str) -> str:
         return self.entry_name + self.tool_separator + tool
@@ -91,6 +103,10 @@ class Copilot(Host):
     def with_context(self, event: Event, context: str, notice: str) -> Document:
         """Each of the two harnesses reads one of these forms, and drops the other."""
         return {"additionalContext": context} | super().with_context(event, context, notice)
+
+
+def _folder() -> Path:
+    return folder_from("COPILOT_HOME", "~/.copilot")
 
 
 def _lines(view_range: object) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ by its name, a hook by what it runs, and a rule by its tool. Everything else is 
 
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
@@ -17,7 +17,7 @@ from thinkserver.hosts.found_empty import FoundEmpty, Place
 from thinkserver.hosts.handlers import handlers, is_ours
 from thinkserver.hosts.hook_lists import HookLists
 from thinkserver.hosts.host import Document, Host, Trigger, listed, table
-from thinkserver.hosts.names import ENTRY_NAME, TOOLS
+from thinkserver.hosts.names import ENTRY_NAME, SET_UP_FOR, TOOLS
 from thinkserver.hosts.settings_files import SettingsError, SettingsFile
 from thinkserver.store_url import STORE_VARIABLE
 
@@ -33,6 +33,7 @@ class Wanted(NamedTuple):
     allowed_tools: tuple[str, ...]
     of_plugin: bool = False
     """Whether those are the plugin's tools."""
+    set_up_for: Sequence[str] = ()
 
 
 NOTHING = Wanted([], {}, ())
@@ -161,6 +162,7 @@ class Setup:
         if path == self._hooks_file:
             self._set_hooks(draft, self._wanted.hooks)
             self._set_rules(draft)
+            self._set_readers(draft)
         if path in self._other_hooks_files:
             self._set_hooks(draft, {})
         if path == self._host.policy_file():
@@ -218,6 +220,14 @@ class Setup:
             set_rules(draft, place, host, () if is_plugins or host.policy_file() else tools)
             if plugin:
                 set_rules(draft, place, plugin, tools if is_plugins else ())
+
+    def _set_readers(self, draft: Draft) -> None:
+        """Copilot reports a file without `hooks` as invalid, even where none are wanted."""
+        if names := list(self._wanted.set_up_for):
+            draft.document = {"hooks": {}, **draft.document, SET_UP_FOR: names}
+        elif SET_UP_FOR in draft.document:
+            kept = (it for it in draft.document.items() if it != ("hooks", {}))
+            draft.document = {key: value for key, value in kept if key != SET_UP_FOR}
 
     def _set_policy(self, draft: Draft) -> None:
         """Once the user has edited the file, it is theirs."""

@@ -5,12 +5,12 @@ from argparse import Namespace
 from thinkserver.cli import console, launching
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import settings_files, shell
-from thinkserver.hosts.known import HOSTS
+from thinkserver.hosts.known import FOR_PASTING
 from thinkserver.hosts.names import ENTRY_NAME
 
 
 def run_config(arguments: Namespace, settings: Settings) -> int:
-    host = HOSTS[arguments.host]
+    host = FOR_PASTING[arguments.host]
     entry = host.entry(launching.executable() + launching.server_flags(arguments, settings))
     path = host.entry_file()
     console.emit(settings_files.kind_of(path).format({host.servers_key: {ENTRY_NAME: entry}}))

@@ -11,7 +11,7 @@ from thinkserver.cli import arguments
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.setup import useful_triggers
 from thinkserver.cli.settings import Settings, resolve
-from thinkserver.hosts import shell
+from thinkserver.hosts import sharing, shell
 from thinkserver.hosts.claude_code import ClaudeCode
 from thinkserver.hosts.claude_remote import RemoteClaudeCode
 from thinkserver.hosts.handlers import always_succeeds, hook_command, is_chained, words
@@ -39,6 +39,8 @@ class Finding(NamedTuple):
 
 def findings() -> Iterator[Finding]:
     for name, host in HOSTS.items():
+        if (names := sharing.set_up_for(host)) and name not in names:
+            continue
         for verdict, subject, text in _of_host(name, host):
             yield Finding(verdict, f"{subject}, {name}", without_password(text))
 

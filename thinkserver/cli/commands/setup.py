@@ -15,6 +15,7 @@ from thinkserver.cli.commands.remote_setup import remote_setup
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
+from thinkserver.hosts import sharing
 from thinkserver.hosts.claude_remote import RemoteClaudeCode
 from thinkserver.hosts.handlers import words
 from thinkserver.hosts.host import Document, Host, Trigger, table
@@ -76,7 +77,7 @@ def _plan(
     for line in survey.chained_lines():
         say(f"This hook is of your own making, and stays as it is: {without_password(line)}")
     if arguments.remove:
-        return Setup(host, _left_for_others(host)), None, ""
+        return Setup(host, _left_for_others(arguments.host)), None, ""
     entry = survey.own_entry()
     if arguments.host == "pi" and arguments.toolsets == "stages" and _names_toolsets(entry):
         del arguments.toolsets  # which was pi's default, and not the user's word
@@ -101,14 +102,16 @@ def _plan(
     return Setup(host, wanted), choice, host.next_step if wanted.hooks else Host.next_step
 
 
-def _left_for_others(host: Host) -> Wanted:
-    """Two hosts may read one file of hooks, which then stays for the one that is still set up."""
-    for name, other in HOSTS.items():
-        is_sharing = other is not host and host.hooks_file() in other.hooks_files()
-        if is_sharing and (entry := Survey(other).own_entry()):
+def _left_for_others(removed: str) -> Wanted:
+    """What two hosts read stays for the one that is still set up."""
+    host = HOSTS[removed]
+    for name in sharing.set_up_for(host):
+        if name != removed and (entry := Survey(other := HOSTS[name]).own_entry()):
+            say(f"What {other.title} needs stays, and {host.title} reads that too.")
             arguments = Namespace(command="setup", host=name)
-            hooks = _wanted(other, arguments, kept_of(entry, arguments), entry).hooks
-            return NOTHING._replace(hooks=hooks)
+            wanted = _wanted(other, arguments, kept_of(entry, arguments), entry)
+            server = wanted.server if other.entry_file() == host.entry_file() else []
+            return Wanted(server, wanted.hooks, (), set_up_for=[name])
     return NOTHING
 
 
@@ -156,6 +159,7 @@ def _wanted(host: Host, arguments: Namespace, kept: Kept, entry: Document) -> Wa
         kept.launcher + flags,
         dict.fromkeys(useful_triggers(host, server), hook),
         tuple(tool for tool in TOOLS if tool in served),
+        set_up_for=sharing.joined_by(arguments.host),
     )
 
 
