@@ -12,6 +12,7 @@ _GROUPS = {
     "url": over_http.checks,
     "plugin": scenarios.plugin,
     "codex": scenarios.codex,
+    "copilot": scenarios.copilot,
     "gemini": scenarios.gemini,
     "bundle": scenarios.bundle,
 }

@@ -13,6 +13,7 @@ from pathlib import Path
 from conformance.interop import node
 from conformance.interop.hosts.claude_code import ClaudeCodeUser
 from conformance.interop.hosts.codex import CodexUser
+from conformance.interop.hosts.copilot import CopilotUser
 from conformance.interop.hosts.gemini import GeminiUser
 from conformance.interop.hosts.model import Call, Turn
 from conformance.interop.hosts.scratch_user import IDENTITY, TIMEOUT_SECONDS, ScratchUser, modules
@@ -49,7 +50,9 @@ def _fact_survives_compaction(user: ScratchUser) -> None:
 def _resuming_gives_the_session(user: ScratchUser) -> None:
     user.ask("Another window", script=_steps(*_OTHER_WINDOW))
     user.ask("Think", script=_steps(_PROBLEM, _FACT))
-    assert _RESUME_HEADING in user.ask("Go on", resume=True), "the model lacks the session"
+    request = user.ask("Go on", resume=True)
+    assert _RESUME_HEADING in request, "the model lacks the session"
+    assert request.count("latest sessions") <= 1, "the list came again"
 
 
 def _chain_continues(user: ScratchUser) -> None:
@@ -201,6 +204,52 @@ def _decision_knows_where_it_was_made(user: ClaudeCodeUser) -> None:
     assert "Keep the cache" in why, why
 
 
+def _copilot_delegates_and_fails(user: CopilotUser) -> None:
+    """The sub-agent numbers its step as its parent's next."""
+    task = {"agent_type": "general-purpose", "name": "a", "description": "A", "mode": "sync"}
+    failing = {"command": f"echo '{_RELATED}'; false", "description": "Fail"}
+    script: list[Turn] = [
+        _step("Parent step 1", 1),
+        [Call("task", task | {"prompt": "remember: a sub-agent's task"})],
+        _step("Sub-agent step 2", 2),
+        "Finished.",
+        _step("Parent step 2", 2),
+        [Call("bash", failing)],
+    ]
+    before = user.sessions()
+    user.ask("Delegate", script=script)
+    made = [session for session in user.sessions() if session not in before]
+    assert made == [["Parent step 1", "Parent step 2"], ["Sub-agent step 2"]], made
+    assert "Parent step 1" in json.dumps(user.requests[2]), "a sub-agent lacks its parent's problem"
+    result = json.dumps(user.requests[-1]["messages"][-1])
+    assert _DECISION in result, f"the failing command's result is {result}"
+
+
+def _copilot_decides_alone(user: CopilotUser) -> None:
+    """It denies a call whose hook fails."""
+    hooks = user.home / ".copilot/hooks/thinkserver.json"
+    working, user.flags = hooks.read_text(), ["--deny-tool", "thinkserver"]
+    try:
+        user.ask("Think", script=_steps("Forbidden"))
+        user.flags = []
+        hooks.write_text(working.replace("/thinkserver hook", "/moved/thinkserver hook"))
+        request = user.ask("Think", script=_steps("Unhooked"))
+    finally:
+        hooks.write_text(working)
+        user.flags = ["--allow-all-tools"]
+    assert _DECISION not in request, "the hooks still ran"
+    assert ["Forbidden"] not in user.sessions(), "the hook permitted the call"
+    assert ["Unhooked"] in user.sessions(), "a missing command blocked the call"
+
+
+def _vs_code_shares_the_set_up(user: CopilotUser) -> None:
+    for flags in ([], ["--remove"]):
+        user.thinkserver("setup", "vscode", "--yes", *flags)
+        request = user.ask("Hello")
+        assert request.count(_DECISION) == 1, f"the list came {request.count(_DECISION)} times"
+        assert "sequentialthinking" in request, "the server is gone"
+
+
 def _no_hook_failed(user: ClaudeCodeUser) -> None:
     assert not (failed := user.failed_hooks()), failed[:3]
 
@@ -303,6 +352,17 @@ def codex() -> Iterator[Check]:
         yield "a fact survives a compaction", partial(_fact_survives_compaction, user)
         yield from _in_every_host(user)
         yield "setup --remove", partial(_removal_leaves_nothing, user, "codex")
+
+
+def copilot() -> Iterator[Check]:
+    with closing(user := CopilotUser()):
+        yield "setup", partial(user.thinkserver, "setup", "copilot", "--yes")
+        yield "resuming gives the session", partial(_resuming_gives_the_session, user)
+        yield from _in_every_host(user)
+        yield "a sub-agent and a failing command", partial(_copilot_delegates_and_fails, user)
+        yield "a hook neither permits nor blocks", partial(_copilot_decides_alone, user)
+        yield "it is set up for VS Code too", partial(_vs_code_shares_the_set_up, user)
+        yield "setup --remove", partial(_removal_leaves_nothing, user, "copilot")
 
 
 def gemini() -> Iterator[Check]:
