@@ -1,7 +1,6 @@
 """The one place that opens a store and joins the parts. Nothing here touches a store's files."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
@@ -14,13 +13,12 @@ from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
 from thinkserver.stores.sqlite.spare_store import SpareStore
-from thinkserver.thinking.journal import Journal, News
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.project import Choice, Project
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import Store
-from thinkserver.thinking.projects.locating import storable
 from thinkserver.toolsets.options import Options
 from thinkserver.version import __version__
 
@@ -41,24 +39,16 @@ class App(NamedTuple):
 
 def journal_for(options: Options, *, or_spare: bool = False) -> Journal:
     """On the store that `options.project` has, even if it is off. It waits for no lock."""
-    journal, choice = _open(options, Log("error") if or_spare else None)[0], Choice()
-    if own := _keeper_of_choices(journal, options):
+    journal = _open(options, Log("error") if or_spare else None)[0]
+    url = None
+    if options.follows_choice and journal.folder:
         with suppress(StoreError):  # in doubt, nothing leaves this machine
-            choice = own.seen_by(Scope(options.project), Deadline(lock_wait=0)).choice()
-    if choice.store and options.follows_choice:
+            url = journal.seen_by(journal.scope, Deadline(lock_wait=0)).choice().store
+    if url is not None:
         journal.close()
-        journal = _open_chosen(choice.store, options)
-    return replace(journal, is_off=choice.off if options.off is None else options.off)
-
-
-def switch(own: Journal, *, off: bool) -> bool:
-    """Turn a repository off or on, in running servers too. Returns whether it was not so yet."""
-    if (before := own.choice()).off == off:
-        return False
-    own.choose(replace(before, off=off))
-    if own.folder:
-        os.utime(own.folder, ns=(time.time_ns(),) * 2)  # see `_ChosenStores`
-    return True
+        journal = _open_chosen(url, options)
+    switch = options.off_switch
+    return replace(journal, is_off=options.off or bool(switch and switch.is_off(options.project)))
 
 
 def assemble(
@@ -75,81 +65,50 @@ def assemble(
     from thinkserver.toolsets.installing import install
 
     journal, shared_key = (_open_off(options), None) if options.off else _open(options, log)
-    if not options.off and (own := _keeper_of_choices(journal, options)):
-        journal = replace(journal, chosen_stores=_ChosenStores(own, journal.listeners, options))
+    if not options.off and (options.off_switch or (options.follows_choice and journal.folder)):
+        journal = replace(journal, chosen_stores=_ChosenStores(journal, options))
     catalog = Catalog(name, version, instructions, log, state_key or os.urandom(32))
     install(catalog, journal, options)
     return App(catalog, journal, shared_key)
 
 
 class _ChosenStores:
-    """Calls ask, and not the start, since it takes git to tell which repository a folder is.
+    """Calls ask, and not the start, since it takes git to tell which repository a folder is."""
 
-    Reading the choices would add a tenth to each step. So they are kept for as long as the storage
-    folder's time stays the same, and `switch` changes that.
-    """
-
-    def __init__(
-        self, own: Journal, listeners: list[Callable[[News], None]], options: Options
-    ) -> None:
+    def __init__(self, local: Journal, options: Options) -> None:
         self.on_open: Callable[[Journal], None] = lambda _: None
-        self._own = own
-        self._folder = str(own.folder)
-        self._listeners = listeners
+        self._local = local
         self._options = options
-        self._choices: dict[Project, tuple[int | None, Choice]] = {}
+        self._urls: dict[Project, str | None] = {}
+        self._follows_choice = bool(options.follows_choice and local.folder)
         self._opened: dict[tuple[Project, str | None], Journal] = {}
         self._opening = Lock()
 
     def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> Journal | None:
-        now, (then, choice) = _changed_at(self._folder), self._choices.get(project, _UNKNOWN)
-        if anew or now != then:
-            choice = self._ask(project, deadline, now, choice)
-        is_off = choice.off and self._options.off is None
-        if not (is_off or (choice.store and self._options.follows_choice)):
-            return None
-        with self._opening:
-            key = project, None if is_off else choice.store
-            return self._opened.get(key) or self._opened.setdefault(key, self._open(*key))
+        if (switch := self._options.off_switch) and switch.is_off(project):
+            return self._open(project, None)
+        if self._follows_choice and (anew or project not in self._urls):
+            try:
+                self._urls[project] = self._local.seen_by(Scope(project), deadline).choice().store
+            except StoreError:  # this call stays local, and the next asks again
+                self._urls.pop(project, None)
+        return self._open(project, url) if (url := self._urls.get(project)) else None
 
     def close(self) -> None:
-        for journal in (self._own, *self._opened.values()):
+        for journal in list(self._opened.values()):
             journal.close()
 
-    def _ask(self, project: Project, deadline: Deadline, now: int, last: Choice) -> Choice:
-        """With no answer from the store, nothing leaves this machine, and what was off stays so."""
-        own = Project(storable(project.folder), project.folder) if project.folder else project
-        stamp, choice = None, Choice(off=last.off)
-        with suppress(StoreError):
-            said = self._own.seen_by(Scope(own), deadline).choice()
-            if not self._own.outage:
-                stamp, choice = now, said
-        self._choices[project] = stamp, choice
-        return choice
-
     def _open(self, project: Project, url: str | None) -> Journal:
-        options = replace(self._options, project=project)
-        if url is None:
-            return replace(_open_off(options), listeners=self._listeners)
-        self.on_open(journal := replace(_open_chosen(url, options), listeners=self._listeners))
+        """With no URL, it is off."""
+        with self._opening:
+            if (journal := self._opened.get((project, url))) is None:
+                options = replace(self._options, project=project)
+                journal = _open_chosen(url, options) if url else _open_off(options)
+                journal = replace(journal, listeners=self._local.listeners)
+                self._opened[project, url] = journal
+                if url:
+                    self.on_open(journal)
         return journal
-
-
-_UNKNOWN = None, Choice()
-
-
-def _changed_at(folder: str) -> int:
-    try:
-        return os.stat(folder).st_mtime_ns  # noqa: PTH116 - several times quicker than Path.stat
-    except OSError:
-        return 0
-
-
-def _keeper_of_choices(journal: Journal, options: Options) -> Journal | None:
-    """The person's own store, if anything is left to their choices."""
-    if options.storage_dir is None or not (options.follows_choice or options.off is None):
-        return None
-    return journal if journal.folder else Journal(FileStore(options.storage_dir), journal.scope)
 
 
 def _open_off(options: Options) -> Journal:

@@ -19,8 +19,7 @@ def test_a_running_server_goes_off_in_the_middle_of_a_problem_and_comes_back(sta
     server = start()
     server.decide("export", PROBLEM, DECISION)
     server.think("Apples.")
-    assert "is now off" in output("off")
-    assert "is already off" in output("off")
+    assert "is off" in output("off")
     assert "Recording is off here" in server.think(SECRET, 2)["warning"]
     assert SECRET in server.text("resume_thinking")
     assert "export" not in server.text("search_thoughts", query=PROBLEM)
@@ -30,13 +29,13 @@ def test_a_running_server_goes_off_in_the_middle_of_a_problem_and_comes_back(sta
     assert prompt(PROMPT) is None
     assert DECISION in output("show", "export")
 
-    assert "is now on" in output("on")
+    assert "is on" in output("on")
     assert "warning" not in server.think("Pears.", 2)
     assert DECISION in str(served(server, "prompt", prompt=PROMPT))
     assert SECRET not in server.stop()
     found = output("search", "ledger", "apples", "pears")
     assert ("Apples." in found, SECRET in found, "Pears." in found) == (True, False, True)
-    assert not any(b"ledger" in file.read_bytes() for file in storage.iterdir())
+    assert not any(b"ledger" in file.read_bytes() for file in storage.glob("thinkserver*"))
 
 
 @pytest.mark.parametrize("how", ["command", "variable"])
@@ -73,14 +72,25 @@ def test_it_is_off_in_every_work_tree_of_one_repository_and_in_no_other(start, p
     assert "warning" not in server.think()
 
 
+def test_it_follows_a_move_and_a_clone_but_not_a_path(start, project, tmp_path):
+    first = make_repository(tmp_path / "first")
+    output("off", cwd=first)
+    git(tmp_path, "clone", first, "clone")
+    assert "off here" in start(cwd=tmp_path / "clone").think()["warning"]
+    first.rename(tmp_path / "moved")
+    assert "off here" in start(cwd=tmp_path / "moved").think()["warning"]
+    assert "off here" in start("--project", "a-name", cwd=tmp_path / "moved").think()["warning"]
+    elsewhere = start("--storage-dir", tmp_path / "store", cwd=tmp_path / "moved")
+    assert "off here" in elsewhere.think()["warning"]
+    assert "warning" not in start(cwd=make_repository(first)).think()
+
+
 @pytest.mark.sqlite
-def test_it_stays_off_while_the_store_cannot_be_read(start, storage):
+def test_it_stays_off_beside_a_store_that_cannot_be_read(start, storage):
     output("off")
-    server = start()
-    server.think()
-    (storage / "damaged").write_bytes(b"no database" * 1000)
-    (storage / "damaged").replace(storage / "thinkserver.db")
-    assert "off here" in server.think(SECRET)["warning"]
+    (storage / "thinkserver.db").write_bytes(b"no database" * 1000)
+    assert "off here" in start().think(SECRET)["warning"]
+    assert not list(storage.glob("*spare*"))
 
 
 @pytest.mark.sqlite

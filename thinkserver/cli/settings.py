@@ -20,6 +20,7 @@ from thinkserver.thinking.projects.locating import (
     project_around,
     work_tree_around,
 )
+from thinkserver.thinking.projects.off_switch import OffSwitch
 from thinkserver.toolsets.options import (
     DEFAULT_MAX_BYTES,
     DEFAULT_MAX_LINES,
@@ -100,7 +101,8 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         storage_dir=None if memory else storage_dir,
         store=store,
         follows_choice=not is_store_given and login is None,
-        off=choose("off", _switch, False, env("THINKSERVER_OFF")) or (False if login else None),
+        off=choose("off", _switch, False, env("THINKSERVER_OFF")),
+        off_switch=None if login else _off_switch(sources.chosen["storage_dir"]),
         serves_file_tools=login is None,
         window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
@@ -129,6 +131,12 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         login,
         sources.unexpanded_project,
     )
+
+
+def _off_switch(storage_dir: Offer) -> OffSwitch:
+    """Every server looks in the default folder too, so that one `off` holds for all hosts."""
+    folders = Path(os.path.expanduser(DEFAULT_STORAGE_DIR)), storage_dir.value  # noqa: PTH111
+    return OffSwitch(*(reversed(folders) if storage_dir.source == "flag" else folders))
 
 
 def _login(arguments: Namespace) -> Login | None:

@@ -87,7 +87,7 @@ class ChosenStores(Protocol):
     on_open: Callable[["Journal"], None]
 
     def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> "Journal | None":
-        """None if nothing was chosen. Unless `anew`, it is taken to be the same repository."""
+        """None if nothing was chosen. Unless `anew`, the last answer on its store holds."""
 
     def close(self) -> None: ...
 

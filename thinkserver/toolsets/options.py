@@ -10,6 +10,7 @@ from thinkserver.hosts.names import TOOLS
 from thinkserver.store_url import check_store_url
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.off_switch import OffSwitch
 
 TOOL_NAMES = {
     "core": TOOLS,
@@ -49,8 +50,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""
     follows_choice: bool = False
     """A repository has the shared store that was chosen for it, as `storage_dir` remembers."""
-    off: bool | None = False
-    """None leaves it to each repository's switch, which `storage_dir` remembers."""
+    off: bool = False
+    """For this run, and in every repository."""
+    off_switch: OffSwitch | None = None
+    """None where one person's word does not count: in an app, or with logins."""
     window: int = DEFAULT_WINDOW
     guard: GuardMode = "redact"
     files_root: Path | None = None

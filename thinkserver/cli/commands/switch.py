@@ -2,28 +2,27 @@
 
 from argparse import Namespace
 
-from msgspec.structs import replace
-
-from thinkserver import app
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
 
 
 def run_switch(arguments: Namespace, settings: Settings) -> int:
-    off, project = arguments.command == "off", settings.options.project
-    if off and project.folder and not project.folder.is_dir():
+    switch, project = settings.options.off_switch, settings.options.project
+    assert switch is not None  # which only a login takes away, and that needs --http
+    if arguments.command == "on":
+        switch.turn_on(project)
+        if settings.options.off or switch.is_off(project):
+            why = "THINKSERVER_OFF is set" if settings.options.off else "this repository is off"
+            say(f"thinkserver is still off here, since {why}.")
+            return 1
+        report(f"thinkserver is on in {project.name}.")
+        return 0
+    if project.folder and not project.folder.is_dir():
         raise UsageError(f"--project: {project.name} is not a folder")
-    own = replace(settings.options, store=None, follows_choice=False)
-    with command_journal(settings._replace(options=own)) as journal:
-        is_new = app.switch(journal, off=off)
-    state = (
-        f"thinkserver is {'now' if is_new else 'already'} {arguments.command} in {project.name}."
+    switch.turn_off(project)
+    report(
+        f"thinkserver is off in {project.name}. Nothing is stored or recalled there until"
+        " `thinkserver on`. Nothing was erased."
     )
-    if off:
-        state += " Nothing is stored or recalled there until `thinkserver on`. Nothing was erased."
-    report(state)
-    if settings.options.off and not off:
-        say("THINKSERVER_OFF is set, which keeps it off in whatever is started from this shell.")
     return 0

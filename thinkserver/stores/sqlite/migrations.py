@@ -85,7 +85,6 @@ _FORMAT_3 = (
     "ALTER TABLE thoughts ADD COLUMN author TEXT",
     """CREATE TABLE repositories (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
-        off INTEGER NOT NULL DEFAULT 0,  -- nothing is stored or recalled
         store TEXT  -- the URL of the shared store that was chosen for it
     )""",
     """CREATE TABLE checkouts (  -- each way in which a repository has been seen

@@ -90,8 +90,8 @@ class SqliteReader:
         return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
 
     def choices(self) -> dict[int, Choice]:
-        query = "SELECT id, store, off FROM repositories WHERE store IS NOT NULL OR off"
-        return {key: Choice(store, bool(off)) for key, store, off in self.db.execute(query)}
+        found = self.db.execute("SELECT id, store FROM repositories WHERE store IS NOT NULL")
+        return {key: Choice(store) for key, store in found}
 
     def projects(self) -> dict[str, int]:
         query = (

@@ -126,8 +126,8 @@ class SqliteWriter(SqliteReader):
 
     def save_choice(self, repository: int, choice: Choice) -> None:
         self.db.execute(COUNT_CHANGE)
-        update = "UPDATE repositories SET store = ?, off = ? WHERE id = ?"
-        self.db.execute(update, (choice.store, choice.off, repository))
+        update = "UPDATE repositories SET store = ? WHERE id = ?"
+        self.db.execute(update, (choice.store, repository))
 
     def save_checkout(self, checkout: Checkout) -> None:
         self.db.execute(

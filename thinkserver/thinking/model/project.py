@@ -18,8 +18,6 @@ class Choice(msgspec.Struct, frozen=True):
 
     store: str | None = None
     """The URL of the shared store that serves it, with no password."""
-    off: bool = False
-    """Nothing is stored or recalled in it."""
 
 
 class Checkout(msgspec.Struct, frozen=True):

@@ -7,7 +7,7 @@ a path, not a folder's name, and not a common history.
 
 A clone that gets its first origin brings its sessions along to the other clones. One whose origin
 is changed still reads what it read before, but records in the new origin's repository, so the two
-origins' other clones stay apart. The choice of a store goes by where a checkout records, too.
+origins' other clones stay apart. What the person chose goes by where a checkout records, too.
 """
 
 from pathlib import Path
@@ -55,22 +55,15 @@ def register(writer: Writer, here: Checkout) -> int:
 
 
 def choice_of(reader: Reader, here: Checkout) -> Choice:
-    """A store is for one origin. But a clone that is off stays so when its origin is changed."""
-    if not (choices := reader.choices()):
-        return Choice()
-    stores = (choices[key].store for key in _recorded_in(reader, here) if key in choices)
-    is_off = any(choices[key].off for key in repository_of(reader, here) if key in choices)
-    return Choice(next(filter(None, stores), None), is_off)
+    choices = reader.choices()
+    keys = _recorded_in(reader, here) if choices else ()
+    return next((choices[key] for key in keys if key in choices), Choice())
 
 
 def choose(writer: Writer, here: Checkout, choice: Choice) -> None:
     register(writer, here)
-    before, own = writer.choices(), _recorded_in(writer, here)
-    is_switched = choice.off != choice_of(writer, here).off
-    for key in repository_of(writer, here):
-        was = before.get(key, Choice())
-        off = choice.off if is_switched else was.off
-        writer.save_choice(key, Choice(choice.store if key in own else was.store, off))
+    for key in _recorded_in(writer, here):
+        writer.save_choice(key, choice)
 
 
 def checkout_of(reader: Reader, session: Session) -> Checkout:
