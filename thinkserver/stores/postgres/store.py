@@ -68,9 +68,12 @@ class PostgresStore:
         with suppress(StoreError), self._database.untouched(DEFAULT_DEADLINE) as db:
             ((version, read_only, size),) = db.all(
                 "SELECT split_part(current_setting('server_version'), ' ', 1),"
-                " current_setting('transaction_read_only')::boolean,"
+                " current_setting('transaction_read_only')::boolean"
+                " OR EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace(%s)"
+                " AND relkind = 'r' AND NOT has_table_privilege(oid, 'INSERT')),"
                 " (SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
                 " WHERE relkind = 'r' AND relnamespace = to_regnamespace(%s))",
+                migrations.SCHEMA,
                 migrations.SCHEMA,
             )
             facts = size is not None, not read_only, int(size or 0)
@@ -78,9 +81,9 @@ class PostgresStore:
         return StoreStatus("PostgreSQL", self._location, migrations.FORMAT, False, False)
 
     def verify(self, deadline: Deadline) -> None:
-        with self.write(deadline) as writer:
-            writer.db.silence = LONG_WORK_SECONDS
-            torn = writer.db.one(
+        with self._database.reading(deadline) as db:
+            db.silence = LONG_WORK_SECONDS
+            torn = db.one(
                 "SELECT count(*) FROM sessions s"
                 " WHERE last <> (SELECT count(*) FROM thoughts WHERE session = s.id)"
             )
