@@ -98,3 +98,28 @@ def test_the_variable_leaves_no_file(start, storage):
     start(env={"THINKSERVER_OFF": "1"}).decide("export", PROBLEM, DECISION)
     assert prompt(PROMPT, env={"THINKSERVER_OFF": "1"}) is None
     assert not storage.exists()
+
+
+@pytest.mark.sqlite
+def test_doctor_says_so(project):
+    assert "note  off" not in output("doctor")
+    assert "here. Unset THINKSERVER_OFF" in output("doctor", env={"THINKSERVER_OFF": "1"})
+    output("off")
+    assert "here. Run: thinkserver on" in output("doctor")
+
+
+@pytest.mark.sqlite
+def test_it_does_not_claim_to_stop_a_server_at_a_url(project):
+    output("setup", "claude-code", "--yes", "--url", "https://think.example/mcp/app")
+    done = run("off")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "--url https://think.example/mcp/app --remove" in done.stderr
+
+
+@pytest.mark.sqlite
+def test_codex_is_told_to_pass_the_variable_on_beside_the_users_own(project, home):
+    output("setup", "codex", "--yes")
+    config = home / ".codex/config.toml"
+    config.write_text(config.read_text().replace('["THINKSERVER_OFF"]', '["PGPASSFILE"]'))
+    output("setup", "codex", "--yes")
+    assert '["PGPASSFILE", "THINKSERVER_OFF"]' in config.read_text()

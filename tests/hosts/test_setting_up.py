@@ -179,6 +179,7 @@ KEY = "1"
     path = write(home / ".codex/config.toml", TOML + entry + rest)
     assert "/hooks" in setup("codex", "--guard", "off")
     assert load(path)["mcp_servers"]["thinkserver"] == {
+        "env_vars": ["THINKSERVER_OFF"],
         "command": COMMAND,
         "args": ["--project", "a]", "--guard", "off"],
         "startup_timeout_sec": 5,

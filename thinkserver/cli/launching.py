@@ -67,7 +67,7 @@ def cautions(arguments: Namespace, settings: Settings, *former_stores: str) -> I
             " repository. Unset it, and choose for each one with `setup --store`."
         )
     for name, offer in settings.chosen.items():
-        if name != "store" and offer.name.startswith(("THINKSERVER_", "MCP_")):
+        if name not in ("store", "off") and offer.name.startswith(("THINKSERVER_", "MCP_")):
             yield f"A host may not pass {offer.name} on. Give {_flag(name)} to be sure of it."
 
 

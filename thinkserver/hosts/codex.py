@@ -24,6 +24,8 @@ class Codex(Host):
     title = "Codex"
     next_step = "Restart it, and trust the hooks under /hooks: it runs none until you do."
     servers_key = "mcp_servers"
+    # Its servers get only a few variables, and those that are named here.
+    entry_extras: Mapping[str, list[str]] = {"env_vars": ["THINKSERVER_OFF"]}
     events: Mapping[Trigger, str] = {
         "start": "SessionStart",
         "prompt": "UserPromptSubmit",

@@ -89,7 +89,7 @@ class Host(ABC):
 
     entry_name = ENTRY_NAME
     servers_key = "mcpServers"
-    entry_extras: Mapping[str, str] = {}
+    entry_extras: Mapping[str, Any] = {}
 
     @abstractmethod
     def entry_file(self) -> Path: ...

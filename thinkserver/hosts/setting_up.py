@@ -6,7 +6,7 @@ by its name, a hook by what it runs, and a rule by its tool. Everything else is 
 
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
@@ -178,9 +178,7 @@ class Setup:
         elif self._wanted.server:
             fresh = self._host.entry(self._wanted.server)
             command = {key: fresh[key] for key in ("command", "args") if fresh[key] or key in entry}
-            draft.put(
-                place, (fresh if not entry else {**self._host.entry_extras, **entry}) | command
-            )
+            draft.put(place, _with_extras(entry or fresh, self._host.entry_extras) | command)
             if STORE_VARIABLE in table(entry, "env"):  # it would hold for every repository
                 draft.put((*place, "env", STORE_VARIABLE), None)
         elif entry:
@@ -258,6 +256,15 @@ def set_rules(draft: Draft, place: Place, naming: Host, tools: tuple[str, ...]) 
     after += [rule for rule in wanted if rule not in before]
     if after != before:
         draft.put(place, after)
+
+
+def _with_extras(entry: Document, extras: Mapping[str, Any]) -> Document:
+    """The user's values stay, and a list of theirs gets what it lacks."""
+    merged = dict(entry)
+    for key, ours in extras.items():
+        if (theirs := merged.setdefault(key, ours)) != ours and isinstance(theirs, list):
+            merged[key] = theirs + [it for it in listed(ours) if it not in theirs]
+    return merged
 
 
 @contextmanager

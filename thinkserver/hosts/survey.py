@@ -31,8 +31,10 @@ _THINKING_SERVER = re.compile(r"sequential[-_ ]?think|thinkserver|^think(ing)?$"
 class Survey:
     """A file of the user's that cannot be read counts as empty, and is named in `unreadable`."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, folder: Path | None = None) -> None:
+        """What applies in `folder`, by default the working directory."""
         self._host = host
+        self._folder = folder
         self._read = cache(self._read_anew)
         self._errors: dict[Path, SettingsError] = {}
 
@@ -43,7 +45,7 @@ class Survey:
 
     @cached_property
     def here(self) -> Here:
-        folder = working_directory().resolve()
+        folder = self._folder or working_directory().resolve()
         project = project_around(folder)
         root = project.folder or folder
         folders = [it for it in (*reversed(folder.parents), folder) if it.is_relative_to(root)]

@@ -57,6 +57,8 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     report(f"Python {sys.version.split()[0]}, {status.engine}")
     report("")
     chosen = dict(settings.chosen)
+    if journal.is_off and not settings.options.off:
+        chosen["off"] = Offer(True, "command", "thinkserver off")
     if journal.shared and settings.options.follows_choice:
         chosen["store"] = Offer(status.location, "setup", "chosen for this repository")
     for name, offer in chosen.items():
@@ -82,6 +84,9 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
         except _CheckError as error:
             report(f"FAIL  {name}: {error}")
             failures += 1
+    if journal.is_off:
+        remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
+        report(f"note  off: nothing is stored or recalled here. {remedy}")
     for verdict, subject, text in host_checks.findings():
         report(f"{verdict:<6}{subject}: {text}")
         failures += verdict == "FAIL"

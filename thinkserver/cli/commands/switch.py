@@ -5,6 +5,11 @@ from argparse import Namespace
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
+from thinkserver.hosts import shell
+from thinkserver.hosts.claude_remote import RemoteClaudeCode
+from thinkserver.hosts.host import text_at
+from thinkserver.hosts.survey import Survey
+from thinkserver.thinking.model.project import Project
 
 
 def run_switch(arguments: Namespace, settings: Settings) -> int:
@@ -21,8 +26,23 @@ def run_switch(arguments: Namespace, settings: Settings) -> int:
     if project.folder and not project.folder.is_dir():
         raise UsageError(f"--project: {project.name} is not a folder")
     switch.turn_off(project)
+    if url := _url_set_up_in(project):
+        removal = shell.join(["thinkserver", "setup", "claude-code", "--url", url, "--remove"])
+        say(
+            f"thinkserver is off on this machine, but Claude Code still thinks at {url} here."
+            f" To stop that too, run: {removal}"
+        )
+        return 1
     report(
         f"thinkserver is off in {project.name}. Nothing is stored or recalled there until"
         " `thinkserver on`. Nothing was erased."
     )
     return 0
+
+
+def _url_set_up_in(project: Project) -> str:
+    """The host talks to such a server itself, so no switch of ours is in its way."""
+    if project.folder is None:
+        return ""
+    host = RemoteClaudeCode(project.folder)
+    return text_at(Survey(host, project.folder).servers(), host.entry_name, "url")
