@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from conformance.interop import official
-from conformance.interop.hosts import over_http, scenarios
+from conformance.interop.hosts import harmless, over_http, scenarios
 
 _GROUPS = {
     "official": official.checks,
@@ -14,6 +14,7 @@ _GROUPS = {
     "codex": scenarios.codex,
     "copilot": scenarios.copilot,
     "gemini": scenarios.gemini,
+    "harmless": harmless.checks,
     "bundle": scenarios.bundle,
 }
 

@@ -108,6 +108,19 @@ def _worktree_sees_the_decision(user: ScratchUser) -> None:
     assert "ZEBRA-17" in request, "the search found nothing"
 
 
+def _off_for_one_run(user: ScratchUser) -> None:
+    """A host need not pass a variable on to its servers."""
+    before = user.sessions()
+    user.environment["THINKSERVER_OFF"] = "1"
+    try:
+        request = user.ask(_RELATED, script=_steps("Off the record"))
+    finally:
+        del user.environment["THINKSERVER_OFF"]
+    assert user.sessions() == before, "the thought was stored"
+    assert "Recording is off here" in request, "the tool did not answer"
+    assert _DECISION not in request, "a decision was recalled"
+
+
 def _recording_tool_is_visible(user: ClaudeCodeUser) -> None:
     user.ask("Hello")
     visible = [tool["name"] for tool in user.requests[0]["tools"] if not tool.get("defer_loading")]
@@ -317,6 +330,7 @@ def _in_every_host(user: ScratchUser) -> Iterator[Check]:
     yield "a prompt gets the related line once", partial(_prompt_gets_the_related_line_once, user)
     yield "a worktree sees the main checkout's decision", partial(_worktree_sees_the_decision, user)
     yield "a read and an edit bring their decisions", partial(_code_brings_its_decision, user)
+    yield "THINKSERVER_OFF holds for one run", partial(_off_for_one_run, user)
 
 
 def _in_claude_code(user: ClaudeCodeUser) -> Iterator[Check]:
