@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.needs import need
+from tests.needs import lack, need
 from tests.support import ROOT, Host, make_empty_repository
 from tests.team.postgres import scratch_server
 
@@ -41,9 +41,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("engine", engines, indirect=True)
 
 
-def pytest_runtest_setup(item):
-    for marker in item.iter_markers("needs"):
-        need(*marker.args)
+def pytest_itemcollected(item):
+    for marker in list(item.iter_markers("needs")):
+        if reason := lack(*marker.args):
+            item.add_marker(pytest.mark.skip(reason))
 
 
 @pytest.fixture(autouse=True)

@@ -57,7 +57,12 @@ def has(name):
     return bool(_NEEDS[name][1]())
 
 
+def lack(*names):
+    """The reason to skip, if there is one."""
+    return next((f"needs {_NEEDS[name][0]}" for name in names if not has(name)), None)
+
+
 def need(*names):
-    for name in names:
-        if not has(name):
-            pytest.skip(f"needs {_NEEDS[name][0]}", allow_module_level=True)
+    __tracebackhide__ = True  # so that the report names the caller
+    if reason := lack(*names):
+        pytest.skip(reason, allow_module_level=True)
