@@ -45,8 +45,8 @@ _NEEDS = {
     "limits": ("Linux's limits on a process", lambda: sys.platform == "linux"),
     "strace": ("strace, and leave to trace a process", lambda: _runs("strace", "true")),
     "mounts": ("a mount namespace", lambda: _runs("unshare", "--map-root-user", "--mount", "true")),
-    "pydantic": (
-        "pydantic, which does not load in Wine 8",
+    "rust": (
+        "the Rust extensions of pydantic and mypy, which do not load in Wine 8",
         lambda: _is_posix() or _runs(sys.executable, "-c", "import pydantic_core"),
     ),
 }

@@ -8,6 +8,7 @@ from tests.support import ROOT
 
 
 @pytest.mark.timeout(600)  # with no cache, it reads every library that the examples import
+@pytest.mark.needs("rust")
 def test_strict_mypy_accepts_the_manuals_examples(tmp_path):
     page = (ROOT / "docs/embedding.md").read_text("utf-8")
     examples = []

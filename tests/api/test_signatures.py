@@ -23,7 +23,7 @@ from tests.needs import need
 from tests.support import message, meta
 from thinkserver import Context
 
-need("pydantic")
+need("rust")
 import pydantic  # noqa: E402
 
 

@@ -9,7 +9,7 @@ from conformance.harness.protocol import MODERN
 from tests.harness.support import examine, outcome_of
 
 
-@pytest.mark.needs("pydantic")
+@pytest.mark.needs("rust")
 def test_a_prompt_may_raise_for_an_argument_that_the_harness_made_up(monkeypatch):
     # The SDK's installed bytecode saves most of a start.
     monkeypatch.delenv("PYTHONPYCACHEPREFIX")

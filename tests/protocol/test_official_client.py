@@ -7,7 +7,7 @@ from conformance.interop.serving import http_server
 from tests.needs import need
 from tests.support import COMMAND, HANDSHAKE, MODERN, step
 
-need("pydantic")
+need("rust")
 from mcp import Client, StdioServerParameters  # noqa: E402
 
 

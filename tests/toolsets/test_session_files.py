@@ -92,6 +92,7 @@ def test_a_bad_file_is_explained_unquoted_and_changes_nothing(host, project, con
     assert texts(host) == ["Before"]
 
 
+@pytest.mark.needs("git")
 def test_export_makes_folders_and_reports_overwriting(host, project, by):
     receipts = [host.data("export_session", file_path="a/b/s.json")["receipt"] for _ in range(2)]
     assert [each["overwroteExistingFile"] for each in receipts] == [False, True]

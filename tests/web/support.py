@@ -54,7 +54,8 @@ def links(page, kind=None, *, whole=False):
 
     Unless `whole`, a project that is a folder is left out of the address.
     """
-    page = page if whole else re.sub(r'project=/[^&"]*&amp;|\?project=/[^&"]*(?=")', "", page)
+    folder = 'project=(?:/|[A-Z]%3A)[^&"]*'
+    page = page if whole else re.sub(rf'{folder}&amp;|\?{folder}(?=")', "", page)
     found = re.findall(r"<a ([^>]*)>(.*?)</a>", page)
     return [
         (

@@ -23,6 +23,7 @@ def test_the_home_page_lists_decisions_newest_first(host, ui):
     assert "Replaced by Stale rates" in cache
 
 
+@pytest.mark.needs("git")
 def test_filters_narrow_the_list_and_a_search(host, ui, project):
     viewer = ui()
     expected = {

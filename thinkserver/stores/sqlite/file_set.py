@@ -7,9 +7,10 @@ together, and whoever opens the store first removes a log that belongs to anothe
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from thinkserver.birth_time import birth_time
@@ -28,6 +29,7 @@ class FileSet:
         self._file = str(path)
         self._followed = -1
         self._log = self._log_index = self._note = ""
+        self._pairing = threading.Lock()  # threads queue here, and do not poll the note's lock
 
     def look(self) -> tuple[Identity, int]:
         """What is there now, and the size of the log. Every transaction begins with this."""
@@ -53,9 +55,7 @@ class FileSet:
     @contextmanager
     def pairing(self, disowned_log: int = 0) -> Iterator[None]:
         """`look`, then open the file inside this. Raises BlockingIOError while another does."""
-        note = os.open(self._note, os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            _lock(note)
+        with self._locked_note() as note:
             noted = os.read(note, _NOTE_BYTES).split()
             if self._is_foreign(noted, disowned_log):
                 remove(Path(self._log), Path(self._log_index))
@@ -65,8 +65,17 @@ class FileSet:
                     os.lseek(note, 0, os.SEEK_SET)
                     os.write(note, b" ".join([*now, b"%d" % time.time_ns()]).ljust(_NOTE_BYTES))
                     os.fsync(note)  # the log will outlast a power cut, and so must this
-        finally:
-            os.close(note)
+
+    @contextmanager
+    def _locked_note(self) -> Iterator[int]:
+        if not self._pairing.acquire(timeout=0.05):
+            raise BlockingIOError
+        with ExitStack() as held:
+            held.callback(self._pairing.release)
+            note = os.open(self._note, os.O_CREAT | os.O_RDWR, 0o600)
+            held.callback(os.close, note)
+            _lock(note)
+            yield note
 
     def _is_foreign(self, noted: list[bytes], disowned_log: int) -> bool:
         file, log, now = _stat(self._file), _stat(self._log), self._inodes()
