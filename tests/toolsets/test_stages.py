@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -142,7 +143,7 @@ def test_no_content_appears_in_a_status_a_receipt_or_a_log(start, engine):
     log = host.stop()
     assert "tools/call" in log
     assert "SECRET" not in f"{receipts}{status}{log}"
-    folder = "~/.mcp_sequential_thinking" if engine == "sqlite" else None
+    folder = f"~{os.sep}.mcp_sequential_thinking" if engine == "sqlite" else None
     assert (status["storageDir"], status["writable"]) == (folder, True)
 
 
@@ -180,19 +181,19 @@ def test_each_setting_takes_its_first_source(start, home, project):
         return [(found[key], source) for key, source in found["sources"].items()], host.stop()
 
     assert config() == (
-        [("~/.mcp_sequential_thinking", "default"), (51200, "default"), (2000, "default")],
+        [(f"~{os.sep}.mcp_sequential_thinking", "default"), (51200, "default"), (2000, "default")],
         "",
     )
     write(home / ".pi/agent/settings.json", storageDir="~/global", maxBytes=9001, maxLines=901)
     write(project / ".pi/settings.json", storageDir=None, maxBytes=9002)
     assert config()[0] == [
-        ("~/global", "global_settings"),
+        (f"~{os.sep}global", "global_settings"),
         (9002, "project_settings"),
         (901, "global_settings"),
     ]
     env = {"MCP_STORAGE_DIR": "~/env", "SEQ_THINK_MAX_BYTES": "9003", "SEQ_THINK_MAX_LINES": "x"}
     values, log = config("--seq-think-storage-dir=~/flag", **env)
-    assert values == [("~/flag", "flag"), (9003, "env"), (901, "global_settings")]
+    assert values == [(f"~{os.sep}flag", "flag"), (9003, "env"), (901, "global_settings")]
     assert "SEQ_THINK_MAX_LINES is ignored" in log
     (project / "a.json").write_text('{"maxLines": 111}')
     write(project / "b.json", maxLines=222)
