@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+_GIT, _SSH = shutil.which("git"), shutil.which("ssh")  # before any test changes the PATH
+
 
 def _is_posix():
     return os.name == "posix"
@@ -30,8 +32,8 @@ def _can_link():
 
 
 _NEEDS = {
-    "git": ("git", lambda: shutil.which("git")),
-    "ssh": ("ssh", lambda: shutil.which("ssh")),
+    "git": ("git", lambda: _GIT),
+    "ssh": ("ssh", lambda: _SSH),
     "sh": ("a POSIX shell", _is_posix),
     "signals": ("POSIX signals", _is_posix),
     "modes": ("file modes", _is_posix),

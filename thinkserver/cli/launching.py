@@ -17,8 +17,10 @@ _NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
 def executable() -> list[str]:
     """An absolute path, because a desktop application does not have the shell's PATH."""
     name = "thinkserver.exe" if sys.platform == "win32" else "thinkserver"
-    for script in (Path(sys.argv[0]).absolute(), Path(sysconfig.get_path("scripts"), name)):
-        if script.name == name and script.is_file():
+    started = Path(sys.argv[0]).absolute()  # on Windows a launcher takes ".exe" off it
+    own_folder = [started.parent] if started.stem == "thinkserver" else []
+    for folder in (*own_folder, Path(sysconfig.get_path("scripts"))):
+        if (script := folder / name).is_file():
             return [str(script)]
     return [sys.executable, "-m", "thinkserver"]
 

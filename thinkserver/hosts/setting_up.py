@@ -4,7 +4,6 @@ Adding, updating and removing are one operation, since removal wants nothing. Ou
 by its name, a hook by what it runs, and a rule by its tool. Everything else is left as it is.
 """
 
-import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from thinkserver.hosts.host import Document, Host, Trigger, listed, table
 from thinkserver.hosts.names import ENTRY_NAME, SET_UP_FOR, TOOLS
 from thinkserver.hosts.settings_files import SettingsError, SettingsFile
 from thinkserver.store_url import STORE_VARIABLE
+from thinkserver.thinking.projects import programs
 
 _COMMAND_TIMEOUT_SECONDS = 60
 _ATTEMPTS = 20
@@ -241,11 +241,9 @@ class Setup:
         if bool(old) == bool(new) or not replacing.is_own(path):
             return None
         command = self._host.adding_command(new) if new else self._host.removing_command()
-        program = command and shutil.which(command[0])
-        # Windows runs a batch file through cmd, which would read the arguments as its own syntax.
-        if not command or not program or program.lower().endswith((".cmd", ".bat")):
+        if not command or not (program := programs.find(command[0])):
             return None
-        return [program, *command[1:]]
+        return [str(program), *command[1:]]
 
 
 def set_rules(draft: Draft, place: Place, naming: Host, tools: tuple[str, ...]) -> None:

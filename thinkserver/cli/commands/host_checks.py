@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from thinkserver.cli import arguments
@@ -21,6 +22,7 @@ from thinkserver.hosts.launchers import after_program, is_users_own, launcher_of
 from thinkserver.hosts.names import ENTRY_NAME
 from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import without_password
+from thinkserver.thinking.projects import programs
 
 Verdict = Literal["ok", "note", "FAIL"]
 
@@ -179,9 +181,12 @@ def _store_of(settings: Settings) -> tuple[object, ...] | None:
 
 def _try_running(command: list[str]) -> None:
     """With an event that asks for nothing, so that nothing is remembered as said."""
+    name, *rest = command
+    if not (program := name if Path(name).name != name else programs.find(name)):
+        raise UsageError(f"their command could not be run: {name} is not on the PATH")
     try:
         done = subprocess.run(
-            command, input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
+            [program, *rest], input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UsageError(f"their command could not be run: {error}") from None

@@ -79,6 +79,11 @@ def run(name: str, arguments: Sequence[str], folder: Path | None, share: float =
             limit.seconds_left -= time.monotonic() - began
 
 
+def find(name: str) -> Path | None:
+    """As `run` does. It is never a batch file, whose arguments cmd would read as its own syntax."""
+    return _find(name.removesuffix(".exe"), os.environ.get("PATH", os.defpath))[0]
+
+
 @lru_cache(maxsize=8)
 def _find(name: str, path: str) -> tuple[Path | None, str]:
     """Windows, and a relative entry of PATH, would find a program that came with the repository."""
