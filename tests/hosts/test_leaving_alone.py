@@ -14,6 +14,7 @@ from tests.support import COMMAND, run
 from thinkserver.hosts import replacing, settings_files
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.setting_up import Setup, Wanted
+from thinkserver.hosts.vscode import EditorsOwnList
 
 pytestmark = pytest.mark.sqlite
 
@@ -94,6 +95,8 @@ def test_what_the_last_release_wrote_is_updated_and_removed(second_release, home
     def documents():
         return {path: load(path) for path in files(home)}
 
+    if name == "vscode":  # whose entry stays in the editor's own list, once it is there
+        write(EditorsOwnList().entry_file(), {"servers": {"thinkserver": {"command": COMMAND}}})
     setup(name, "--project", "mine")
     fresh = documents()
     setup(name, "--remove")

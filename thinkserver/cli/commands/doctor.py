@@ -76,7 +76,8 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
         for revision in (MODERN, NEWEST_HANDSHAKE)
     }
     checks["store"] = partial(_check_store, journal)
-    checks["search"] = _check_search
+    if not journal.shared:
+        checks["search"] = _check_search
     failures = 0
     for name, check in checks.items():
         try:

@@ -34,7 +34,7 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
     wanted = _commits(root, arguments.since) if kind == COMMITS else _records(root, arguments.file)
     passed_over: dict[str, str] = {}
     with command_journal(settings) as journal:
-        before = journal.sessions(source=kind)
+        before = {session.key for session in journal.sessions(source=kind)}
         with progress() as show:
             show(f"Reading {noun}s")
             for changes in journal.follow(kind, wanted):
@@ -43,8 +43,9 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
         now = {session.key for session in journal.sessions(source=kind)}
     for name, cause in passed_over.items():
         say(f"Passed over {name}: {cause.rstrip('.')}.")
-    new = len(now - {session.key for session in before})
-    report(f"Following {counted(len(now), noun)}, {new:,} of them new.")
+    if gone := before - now:
+        say(f"No longer following {counted(len(gone), noun)}.")
+    report(f"Following {counted(len(now), noun)}, {len(now - before):,} of them new.")
     return 0
 
 

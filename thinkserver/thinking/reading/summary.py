@@ -111,7 +111,8 @@ def caveat(decision: Decision) -> list[str]:
 
 
 def surviving(lines: Surviving) -> str:
-    return f"Still standing: {lines.standing} of the {counted(lines.written, 'line')} that it wrote"
+    written = counted(lines.written, "line")
+    return f"Still standing: {lines.standing:,} of the {written} that it wrote"
 
 
 def origin_note(decision: Decision, home: str | None) -> list[str]:

@@ -49,7 +49,7 @@ _RUSSIAN = (
 )
 _LISTS = [frozenset(words.split(it.casefold())) for it in (_SPANISH, _GERMAN, _RUSSIAN)]
 # Chinese and Japanese have no spaces, so these are cut out. Japanese writes its own in hiragana.
-_UNSPACED = re.compile(
+_UNSPACED = (
     "为什么|什么|怎么样|怎么|如何|我们|你们|他们|这个|那个|这些|那些|这样|那样|这里|那里|一个|一下|一些"
     "|可以|可能|应该|需要|因为|所以|但是|如果|然后|还是|还有|或者|而且|已经|现在|没有|是否|不是|就是"
     "|时候|问题|看看|知道|觉得|继续|谢谢|关于"
@@ -68,7 +68,8 @@ GO_AHEAD = frozenset(words.document(_GO_AHEAD).split())
 
 def terms(text: str) -> dict[str, float]:
     """What is left of a text, with each term's weight in a query."""
-    found = words.split(_UNSPACED.sub(" ", _STOCK.sub(" ", text)))
+    text = _STOCK.sub(" ", text)
+    found = words.split(text if text.isascii() else re.sub(_UNSPACED, " ", text))
     skipped = set(words.FUNCTION_WORDS)
     present = {word.casefold() for word in found} - skipped
     for language in _LISTS:
