@@ -4,4 +4,4 @@ It shares no code with any server, so that one misreading of the specification c
 sides. `survey` learns what the server speaks, `runner` applies `checks`, and `reports` prints.
 """
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
