@@ -39,7 +39,7 @@ class Deadline(msgspec.Struct, frozen=True):
         """Long work calls this between its pieces. Raises `StoreError` once it should stop."""
         if self.cancelled():
             raise StoreError("the call was cancelled")
-        if time.monotonic() > self.ends_at:
+        if time.monotonic() >= self.ends_at:  # on Windows the clock stands still for 16 ms
             raise StoreError("the store took too long")
 
     def keep_waiting(self, since: float) -> None:
