@@ -42,7 +42,6 @@ _NEEDS = {
     "descriptors": ("descriptors that can be made non-blocking", _is_posix),
     "moving": ("a system that moves and removes what is open", _is_posix),
     "inodes": ("a system that gives a file's number again", _is_posix),
-    "any-name": ("a system that takes any character in a file's name", _is_posix),
     "links": ("symbolic links", _can_link),
     "limits": ("Linux's limits on a process", lambda: sys.platform == "linux"),
     "strace": ("strace, and leave to trace a process", lambda: _runs("strace", "true")),

@@ -215,6 +215,7 @@ def test_a_prompt_attaches_the_files_that_exist(moments, project):
     assert moments("BeforeAgent", "gemini", prompt=pasted)[0]["files"] == ("b c.md",)
 
 
+@pytest.mark.needs("links")
 def test_only_a_local_path_is_looked_for_on_the_disk(moments, project):
     (project / "link.py").symlink_to("a.py")
     used = {"tool_name": "Read", "tool_input": {"file_path": "link.py"}}

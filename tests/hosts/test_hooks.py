@@ -4,10 +4,11 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from tests.support import make_empty_repository, output, run
+from tests.support import COMMAND, make_empty_repository, output, run
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
 DECISION = "Upload the invoice export to the warehouse after the commit."
@@ -278,10 +279,10 @@ def test_the_last_releases_hooks_are_noted_replaced_and_removed(second_release, 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("bin/thinkserver", "moved/thinkserver", "could not be run"),
-        ("hook cursor", "hook cursor --nonsense", "--nonsense"),
-        ("hook cursor", "hook cursor --storage-dir /elsewhere", "another store"),
-        ("hook cursor", "hook cursor --memory", "another store"),
+        (Path(COMMAND).parent.name, "moved", "could not be run"),
+        ("; exit", " --nonsense; exit", "--nonsense"),
+        ("; exit", " --storage-dir /elsewhere; exit", "another store"),
+        ("; exit", " --memory; exit", "another store"),
     ],
 )
 def test_doctor_finds_a_hook_that_cannot_work(home, old, new, cause):

@@ -46,7 +46,8 @@ def test_claude_codes_settings_in_full(home):
     setup("claude-code")
     tools = ["sequentialthinking", "resume_thinking", "search_thoughts"]
     rules = [f"mcp__thinkserver__{tool}" for tool in tools]
-    command = shlex.join([COMMAND, "hook", "claude-code"]) + "; exit 0"
+    line = shlex.join([COMMAND, "hook", "claude-code"]) + "; exit 0"
+    command = COMMAND if sys.platform == "win32" else line  # there it runs with no shell
     settings = load(home / ".claude/settings.json")
     assert settings["permissions"] == {"allow": rules}
     assert [
@@ -70,22 +71,22 @@ def test_claude_codes_settings_in_full(home):
 )
 def test_it_shows_the_change_and_asks(home, answer, goes_ahead):
     done = run("setup", "cursor", stdin=answer)
-    assert f'+ mcpServers.thinkserver.command: "{COMMAND}"' in done.stdout
+    assert f"+ mcpServers.thinkserver.command: {json.dumps(COMMAND)}" in done.stdout
     assert "+ hooks.sessionStart" in done.stdout
     assert (done.returncode == 0, bool(files(home))) == (goes_ahead, goes_ahead)
 
 
 def test_new_flags_replace_the_old_in_place(home):
-    setup("claude-code", "--project", "old")
+    setup("claude-code", "--project", "elder")
     path = home / ".claude/settings.json"
     settings = load(path)
     settings["hooks"]["SessionStart"].append(THEIR_HOOK)
     settings["hooks"]["UserPromptSubmit"][0]["hooks"] += THEIR_HOOK["hooks"]
     write(path, settings)
-    assert '- mcpServers.thinkserver.args: ["--project", "old"]' in setup(
+    assert '- mcpServers.thinkserver.args: ["--project", "elder"]' in setup(
         "claude-code", "--project", "new"
     )
-    assert load(path) == json.loads(json.dumps(settings).replace("--project old", "--project new"))
+    assert load(path) == json.loads(json.dumps(settings).replace("elder", "new"))
 
 
 @pytest.mark.parametrize(
@@ -103,12 +104,13 @@ def test_only_hooks_and_rules_that_can_help_are_kept(home, flags, triggers, rule
 
 
 def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
-    entry = {"command": "/old/thinkserver", "env": {"MCP_STORAGE_DIR": "/notes", "KEY": "hunter2"}}
+    notes = str(home / "notes")
+    entry = {"command": "/old/thinkserver", "env": {"MCP_STORAGE_DIR": notes, "KEY": "hunter2"}}
     path = write(home / ".cursor/mcp.json", {"mcpServers": {"thinkserver": entry}})
     setup("cursor")
     assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
     handler, *_ = survey.Survey(HOSTS["cursor"]).our_handlers()
-    assert hook_command(handler)[-2:] == ["--storage-dir", "/notes"]
+    assert hook_command(handler)[-2:] == ["--storage-dir", notes]
     assert "hunter2" not in setup("cursor", "--remove")
 
 
@@ -120,8 +122,17 @@ def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
         '{\n  "cut": "\\ud83d"\n}\n',
     ],
 )
-def test_a_files_style_link_and_mode_are_kept(home, text):
-    real = write(home / "dotfiles/gemini.json", text)
+def test_a_files_style_is_kept(home, text):
+    path = write(home / ".gemini/settings.json", text)
+    setup("gemini")
+    assert "mcpServers" in load(path)
+    setup("gemini", "--remove")
+    assert path.read_bytes().decode() == text
+
+
+@pytest.mark.needs("links", "modes")
+def test_a_files_link_and_mode_are_kept(home):
+    real = write(home / "dotfiles/gemini.json", text := '{"a": 1}')
     real.chmod(0o640)
     link = home / ".gemini/settings.json"
     link.parent.mkdir()
@@ -187,7 +198,7 @@ KEY = "1"
     }
     assert "# why" in path.read_text()
     setup("codex", "--remove")
-    assert path.read_text() == TOML + rest
+    assert path.read_text("utf-8") == TOML + rest
 
 
 @pytest.mark.parametrize(
@@ -218,6 +229,7 @@ def test_the_hosts_folder_variable_is_honoured(home, name, variable, expected):
     assert set(files(home)) == {home / "elsewhere" / each for each in expected}
 
 
+@pytest.mark.needs("sh")
 def test_a_refusal_by_the_hosts_own_command_is_final(home, programs):
     write(programs / "claude", '#!/bin/sh\necho "Not allowed: $1 $2 $3 $4 $5" >&2; exit 1')
     (programs / "claude").chmod(0o755)
@@ -228,7 +240,7 @@ def test_a_refusal_by_the_hosts_own_command_is_final(home, programs):
 
 def test_other_thinking_servers_are_pointed_out(home, project):
     reference = {"command": "npx", "args": ["@modelcontextprotocol/server-sequential-thinking"]}
-    local = {str(project): {"mcpServers": {"mine": {"command": "/bin/thinkserver"}}}}
+    local = {project.as_posix(): {"mcpServers": {"mine": {"command": "/bin/thinkserver"}}}}
     servers = {"steps": reference, "thinkpad": THEIR_SERVER}
     write(home / ".claude.json", {"mcpServers": servers, "projects": local})
     write(project / ".mcp.json", {"mcpServers": {"sequential_thinking": {}}})

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support import git, listed, make_repository, output, run, step, stored_texts
+from thinkserver.hosts import shell
 
 pytestmark = pytest.mark.sqlite
 
@@ -97,7 +98,7 @@ def test_nothing_is_chosen_in_doubt_or_without_a_yes(home, project):
 def test_config_leaves_the_store_to_setup():
     done = run("config", "cursor", "--store", SECRET_URL, "--project", "team")
     assert json.loads(done.stdout)["mcpServers"]["thinkserver"]["args"] == []
-    assert f"thinkserver setup cursor --store {URL} --project team" in done.stderr
+    assert f"thinkserver setup cursor --store {shell.quoted([URL])} --project team" in done.stderr
 
 
 @pytest.mark.parametrize("place", ["args", "env", "hook"])
@@ -107,9 +108,7 @@ def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home
     sound, settings = json.loads(file.read_text()), json.loads(file.read_text())
     if place == "hook":
         (hook,) = settings["hooks"]["SessionStart"][0]["hooks"]
-        hook["command"] = hook["command"].replace(
-            "hook gemini", f"hook gemini --store={SECRET_URL}"
-        )
+        hook["command"] = hook["command"].replace("; exit", f" --store={SECRET_URL}; exit")
     else:
         leak = {"args": ["--store", SECRET_URL], "env": {"THINKSERVER_STORE": SECRET_URL}}
         settings["mcpServers"]["thinkserver"][place] = leak[place]

@@ -167,6 +167,7 @@ def test_what_a_rewind_abandoned_is_left_out(transcript):
     assert texts() == [["Kept", "Instead", "In parallel", "Compacted", "Last"]]
 
 
+@pytest.mark.needs("links")
 def test_a_file_that_cannot_be_read_is_named_and_the_rest_go_in(transcript):
     path = transcript("b", call(1, step("Kept")))
     path.with_name("a.jsonl").mkdir()

@@ -12,6 +12,7 @@ for a missing program and an unknown command."""
 
 _SIGN = r"\d>|[;&|<>()`#\n]"
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()`]+)+"""
+_BARE = re.compile(r"--[a-z-]+|[a-z][a-z0-9:/.-]*")
 _POWERSHELL_WORD = r"""(?:'[^']*')+|"[^"]*"|[^\s'";&|<>()]+"""
 
 
@@ -22,7 +23,12 @@ class Word(NamedTuple):
 
 
 def join(command: list[str]) -> str:
-    return "& " * (sys.platform == "win32") + quoted(command)
+    if sys.platform != "win32":
+        return quoted(command)
+    if not _BARE.fullmatch(command[0]):
+        return f"& {quoted(command)}"
+    # Advice is pasted into cmd too, which takes neither the sign nor the quotes.
+    return " ".join(word if _BARE.fullmatch(word) else quoted([word]) for word in command)
 
 
 def quoted(words: list[str]) -> str:
