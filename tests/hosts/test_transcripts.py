@@ -145,7 +145,7 @@ def test_what_is_broken_is_passed_over(transcript):
 def test_with_no_transcripts_it_says_where_it_looked(home, storage):
     done = run("import", "--from", "claude-code", env={"CLAUDE_CONFIG_DIR": str(home / "mine")})
     assert (done.returncode, storage.exists()) == (0, False)
-    assert f"{home}/mine/projects has no transcript" in done.stderr
+    assert f"{home / 'mine/projects'} has no transcript" in done.stderr
 
 
 def test_what_a_rewind_abandoned_is_left_out(transcript):

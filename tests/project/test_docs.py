@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import thinkserver
+from tests.needs import need
 from tests.support import ROOT, output
 from thinkserver.toolsets.options import TOOL_NAMES
 
@@ -51,6 +52,8 @@ def test_the_tool_reference_matches_the_structs(start, toolset):
 
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
 def test_each_embedding_example_prints_what_it_says(project, number):
+    if re.search("pydantic|fastapi", EXAMPLES[number]):
+        need("rust")
     done = subprocess.run([sys.executable, "-c", EXAMPLES[number]], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == re.findall("# prints: (.*)", EXAMPLES[number]) != []
@@ -108,6 +111,7 @@ def test_the_plugins_manifests_agree_and_its_tool_names_fit():
     assert len(f"mcp__plugin_{plugin['name']}_{server}__{longest}") <= 64
 
 
+@pytest.mark.needs("git")
 def test_the_readme_shows_what_the_demo_prints(home, tmp_path, monkeypatch):
     def undated(text):
         return re.sub(r"\d{4}-\d\d-\d\d", "DATE", text)

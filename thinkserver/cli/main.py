@@ -18,8 +18,9 @@ _KILLED_BY_SIGPIPE = 141
 
 def main(argv: list[str] | None = None) -> int:
     _open_missing_streams()
-    if isinstance(sys.stderr, TextIOWrapper):  # on Windows a pipe would get the locale's code page
-        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # on Windows a pipe would get the locale's code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)
     argv = sys.argv[1:] if argv is None else argv
