@@ -34,7 +34,8 @@ class FileSet:
     def look(self) -> tuple[Identity, int]:
         """What is there now, and the size of the log. Every transaction begins with this."""
         file = _stat(self._file)
-        if (inode := file.st_ino if file else 0) != self._followed:
+        # Windows gives a busy file the number 0, and some file systems give it to every file.
+        if (inode := (file.st_ino or max(self._followed, 1)) if file else 0) != self._followed:
             real = os.path.realpath(self._file)  # SQLite keeps the log beside a link's target
             self._log, self._log_index, self._note = f"{real}-wal", f"{real}-shm", f"{real}-set"
             self._followed = inode
