@@ -17,7 +17,7 @@ from statistics import median
 from typing import IO, NamedTuple
 
 from conformance.bench import measuring
-from conformance.client import Client, neutral_environment, tool_request
+from conformance.client import Client, neutral_environment
 from conformance.interop import node
 
 _STARTS = 3
@@ -145,11 +145,7 @@ def _insert(db: sqlite3.Connection, text: bytes) -> float:
 
 
 def _pipelined_rate(client: Client) -> float:
-    going_on = {"totalThoughts": 10**6, "nextThoughtNeeded": True}
-    opening, *chain = (
-        tool_request("sequentialthinking", step | going_on | {"thoughtNumber": number})
-        for number, step in enumerate(measuring.steps(_PIPELINED + 1), 1)
-    )
+    opening, *chain = measuring.one_problem(_PIPELINED + 1)
     measuring.round_trips(client, [opening])
     return measuring.pipelined_rate(client, chain)
 

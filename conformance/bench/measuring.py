@@ -45,6 +45,15 @@ def thought_requests(count: int, size: int = THOUGHT_BYTES, **more: object) -> l
     return [tool_request("sequentialthinking", step, index) for index, step in numbered]
 
 
+def one_problem(count: int, first: int = 1) -> list[bytes]:
+    """Steps of a problem that never concludes, from that number on."""
+    going_on = {"totalThoughts": 10**6, "nextThoughtNeeded": True}
+    return [
+        tool_request("sequentialthinking", step | going_on | {"thoughtNumber": number})
+        for number, step in enumerate(steps(count), first)
+    ]
+
+
 def git_repository(folder: Path) -> Path:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
     commit = [*identity, "-c", "commit.gpgsign=false", "commit", "--allow-empty", "-m", "Start"]

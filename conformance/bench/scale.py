@@ -131,9 +131,10 @@ def one_long_session(scratch: Path) -> None:
     for label, flags in (("on disk", ()), ("--memory", ("--memory",))):
         with _start(scratch / "long", *flags) as client:
             for length in range(_BLOCK, 100_001, _BLOCK):
-                measuring.pipelined_rate(client, thought_requests(_BLOCK, sessionId="long"))
+                steps = measuring.one_problem(_BLOCK, length - _BLOCK + 1)
+                measuring.pipelined_rate(client, steps[:-200])
+                record = median(round_trips(client, steps[-200:]))
                 if length in (_BLOCK, 100_000):
-                    record = median(round_trips(client, thought_requests(200, sessionId="long")))
                     resume = median(round_trips(client, [_QUERIES["Resume"]] * 21))
                     memory = measuring.peak_megabytes(client.process.pid)
                     figures = f"{record * 1e3:.2f}", f"{resume * 1e3:.2f}", f"{memory:.1f}"
