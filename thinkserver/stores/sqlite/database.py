@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -258,14 +258,8 @@ class Database:
         if not os.access(path, os.R_OK | os.W_OK):
             remedy = f"Fix its permissions, {migrations.OTHER_FOLDER}"
             raise UnusableStoreError("the store's file is read-only").advising(remedy)
-        opened = self.files.look()[0][0]
-        db = connect(path)
+        db, version = self._paired()
         try:
-            with self.files.pairing():
-                version = migrations.format_of(db)  # before anything that writes
-                db.execute("PRAGMA journal_mode = WAL")
-                db.execute("PRAGMA user_version")  # the first read makes the log
-                db.files = opened, self.files.look()[0][1]
             db.execute("PRAGMA synchronous = FULL")  # a commit is on the disk before its reply
             db.execute("PRAGMA fullfsync = ON")  # on macOS a plain sync stops at the drive's cache
             db.execute("PRAGMA wal_autocheckpoint = 0")
@@ -279,3 +273,22 @@ class Database:
             db.close()
             raise
         return db
+
+    def _paired(self) -> tuple[Connection, int]:
+        """With its format. A wrong idea of which file it has would later cost the live log."""
+        opened = self.files.look()[0][0]
+
+        def still_there() -> Identity:
+            if (now := self.files.look()[0])[0] != opened:
+                raise BlockingIOError  # another file has just taken its place, so begin again
+            return now
+
+        with self.files.pairing(), ExitStack() as undo:
+            db = undo.enter_context(closing(connect(self.files.path)))
+            still_there()  # before the first read, which takes whatever log there is
+            version = migrations.format_of(db)  # before anything that writes
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA user_version")  # the first read makes the log
+            db.files = still_there()
+            undo.pop_all()
+        return db, version
