@@ -53,9 +53,9 @@ def test_a_hosts_variable_is_passed_through(project):
 
 
 @pytest.mark.parametrize("toolsets", ["core", "planning", "stages"])
-def test_doctor_adds_nothing_and_says_where_settings_came_from(project, storage, toolsets):
+def test_doctor_adds_nothing_and_says_where_settings_came_from(project, storage, toolsets, engine):
     said = output("doctor", "--toolsets", toolsets, env={"MAX_HISTORY_SIZE": "7"})
-    assert said.count("\nok  ") == 4
+    assert said.count("\nok  ") == (3 if engine == "postgres" else 4)  # which needs no FTS5
     assert "7  (env: MAX_HISTORY_SIZE)" in said
     assert f"{toolsets}  (flag: --toolsets)" in said
     assert not storage.exists()
