@@ -38,6 +38,7 @@ class Copilot(Host):
         "delegation": "SubagentStart",
     }
     matchers: Mapping[Trigger, str] = {"work": "Read|Edit|Write|Bash"}
+    groups_handlers = False
     tool_separator = "-"
     fresh_sources = ("new", "startup")
     tells_of_compaction = False
@@ -60,11 +61,6 @@ class Copilot(Host):
 
     def tool_name(self, tool: str) -> str:
         return self.entry_name + self.tool_separator + tool
-
-    def hook(self, trigger: Trigger, command: list[str]) -> Document:
-        ours = "|".join(map(self.tool_name, TOOLS))
-        matcher = ours if trigger == "tool" else self.matchers.get(trigger)
-        return ({"matcher": matcher} if matcher else {}) | self.handler(command)
 
     def read_event(self, sent: Document) -> Event:
         event = super().read_event(sent)

@@ -24,6 +24,7 @@ class Cursor(Host):
         "work": "^(Read|Write)$",
         "failure": "^Shell$",
     }
+    groups_handlers = False
     project_file = ".cursor/mcp.json"
     hooks_preamble: Mapping[str, object] = {"version": 1}
     tool_separator = ":"
@@ -34,10 +35,6 @@ class Cursor(Host):
 
     def hooks_file(self) -> Path:
         return self.entry_file().with_name("hooks.json")
-
-    def hook(self, trigger: Trigger, command: list[str]) -> Document:
-        matcher = self.matchers.get(trigger)
-        return ({"matcher": matcher} if matcher else {}) | self.handler(command)
 
     def read_event(self, sent: Document) -> Event:
         """A user's hooks run in ~/.cursor, so the folder is the workspace's first root."""

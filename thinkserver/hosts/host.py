@@ -149,6 +149,8 @@ class Host(ABC):
     events: Mapping[Trigger, str] = {}
     """The host's name for each trigger that it supports."""
     matchers: Mapping[Trigger, str] = {}
+    groups_handlers = True
+    """Otherwise an item of an event's list is the handler itself."""
     hooks_preamble: Mapping[str, object] = {}
     """What a file of hooks must hold beside them."""
     allow_list: tuple[str, str] | None = None
@@ -178,9 +180,10 @@ class Host(ABC):
     def hook(self, trigger: Trigger, command: list[str]) -> Document:
         """One item of an event's list."""
         ours = "|".join(map(self.tool_name, TOOLS))
-        matcher = ours if trigger == "tool" else self.matchers.get(trigger)
-        group = {"hooks": [self.served_handler(trigger) or self.handler(command)]}
-        return {"matcher": matcher, **group} if matcher else group
+        matcher = self.matchers.get(trigger, ours if trigger == "tool" else None)
+        handler = self.served_handler(trigger) or self.handler(command)
+        item = {"hooks": [handler]} if self.groups_handlers else handler
+        return {"matcher": matcher, **item} if matcher else item
 
     def served_handler(self, trigger: Trigger) -> Document | None:
         """If the running server can answer this trigger, which spares a process."""
