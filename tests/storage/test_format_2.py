@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.storage.test_upgrade import decide_with_links
 from tests.support import CASES, listed, output, step
 from tests.team.postgres import scratch_server
 
@@ -65,13 +66,7 @@ def test_a_team_upgrades_while_the_release_itself_is_running(
     """test_upgrade.py does the same on SQLite."""
     monkeypatch.setenv("THINKSERVER_STORE", postgres.new_database())
     old = start("--toolsets", "all", command=second_release)
-    old.decide("a", "Which queue?", "Redis\0, for the walrus.")
-    old.decide("b", "Which queue now?", "SQS.", replaces="a")
-    old.decide("c", "And now?", "Kafka.", replaces="b")
-    old.decide("x", "Which cache?", "None.")
-    old.decide("y", "Which cache now?", "Memcached.", replaces="x")
-    old.data("clear_history", session_id="x")
-    old.decide("x", "Which font?", "Serif.")
+    decide_with_links(old, "Redis\0, for the walrus.")
     old.text("search_thoughts", query="walrus")
     exported = json.loads(subprocess.check_output([*second_release, "export", "a"]))
 

@@ -100,15 +100,20 @@ def test_an_old_server_that_still_runs_acknowledges_nothing_in_silence(
     assert holding(storage, "walrus") == []
 
 
-def test_links_that_were_names_become_links_that_stay(start, second_release):
-    old = start("--toolsets", "all", command=second_release)
-    old.decide("a", "Which queue?", "Redis.")
+def decide_with_links(old, first_conclusion):
+    """A chain of three, and a link to a name that another session has since taken."""
+    old.decide("a", "Which queue?", first_conclusion)
     old.decide("b", "Which queue now?", "SQS.", replaces="a")
     old.decide("c", "And now?", "Kafka.", replaces="b")
     old.decide("x", "Which cache?", "None.")
     old.decide("y", "Which cache now?", "Memcached.", replaces="x")
     old.data("clear_history", session_id="x")
     old.decide("x", "Which font?", "Serif.")
+
+
+def test_links_that_were_names_become_links_that_stay(start, second_release):
+    old = start("--toolsets", "all", command=second_release)
+    decide_with_links(old, "Redis.")
     old.think("A branch", sessionId="z")
     old.think(
         "No good", 2, sessionId="z", branchId="b", branchStatus="rejected", nextThoughtNeeded=False
