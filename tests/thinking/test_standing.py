@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import commit, listed, load, output, run
+from thinkserver.thinking.recording.writing import free_name
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
 
@@ -54,6 +55,23 @@ def test_two_problems_under_one_name_both_stay(start, restarts):
         "plan": ("Pick a queue.", "Use SQS."),
         "plan-2": ("Pick a layout.", "Use flexbox."),
     }
+
+
+def test_problems_under_one_name_are_numbered_in_order(host):
+    names = [
+        host.think(f"Problem {number}.", sessionId="plan", nextThoughtNeeded=False)["sessionId"]
+        for number in range(1, 11)
+    ]
+    assert names == ["plan", *(f"plan-{number}" for number in range(2, 11))]
+
+
+@pytest.mark.parametrize("erased", [(), (3,), (2,), (4096,), range(3, 5000, 2)])
+def test_a_free_name_takes_few_tries_however_many_are_taken(erased):
+    taken = {"plan", *(f"plan-{number}" for number in set(range(2, 5001)) - set(erased))}
+    tried = []
+    name = free_name("plan", "", lambda it: tried.append(it) or it in taken)
+    assert name in set(tried) - taken
+    assert len(tried) < 30
 
 
 def test_a_decision_stays_replaced_while_any_successor_stands(host):

@@ -107,10 +107,9 @@ def _free_name(edit: Edit, session: Session, author: str) -> str:
     is_their_default = session.name == Scope(edit.scope.project, author).stored_name(
         DEFAULT_SESSION
     )
-    names = writing.spare_names("shared" if is_their_default else session.name, "kept")
 
-    def is_free(name: str) -> bool:
+    def is_taken(name: str) -> bool:
         tails = edit.writer.tails(session.address._replace(name=name))
-        return all(tail.repository != session.repository for tail in tails)
+        return any(tail.repository == session.repository for tail in tails)
 
-    return next(filter(is_free, names))
+    return writing.free_name("shared" if is_their_default else session.name, "kept", is_taken)

@@ -8,7 +8,7 @@ from thinkserver.thinking.model.session import ANY_SOURCE, Address, Session
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import standing
-from thinkserver.thinking.recording.writing import Edit, spare_names
+from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.wording import quoted
 
 _COPIED = "copy:"
@@ -46,7 +46,7 @@ def set_aside(edit: Edit, session: Session) -> None:
 def restore(edit: Edit, session: Session) -> str:
     """Returns the name that it now has."""
     _check_is_own(edit.scope, session)
-    free = edit.free_address(session.project, spare_names(session.name, "restored"))
+    free = edit.free_address(session.project, session.name, "restored")
     now = edit.locked(session)
     if now is None or now.trashed_at is None:
         raise InvalidInputError(f"The session {quoted(session.name)} has just left the trash.")

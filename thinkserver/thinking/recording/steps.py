@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -101,7 +101,7 @@ def record(
     if address is None or tail is None:
         owner = None if address else connection.owner
         namesake = _namesake(edit, address) if address else None
-        address = address or edit.free_address(scope.project.name, _generated_names())
+        address = address or edit.free_address(scope.project.name, f"s-{os.urandom(4).hex()}")
         about = About(step.title, thought.author, head.commit, head.branch)
         tail = writing.begin(edit, address, about, owner=owner, conversation=scope.conversation)
     elif scope.conversation and step.by_numbers and place.chain:
@@ -202,8 +202,7 @@ def _place_by_name(edit: Edit, chains: Chains, name: str, thought: Thought) -> _
             session.conversation != edit.scope.conversation or _last_number(edit, session) > 1
         )
         if session.standing.concluded or (chain is None and is_anothers):
-            free = edit.free_address(address.project, writing.spare_names(name))
-            return _Place(free, asked_as=name)
+            return _Place(edit.free_address(address.project, name), asked_as=name)
     # After a restart, the model may still give the name that its problem could not have.
     is_lost = chain is None and _last_number(edit, session) != thought.number - 1
     if is_lost and (spare := _left_off_at(edit, thought.number - 1, spare_of=name)):
@@ -276,11 +275,6 @@ def _texts_before(edit: Edit, tail: Tail | None, step: Step) -> RecentTexts:
 def _namesake(edit: Edit, address: Address) -> str | None:
     alike = edit.sessions(project=address.project, folded_name=fold_name(address.name))
     return min(alike, key=lambda session: session.key).name if alike else None
-
-
-def _generated_names() -> Iterator[str]:
-    while True:
-        yield f"s-{os.urandom(4).hex()}"
 
 
 def _last_number(edit: Edit, session: Session) -> int:

@@ -1,7 +1,8 @@
 """The one path that writes thoughts, whether a tool, a person, a file or a copy brings them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 
@@ -55,8 +56,8 @@ class Edit(Lookup):
         (session,) = self.writer.sessions(SessionQuery(keys=[tail.key]))
         return session
 
-    def free_address(self, project: str, names: Iterator[str]) -> Address:
-        return next(it for name in names if not self.tail(it := Address(project, name)))
+    def free_address(self, project: str, name: str, mark: str = "") -> Address:
+        return Address(project, free_name(name, mark, lambda it: self.tail(Address(project, it))))
 
     @cached_property
     def own_repository(self) -> int:
@@ -117,11 +118,22 @@ def backdate(edit: Edit, tail: Tail, timestamp: str) -> None:
     edit.writer.backdate(tail.key, min(-1, seconds * 10_000 + tail.key % 10_000 - 10**15))
 
 
-def spare_names(name: str, mark: str = "") -> Iterator[str]:
-    """The name, and then those to try if it is taken."""
+def free_name(name: str, mark: str, holder_of: Callable[[str], object]) -> str:
+    """The name, else the name with the mark, else that with a number.
+
+    A model may call every problem "plan", and each try asks the store. So the number is found by
+    doubling and halving.
+    """
     stem = "-".join(filter(None, [name[: MAX_NAME_LENGTH - 20], mark]))
-    yield from dict.fromkeys([name, stem])
-    yield from (f"{stem}-{number}" for number in count(2))
+    for plain in dict.fromkeys([name, stem]):
+        if not holder_of(plain):
+            return plain
+
+    def is_free(number: int) -> bool:
+        return not holder_of(f"{stem}-{number}")
+
+    free = next(filter(is_free, (2**power for power in count(1))))
+    return f"{stem}-{bisect_left(range(free), True, lo=free // 2 + 1, key=is_free)}"
 
 
 def _rewind(edit: Edit, tail: Tail, first: int, again: Row) -> None:

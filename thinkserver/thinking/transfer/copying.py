@@ -106,7 +106,7 @@ def move_onto(target: Writer, source: Writer, session: Session) -> None:
         thoughts = [thought for thought in thoughts if thought.id not in arrived]
         _merge_about(edit, earlier, session.about, is_newer=True)
     else:
-        free = edit.free_address(session.project, writing.spare_names(session.name, "cleared"))
+        free = edit.free_address(session.project, session.name, "cleared")
         tail = _begin(edit, session, free.name, session.about)
     if thoughts:
         writing.append(edit, tail, thoughts, {})
@@ -139,8 +139,7 @@ def _plan(
         return session.name, "erased", 0
     if earlier is None:
         wanted, here = target.scope.stored_name(session.name), target.here.project
-        names = writing.spare_names(wanted, "copied")
-        name = next(it for it in names if not target.at(Address(here, it)))
+        name = writing.free_name(wanted, "copied", lambda it: target.at(Address(here, it)))
         return name, "added" if name == wanted else "renamed", session.last
     if earlier.trashed_at:
         return earlier.name, "unchanged", 0
@@ -163,7 +162,7 @@ def _carry(
         return plan
     if earlier is None:
         # The plan's name was not locked, and may just have been taken.
-        name = edit.free_address(edit.here.project, writing.spare_names(name, "copied")).name
+        name = edit.free_address(edit.here.project, name, "copied").name
         tail = _begin(edit, session, name, about)
     elif (found := edit.tail(earlier.address, earlier.token)) and found.key == earlier.key:
         tail = found

@@ -79,7 +79,7 @@ def _store(edit: Edit, found: Found) -> Session | None:
     if live:
         removal.set_aside(edit, live)
     same = next((it for it in versions if it.token == token), None)
-    address = edit.free_address(edit.scope.project.name, writing.spare_names(found.name))
+    address = edit.free_address(edit.scope.project.name, found.name)
     if same and same is earlier and same.project == address.project:
         edit.writer.restore(same.key, address.name)
         standing.restate(edit.writer, token)
