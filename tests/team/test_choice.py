@@ -1,10 +1,11 @@
 """A shared store serves the repositories that were named for it."""
 
 import json
+import re
 
 import pytest
 
-from tests.support import MODERN, listed, make_repository, meta, output, step, stored_texts
+from tests.support import MODERN, listed, make_repository, meta, output, run, step, stored_texts
 from tests.team.postgres import PASSWORD
 from tests.team.support import sql
 
@@ -46,6 +47,16 @@ def test_server_hooks_and_commands_agree(start, set_up, url, home, project, tmp_
     assert f"{location}  (setup: chosen for this repository)" in output("doctor")
     assert "Copied 1 thought of 1 session" in output("copy", "--to", url)
     assert set(listed()) == {"earlier", "ours", "told"}
+
+
+def test_setup_says_why_a_store_cannot_be_used(set_up, url):
+    def said(store):
+        done = run("setup", "cursor", "--yes", "--store", store)
+        assert (done.returncode, PASSWORD in done.stderr) == (0, False)
+        return done.stderr
+
+    assert "cannot be used" not in said(url)
+    assert re.search("cannot be used yet.*mistyped.*does not exist", said(f"{url}mistyped"))
 
 
 def test_a_subscriber_hears_of_the_chosen_store(start, set_up, url):

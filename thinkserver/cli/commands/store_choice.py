@@ -1,5 +1,7 @@
 """The part of `setup --store` that gives one repository a store."""
 
+from contextlib import closing
+
 from msgspec.structs import replace
 
 from thinkserver.app import journal_for
@@ -50,7 +52,8 @@ class StoreChoice:
         if not (url := self._choice.store):
             return
         try:
-            journal_for(replace(self._local.options, store=url)).close()
+            with closing(journal_for(replace(self._local.options, store=url))) as chosen:
+                chosen.version()
         except StoreError as error:
             say(f"That store cannot be used yet. {error}")
         if has_sessions:
