@@ -209,6 +209,8 @@ def test_a_hook_that_gemini_has_off_stays_off_with_a_new_command(home, project):
         ("cursor", "--storage-dir ~/notes --nonsense 1", "", "--storage-dir ~/notes"),
         ("cursor", "--store local", "", "--store local"),
         ("pi", "--toolsets stages,core", "", "--toolsets stages,core"),
+        ("pi", "--toolsets stages,core", "--toolsets stages", "--toolsets stages"),
+        ("pi", "--memory", "", "--memory --toolsets stages"),
     ],
 )
 def test_earlier_flags_stay(home, project, name, earlier, given, flags):

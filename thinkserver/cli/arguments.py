@@ -41,6 +41,13 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.HelpFormatter(prog, width=(console.columns() or 100) - 2)
 
 
+def with_hosts_toolsets(given: argparse.Namespace) -> argparse.Namespace:
+    """Unless others are named, pi gets the tools that its own extension has."""
+    if getattr(given, "host", None) != "pi" or hasattr(given, "toolsets"):
+        return given
+    return argparse.Namespace(**vars(given), toolsets="stages")
+
+
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="thinkserver",

@@ -49,11 +49,9 @@ def _exit_code(argv: list[str]) -> int:
 
 
 def _run(parsed: Namespace) -> int:
-    if getattr(parsed, "host", None) == "pi" and not hasattr(parsed, "toolsets"):
-        parsed.toolsets = "stages"  # the tools that pi's own extension has
     if hasattr(parsed, "no_token") and not hasattr(parsed, "http"):
         raise UsageError("--no-token goes with --http")
-    resolved = settings.resolve(parsed)
+    resolved = settings.resolve(arguments.with_hosts_toolsets(parsed))
     if parsed.command is None:
         from thinkserver.cli.serve import serve
 

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from thinkserver.cli import console, launching
+from thinkserver.cli.arguments import with_hosts_toolsets
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import settings_files, shell
 from thinkserver.hosts.known import FOR_PASTING
@@ -11,6 +12,7 @@ from thinkserver.hosts.names import ENTRY_NAME
 
 def run_config(arguments: Namespace, settings: Settings) -> int:
     host = FOR_PASTING[arguments.host]
+    arguments = with_hosts_toolsets(arguments)
     entry = host.entry(launching.executable() + launching.server_flags(arguments, settings))
     path = host.entry_file()
     console.emit(settings_files.kind_of(path).format({host.servers_key: {ENTRY_NAME: entry}}))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli import console, launching
-from thinkserver.cli.arguments import UsageError
+from thinkserver.cli.arguments import UsageError, with_hosts_toolsets
 from thinkserver.cli.commands.earlier_entry import Kept, kept_of
 from thinkserver.cli.commands.following import suggest_imports
 from thinkserver.cli.commands.remote_setup import remote_setup
@@ -17,13 +17,12 @@ from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings, resolve
 from thinkserver.hosts import sharing
 from thinkserver.hosts.claude_remote import RemoteClaudeCode
-from thinkserver.hosts.handlers import words
 from thinkserver.hosts.host import Document, Host, Trigger, table
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
-from thinkserver.hosts.survey import Survey, flag_in
+from thinkserver.hosts.survey import Survey
 from thinkserver.store_url import STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
@@ -79,9 +78,9 @@ def _plan(
     if arguments.remove:
         return Setup(host, _left_for_others(arguments.host)), None, ""
     entry = survey.own_entry()
-    if arguments.host == "pi" and arguments.toolsets == "stages" and _names_toolsets(entry):
-        del arguments.toolsets  # which was pi's default, and not the user's word
     kept, stores = kept_of(entry, arguments), survey.stores_for_all()
+    if "toolsets" not in kept.flags:
+        arguments = with_hosts_toolsets(arguments)
     former = [stores[it] for it in (ENTRY_NAME, None) if it in stores]
     for caution in (
         *_cautions(host, survey, former),
@@ -113,10 +112,6 @@ def _left_for_others(removed: str) -> Wanted:
             server = wanted.server if other.entry_file() == host.entry_file() else []
             return Wanted(server, wanted.hooks, (), set_up_for=[name])
     return NOTHING
-
-
-def _names_toolsets(entry: Document) -> bool:
-    return flag_in(words(entry), "--toolsets") is not None
 
 
 def _environment(entry: Document) -> dict[str, str]:
