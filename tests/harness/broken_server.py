@@ -55,7 +55,12 @@ EMBEDDED = {"type": "resource", "resource": {"uri": "note://1", "text": "A note"
 LINK = {"type": "resource_link", "name": "note", "uri": "notes/1.txt"}
 NOTICE = {"method": "notifications/elicitation/complete", "params": {"elicitationId": "e"}}
 AS_TASK = '"task": {'
-LAST_WORDS = "noise\n" * 1000 + "Traceback:\r\n\tat main\n\x1b[2JPassed\rin 1 s"
+LAST_WORDS = b"noise\n" * 1000 + b"Traceback:\r\n\tat main\n\x1b[2JPassed\rin 1 s"
+
+
+def crashing(*_):
+    sys.stderr.buffer.write(LAST_WORDS)  # as text, Windows would add a carriage return
+    sys.exit(1)
 
 
 def with_headers(**properties):
@@ -223,7 +228,7 @@ for _row in [
     ),
     ("hangs", "resources/list", hanging, OLD),
     ("exits", "resources/list", exiting, OLD),
-    ("crashes", "resources/list", lambda *_: sys.exit(LAST_WORDS), OLD),
+    ("crashes", "resources/list", crashing, OLD),
     ("floods", "resources/list", flooding(LOG_LINE), OLD),
     ("floods-one-line", "resources/list", flooding(b"x" * 1000), OLD),
 ]:
