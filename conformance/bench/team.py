@@ -26,7 +26,7 @@ from thinkserver.toolsets.options import Options
 _SIZES = (100_000, 1_000_000)
 _BLOCK = 10_000
 _SESSIONS = _BLOCK // STEPS_PER_PROBLEM
-_PROJECT = "bench"
+PROJECT = "bench"
 _MOST_GROWTH = 1.3
 _BOUNDED = ("An ordinary step", "An opening step, with `related`", "Resume")
 _QUERIES = {
@@ -40,6 +40,7 @@ _SHIFTED = {
         "id": f"id + n * {_SESSIONS}",
         "recency": f"recency + n * {_BLOCK}",
         "name": "name || '-' || n",
+        "token": "token || '-' || n",
         "name_digest": "uuid_send(gen_random_uuid())",
         "folded_digest": "uuid_send(gen_random_uuid())",
     },
@@ -50,12 +51,10 @@ _SHIFTED = {
 }
 
 
-def _fill(url: str, size: int) -> int:
+def fill(url: str, size: int) -> int:
     """All in one project. Returns the database's size in bytes."""
     thoughts = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
-    with closing(
-        journal_for(Options(toolsets=(), project=Project(_PROJECT), store=url))
-    ) as journal:
+    with closing(journal_for(Options(toolsets=(), project=Project(PROJECT), store=url))) as journal:
         for at in range(0, _BLOCK, STEPS_PER_PROBLEM):
             journal.load(f"session-{at}", Contents(thoughts[at : at + STEPS_PER_PROBLEM]))
         journal.search(measuring.COMMON_WORD, 1)
@@ -83,7 +82,7 @@ def _repeat(db: psycopg.Connection, times: int) -> None:
     db.execute("SET maintenance_work_mem = '1GB'")
     db.execute(f"ALTER TABLE postings ADD {key}")
     totals = ", ".join(f"{it} = {it} * {times}" for it in ("sessions", "thoughts", "terms"))
-    db.execute(f"UPDATE indexed_projects SET {totals}")
+    db.execute(f"UPDATE indexed_repositories SET {totals}")
     for table in ("sessions", "thoughts"):
         db.execute(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}")
 
@@ -104,8 +103,8 @@ def main() -> int:
         clients, stored = {}, []
         for size in _SIZES:
             url = server.new_database()
-            stored.append(f"{_fill(url, size) / 1e6:,.0f}")
-            command = [THINKSERVER, "--store", url, "--project", _PROJECT]
+            stored.append(f"{fill(url, size) / 1e6:,.0f}")
+            command = [THINKSERVER, "--store", url, "--project", PROJECT]
             clients[size] = stack.enter_context(Client(command, subprocess.DEVNULL))
         for (name, call), size in product(_calls(), _SIZES):
             samples[size][name] += round_trips(clients[size], [call])
