@@ -66,7 +66,8 @@ def stored_texts(storage):
 
 def holding(storage, word):
     """The files in which it is found. Windows refuses a read of a lock, which holds no text."""
-    files = (it for it in storage.iterdir() if it.stat().st_size and not it.name.endswith("-shm"))
+    files = (it for it in storage.iterdir() if it.is_file() and it.stat().st_size)
+    files = (it for it in files if not it.name.endswith("-shm"))
     return [file.name for file in files if word.encode() in file.read_bytes()]
 
 

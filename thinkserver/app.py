@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -19,7 +18,9 @@ from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import Store
+from thinkserver.thinking.projects.excluding import keep_out_of_git
 from thinkserver.toolsets.options import Options
+from thinkserver.toolsets.routing import OFF, Route, Router
 from thinkserver.version import __version__
 
 if TYPE_CHECKING:
@@ -35,20 +36,26 @@ class App(NamedTuple):
     journal: Journal
     shared_key: Callable[[], bytes] | None
     """Asks a shared store for the secret that all its servers have. Raises `StoreError`."""
+    router: Router
+
+
+def router_for(options: Options, *, or_spare: bool = False) -> Router:
+    return _router(_open(options, Log("error") if or_spare else None)[0], options)
 
 
 def journal_for(options: Options, *, or_spare: bool = False) -> Journal:
     """On the store that `options.project` has, even if it is off. It waits for no lock."""
-    journal = _open(options, Log("error") if or_spare else None)[0]
-    url = None
-    if options.follows_choice and journal.folder:
-        with suppress(StoreError):  # in doubt, nothing leaves this machine
-            url = journal.seen_by(journal.scope, Deadline(lock_wait=0)).choice().store
-    if url is not None:
-        journal.close()
-        journal = _open_chosen(url, options)
-    switch = options.off_switch
-    return replace(journal, is_off=options.off or bool(switch and switch.is_off(options.project)))
+    router, project = router_for(options, or_spare=or_spare), options.project
+    url = router.chosen_url(project, Deadline(lock_wait=0))
+    journal = router.own if url is None else router.journal(Route(project, url))
+    router.close()  # whichever is used opens again
+    return replace(journal, is_off=router.is_off(project))
+
+
+def choices_for(options: Options) -> Journal:
+    """On the store that keeps what the person chose for each repository."""
+    folder = options.choices_dir or options.storage_dir
+    return _open(replace(options, storage_dir=folder, store=None), None)[0]
 
 
 def assemble(
@@ -65,61 +72,29 @@ def assemble(
     from thinkserver.toolsets.installing import install
 
     journal, shared_key = (_open_off(options), None) if options.off else _open(options, log)
-    if not options.off and (options.off_switch or (options.follows_choice and journal.folder)):
-        journal = replace(journal, chosen_stores=_ChosenStores(journal, options))
+    router = _router(journal, options)
     catalog = Catalog(name, version, instructions, log, state_key or os.urandom(32))
-    install(catalog, journal, options)
-    return App(catalog, journal, shared_key)
+    install(catalog, router, options)
+    return App(catalog, journal, shared_key, router)
 
 
-class _ChosenStores:
-    """Calls ask, and not the start, since it takes git to tell which repository a folder is."""
+def _router(own: Journal, options: Options) -> Router:
+    def open_other(project: Project, store: str) -> Journal:
+        if store == OFF:
+            return _open_off(replace(options, project=project))
+        try:
+            return _open_shared(store, replace(options, project=project))[0]
+        except StoreError as error:
+            raise UnusableStoreError(f"{store} was chosen for this repository. {error}") from error
 
-    def __init__(self, local: Journal, options: Options) -> None:
-        self.on_open: Callable[[Journal], None] = lambda _: None
-        self._local = local
-        self._options = options
-        self._urls: dict[Project, str | None] = {}
-        self._follows_choice = bool(options.follows_choice and local.folder)
-        self._opened: dict[tuple[Project, str | None], Journal] = {}
-        self._opening = Lock()
-
-    def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> Journal | None:
-        if (switch := self._options.off_switch) and switch.is_off(project):
-            return self._open(project, None)
-        if self._follows_choice and (anew or project not in self._urls):
-            try:
-                self._urls[project] = self._local.seen_by(Scope(project), deadline).choice().store
-            except StoreError:  # this call stays local, and the next asks again
-                self._urls.pop(project, None)
-        return self._open(project, url) if (url := self._urls.get(project)) else None
-
-    def close(self) -> None:
-        for journal in list(self._opened.values()):
-            journal.close()
-
-    def _open(self, project: Project, url: str | None) -> Journal:
-        """With no URL, it is off."""
-        with self._opening:
-            if (journal := self._opened.get((project, url))) is None:
-                options = replace(self._options, project=project)
-                journal = _open_chosen(url, options) if url else _open_off(options)
-                journal = replace(journal, listeners=self._local.listeners)
-                self._opened[project, url] = journal
-                if url:
-                    self.on_open(journal)
-        return journal
+    choices = None
+    if options.follows_choice and own.folder:
+        choices = choices_for(options) if options.choices_dir else own
+    return Router(own, choices, options, open_other)
 
 
 def _open_off(options: Options) -> Journal:
     return Journal(MemoryStore(options.window), Scope(options.project), options.window, is_off=True)
-
-
-def _open_chosen(url: str, options: Options) -> Journal:
-    try:
-        return _open_shared(url, options)[0]
-    except StoreError as error:
-        raise UnusableStoreError(f"{url} was chosen for this repository. {error}") from error
 
 
 def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable[[], bytes] | None]:
@@ -132,6 +107,7 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
         store = MemoryStore(options.window)
     else:
         folder = options.storage_dir
+        keep_out_of_git(folder)
         store = StoreWithSpare(FileStore(folder), SpareStore(folder), fallback_log)
         if fallback_log:
             store = FallbackStore(store, MemoryStore(), fallback_log)

@@ -20,7 +20,6 @@ from typing import NamedTuple
 import msgspec
 
 from thinkserver.hosts import codex_tools, prompts, shell
-from thinkserver.hosts.whereabouts import project_at
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape, ShapeError
 from thinkserver.thinking.model.project import Project
@@ -40,6 +39,7 @@ from thinkserver.thinking.text import (
 )
 from thinkserver.thinking.transfer import commit_reasons, records
 from thinkserver.thinking.transfer.record_text import RecordText
+from thinkserver.toolsets.routing import project_at
 from thinkserver.toolsets.step_arguments import ChainArguments
 from thinkserver.views import box, captions, html_text, markdown_text, terminal
 

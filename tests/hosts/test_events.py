@@ -34,10 +34,10 @@ def moments(project):
             return Recalled("A line", notice="A few words")
 
         seen, journal = [], SimpleNamespace(scope=Scope(Project("p", project)), recall=recall)
-        journal.sessions = lambda **narrowing: {}
+        journal.sessions, journal.is_off = lambda **narrowing: {}, False
         sent = {"hook_event_name": name, "session_id": "s", "cwd": str(project)} | sent
         event = HOSTS[host].read_event(sent)
-        answer = Answering(HOSTS[host], event, lambda: nullcontext(journal), is_local=is_local)
+        answer = Answering(HOSTS[host], event, lambda _: nullcontext(journal), is_local=is_local)
         assert (answer.answer() or {}).get("systemMessage", "").count("A few words") == len(seen)
         return seen
 

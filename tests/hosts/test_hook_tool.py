@@ -123,9 +123,13 @@ def test_after_a_cd_the_server_and_the_hooks_use_one_repository(start, project, 
         assert f"In {folder.name}" in str(
             served(server, "renewal", source="clear", cwd=str(folder))
         )
-    assert (len(listed(cwd=added)), len(listed())) == (1, 2)
+    assert (len(listed(cwd=added)), len(listed(cwd=project / "vendored")), len(listed())) == (
+        1,
+        1,
+        1,
+    )
     think(start("--project", project), "It stays", cwd=str(added))
-    assert (len(listed(cwd=added)), len(listed())) == (1, 3)
+    assert (len(listed(cwd=added)), len(listed())) == (1, 2)
 
 
 @pytest.fixture

@@ -114,7 +114,8 @@ def test_the_project_is_the_events_unless_one_is_given(server, project, home, mo
     assert DECISION in started(cwd=str(project / "src"))
     assert DECISION in started("startup", "--project", project, cwd=str(home))
     after_cd = {"cwd": str(project / "vendored"), "env": {"CLAUDE_PROJECT_DIR": str(project)}}
-    assert DECISION in started(**after_cd)
+    assert started(**after_cd) is None
+    assert DECISION in started(**after_cd | {"cwd": str(home)})
 
 
 def test_the_editors_get_the_list_in_their_own_forms(server, project, home, monkeypatch):

@@ -30,7 +30,8 @@ def test_a_running_server_goes_off_in_the_middle_of_a_problem_and_comes_back(sta
     assert DECISION in output("show", "export")
 
     assert "is on" in output("on")
-    assert "warning" not in server.think("Pears.", 2)
+    assert "warning" in server.think(SECRET, 2)  # its problem began while it was off
+    assert "warning" not in server.think("Pears.")
     assert DECISION in str(served(server, "prompt", prompt=PROMPT))
     assert SECRET not in server.stop()
     found = output("search", "ledger", "apples", "pears")

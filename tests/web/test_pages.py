@@ -7,7 +7,6 @@ from tests.support import commit, git, make_repository, output
 from tests.thinking.test_recall import ANSWER, CODE, LINE, PROBLEM, Agent
 from tests.views.support import Page
 from tests.web.support import import_chain, links
-from thinkserver.thinking.model.project import Choice
 from thinkserver.web.routes import PAGE_SIZE
 
 LOGIN, STALE, CACHE = "Login fails now and then.", "Stale rates", "Cache the rates"
@@ -227,7 +226,7 @@ def test_a_repository_is_read_from_the_store_chosen_for_it(start, ui, project, s
     chosen = urlsplit(postgres.new_database())
     url = chosen._replace(netloc=f"{chosen.username}@{chosen.hostname}:{chosen.port}").geturl()
     login = {"PGPASSWORD": chosen.password}
-    Agent(project, storage, None).ask("choose", Choice(url))
+    Agent(project, storage, None).ask("choose", url)
     output("note", "Shared with the team.", env=login)
     local = make_repository(project.parent / "local")
     output("note", "Kept here.", cwd=local)

@@ -35,7 +35,8 @@ def serve(settings: Settings, http_address: tuple[str, int] | None, *, no_token:
         if settings.show_thoughts:
             app.journal.listeners.append(partial(_draw_boxes, stderr, uses_colour(2)))
         gc.freeze()  # what is loaded by now stays
-        with closing(app.journal) as journal:
+        with closing(app.router):
+            journal = app.journal
             try:  # an unusable store is worth a word now, but not a wait
                 journal.seen_by(journal.scope, Deadline(lock_wait=0)).version()
             except StoreError as error:
@@ -55,9 +56,8 @@ def serve(settings: Settings, http_address: tuple[str, int] | None, *, no_token:
 
 def _on_chosen_store(app: App) -> App:
     """So that /healthz speaks of the store that the calls use."""
-    stores, project = app.journal.chosen_stores, app.journal.scope.project
-    chosen = stores and stores.journal(project, Deadline(), anew=True)
-    return app._replace(journal=chosen) if chosen and chosen.shared else app
+    chosen = app.router.journal(app.router.route(app.journal.scope.project, None, Deadline()))
+    return app._replace(journal=chosen) if chosen.shared else app
 
 
 def _draw_boxes(stderr: Stderr, colour: bool, news: News) -> None:

@@ -14,6 +14,7 @@ from thinkserver.store_url import LOCAL, STORE_VARIABLE, check_store_url, withou
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.excluding import would_be_committed
 from thinkserver.thinking.projects.locating import (
     absolute,
     find_project,
@@ -101,6 +102,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         storage_dir=None if memory else storage_dir,
         store=store,
         follows_choice=not is_store_given and login is None,
+        choices_dir=None if _is_the_persons(sources.chosen["storage_dir"]) else _default_folder(),
         off=choose("off", _switch, False, env("THINKSERVER_OFF")),
         off_switch=None if login else _off_switch(sources.chosen["storage_dir"]),
         serves_file_tools=login is None,
@@ -133,9 +135,20 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     )
 
 
+def _default_folder() -> Path:
+    return Path(os.path.expanduser(DEFAULT_STORAGE_DIR))  # noqa: PTH111 - there may be no home
+
+
+def _is_the_persons(storage_dir: Offer) -> bool:
+    """Not so if a repository's file names the folder, or if it could have come with a clone."""
+    if storage_dir.source in ("default", "project_settings"):
+        return storage_dir.source == "default"
+    return work_tree_around(Path(os.path.realpath(storage_dir.value))) is None
+
+
 def _off_switch(storage_dir: Offer) -> OffSwitch:
     """Every server looks in the default folder too, so that one `off` holds for all hosts."""
-    folders = Path(os.path.expanduser(DEFAULT_STORAGE_DIR)), storage_dir.value  # noqa: PTH111
+    folders = _default_folder(), storage_dir.value
     return OffSwitch(*(reversed(folders) if storage_dir.source == "flag" else folders))
 
 
@@ -299,11 +312,23 @@ class _Sources:
             in_files = [Offer(f.values.get(key), f.source, f"{key} in {f.path}") for f in files]
             return [self.flag(f"seq_think_{setting}"), self.env(variable), *in_files]
 
+        folders = offers("storage_dir", "MCP_STORAGE_DIR", "storageDir")
         return {
-            "storage_dir": offers("storage_dir", "MCP_STORAGE_DIR", "storageDir"),
+            "storage_dir": list(filter(self._stays_private, folders)),
             "max_bytes": offers("max_bytes", "SEQ_THINK_MAX_BYTES", "maxBytes"),
             "max_lines": offers("max_lines", "SEQ_THINK_MAX_LINES", "maxLines"),
         }
+
+    def _stays_private(self, folder: Offer) -> bool:
+        """A repository may name a folder, but not one whose store would go back into it."""
+        with suppress(ValueError, OSError, RuntimeError):  # `choose` says what is wrong with it
+            if folder.source == "project_settings" and would_be_committed(self.path(folder.value)):
+                self.warnings.append(
+                    f"{folder.name} is ignored: git would commit the store there."
+                    " To use it all the same, give it as --storage-dir."
+                )
+                return False
+        return True
 
     def without_stages(self) -> dict[str, list[Offer]]:
         for name in vars(self._arguments):

@@ -17,11 +17,11 @@ from msgspec.structs import replace
 
 from thinkserver.hosts.host import Action, Document, Event, Host
 from thinkserver.hosts.names import TOOLS
-from thinkserver.thinking.projects.locating import from_root, may_exist
+from thinkserver.thinking.projects.locating import from_root, may_exist, work_tree_around
 
 if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
     from thinkserver.thinking.journal import Journal
-    from thinkserver.thinking.recall.moment import Kind, Moment
+    from thinkserver.thinking.recall.moment import Kind, Moment, Recalled
 
 _RETURNS: "dict[str | None, Kind]" = {"compact": "compacted", "resume": "resumed"}
 _BEGINNINGS = ("start", "compacted", "resumed", "prompt")
@@ -37,11 +37,11 @@ class Answering:
         self,
         host: Host,
         event: Event,
-        journal: "Callable[[], AbstractContextManager[Journal]]",
+        journal: "Callable[[str | None], AbstractContextManager[Journal]]",
         *,
         is_local: bool = True,
     ) -> None:
-        """The journal's scope has the event's project and conversation.
+        """`journal` is given a folder, and its scope has that project and the conversation.
 
         Unless the event `is_local`, its paths are only text, and are never looked for on the disk.
         """
@@ -75,16 +75,33 @@ class Answering:
             yield from host.actions(event)
 
     def _recall(self, actions: list[Action]) -> Document | None:
-        kind = actions[0].kind
-        with self._journal() as journal:
-            is_first = kind in _BEGINNINGS and self._meets_conversation(journal)
-            if is_first and kind == "prompt":
-                actions = [Action("start"), *actions]
-            moments = (self._moment(action, journal.scope.project.folder) for action in actions)
-            said = [journal.recall(moment) for moment in moments if moment]
+        said = [each for action in actions for each in self._told_on(action)]
         text = "\n".join(each.text for each in said if each.text)
         notice = "\n".join(each.notice for each in said if each.notice)
         return self._host.with_context(self._event, text, notice) if text else None
+
+    def _told_on(self, action: Action) -> "list[Recalled]":
+        with self._journal(self._event.cwd) as journal:
+            if journal.is_off:
+                return []
+            if (folder := self._other_work_tree(action, journal.scope.project.folder)) is None:
+                return self._recalled(journal, action)
+        with self._journal(folder) as journal:
+            return self._recalled(journal, action)
+
+    def _other_work_tree(self, action: Action, root: Path | None) -> str | None:
+        """A file belongs to the innermost repository around it, wherever the agent is."""
+        if not (self._is_local and action.path and may_exist(action.path)):
+            return None
+        file = os.path.realpath(Path(self._event.cwd or root or "", _valid(action.path)))
+        tree = work_tree_around(Path(file).parent)
+        return None if tree in (None, root) else str(tree)
+
+    def _recalled(self, journal: "Journal", action: Action) -> "list[Recalled]":
+        is_first = action.kind in _BEGINNINGS and self._meets_conversation(journal)
+        actions = [Action("start"), action] if is_first and action.kind == "prompt" else [action]
+        moments = (self._moment(each, journal.scope.project.folder) for each in actions)
+        return [journal.recall(moment) for moment in moments if moment]
 
     def _meets_conversation(self, journal: "Journal") -> bool:
         """True the first time, where a start can go unheard and the first prompt must stand in."""
@@ -170,7 +187,7 @@ class Answering:
         from thinkserver.thinking.model.errors import ThinkingError
 
         try:
-            with self._journal() as journal:
+            with self._journal(self._event.cwd) as journal:
                 # The person asked for this, so unlike a recall it is worth a short wait.
                 patient = journal.seen_by(journal.scope, Deadline(lock_wait=2))
                 name = patient.note(_valid(text)).address.name

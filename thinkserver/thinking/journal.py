@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +18,6 @@ from thinkserver.thinking.model.errors import (
     ThinkingError,
     not_recorded,
 )
-from thinkserver.thinking.model.project import Choice, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
     COMMITS,
@@ -66,7 +65,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NO_HEAD = checkout.Head()
-_KEPT_IN_MEMORY = "recording is off here, so thoughts last only while this server runs"
+_KEPT_IN_MEMORY = "recording is off here, or was as this began, so thoughts end with this server"
 RECALL_SECONDS = 0.2
 """For indexing what is new, before a recall."""
 
@@ -79,17 +78,6 @@ class News(msgspec.Struct, frozen=True):
     thoughts: Sequence[Thought]
     """Those that were just thought. None come with an import, or while it is off."""
     came_or_went: bool
-
-
-class ChosenStores(Protocol):
-    """What the person chose for single repositories: a shared store, or to be off."""
-
-    on_open: Callable[["Journal"], None]
-
-    def journal(self, project: Project, deadline: Deadline, *, anew: bool) -> "Journal | None":
-        """None if nothing was chosen. Unless `anew`, the last answer on its store holds."""
-
-    def close(self) -> None: ...
 
 
 class Journal(msgspec.Struct, frozen=True):
@@ -105,8 +93,6 @@ class Journal(msgspec.Struct, frozen=True):
     listeners: list[Callable[[News], None]] = []
     deadline: Deadline = DEFAULT_DEADLINE
     connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
-    chosen_stores: ChosenStores | None = None
-    """Only a server's first journal has them. Its callers may be in any repository."""
     is_off: bool = False
     """It says nothing unasked, and takes new sessions only if its store is in memory."""
 
@@ -121,7 +107,7 @@ class Journal(msgspec.Struct, frozen=True):
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        rest = deadline or self.deadline, connection or self.connection, None, self.is_off
+        rest = deadline or self.deadline, connection or self.connection, self.is_off
         return Journal(self._store, scope, self.window, self.listeners, *rest)
 
     # The store itself
@@ -156,19 +142,18 @@ class Journal(msgspec.Struct, frozen=True):
             return reader.projects()
 
     def close(self) -> None:
-        if self.chosen_stores:
-            self.chosen_stores.close()
         self._store.close()
 
     # What the person chose for this repository
 
-    def choice(self) -> Choice:
+    def choice(self) -> str | None:
+        """The URL of the shared store that serves it."""
         with self._look() as lookup:
             return repository.choice_of(lookup.reader, lookup.here)
 
-    def choose(self, choice: Choice) -> None:
+    def choose(self, url: str | None) -> None:
         with self._edit() as edit:
-            repository.choose(edit.writer, edit.here, choice)
+            repository.choose(edit.writer, edit.here, url)
 
     # Writing
 
@@ -192,6 +177,7 @@ class Journal(msgspec.Struct, frozen=True):
         except StoreError as error:
             raise not_recorded(error) from error
         connection.keep(key, state, after)
+        connection.last_written = done.address.name
         if step.by_numbers:
             counts = connection.count(last, self.window)
             if not done.history_length:

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
-from thinkserver.hosts.whereabouts import project_at
 from thinkserver.lenient import json_text
 from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Hints
@@ -22,8 +20,10 @@ from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.recording.conversation import ConnectionState
+from thinkserver.toolsets.homes import Call, Homes
 from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
+from thinkserver.toolsets.routing import Route, Router
 
 Arguments = TypeVar("Arguments", bound=msgspec.Struct)
 
@@ -40,14 +40,15 @@ MAX_PAGE_BYTES = 2 * 1024 * 1024
 class Binder:
     def __init__(
         self,
-        journal: Journal,
+        router: Router,
         options: Options,
         adopt: Callable[[Journal, str], None] | None = None,
     ) -> None:
         """`adopt` takes over another program's session of that name, if there is one."""
         self.options = options
-        self._journal = journal
+        self._router = router
         self._adopt = adopt
+        self._homes = Homes(router.own)
 
     def handler(
         self,
@@ -59,16 +60,19 @@ class Binder:
         @time_limited
         def handle(parsed: Arguments, context: Context) -> object:
             caller = caller_of(context)
+            call = _call(caller, parsed)
             try:
-                journal = self.journal_for(caller, parsed)
-                if self._adopt:
-                    name = session_name(getattr(parsed, "session_id", None))
-                    if name or has_default_session:
-                        with reads_before_recording(hasattr(parsed, "thought")):
-                            self._adopt(journal, name or DEFAULT_SESSION)
-                return function(parsed, journal, caller)
+                with reads_before_recording(call.is_step):
+                    route = self._homes.route(call, self._route(caller, parsed, LOCK_WAIT_SECONDS))
+                    journal = self._bound(route, caller, call.conversation, LOCK_WAIT_SECONDS)
+                    if self._adopt and (call.session or has_default_session):
+                        self._adopt(journal, call.session or DEFAULT_SESSION)
+                result = function(parsed, journal, caller)
             except ThinkingError as error:
                 raise ToolError(str(error)) from error
+            if call.is_step:
+                self._homes.recorded(call, journal.connection.last_written)
+            return result
 
         return Handler(handle, arguments, ordered=True)
 
@@ -83,38 +87,53 @@ class Binder:
     def journal_for(
         self, caller: Caller, sent: msgspec.Struct | None, lock_wait: float = LOCK_WAIT_SECONDS
     ) -> Journal:
-        journal, own, identity = self._journal, self._journal.scope, caller.identity
-        conversation = caller.conversation or getattr(sent, "conversation", None)
+        route = self._route(caller, sent, lock_wait)
+        return self._bound(route, caller, _call(caller, sent).conversation, lock_wait)
+
+    def _route(self, caller: Caller, sent: object, lock_wait: float) -> Route:
+        first, identity = self._router.own.scope.project, caller.identity
+        if identity and identity.project not in (None, first.name):
+            first = Project(identity.project or "")
+        if caller.is_local and self.options.asks_host_for_project:
+            first = hosts_project(caller) or first
+        folder = getattr(sent, "folder", None) if caller.is_local else None
+        # A step in the middle of a problem is spared the question which store was chosen.
+        anew = getattr(sent, "thought_number", None) in (1, None)
         deadline = Deadline(lambda: caller.cancelled, lock_wait)
-        if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
-            conversation = thread[:MAX_NAME_LENGTH]  # from Codex
-        conversation = session_name(conversation)
-        if identity is not None:
-            is_own = identity.project in (None, own.project.name)
-            project = own.project if is_own else Project(identity.project or "")
-            scope = Scope(project, identity.user, conversation, True, identity.read_only)
-        elif self.options.follows_agent and caller.is_local:
-            told = hosts_project(caller) if self.options.asks_host_for_project else None
-            project = project_at(getattr(sent, "folder", None), told or own.project)
-            scope = Scope(project, own.user, conversation)
+        return self._router.route(first, folder, deadline, anew=anew)
+
+    def _bound(
+        self, route: Route, caller: Caller, conversation: str | None, lock_wait: float
+    ) -> Journal:
+        if identity := caller.identity:
+            journal = self._router.journal(route) if route.store else self._router.own
+            scope = Scope(route.project, identity.user, conversation, True, identity.read_only)
         else:
-            scope = Scope(own.project, own.user, conversation) if conversation else own
-        if stores := journal.chosen_stores:
-            # A step in the middle of a problem is spared the question.
-            anew = getattr(sent, "thought_number", None) in (1, None)
-            try:
-                if chosen := stores.journal(scope.project, deadline, anew=anew):
-                    journal, scope = chosen, replace(chosen.scope, conversation=conversation)
-            except StoreError as error:
-                raise not_recorded(error) if hasattr(sent, "thought") else error from None
-        key = self, scope.project.name, id(journal)  # a place in one store is none in another
+            journal = self._router.journal(route)
+            scope = Scope(journal.scope.project, journal.scope.user, conversation)
+        key = self, scope.project.name, route.store  # a place in one store is none in another
         if (connection := caller.state.get(key)) is None:
             connection = caller.state[key] = ConnectionState(
                 connected=caller.connected,
                 shared_id=caller.connection_id,
                 one_default="stages" in self.options.toolsets,  # as pi has it
             )
-        return journal.seen_by(scope, deadline, connection)
+        return journal.seen_by(scope, Deadline(lambda: caller.cancelled, lock_wait), connection)
+
+
+def _call(caller: Caller, sent: object) -> Call:
+    conversation = caller.conversation or getattr(sent, "conversation", None)
+    if conversation is None and isinstance(thread := caller.meta.get("threadId"), str):
+        conversation = thread[:MAX_NAME_LENGTH]  # from Codex
+    number = getattr(sent, "thought_number", None) or 1
+    return Call(
+        caller.connection_id,
+        session_name(conversation),
+        session_name(getattr(sent, "session_id", None)),
+        is_step=hasattr(sent, "thought"),
+        goes_on=number > 1 or bool(getattr(sent, "is_revision", None)),
+        concludes=getattr(sent, "next_thought_needed", None) is False,
+    )
 
 
 @contextmanager

@@ -50,11 +50,11 @@ def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
 
     host = HOSTS[sent.host]
     event = host.read_event(sent.event)
-    marks = _Marks((host.conversation(event) or "")[:MAX_NAME_LENGTH], event.cwd)
+    conversation = (host.conversation(event) or "")[:MAX_NAME_LENGTH]
     answer = Answering(
         host,
         event,
-        lambda: nullcontext(binder.journal_for(caller, marks, lock_wait=0)),
+        lambda folder: nullcontext(binder.journal_for(caller, _Marks(conversation, folder), 0)),
         is_local=caller.is_local,
     ).answer()
     return json.dumps(answer) if answer else None

@@ -10,17 +10,19 @@ from thinkserver.thinking.model.errors import StoreError
 from thinkserver.toolsets import core, graph_app, guidance, hook_tool, reference, session_resources
 from thinkserver.toolsets.binding import Binder
 from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
+from thinkserver.toolsets.routing import Router
 
 
-def install(catalog: Catalog, journal: Journal, options: Options) -> None:
+def install(catalog: Catalog, router: Router, options: Options) -> None:
+    journal = router.own
     catalog.default_project, chosen = journal.scope.project.name, options.toolsets
     if not chosen:
         return
-    binder, staged_tools = Binder(journal, options), list[Tool]()
+    binder, staged_tools = Binder(router, options), list[Tool]()
     if "stages" in chosen:  # this and planning are loaded only if they are on
         from thinkserver.toolsets import stages
 
-        binder, staged_tools = stages.bind(journal, options, catalog.log)
+        binder, staged_tools = stages.bind(router, options, catalog.log)
     tools = core.tools(binder) if "core" in chosen else []
     tools += reference.tools(binder) if "reference" in chosen else []
     if "planning" in chosen:
@@ -50,10 +52,10 @@ def install(catalog: Catalog, journal: Journal, options: Options) -> None:
                 catalog.list_changed("resources", project)
 
     journal.listeners.append(tell_subscribers)
-    _follow_shared_stores(catalog, journal)
+    _follow_shared_stores(catalog, router)
 
 
-def _follow_shared_stores(catalog: Catalog, journal: Journal) -> None:
+def _follow_shared_stores(catalog: Catalog, router: Router) -> None:
     starters: list[Callable[[], None]] = []
 
     def follow(shared: Journal) -> None:
@@ -64,17 +66,16 @@ def _follow_shared_stores(catalog: Catalog, journal: Journal) -> None:
             start()
 
     def on_asking() -> None:
-        if stores := journal.chosen_stores:  # a client may subscribe before its first call
-            with suppress(StoreError):
-                stores.journal(journal.scope.project, Deadline(lock_wait=0), anew=False)
+        with suppress(StoreError):  # a client may subscribe before its first call
+            project = router.own.scope.project
+            router.journal(router.route(project, None, Deadline(lock_wait=0), anew=False))
         for start in starters:
             start()
 
     catalog.changes.on_asking = on_asking
-    if journal.shared:
-        follow(journal)
-    elif journal.chosen_stores:
-        journal.chosen_stores.on_open = follow
+    router.on_open = follow
+    if router.own.shared:
+        follow(router.own)
 
 
 def _advise_on_absent_tools(catalog: Catalog, chosen: tuple[str, ...]) -> None:

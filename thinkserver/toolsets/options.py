@@ -50,6 +50,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """The URL of a shared store, which takes the place of `storage_dir`. It may hold a password."""
     follows_choice: bool = False
     """A repository has the shared store that was chosen for it, as `storage_dir` remembers."""
+    choices_dir: Path | None = None
+    """It remembers that instead, where a repository could have brought `storage_dir` along."""
     off: bool = False
     """For this run, and in every repository."""
     off_switch: OffSwitch | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
 
 import msgspec
 from msgspec.structs import replace
@@ -21,15 +20,13 @@ class Projects:
     """
 
     def __init__(
-        self, journal: Journal, noted_in: Path, open_chosen: Callable[[Project], Journal] | None
+        self, journal: Journal, noted_in: Path, chosen_for: Callable[[Project], Journal | None]
     ) -> None:
-        """`open_chosen` is None where `journal`'s store serves every repository."""
+        """`chosen_for` gives None where `journal`'s store serves the repository."""
         self.journal = journal
         self.home = journal.scope.project.name
         self._noted_in = noted_in
-        self._open_chosen = open_chosen
-        self._chosen: dict[tuple[str, str], Journal] = {}
-        self._opening = Lock()
+        self._chosen_for = chosen_for
 
     def note_home(self) -> None:
         if self.home not in self._noted():
@@ -44,16 +41,7 @@ class Projects:
         journal = self.journal
         if name != self.home:
             journal = journal.seen_by(replace(journal.scope, project=stored_project(name)))
-        if not (self._open_chosen and (url := journal.choice().store)):
-            return journal
-        with self._opening:
-            if (name, url) not in self._chosen:
-                self._chosen[name, url] = self._open_chosen(journal.scope.project)
-            return self._chosen[name, url]
-
-    def close(self) -> None:
-        for journal in list(self._chosen.values()):
-            journal.close()
+        return self._chosen_for(journal.scope.project) or journal
 
     def _noted(self) -> list[str]:
         names = []

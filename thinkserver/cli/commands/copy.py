@@ -68,8 +68,8 @@ def _source(settings: Settings, target_url: str | None) -> Iterator[Journal]:
     """If the target was chosen for this repository, what it lacks is in the local store."""
     local = settings._replace(options=replace(settings.options, follows_choice=False))
     if target_url and settings.options.follows_choice:
-        with command_journal(local) as journal:
-            if journal.choice().store == without_password(target_url):
+        with closing(app.choices_for(replace(local.options, storage_dir=local.storage_dir))) as own:
+            if own.choice() == without_password(target_url):
                 settings = local
     with command_journal(settings) as journal:
         yield journal

@@ -41,13 +41,14 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
 
 
 @contextmanager
-def _journal_for(host: Host, settings: Settings, event: Event) -> "Iterator[Journal]":
-    from thinkserver.app import journal_for
-    from thinkserver.hosts.whereabouts import project_at
+def _journal_for(
+    host: Host, settings: Settings, event: Event, folder: str | None
+) -> "Iterator[Journal]":
+    from thinkserver.app import router_for
 
-    options = settings.options
-    if options.follows_agent and (folder := host.first_folder(event)):
-        options = replace(options, project=project_at(event.cwd, project_around(Path(folder))))
-    with closing(journal_for(options)) as opened:
-        scope = replace(opened.scope, conversation=host.conversation(event))
-        yield opened.seen_by(scope, Deadline(lock_wait=0))
+    options, at_once = settings.options, Deadline(lock_wait=0)
+    if options.follows_agent and (first := host.first_folder(event)):
+        options = replace(options, project=project_around(Path(first)))
+    with closing(router_for(options)) as router:
+        opened = router.journal(router.route(router.own.scope.project, folder, at_once))
+        yield opened.seen_by(replace(opened.scope, conversation=host.conversation(event)), at_once)

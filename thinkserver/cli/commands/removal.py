@@ -3,7 +3,13 @@
 import shlex
 import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from thinkserver.app import journal_for
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import as_text, command_journal, in_trash, no_such_session
 from thinkserver.cli.console import confirm, report, say
@@ -11,12 +17,17 @@ from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.model.session import ANY_SOURCE, Session
 from thinkserver.thinking.model.store import FINISH_ERASING
 from thinkserver.thinking.recording.authorship import Share
 from thinkserver.thinking.text.wording import counted, quoted
 
 _MOST_LISTED = 20
+
+
+class _Doomed(NamedTuple):
+    journal: Journal
+    sessions: list[Session]
 
 
 def run_restore(arguments: Namespace, settings: Settings) -> int:
@@ -32,50 +43,87 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
 
 def run_delete(arguments: Namespace, settings: Settings) -> int:
     name = as_text(arguments.session)
-    with command_journal(settings, or_spare=True) as journal:
-        live, copies = None if arguments.trash else journal.session(name), in_trash(journal, name)
-        if live and copies and live.project != copies[0].project:  # two work trees' namesakes
-            is_here = live.project == journal.scope.project.name
-            live, copies = (live, []) if is_here else (None, copies)
-        if doomed := [*filter(None, [live]), *copies]:
-            if others := [it for it in doomed if _is_a_teammates(it, journal)]:
-                raise InvalidInputError(
-                    f"The session {quoted(name)} is {others[0].about.author}'s. To erase it all"
-                    f" the same, add --project {shlex.quote(others[0].project)}"
-                )
-            return _erase(journal, doomed, ask=not arguments.yes)
-        journal.scrub()  # it may be missing because this very erasure was cut short
-        raise _not_in_trash(name) if arguments.trash else no_such_session(journal, name)
+    with _stores(settings, or_spare=True) as stores:
+        for at, journal in enumerate(stores):
+            if doomed := _called(journal, name, trash_only=arguments.trash):
+                return _erase(_with_originals(stores[at:], doomed), ask=not arguments.yes)
+        _scrub(stores)  # it may be missing because this very erasure was cut short
+        raise _not_in_trash(name) if arguments.trash else no_such_session(stores[0], name)
 
 
 def run_prune(arguments: Namespace, settings: Settings) -> int:
     if (arguments.author is None) == (arguments.older_than is None):
         raise UsageError("prune needs one of --older-than and --author")
     if arguments.author is not None:
-        with command_journal(settings) as journal:
-            return _erase_author(journal, as_text(arguments.author), arguments)
-    cutoff = time.time() - arguments.older_than
-    with command_journal(settings, or_spare=True) as journal:
-        listed = journal.sessions(everywhere=arguments.all_projects, trashed=None)
-        old = [it for it in listed if clock.parse(it.updated_at).timestamp() < cutoff]
-        doomed = [it for it in old if arguments.all_projects or not _is_a_teammates(it, journal)]
-        if spared := len(old) - len(doomed):
+        with _stores(settings) as stores:
+            return _erase_author(stores, as_text(arguments.author), arguments)
+    cutoff, everywhere = time.time() - arguments.older_than, arguments.all_projects
+    with _stores(settings, or_spare=True) as stores:
+        doomed, spared = [], 0
+        for journal in stores:
+            listed = journal.sessions(
+                everywhere=everywhere, trashed=None, without_source=ANY_SOURCE
+            )
+            old = [it for it in listed if clock.parse(it.updated_at).timestamp() < cutoff]
+            own = [it for it in old if everywhere or not _is_a_teammates(it, journal)]
+            doomed.append(_Doomed(journal, own))
+            spared += len(old) - len(own)
+        if spared:
             say(f"Left {counted(spared, 'old session')} of your teammates.")
-        if doomed:
-            return _erase(journal, doomed, ask=not arguments.yes)
+        if any(each.sessions for each in doomed):
+            return _erase(doomed, ask=not arguments.yes)
         if arguments.yes:
-            journal.scrub()  # finishes an erasure that a busy store cut short
+            _scrub(stores)  # finishes an erasure that a busy store cut short
     report("No session of yours is that old." if spared else "No session is that old.")
     return 0
 
 
-def _erase_author(journal: Journal, author: str, arguments: Namespace) -> int:
+@contextmanager
+def _stores(settings: Settings, *, or_spare: bool = False) -> Iterator[list[Journal]]:
+    """The repository's store. If that was chosen, then also the local one that it had before."""
+    with command_journal(settings, or_spare=or_spare) as journal:
+        if not (journal.shared and settings.options.follows_choice):
+            yield [journal]
+            return
+        local = replace(settings.options, storage_dir=settings.storage_dir, follows_choice=False)
+        with closing(journal_for(local)) as earlier:
+            yield [journal, earlier]
+
+
+def _called(journal: Journal, name: str, *, trash_only: bool) -> list[Session]:
+    live, copies = None if trash_only else journal.session(name), in_trash(journal, name)
+    if live and copies and live.project != copies[0].project:  # two work trees' namesakes
+        is_here = live.project == journal.scope.project.name
+        live, copies = (live, []) if is_here else (None, copies)
+    found = [*filter(None, [live]), *copies]
+    if others := [it for it in found if _is_a_teammates(it, journal)]:
+        raise InvalidInputError(
+            f"The session {quoted(name)} is {others[0].about.author}'s. To erase it all"
+            f" the same, add --project {shlex.quote(others[0].project)}"
+        )
+    return found
+
+
+def _with_originals(stores: list[Journal], sessions: list[Session]) -> list[_Doomed]:
+    """Those of the first store, and in the next, what they were copied from and its trash."""
+    doomed = [_Doomed(stores[0], sessions)]
+    for earlier in stores[1:]:
+        tokens = [session.token for session in sessions]
+        originals = list(earlier.sessions(everywhere=True, tokens=tokens, trashed=None))
+        for original in [it for it in originals if not it.trashed_at]:
+            originals += earlier.sessions(trashed=True, **original.address._asdict())
+        doomed.append(_Doomed(earlier, list(dict.fromkeys(originals))))
+    return doomed
+
+
+def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> int:
+    journal = stores[0]
     everywhere = journal.shares(author, everywhere=True)
     shares = everywhere if arguments.all_projects else journal.shares(author)
     if elsewhere := len(everywhere) - len(shares):
         say(f"Other projects have {counted(elsewhere, 'session')} of theirs: add --all-projects.")
     if not shares:
-        journal.scrub()  # finishes an erasure that was cut short
+        _scrub(stores)  # finishes an erasure that was cut short
         say(f"Nothing here is by {quoted(author)}. For the names, see: thinkserver sessions")
         return 1
     question = f"Erase {_size_of_shares(shares)} by {quoted(author)} for good?"
@@ -84,7 +132,10 @@ def _erase_author(journal: Journal, author: str, arguments: Namespace) -> int:
     gone = set(journal.erase([it.session for it in shares if it.is_whole]))
     kept = [it for it in shares if not it.is_whole and journal.blank(it.session, author)]
     done = [it for it in shares if it.session in gone] + kept
-    code = _finish(journal, _size_of_shares(done), spared=len(shares) - len(done))
+    begun = [it.session for it in done if it.session.about.author == author]
+    for earlier, originals in _with_originals(stores, begun)[1:]:
+        earlier.erase(originals)
+    code = _finish(stores, _size_of_shares(done), spared=len(shares) - len(done))
     if kept:
         report("Kept of shared sessions, with their branches' and files' names:")
     for session, theirs in kept:
@@ -110,11 +161,19 @@ def _not_in_trash(name: str) -> InvalidInputError:
     )
 
 
-def _erase(journal: Journal, sessions: list[Session], *, ask: bool) -> int:
+def _erase(doomed: list[_Doomed], *, ask: bool) -> int:
+    sessions = [session for each in doomed for session in each.sessions]
     if ask and not _confirmed(sessions, f"Erase {_size(sessions)} for good?"):
         return _declined()
-    erased = journal.erase(sessions)
-    return _finish(journal, _size(erased), spared=len(sessions) - len(erased))
+    # The original goes first: if its copy went alone, nothing would lead to it any more.
+    erased = [it for each in reversed(doomed) for it in each.journal.erase(each.sessions)]
+    stores = [each.journal for each in doomed]
+    return _finish(stores, _size(erased), spared=len(sessions) - len(erased))
+
+
+def _scrub(stores: list[Journal]) -> None:
+    for journal in stores:
+        journal.scrub()
 
 
 def _declined() -> int:
@@ -122,11 +181,11 @@ def _declined() -> int:
     return 1
 
 
-def _finish(journal: Journal, erased: str, *, spared: int) -> int:
+def _finish(stores: list[Journal], erased: str, *, spared: int) -> int:
     if spared:
         say(f"Left {counted(spared, 'session')} that changed meanwhile. Run this again to see.")
     try:
-        journal.scrub()
+        _scrub(stores)
     except StoreError as error:
         raise StoreError(
             f"Erased {erased}, but their bytes may still be in the files: {error}"

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from thinkserver.app import journal_for
+from thinkserver.app import choices_for, journal_for
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import say
@@ -33,23 +33,25 @@ class StoreChoice:
                     "--store is for one repository. Run this in it, or name it with --project."
                 )
         self._local = settings._replace(
-            options=replace(settings.options, store=None, follows_choice=False)
+            options=replace(
+                settings.options, storage_dir=settings.storage_dir, store=None, follows_choice=False
+            )
         )
-        with command_journal(self._local) as journal:
-            before = journal.choice()
-        self._choice = replace(before, store=None if self._given == LOCAL else self._given)
-        self.is_new = self._choice != before
+        self._url = None if self._given == LOCAL else self._given
+        with closing(choices_for(self._local.options)) as choices:
+            self.is_new = self._url != choices.choice()
 
     def describe(self) -> str:
         verb = "will use" if self.is_new else "already uses"
-        store = self._choice.store or "the local store"
+        store = self._url or "the local store"
         return f"{self._project.name} {verb} {store}. Other repositories stay as they are."
 
     def save(self) -> None:
+        with closing(choices_for(self._local.options)) as choices:
+            choices.choose(self._url)
         with command_journal(self._local) as journal:
-            journal.choose(self._choice)
             has_sessions = journal.latest() is not None
-        if not (url := self._choice.store):
+        if not (url := self._url):
             return
         try:
             with closing(journal_for(replace(self._local.options, store=url))) as chosen:

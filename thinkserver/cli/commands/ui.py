@@ -14,7 +14,9 @@ from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 from thinkserver.thinking.model.project import Project
+from thinkserver.toolsets.routing import Route
 from thinkserver.web import server
 from thinkserver.web.access import Access, usual_port
 from thinkserver.web.projects import Projects
@@ -28,14 +30,14 @@ def run_ui(arguments: Namespace, settings: Settings) -> int:
     options = replace(settings.options, storage_dir=settings.storage_dir)
     key = f"{_key(settings)} {options.store or ''}"  # another store gets another viewer
 
-    def open_chosen(project: Project) -> Journal:
-        return app.journal_for(replace(options, project=project))
-
     own = settings._replace(options=replace(options, follows_choice=False))
-    with command_journal(own) as journal:
-        follows_choice = options.follows_choice and journal.folder
-        noted_in = settings.storage_dir / PROJECTS_FILE
-        projects = Projects(journal, noted_in, open_chosen if follows_choice else None)
+    with command_journal(own) as journal, closing(app.router_for(options)) as router:
+
+        def chosen_for(project: Project) -> Journal | None:
+            url = router.chosen_url(project, DEFAULT_DEADLINE)
+            return router.journal(Route(project, url)) if url else None
+
+        projects = Projects(journal, settings.storage_dir / PROJECTS_FILE, chosen_for)
         projects.note_home()
         viewer = _start_or_find(projects, arguments.port, key)
         access = viewer if isinstance(viewer, Access) else viewer.access
@@ -50,7 +52,7 @@ def run_ui(arguments: Namespace, settings: Settings) -> int:
         if not arguments.no_open:
             # Opening may not return until the browser closes, and the browser waits for a page.
             threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
-        with viewer, closing(projects):
+        with viewer:
             viewer.serve_forever()
     return 0
 

@@ -15,7 +15,7 @@ from thinkserver.stores.rows import (
     stored_row,
     stored_session,
 )
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -71,7 +71,7 @@ class PostgresReader:
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.all("SELECT id FROM repositories ORDER BY id"))
 
-    def choices(self) -> dict[int, Choice]:
+    def choices(self) -> dict[int, str]:
         return {}
 
     def projects(self) -> dict[str, int]:

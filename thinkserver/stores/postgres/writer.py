@@ -11,7 +11,7 @@ from thinkserver.stores.postgres.text import digest, digest_if_any
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Address, Branch, Fingerprints, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -168,7 +168,7 @@ class PostgresWriter(PostgresReader):
     def create_repository(self) -> int:
         return int(self.db.one("INSERT INTO repositories DEFAULT VALUES RETURNING id"))
 
-    def save_choice(self, repository: int, choice: Choice) -> None:
+    def save_choice(self, repository: int, url: str | None) -> None:
         raise StoreError("a shared store keeps no person's choices")
 
     def save_checkout(self, checkout: Checkout) -> None:

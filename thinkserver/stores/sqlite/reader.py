@@ -16,7 +16,7 @@ from thinkserver.stores.rows import (
     stored_session,
 )
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -89,9 +89,9 @@ class SqliteReader:
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
 
-    def choices(self) -> dict[int, Choice]:
+    def choices(self) -> dict[int, str]:
         found = self.db.execute("SELECT id, store FROM repositories WHERE store IS NOT NULL")
-        return {key: Choice(store) for key, store in found}
+        return dict(found.fetchall())
 
     def projects(self) -> dict[str, int]:
         query = (

@@ -8,7 +8,7 @@ from thinkserver.stores import rows as columns
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
 from thinkserver.stores.sqlite.reader import SqliteReader
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Address, Branch, Fingerprints, Link, Standing
 from thinkserver.thinking.model.store import (
     ConversationKey,
@@ -124,10 +124,10 @@ class SqliteWriter(SqliteReader):
     def create_repository(self) -> int:
         return self.db.execute("INSERT INTO repositories DEFAULT VALUES").lastrowid or 0
 
-    def save_choice(self, repository: int, choice: Choice) -> None:
+    def save_choice(self, repository: int, url: str | None) -> None:
         self.db.execute(COUNT_CHANGE)
         update = "UPDATE repositories SET store = ? WHERE id = ?"
-        self.db.execute(update, (choice.store, repository))
+        self.db.execute(update, (url, repository))
 
     def save_checkout(self, checkout: Checkout) -> None:
         self.db.execute(

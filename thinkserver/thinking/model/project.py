@@ -13,13 +13,6 @@ class Project(msgspec.Struct, frozen=True):
     """Whose folder it is, on a shared store. See `sharing`."""
 
 
-class Choice(msgspec.Struct, frozen=True):
-    """What the person chose for a repository. Their own store keeps it."""
-
-    store: str | None = None
-    """The URL of the shared store that serves it, with no password."""
-
-
 class Checkout(msgspec.Struct, frozen=True):
     """The ties of one project to others. A linked work tree or submodule has its main one's."""
 

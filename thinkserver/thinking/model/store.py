@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import (
     About,
     Address,
@@ -133,8 +133,8 @@ class Reader(Protocol):
     def repositories(self) -> Repository:
         """All of them."""
 
-    def choices(self) -> dict[int, Choice]:
-        """By repository, where anything was chosen. A shared store has none."""
+    def choices(self) -> dict[int, str]:
+        """By repository, the URL of the shared store chosen for it. A shared store has none."""
 
     def rows(self, session: int, start: int, stop: int, chars: int | None = None) -> list[Row]:
         """Positions `start` to `stop`, both included. With `chars`, texts may be cut to that."""
@@ -246,7 +246,7 @@ class Writer(Reader, Protocol):
 
     def create_repository(self) -> int: ...
 
-    def save_choice(self, repository: int, choice: Choice) -> None:
+    def save_choice(self, repository: int, url: str | None) -> None:
         """A shared store refuses, since a choice is one person's."""
 
     def save_checkout(self, checkout: Checkout) -> None:

@@ -50,7 +50,7 @@ def last_inspected(project: Project) -> Checkout:
 
 def clone_id_at(main: Path) -> str | None:
     """It runs no git, and so may be asked inside a transaction."""
-    shared = _git_folder(main)
+    shared = git_folder(main)
     return clone_id(shared) if shared else None
 
 
@@ -61,7 +61,7 @@ def head(folder: Path) -> Head:
         return last
     if not is_work_tree(folder):
         return Head()
-    own, shared = _own_git_folder(folder), _git_folder(folder) or folder
+    own, shared = _own_git_folder(folder), git_folder(folder) or folder
     refs = ["packed-refs", "reftable/tables.list", "refs/heads", f"refs/heads/{last.branch or ''}"]
     stamps = Stamps(own / "HEAD", own / "reftable/tables.list", *map(shared.joinpath, refs))
     if own != folder / ".git":  # a file that points; the folder would change with each `git status`
@@ -91,7 +91,7 @@ def is_submodule(folder: Path) -> bool:
 
 
 def is_shallow(folder: Path) -> bool:
-    shared = _git_folder(folder)
+    shared = git_folder(folder)
     return shared is not None and os.path.lexists(shared / "shallow")
 
 
@@ -124,7 +124,7 @@ class _Inspection:
         # The folder itself changes with every commit. In its place may be a file that points.
         is_plain = is_git_folder(folder / ".git")
         self._stamps.watch(folder / ".git/config" if is_plain else folder / ".git")
-        shared, is_part = _git_folder(folder), _is_submodule(folder)
+        shared, is_part = git_folder(folder), _is_submodule(folder)
         if shared is None or is_part is None:
             return Checkout("", is_known=False)
         if is_part:
@@ -162,7 +162,7 @@ _last_answers: dict[Project, Checkout] = {}
 _heads: dict[Path, tuple[Head, Stamps | None]] = {}
 
 
-def _git_folder(folder: Path) -> Path | None:
+def git_folder(folder: Path) -> Path | None:
     """Of a work tree or a bare repository. Linked work trees share their main one's."""
     if (own := _own_git_folder(folder)) != folder / ".git":
         own = _real(own / _read(own / "commondir"))
@@ -177,10 +177,10 @@ def _own_git_folder(folder: Path) -> Path:
 
 def _is_submodule(folder: Path) -> bool | None:
     """None if only git could tell, and it did not."""
-    own, outer = _git_folder(folder), work_tree_around(folder.parent)
+    own, outer = git_folder(folder), work_tree_around(folder.parent)
     if not (own and outer and outer != folder and os.path.lexists(outer / ".gitmodules")):
         return False
-    if (outers := _git_folder(outer)) and own.is_relative_to(outers):
+    if (outers := git_folder(outer)) and own.is_relative_to(outers):
         return own != outers
     return git.has_superproject(folder)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thinkserver.thinking.projects import programs
 
-_OPTIONS = ("--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.follow=false")
+_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.follow=false")
 _LOG = ("log", "--format=%H", "--root", "--no-show-signature")
 _NAMES = ("-z", "--name-status", "--no-color")
 
@@ -123,5 +123,11 @@ def _changes(printed: str) -> list[list[FileChange]]:
 
 
 def ask(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
-    printed = programs.run("git", (*_OPTIONS, *arguments), folder, share)
+    printed = programs.run("git", ("--literal-pathspecs", *_OPTIONS, *arguments), folder, share)
     return None if printed is None else printed.decode(errors="backslashreplace")
+
+
+def confirms(folder: Path, *arguments: str) -> bool | None:
+    """For a command that answers with its exit code."""
+    done = programs.attempt("git", (*_OPTIONS, *arguments), folder)
+    return {0: True, 1: False}.get(done.returncode) if done else None

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,7 +57,15 @@ def time_limited(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def run(name: str, arguments: Sequence[str], folder: Path | None, share: float = 1) -> bytes | None:
-    """What it printed. It may take that `share` of the time that is left."""
+    """What it printed, if it succeeded. It may take that `share` of the time that is left."""
+    done = attempt(name, arguments, folder, share)
+    return done.stdout if done and done.returncode == 0 else None
+
+
+def attempt(
+    name: str, arguments: Sequence[str], folder: Path | None, share: float = 1
+) -> "CompletedProcess[bytes] | None":
+    """None if it could not be run to its end."""
     import subprocess
 
     program, path = _find(name, os.environ.get("PATH", os.defpath))
@@ -71,8 +82,7 @@ def run(name: str, arguments: Sequence[str], folder: Path | None, share: float =
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=limit.seconds_left * share,
-                check=True,
-            ).stdout
+            )
         except (OSError, ValueError, subprocess.SubprocessError):
             return None
         finally:

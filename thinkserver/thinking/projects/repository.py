@@ -14,7 +14,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.project import Checkout, Choice
+from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import Reader, Repository, Writer
 from thinkserver.thinking.projects.checkout import clone_id_at
@@ -54,16 +54,16 @@ def register(writer: Writer, here: Checkout) -> int:
     return min(own)
 
 
-def choice_of(reader: Reader, here: Checkout) -> Choice:
+def choice_of(reader: Reader, here: Checkout) -> str | None:
     choices = reader.choices()
     keys = _recorded_in(reader, here) if choices else ()
-    return next((choices[key] for key in keys if key in choices), Choice())
+    return next((choices[key] for key in keys if key in choices), None)
 
 
-def choose(writer: Writer, here: Checkout, choice: Choice) -> None:
+def choose(writer: Writer, here: Checkout, url: str | None) -> None:
     register(writer, here)
     for key in _recorded_in(writer, here):
-        writer.save_choice(key, choice)
+        writer.save_choice(key, url)
 
 
 def checkout_of(reader: Reader, session: Session) -> Checkout:

@@ -44,6 +44,8 @@ class ConnectionState:
         self.one_default = one_default
         """The current session is always the project's lasting `default`."""
         self.owner = shared_id or os.urandom(8).hex()
+        self.last_written: str | None = None
+        """The name of a session."""
         self._own = Conversation()
         self._last_saved: dict[ConversationKey, tuple[str, Conversation]] = {}
         self._steps = 0

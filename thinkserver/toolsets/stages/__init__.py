@@ -9,6 +9,7 @@ from thinkserver.protocol.catalog import Hints, Tool
 from thinkserver.thinking.journal import Journal
 from thinkserver.toolsets.binding import CLEARS, READS, RECORDS, Binder, pretty_json
 from thinkserver.toolsets.options import Options
+from thinkserver.toolsets.routing import Router
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.operations import Operations
 from thinkserver.toolsets.stages.pi_files import PiFiles
@@ -17,10 +18,10 @@ from thinkserver.toolsets.stages.truncation import truncate
 Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
 
 
-def bind(journal: Journal, options: Options, log: Log) -> tuple[Binder, list[Tool]]:
+def bind(router: Router, options: Options, log: Log) -> tuple[Binder, list[Tool]]:
     """With this set on, every set's calls go through its binder."""
     pi_files = PiFiles(log)
-    binder = Binder(journal, options, pi_files.read_in)
+    binder = Binder(router, options, pi_files.read_in)
     return binder, _tools(binder, Operations(options, pi_files))
 
 

@@ -1,0 +1,118 @@
+"""Where a thought goes: to which project, and to which store.
+
+Both follow the innermost repository around the agent's folder, and only the person's own choices
+count. Servers, hooks, commands and the viewer all ask here.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.model.scope import Scope
+from thinkserver.thinking.projects import checkout
+from thinkserver.thinking.projects.locating import may_exist, storable, work_tree_around
+from thinkserver.toolsets.options import Options
+
+OFF = "off"
+"""In the place of a store's URL: memory, which ends with the process."""
+
+
+class Route(NamedTuple):
+    project: Project
+    store: str | None = None
+    """The URL that was chosen for the project, or `OFF`. None is the process's own store."""
+
+    @property
+    def is_shared(self) -> bool:
+        return self.store not in (None, OFF)
+
+
+class Router:
+    """Calls ask, and not the start, since it takes git to tell which repository a folder is."""
+
+    def __init__(
+        self,
+        own: Journal,
+        choices: Journal | None,
+        options: Options,
+        open_other: Callable[[Project, str], Journal],
+    ) -> None:
+        """`choices` is on the store that keeps what the person chose, if that counts."""
+        self.own = own
+        self.on_open: Callable[[Journal], None] = lambda _: None
+        """It is given each chosen store as that is opened."""
+        self._choices = choices
+        self._options = options
+        self._open_other = open_other
+        self._urls: dict[Project, str | None] = {}
+        self._opened: dict[Route, Journal] = {}
+        self._opening = Lock()
+
+    def route(
+        self, first: Project, folder: str | None, deadline: Deadline, *, anew: bool = True
+    ) -> Route:
+        """For an agent that began in `first`, and is now at work in `folder`.
+
+        Unless `anew`, the last answer on a project's store holds.
+        """
+        around = project_at(folder, first)
+        project = around if self._options.follows_agent else first
+        places = {project, around}
+        if around.folder and first.folder and around.folder.is_relative_to(first.folder):
+            places.add(first)  # what is off has no part that is on
+        if any(map(self.is_off, places)):
+            return Route(project, OFF)
+        if anew or project not in self._urls:
+            return Route(project, self.chosen_url(project, deadline))
+        return Route(project, self._urls[project])
+
+    def is_off(self, project: Project) -> bool:
+        switch = self._options.off_switch
+        return self._options.off or bool(switch and switch.is_off(project))
+
+    def chosen_url(self, project: Project, deadline: Deadline) -> str | None:
+        if self._choices is None:
+            return None
+        try:
+            url = self._urls[project] = self._choices.seen_by(Scope(project), deadline).choice()
+        except StoreError:  # in doubt nothing leaves this machine, and the next call asks again
+            self._urls.pop(project, None)
+            return None
+        return url
+
+    def journal(self, route: Route) -> Journal:
+        project, store = route
+        if store is None:
+            is_own = project is self.own.scope.project
+            return self.own if is_own else self.own.seen_by(Scope(project, self.own.scope.user))
+        with self._opening:
+            if (journal := self._opened.get(route)) is None:
+                journal = replace(self._open_other(project, store), listeners=self.own.listeners)
+                self._opened[route] = journal
+                if journal.shared:
+                    self.on_open(journal)
+        return journal
+
+    def close(self) -> None:
+        for journal in filter(None, [*self._opened.values(), self._choices, self.own]):
+            journal.close()
+
+
+def project_at(folder: str | None, first: Project) -> Project:
+    """The innermost work tree around `folder`. A submodule is a part of the one that holds it."""
+    if not folder or folder == str(first.folder):  # as for most steps, which then touch no disk
+        return first
+    if not (may_exist(folder) and Path(folder).is_absolute()):
+        return first
+    tree = work_tree_around(Path(os.path.realpath(folder)))
+    while tree and tree != first.folder and checkout.is_submodule(tree):
+        tree = work_tree_around(tree.parent)
+    return first if tree in (None, first.folder) else Project(storable(str(tree)), tree)
