@@ -1,7 +1,8 @@
-"""The command line's grammar."""
+"""The command line's grammar: a table of commands, and the flags that they share."""
 
 import argparse
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from thinkserver.cli import console
@@ -11,8 +12,13 @@ from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
 HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "copilot", "gemini", "pi")
-FORMATS = ("text", "markdown", "mermaid", "html")
 DEFAULT_RATE_LIMIT = 3000
+IMPORTS = {
+    "git": "following.run_follow",
+    "adr": "following.run_follow",
+    "claude-code": "transcripts.run_import_transcripts",
+}
+"""What runs `import --from`, as in `COMMANDS`."""
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -41,276 +47,6 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.HelpFormatter(prog, width=(console.columns() or 100) - 2)
 
 
-def with_hosts_toolsets(given: argparse.Namespace) -> argparse.Namespace:
-    """Unless others are named, pi gets the tools that its own extension has."""
-    if getattr(given, "host", None) != "pi" or hasattr(given, "toolsets"):
-        return given
-    return argparse.Namespace(**vars(given), toolsets="stages")
-
-
-def parse(argv: list[str]) -> argparse.Namespace:
-    parser = _Parser(
-        prog="thinkserver",
-        usage="%(prog)s [options]\n       %(prog)s COMMAND [options]",
-        description="An MCP server where an agent thinks step by step and gets its reasoning back"
-        " later. With no command, it serves an MCP host on stdin and stdout.",
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    _add_server_flags(parser)
-    parser.add_argument(
-        "--http",
-        type=_address,
-        metavar="[HOST:]PORT",
-        help="serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
-        " is a token that is made and kept in the storage folder",
-    )
-    parser.add_argument(
-        "--no-token",
-        action="store_true",
-        help="with --http on loopback, serve every account of this machine",
-    )
-    _add_login_flags(parser)
-    # A host waits for the server and for hooks, so they are spared the other commands' grammar.
-    if (argv or ["--"])[0].startswith("--") and not {"-h", "--help"} & set(argv):
-        parsed, rest = parser.parse_known_args(argv, argparse.Namespace(command=None))
-        if not rest:
-            return parsed
-    commands = parser.add_subparsers(
-        dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
-    )
-    if argv[:1] != ["hook"]:
-        _add_reading_commands(commands)
-        _add_correcting_commands(commands)
-        _add_changing_commands(commands)
-        _add_host_commands(commands)
-    _host_command(commands, "hook", "answer a host's hook event, read from stdin")
-    parsed = parser.parse_args(argv, argparse.Namespace(command=None))
-    if parsed.command == "import":
-        _check_import(parsed)
-    return parsed
-
-
-def _check_import(parsed: argparse.Namespace) -> None:
-    if parsed.source is None and parsed.file is None:
-        raise UsageError("import needs a FILE, or --from (see thinkserver import --help)")
-    allowed_with: dict[str, tuple[object, tuple[str | None, ...]]] = {
-        "a FILE": (parsed.file, (None, "adr")),
-        "--session": (parsed.session, (None,)),
-        "--since": (parsed.since, ("git",)),
-        "--remove": (parsed.remove, ("git", "adr")),
-    }
-    for name, (value, sources) in allowed_with.items():
-        if value not in (None, False) and parsed.source not in sources:
-            other = f"--from {parsed.source}" if parsed.source else "a FILE"
-            raise UsageError(f"{name} does not go with {other}")
-    if parsed.remove and (parsed.file or parsed.since):
-        raise UsageError("--remove takes all of them out, and goes with no folder or --since")
-
-
-def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
-    description = f"{summary[0].upper()}{summary[1:]}."
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=summary, description=description
-    )
-    return parser
-
-
-def _store_command(
-    commands: Any, name: str, summary: str, *, lists: bool = False
-) -> argparse.ArgumentParser:
-    parser = _command(commands, name, summary)
-    _add_store_flags(parser)
-    if lists:
-        _switch(parser, "--all-projects", "not only this project")
-        _switch(parser, "--json", "print JSON")
-    return parser
-
-
-def _switch(parser: argparse.ArgumentParser, flag: str, explanation: str) -> None:
-    parser.add_argument(flag, action="store_true", default=False, help=explanation)
-
-
-def _add_reading_commands(commands: Any) -> None:
-    sessions = _store_command(commands, "sessions", "list sessions, latest first", lists=True)
-    _switch(sessions, "--commits", "list the followed commits instead")
-    _switch(sessions, "--trash", "list the cleared and replaced ones")
-    search = _store_command(commands, "search", "find thoughts, best first", lists=True)
-    search.add_argument("words", nargs="+", metavar="WORDS")
-    search.add_argument("--limit", type=positive, default=10, metavar="N", help="default: 10")
-    show = _store_command(commands, "show", "print a session")
-    show.add_argument(
-        "session", nargs="?", default=None, metavar="SESSION", help="default: the latest"
-    )
-    show.add_argument("--format", choices=FORMATS, default="text", help="default: text")
-    _switch(show, "--original", "show what was masked or redacted")
-    why = _store_command(commands, "why", "list the decisions behind a file, line or function")
-    why.add_argument("file", metavar="FILE[:LINE]|NAME")
-    _switch(why, "--json", "print JSON")
-    _store_command(commands, "watch", "follow thoughts as they are recorded", lists=True)
-    ui = _store_command(commands, "ui", "browse the decisions in a web page")
-    ui.add_argument(
-        "--port", type=_port, default=None, metavar="N", help="default: the same at every start"
-    )
-    _switch(ui, "--no-open", "do not open the browser")
-    export = _store_command(commands, "export", "write a session as JSON")
-    export.add_argument("session", metavar="SESSION")
-    for writing in (show, export):
-        writing.add_argument("-o", "--output", default="-", metavar="FILE", help="default: stdout")
-
-
-def _add_correcting_commands(commands: Any) -> None:
-    note = _store_command(commands, "note", "record a decision of your own, and print its id")
-    note.add_argument("text", metavar="TEXT")
-    note.add_argument("--title", default=None, metavar="T", help="default: its first sentence")
-    note.add_argument(
-        "--file",
-        dest="files",
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="one that it is about; may be repeated",
-    )
-    note.add_argument("--replaces", default=None, metavar="SESSION", help="one that it overturns")
-    conclude = _store_command(commands, "conclude", "finish a session, or correct its conclusion")
-    conclude.add_argument("session", metavar="SESSION")
-    conclude.add_argument("text", metavar="TEXT")
-    retire = _store_command(commands, "retire", "stop a decision from being recalled")
-    retire.add_argument("session", metavar="SESSION")
-    how = retire.add_mutually_exclusive_group()
-    how.add_argument("--by", default=None, metavar="SESSION", help="the one that takes its place")
-    how.add_argument("--undo", action="store_true", default=False, help="let it stand again")
-    rename = _store_command(commands, "rename", "set a session's title")
-    rename.add_argument("session", metavar="SESSION")
-    rename.add_argument("title", metavar="TITLE")
-
-
-def _add_changing_commands(commands: Any) -> None:
-    load = _store_command(commands, "import", "read in a JSON file, or what a repository holds")
-    load.add_argument(
-        "file",
-        nargs="?",
-        default=None,
-        metavar="FILE",
-        help="- for stdin; with --from adr, a folder",
-    )
-    load.add_argument(
-        "--from",
-        dest="source",
-        choices=["git", "adr", "claude-code"],
-        default=None,
-        help="follow its commits or its decision records, or add its past conversations",
-    )
-    load.add_argument(
-        "--since",
-        default=None,
-        metavar="WHEN",
-        help="with git: a date or a commit (default: the latest 2,000)",
-    )
-    _switch(load, "--remove", "with git or adr: stop following, and take them out")
-    load.add_argument(
-        "--session", default=None, metavar="NAME", help='default: the file\'s own, else "default"'
-    )
-    copy = _store_command(commands, "copy", "add this project's sessions to another store")
-    copy.add_argument("--to", required=True, metavar="URL", help="a store's URL, or a folder")
-    copy.add_argument("sessions", nargs="*", default=[], metavar="SESSION", help="default: all")
-    _switch(copy, "--dry-run", "list what would go, and send none of it")
-    restore = _store_command(commands, "restore", "bring a session back from the trash")
-    restore.add_argument("session", metavar="SESSION")
-    delete = _store_command(commands, "delete", "erase a session, and its copies in the trash")
-    delete.add_argument("session", metavar="SESSION")
-    _switch(delete, "--trash", "erase only the copies in the trash")
-    prune = _store_command(commands, "prune", "erase old sessions, trashed ones too")
-    prune.add_argument(
-        "--older-than", type=_age, default=None, metavar="AGE", help="such as 12h, 30d or 8w"
-    )
-    prune.add_argument(
-        "--author", default=None, metavar="NAME", help="erase this person's thoughts instead"
-    )
-    for wide in (copy, prune):
-        _switch(wide, "--all-projects", "not only this project")
-    for erasing in (delete, prune):
-        _switch(erasing, "--yes", "do not ask first")
-
-
-def _host_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
-    parser = _command(commands, name, summary)
-    parser.add_argument("host", choices=HOSTS, metavar="HOST", help=", ".join(HOSTS))
-    _add_server_flags(parser)
-    return parser
-
-
-def _add_host_commands(commands: Any) -> None:
-    setup = _host_command(commands, "setup", "add the server and its hooks to a host")
-    _switch(setup, "--yes", "do not ask first")
-    setup.add_argument(
-        "--url", metavar="URL", help="claude-code: use that server in this repository instead"
-    )
-    _switch(setup, "--remove", "take them out again")
-    _store_command(commands, "off", "store and recall nothing in this repository")
-    _store_command(commands, "on", "undo `off`")
-    _host_command(commands, "config", "print the entry to paste into a host's configuration")
-    _add_server_flags(_command(commands, "doctor", "check the install, the store and the settings"))
-
-
-def _add_store_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--storage-dir",
-        metavar="DIR",
-        help="where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
-    )
-    parser.add_argument(
-        "--store",
-        metavar="URL",
-        help="a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
-        " default: what `setup --store` chose for this repository, else local)",
-    )
-    parser.add_argument(
-        "--project",
-        help="a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
-    )
-
-
-def _add_login_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("with --http, for a login for each user").add_argument
-    add("--oauth-issuer", metavar="URL", help="serve /mcp/PROJECT to holders of its tokens")
-    add("--public-url", metavar="URL", help="where clients reach /mcp: the tokens' audience")
-    add("--oauth-audience", metavar="AUD", help="a further audience, such as a client id")
-    add(
-        "--oauth-claim",
-        metavar="NAME",
-        help="a claim that grants projects, as scope does: groups, realm_access.roles",
-    )
-    add(
-        "--rate-limit",
-        type=positive,
-        metavar="N",
-        help=f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
-    )
-
-
-def _add_server_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--toolsets",
-        metavar="LIST",
-        help=f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
-    )
-    _add_store_flags(parser)
-    add("--memory", action="store_true", help="keep no thought on disk (THINKSERVER_MEMORY)")
-    add(
-        "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
-    )
-    add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")
-    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning; with a login, info")
-    add("--log-format", choices=("console", "json"), help="default: console")
-    add = parser.add_argument_group("with the stages toolset").add_argument
-    add("--seq-think-storage-dir", metavar="DIR", help="as --storage-dir")
-    add("--seq-think-max-bytes", type=positive, metavar="N", help="of a result (default: 51200)")
-    add("--seq-think-max-lines", type=positive, metavar="N", help="of a result (default: 2000)")
-    add("--seq-think-config-file", metavar="FILE", help="read instead of pi's settings files")
-    add("--seq-think-config", metavar="FILE", help="deprecated name of --seq-think-config-file")
-
-
 def positive(text: str) -> int:
     if not re.fullmatch(r"\s*0*[1-9][0-9]{0,14}\s*", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
@@ -335,3 +71,307 @@ def _address(text: str) -> tuple[str, int]:
     if not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65_535:
         raise argparse.ArgumentTypeError(f"{text!r} is not PORT or HOST:PORT")
     return host.strip("[]") or "127.0.0.1", int(port)
+
+
+_Argument = Callable[[Any], object]
+"""It adds itself to a parser, or to a group in one."""
+
+
+def _argument(names: str, metavar: str | None, about: str = "", **options: Any) -> _Argument:
+    return lambda to: to.add_argument(*names.split(), metavar=metavar, help=about, **options)
+
+
+def _optional(names: str, metavar: str | None, about: str, **options: Any) -> _Argument:
+    """A command's own, which has a value even if it is not given."""
+    return _argument(names, metavar, about, **{"default": None} | options)
+
+
+def _switch(flag: str, about: str, default: object = False) -> _Argument:
+    return lambda to: to.add_argument(flag, action="store_true", default=default, help=about)
+
+
+def _group(title: str, *members: _Argument) -> _Argument:
+    return lambda to: _add(to.add_argument_group(title), *members)
+
+
+def _either(*members: _Argument) -> _Argument:
+    return lambda to: _add(to.add_mutually_exclusive_group(), *members)
+
+
+def _add(to: object, *arguments: _Argument) -> None:
+    for add in arguments:
+        add(to)
+
+
+_STORE_FLAGS = (
+    _argument(
+        "--storage-dir",
+        "DIR",
+        "where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
+    ),
+    _argument(
+        "--store",
+        "URL",
+        "a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
+        " default: what `setup --store` chose for this repository, else local)",
+    ),
+    _argument(
+        "--project",
+        None,
+        "a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
+    ),
+)
+_TOOLSETS = f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)"
+_SERVER_FLAGS = (
+    _argument("--toolsets", "LIST", _TOOLSETS),
+    *_STORE_FLAGS,
+    _switch("--memory", "keep no thought on disk (THINKSERVER_MEMORY)", argparse.SUPPRESS),
+    _argument(
+        "--guard",
+        None,
+        "for injection-like text in planning (default: redact)",
+        choices=GUARD_MODES,
+    ),
+    _argument("--files-root", "DIR", "confine export_session and import_session to DIR"),
+    _argument(
+        "--log-level", None, "default: warning; with a login, info", type=str.lower, choices=LEVELS
+    ),
+    _argument("--log-format", None, "default: console", choices=("console", "json")),
+    _group(
+        "with the stages toolset",
+        _argument("--seq-think-storage-dir", "DIR", "as --storage-dir"),
+        _argument("--seq-think-max-bytes", "N", "of a result (default: 51200)", type=positive),
+        _argument("--seq-think-max-lines", "N", "of a result (default: 2000)", type=positive),
+        _argument("--seq-think-config-file", "FILE", "read instead of pi's settings files"),
+        _argument("--seq-think-config", "FILE", "deprecated name of --seq-think-config-file"),
+    ),
+)
+_RATE_LIMIT = f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})"
+_CLAIM = "a claim that grants projects, as scope does: groups, realm_access.roles"
+_HTTP_FLAGS = (
+    _argument(
+        "--http",
+        "[HOST:]PORT",
+        "serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
+        " is a token that is made and kept in the storage folder",
+        type=_address,
+    ),
+    _switch(
+        "--no-token",
+        "with --http on loopback, serve every account of this machine",
+        argparse.SUPPRESS,
+    ),
+    _group(
+        "with --http, for a login for each user",
+        _argument("--oauth-issuer", "URL", "serve /mcp/PROJECT to holders of its tokens"),
+        _argument("--public-url", "URL", "where clients reach /mcp: the tokens' audience"),
+        _argument("--oauth-audience", "AUD", "a further audience, such as a client id"),
+        _argument("--oauth-claim", "NAME", _CLAIM),
+        _argument("--rate-limit", "N", _RATE_LIMIT, type=positive),
+    ),
+)
+
+_HOST = _argument("host", "HOST", ", ".join(HOSTS), choices=HOSTS)
+_SESSION, _TEXT = _argument("session", "SESSION"), _argument("text", "TEXT")
+_OUTPUT = _optional("-o --output", "FILE", "default: stdout", default="-")
+_ALL_PROJECTS = _switch("--all-projects", "not only this project")
+_JSON, _YES = _switch("--json", "print JSON"), _switch("--yes", "do not ask first")
+_FORMATS = ("text", "markdown", "mermaid", "html")
+
+
+class Command:
+    def __init__(
+        self, run: str, summary: str, *own: _Argument, shared: tuple[_Argument, ...] = _STORE_FLAGS
+    ) -> None:
+        """`run` names a function of `cli.commands`, whose module is loaded only to run it."""
+        self.run, self.summary, self.arguments = run, summary, (*own, *shared)
+
+
+COMMANDS = {
+    "sessions": Command(
+        "listing.run_sessions",
+        "list sessions, latest first",
+        _ALL_PROJECTS,
+        _JSON,
+        _switch("--commits", "list the followed commits instead"),
+        _switch("--trash", "list the cleared and replaced ones"),
+    ),
+    "search": Command(
+        "listing.run_search",
+        "find thoughts, best first",
+        _argument("words", "WORDS", nargs="+"),
+        _ALL_PROJECTS,
+        _JSON,
+        _optional("--limit", "N", "default: 10", type=positive, default=10),
+    ),
+    "show": Command(
+        "show.run_show",
+        "print a session",
+        _optional("session", "SESSION", "default: the latest", nargs="?"),
+        _optional("--format", None, "default: text", choices=_FORMATS, default="text"),
+        _switch("--original", "show what was masked or redacted"),
+        _OUTPUT,
+    ),
+    "why": Command(
+        "listing.run_why",
+        "list the decisions behind a file, line or function",
+        _argument("file", "FILE[:LINE]|NAME"),
+        _JSON,
+    ),
+    "watch": Command(
+        "watch.run_watch", "follow thoughts as they are recorded", _ALL_PROJECTS, _JSON
+    ),
+    "ui": Command(
+        "ui.run_ui",
+        "browse the decisions in a web page",
+        _optional("--port", "N", "default: the same at every start", type=_port),
+        _switch("--no-open", "do not open the browser"),
+    ),
+    "export": Command("documents.run_export", "write a session as JSON", _SESSION, _OUTPUT),
+    "note": Command(
+        "corrections.run_note",
+        "record a decision of your own, and print its id",
+        _TEXT,
+        _optional("--title", "T", "default: its first sentence"),
+        _optional(
+            "--file",
+            "PATH",
+            "one that it is about; may be repeated",
+            dest="files",
+            action="append",
+            default=[],
+        ),
+        _optional("--replaces", "SESSION", "one that it overturns"),
+    ),
+    "conclude": Command(
+        "corrections.run_conclude", "finish a session, or correct its conclusion", _SESSION, _TEXT
+    ),
+    "retire": Command(
+        "corrections.run_retire",
+        "stop a decision from being recalled",
+        _SESSION,
+        _either(
+            _optional("--by", "SESSION", "the one that takes its place"),
+            _switch("--undo", "let it stand again"),
+        ),
+    ),
+    "rename": Command(
+        "corrections.run_rename", "set a session's title", _SESSION, _argument("title", "TITLE")
+    ),
+    "import": Command(
+        "documents.run_import",
+        "read in a JSON file, or what a repository holds",
+        _optional("file", "FILE", "- for stdin; with --from adr, a folder", nargs="?"),
+        _optional(
+            "--from",
+            None,
+            "follow its commits or its decision records, or add its past conversations",
+            dest="source",
+            choices=IMPORTS,
+        ),
+        _optional("--since", "WHEN", "with git: a date or a commit (default: the latest 2,000)"),
+        _switch("--remove", "with git or adr: stop following, and take them out"),
+        _optional("--session", "NAME", 'default: the file\'s own, else "default"'),
+    ),
+    "copy": Command(
+        "copy.run_copy",
+        "add this project's sessions to another store",
+        _argument("--to", "URL", "a store's URL, or a folder", required=True),
+        _optional("sessions", "SESSION", "default: all", nargs="*", default=[]),
+        _switch("--dry-run", "list what would go, and send none of it"),
+        _ALL_PROJECTS,
+    ),
+    "restore": Command("removal.run_restore", "bring a session back from the trash", _SESSION),
+    "delete": Command(
+        "removal.run_delete",
+        "erase a session, and its copies in the trash",
+        _SESSION,
+        _switch("--trash", "erase only the copies in the trash"),
+        _YES,
+    ),
+    "prune": Command(
+        "removal.run_prune",
+        "erase old sessions, trashed ones too",
+        _optional("--older-than", "AGE", "such as 12h, 30d or 8w", type=_age),
+        _optional("--author", "NAME", "erase this person's thoughts instead"),
+        _ALL_PROJECTS,
+        _YES,
+    ),
+    "setup": Command(
+        "setup.run_setup",
+        "add the server and its hooks to a host",
+        _HOST,
+        _YES,
+        _argument("--url", "URL", "claude-code: use that server in this repository instead"),
+        _switch("--remove", "take them out again"),
+        shared=_SERVER_FLAGS,
+    ),
+    "off": Command("switch.run_switch", "store and recall nothing in this repository"),
+    "on": Command("switch.run_switch", "undo `off`"),
+    "config": Command(
+        "config.run_config",
+        "print the entry to paste into a host's configuration",
+        _HOST,
+        shared=_SERVER_FLAGS,
+    ),
+    "doctor": Command(
+        "doctor.run_doctor", "check the install, the store and the settings", shared=_SERVER_FLAGS
+    ),
+    "hook": Command(
+        "hook.run_hook", "answer a host's hook event, read from stdin", _HOST, shared=_SERVER_FLAGS
+    ),
+}
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="thinkserver",
+        usage="%(prog)s [options]\n       %(prog)s COMMAND [options]",
+        description="An MCP server where an agent thinks step by step and gets its reasoning back"
+        " later. With no command, it serves an MCP host on stdin and stdout.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    _add(parser, *_SERVER_FLAGS, *_HTTP_FLAGS)
+    # A host waits for the server and for hooks, so they are spared the other commands' grammar.
+    first = argv[0] if argv else "--"
+    if first.startswith("--") and not {"-h", "--help"} & set(argv):
+        parsed, rest = parser.parse_known_args(argv, argparse.Namespace(command=None))
+        if not rest:
+            return parsed
+    commands = parser.add_subparsers(
+        dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
+    )
+    for name in [first] if first in COMMANDS else COMMANDS:
+        summary = COMMANDS[name].summary
+        sentence = f"{summary[0].upper()}{summary[1:]}."
+        _add(
+            commands.add_parser(name, help=summary, description=sentence), *COMMANDS[name].arguments
+        )
+    parsed = parser.parse_args(argv, argparse.Namespace(command=None))
+    if parsed.command == "import":
+        _check_import(parsed)
+    return parsed
+
+
+def _check_import(parsed: argparse.Namespace) -> None:
+    if parsed.source is None and parsed.file is None:
+        raise UsageError("import needs a FILE, or --from (see thinkserver import --help)")
+    allowed_with: dict[str, tuple[object, tuple[str | None, ...]]] = {
+        "a FILE": (parsed.file, (None, "adr")),
+        "--session": (parsed.session, (None,)),
+        "--since": (parsed.since, ("git",)),
+        "--remove": (parsed.remove, ("git", "adr")),
+    }
+    for name, (value, sources) in allowed_with.items():
+        if value not in (None, False) and parsed.source not in sources:
+            other = f"--from {parsed.source}" if parsed.source else "a FILE"
+            raise UsageError(f"{name} does not go with {other}")
+    if parsed.remove and (parsed.file or parsed.since):
+        raise UsageError("--remove takes all of them out, and goes with no folder or --since")
+
+
+def with_hosts_toolsets(given: argparse.Namespace) -> argparse.Namespace:
+    """Unless others are named, pi gets the tools that its own extension has."""
+    if getattr(given, "host", None) != "pi" or hasattr(given, "toolsets"):
+        return given
+    return argparse.Namespace(**vars(given), toolsets="stages")

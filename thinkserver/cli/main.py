@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from importlib import import_module
 from io import TextIOWrapper
 from typing import NoReturn
 
@@ -60,57 +60,10 @@ def _run(parsed: Namespace) -> int:
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
         say(f"thinkserver: {warning}")
-    return _command(parsed)(parsed, resolved)
-
-
-def _command(parsed: Namespace) -> Callable[[Namespace, settings.Settings], int]:
-    """Each of these loads much that the others do not need."""
-    match parsed.command:
-        case "hook":
-            from thinkserver.cli.commands.hook import run_hook as run
-        case "setup":
-            from thinkserver.cli.commands.setup import run_setup as run
-        case "config":
-            from thinkserver.cli.commands.config import run_config as run
-        case "doctor":
-            from thinkserver.cli.commands.doctor import run_doctor as run
-        case "off" | "on":
-            from thinkserver.cli.commands.switch import run_switch as run
-        case "ui":
-            from thinkserver.cli.commands.ui import run_ui as run
-        case "copy":
-            from thinkserver.cli.commands.copy import run_copy as run
-        case "import" if parsed.source in ("git", "adr"):
-            from thinkserver.cli.commands.following import run_follow as run
-        case "import" if parsed.source:
-            from thinkserver.cli.commands.transcripts import run_import_transcripts as run
-        case name:
-            from thinkserver.cli.commands import (
-                corrections,
-                documents,
-                listing,
-                removal,
-                show,
-                watch,
-            )
-
-            return {
-                "sessions": listing.run_sessions,
-                "search": listing.run_search,
-                "why": listing.run_why,
-                "show": show.run_show,
-                "note": corrections.run_note,
-                "conclude": corrections.run_conclude,
-                "retire": corrections.run_retire,
-                "rename": corrections.run_rename,
-                "watch": watch.run_watch,
-                "export": documents.run_export,
-                "import": documents.run_import,
-                "restore": removal.run_restore,
-                "delete": removal.run_delete,
-                "prune": removal.run_prune,
-            }[name]
-    return run
+    source = getattr(parsed, "source", None)
+    run = arguments.IMPORTS[source] if source else arguments.COMMANDS[parsed.command].run
+    module, _, function = f"thinkserver.cli.commands.{run}".rpartition(".")
+    return int(getattr(import_module(module), function)(parsed, resolved))
 
 
 def _exit_on_signal(number: int, _: object) -> NoReturn:
