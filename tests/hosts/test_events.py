@@ -192,6 +192,12 @@ def test_a_sub_agent_has_its_parent(moments, host):
         ("<system-reminder>a</system-reminder>Why?\n<system-reminder>b</system-reminder>", "Why?"),
         ("<task-notification>a</task-notification>\nremember: b", None),
         ("<ide_opened_file>a</ide_opened_file>", None),
+        ("[[PLAN]] Why?", "Why?"),
+        (
+            "[[PLAN]] Plan it. Please:\n1. Look\n\nMy request: Why?\n\nMy request: b",
+            "Why?\n\nMy request: b",
+        ),
+        ("What is [[PLAN]]?\n\nMy request: b", "What is [[PLAN]]?\n\nMy request: b"),
         (
             "Who sends <ide_selection>x</ide_selection>?",
             "Who sends <ide_selection>x</ide_selection>?",

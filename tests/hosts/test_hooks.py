@@ -149,6 +149,19 @@ def test_gemini_clis_prompt_counts_without_the_list_before_it(server):
     assert DECISION in context("BeforeAgent", host="gemini", prompt=listed + PROMPT)
 
 
+@pytest.mark.parametrize("paragraph", ["", f"{PROMPT}. Please:\n1. Find out\n\nMy request: "])
+def test_in_copilots_plan_mode_only_the_persons_words_count(server, paragraph):
+    def told(words):
+        prompt = f"[[PLAN]] {paragraph}{words}"
+        return str(
+            hook("copilot", hook_event_name="UserPromptSubmit", session_id="s", prompt=prompt)
+        )
+
+    assert told("Rename the button") == "None"
+    assert DECISION in told(PROMPT)
+    assert "your note was recorded" in told("remember: we ship on Tuesdays")
+
+
 def test_after_gemini_clis_clear_the_list_comes_with_the_first_prompt(server):
     listed = started(session_id="another")
     assert started("clear", host="gemini") is None  # it would be discarded

@@ -9,6 +9,8 @@ _WRAPPERS = (
 """How their names begin."""
 # It ends at the last closing tag before the next opening one of its kind, as it may quote its own.
 _WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<(({_WRAPPERS})[a-z_]*)>(?:(?!<\2).)*</\1>")
+_PLAN_MODE = re.compile(r"\A\[\[PLAN\]\]\s*(?:(?:.+\n)+\n?My request: )?")
+"""Copilot's mark. After `/plan`, a paragraph of its own follows that."""
 _FROM_AN_AGENT = re.compile(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
 _ATTACHED = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
 _AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
@@ -16,7 +18,7 @@ _AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
 
 def own_words(prompt: str) -> str:
     """Hosts put their own blocks beside them, and send some messages that nobody typed."""
-    words = _WRAPPED.sub("", prompt).strip()
+    words = _PLAN_MODE.sub("", _WRAPPED.sub("", prompt).strip())
     return "" if _FROM_AN_AGENT.match(words) else words
 
 
