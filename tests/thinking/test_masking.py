@@ -50,6 +50,19 @@ CREDENTIALS = [
     ("mysql://app:", "12/" + RANDOM[:20], "@db.example"),
     ("Authorization: Basic ", b64encode(b"app:hunter2").decode(), ""),
     ("{'Proxy-Authorization': 'basic ", b64encode("zoë:x".encode()).decode(), "'}"),
+    *(
+        (f"Authorization: {it}", RANDOM[:24], "")
+        for it in ("", "Bot ", "SSWS ", "OAuth ", "Basic ")
+    ),
+    ("authorization: Zoho-oauthtoken ", f"1000.{RANDOM[:20]}.{RANDOM[:9]}", " was refused"),
+    ("Authorization: ", "winter2024", " was refused"),
+    ("Authorization: key=", RANDOM[:24], ""),
+    ("Authorization: AWS4-HMAC-SHA256 Credential=a/b, Signature=", "9f86d081" * 8, ""),
+    ("Authorization: Digest username=app, realm=shop, response=", "9f86d081" * 4, ", nc=1"),
+    ("headers['Authorization'] = 'sso-key ", f"{RANDOM[:9]}:{RANDOM[:9]}", "'"),
+    ("setHeader('Authorization', '", RANDOM[:24], "')"),
+    ("https://", "9f86d081" * 5, "@git.example/shop.git"),
+    ("https://", RANDOM[:20], ":@git.example"),
     ("curl -u app:", "hunter2", " https://a.example"),
     ("eyJ", f"{RANDOM[:33]}.eyJ{RANDOM[:40]}.{RANDOM[:40]}-_x", ""),
     ("eyJ", f"{RANDOM[:33]}..{RANDOM[:16]}.{RANDOM[:40]}.{RANDOM[:22]}", ""),
@@ -73,6 +86,17 @@ NAMED = [
     "/hook?access_token=«9f86d081884c»&page=2",
     "mysql --password=«swordfish» --token «9f86d081884c» <password>«hunter2x9»</password>",
     "//registry.example/:_authToken=«9f86d081-884c»",
+    "mysql -u root -p«swordfish» shop && mysqldump -h db \\\n  -p'«two words»' shop | gzip",
+    "sshpass -p «swordfish» ssh db; docker login -u me -p «hunter2» r.example; 7z x -p«abc» a.7z",
+    'redis-cli -h db -a «swordfish» ping, sqlcmd -U sa -P "«Pa55 word»", mongosh -p «hunter2».',
+    "ldapsearch -w «hunter2»; unzip -P «hunter2» a.zip; openssl rsa -passin pass:«swordfish»",
+    "CREATE ROLE app WITH PASSWORD '«swordfish»'; alter user app encrypted password '«a b c d»';",
+    "CREATE USER 'a'@'%' IDENTIFIED BY '«swordfish»'; CREATE USER scott IDENTIFIED BY «tiger»;",
+    "alter user 'a'@'%' identified with caching_sha2_password by '«swordfish»';",
+    "SET PASSWORD FOR app = '«swordfish»'; PASSWORD('«swordfish»'); WITH PASSWORD = N'«abcd»'",
+    'The password is «hunter2». Its password was "«correct horse»", my password is: «123456»',
+    "The password for the staging database is «Tr0ub4dor&3», so set the password to «p@ssword».",
+    "The API key is `«k3y9a8b7c6»`, the token is now «9f86d081884c» and the secret is «s3cr3t».",
     "密码是DB_PASSWORD=«hunter2x9»。",
 ]
 # What stands before each line of a key, and after it.
@@ -113,6 +137,15 @@ ORDINARY = [
     'max_tokens=4096, MAX_TOKEN=100000, token = "identifier", CACHE_KEY="user_v2_list", bypass=a1',
     "PWD=/home/user1/project2 PASSWORD_FILE=/run/secrets/db PASSWORD_MIN_LENGTH=12 FIRST_PASS=true",
     "Use --password to log in, or docker run --user 1000:1000 curl -u app:$PASSWORD",
+    "Authorization: required. Authorization: uses OAuth2-compatible flows.",
+    "Authorization: Bot $KEY, Authorization: RS256-signed",
+    "{'Authorization': auth_header2, 'Authorization': base64encode(raw)}",
+    "https://first.last2024@git.example ssh://deploy-user-01@host https://$GITHUB_TOKEN@github.com",
+    "mysql -u root -p shop, mysql -P3306, mysql -p$PW, docker run --name mysql -p3306:3306",
+    "Use sshpass -p with care: redis-cli -a leaks the password. mysql shop; mkdir -pv logs/today",
+    "WITH PASSWORD '<password>', IDENTIFIED BY '${PW}', PASSWORD '%s', identified by 'name'",
+    "The password is required, the password is base64-encoded, the password was `None`.",
+    "The token is 'identifier', the secret is out, and we pass the password to hash_password2().",
     *(thought["thought"] for thought in TRACE["thoughts"]),
 ]
 
@@ -159,6 +192,8 @@ def test_masking_twice_changes_nothing_more(text):
         *(("", "://a:"), ("://a:", "b:"), ("", "sk-"), ("", "SG.-"), ("", "bearer "), (BEGIN, " ")),
         *(("@", "://a:/"), ("@://a:", "b/"), (BEGIN, "\\"), ("", BEGIN), ("", "eyJ-")),
         *(("", "token="), ("token=", "."), ("", "password='a b "), ("token='", "key")),
+        *(("", "mysql -u "), ("", "password is "), ("", "password for a "), ("", "password 'a ")),
+        *(("", "Authorization: a b="), ("authorization:", "a."), ("@", "://aaaaaaaaaaaa:")),
         *(("token=new_", "key"), ("token=", "a."), ("password='{", "a "), ("token=", "a_")),
         *(
             ("password", " "),

@@ -45,6 +45,7 @@ _URL_PASSWORD = (
     r"://(?![A-Za-z]:/)[\w.%+@~${}-]*:(?!\d+[?#,;)])"
     r"""(?P<secret>(?:(?:(?!://)[^\s"`<>@])*/)?[^\s/"`<>]*)@(?!sha\d+:)"""
 )
+_URL_TOKEN = r"://(?P<secret>[\w.%+=~-]{12,})(?=(?::[^\s/@]{0,200})?@[\w\[])"
 _PORT_AND_PATH = r"(?:\d{1,5}|(?i:port)|[$%{][^/]*)/"
 _QUERY_PASSWORD = r"""[?&]password=(?P<secret>[^\s&"'`<>]*[^\s&"'`<>.,;)])"""
 _CURL_PASSWORD = r""" (?:-u|--user)[ =]["']?[\w.@-]+:(?!\d+\s)(?P<secret>[^\s"'`<]*[^\s"'`<.,;)])"""
@@ -53,6 +54,13 @@ _LEAD_IN = r"""(?:[ \t:=`"'*\\]|%20){1,12}"""
 _BEARER = (
     rf"{_WORD_START}(?i:bearer(?: token(?: is| was)?)?|authorization{_LEAD_IN}(?:token|api-?key))"
     rf"{_LEAD_IN}(?![Aa]uthorization)(?P<secret>[\w.~+/-]{{11,}}[\w+/-]=*)"
+)
+# The header's value follows any scheme or none. Of a list of parameters, one is the proof.
+_AUTHORIZATION = (
+    r"""(?i:authorization)(?:[\\"'`*\]]{0,4} ?(?::|=>?)|["'],|(?= ["']))[ \t\\"'`*]{0,9}"""
+    r"""(?:[\w-]{1,30} \w{1,30}=[^\n]{0,500}?(?i:signature|response)=\\?"?"""
+    r"|(?:[A-Za-z]{1,15}\d?(?:-[A-Za-z]{1,15}){0,3} {1,4})?(?:\w{1,12}=(?=\w))?)"
+    r"(?P<secret>(?:(?![Aa]uthorization)[\w.~+/:%|-]){7,}[\w+/-]=*)(?![\w(\[=])"
 )
 _BASIC = rf"{_WORD_START}(?i:basic(?: auth)?){_LEAD_IN}(?P<secret>[A-Za-z0-9+/]{{6,}}={{0,2}})"
 _JWT = rf"{_WORD_START}eyJ(?P<secret>[\w-]{{8,}}(?:\.{{1,2}}[\w-]+)*)"
@@ -73,19 +81,51 @@ _NAME_HINTS = {
     word: rf"""{word}(?:\w{{0,12}}[\\"'`*\] ?]{{0,50}}[=:>]|(?<=--{word})|(?<=--api-key))"""
     for word in ("pass", "pwd", "secret", "token", "key", "_auth")
 }
+_VALUE = (
+    # In quotes, only a password may have spaces.
+    r"""(?P<quote>\\{0,7}["'`])?(?P<secret>(?(quote)"""
+    r"""(?![\s,)])(?:(?!(?P=quote))(?:\\.|[^\s\\]|(?(password) |(?!))))+"""
+    r"(?=(?P=quote)(?!\w|\[masked))"
+    # Without quotes, a value ends before the next setting and the sentence's punctuation.
+    r"""|(?:(?![&;,] ?[\w.-]{1,40}=|\\{1,8}[nr"']|</)[^\s"'`\u2000-\uffff])*"""
+    r"""[^\s"'`\u2000-\uffff.,;:&<)\]}\\]))"""
+)
 _NAMED_SECRET = (
     # The name, whatever closes it, and the sign that gives it a value, perhaps after a type.
     rf"(?=[AEKMPSTaempst_])(?P<flag>(?<=--))?(?P<name>{_NAME})(?i:_?\d|_(?:base|prod|dev|test))?"
     r"""[\\"'`*\]]{0,9}"""
     r"""(?P<sign>(?:: ?&?\w{1,9})? {0,40}(?:=>|===? ?(?=["'])|[:?]?=(?!=)|:(?!:))(?:\*\* )?[ \t]*"""
-    r"|(?(flag) |>(?=[^\s<]{1,200}</)))"
-    # In quotes, only a password may have spaces.
-    r"""(?P<quote>\\{0,7}["'`])?(?P<secret>(?(quote)"""
-    r"""(?![\s,)])(?:(?!(?P=quote))(?:\\.|[^\s\\]|(?(password) |(?!))))+(?=(?P=quote)(?!\w))"""
-    # Without quotes, a value ends before the next setting and the sentence's punctuation.
-    r"""|(?:(?![&;,] ?[\w.-]{1,40}=|\\{1,8}[nr"']|</)[^\s"'`\u2000-\uffff])*"""
-    r"""[^\s"'`\u2000-\uffff.,;:&<)\]}\\]))"""
+    r"|(?(flag) |>(?=[^\s<]{1,200}</)))" + _VALUE
 )
+# "The password for staging is X", "set the password to X" and SQL's "PASSWORD 'X'".
+_SAID_NAMES = ("password", "passphrase", "secret ", "token ", "api key", "access key")
+_SAID_SECRET = (
+    r"(?=[APSTapst])"
+    r"(?i:(?P<password>pass(?:word|phrase))|secret|(?:api|access|secret) key|(?P<doubtful>token))"
+    r"(?i:(?: (?:for|of|on)(?: [\w.@'`-]{1,40}){1,3}?)?"
+    r" (?:(?:is|was)(?: now| still)?(?: (?:re)?set to| changed to)?|to):? "
+    r"""|(?(password)(?: (?=\\?["'])| = N(?=')|(?<=(?-i:WORD))\((?='))|(?!)))""" + _VALUE
+)
+# Prose has things that are "identified by" something too, but not in capitals or after a user.
+_SQL_PASSWORD = (
+    r"(?P<password>IDENTIFIED(?: WITH \w{1,40})? BY"
+    r"|(?i:(?:(?:create|alter) user |'@')[^\s;]{1,100}\s{1,20}identified(?: with \w{1,40})? by"
+    r"|set password for \S{1,100} =))(?i: password)? " + _VALUE
+)
+# How a command's name starts, and the flag that gives it a password.
+_PASSWORD_FLAGS = {
+    **dict.fromkeys(("mysql", "mariadb", "7z"), "-p"),
+    **dict.fromkeys(("sshpass", "mongo", "cqlsh", "login"), "-p ?"),
+    **dict.fromkeys(("sqlcmd", "unzip", "zip"), "-P ?"),
+    **dict.fromkeys(("redis-cli", "valkey-cli"), "(?:-a|--pass) "),
+    "ldap": "-w ",
+    "openssl": r"-pass\w{0,3} pass:",
+    "keytool": r"-\w{3,9}pass ",
+}
+_REST_OF_A_SENTENCE = (
+    r" (?:[a-z]+ )?(?:an?|and|as|because|but|flag|for|instead|is|it|option|or|the|to|which|with)\b"
+)
+_ARGUMENTS = r"(?:(?: |\\\n){1,20}[^\s|;&`]{1,200}){0,16}?(?: |\\\n){1,20}"
 # What stands in for a value, or says where it is kept.
 _NO_VALUE = (
     r"(?i:none|null|nil|undefined|true|false|yes|off|unset|empty|required|optional|str(?:ing)?\??"
@@ -104,8 +144,10 @@ _EXPRESSION = (
 # A variable or a type that is named for what it holds.
 _IDENTIFIER = (
     r"(?![a-z]+\Z)(?i:[a-z_]*(?:pass|secret|token)[a-z_]*\d?|[\w.]*key[a-z_]*(?:\d|[.(].*)?"
-    r"|(?:[a-z]+_)*(?:sha|base|u?int|utf|argon|pbkdf|oauth|[hr]s)-?\d+[a-z_]*)"
+    r"|(?:[a-z]+_)*(?:sha|md|aes|base|u?int|utf|argon|pbkdf|oauth|[hr]s)-?\d+[a-z_-]*)"
 )
+# A numbered variable, or the name of a way to sign.
+_TERM = r"(?:[a-z]+_)+[a-z]+\d|[A-Z\d-]+-SHA-?\d+"
 _TELLING_LENGTH = 200
 """How much of a value is judged. The patterns above are not linear in it."""
 
@@ -124,13 +166,29 @@ def mask(text: str) -> str:
         text = _hide(_CURL_PASSWORD, text, _is_filled_in)
     if "bearer" in lower or "authorization" in lower:
         text = _hide(_BEARER, text, _is_random)
+    if "authorization" in lower:
+        text = _hide(_AUTHORIZATION, text, _is_made_up_value)
     if "basic" in lower:
         text = _hide(_BASIC, text, _is_user_and_password)
     if "eyJ" in text:
         text = _hide(_JWT, text, lambda token: "." in token)
     text = _without_providers_tokens(text)
+    if "://" in text and "@" in text:
+        text = _hide(_URL_TOKEN, text, _is_random)
+    return _without_named_secrets(text, lower)
+
+
+def _without_named_secrets(text: str, lower: str) -> str:
     if any(word in lower and re.search(hint, lower) for word, hint in _NAME_HINTS.items()):
-        text = re.sub(_NAMED_SECRET, _without_named_secret, text, flags=re.ASCII)
+        text = _hide_value(_NAMED_SECRET, text, _is_named_secret)
+    if "identified " in lower or "set password" in lower:
+        text = _hide_value(_SQL_PASSWORD, text, _is_argument)
+    if any(name in lower for name in _SAID_NAMES):
+        text = _hide_value(_SAID_SECRET, text, _is_said_secret)
+    for command, flag in _PASSWORD_FLAGS.items() if " -" in text else ():
+        if command in text:
+            name = rf"(?P<password>{command})(?<!\w{command})[\w.-]{{0,20}}"
+            text = _hide_value(name + _ARGUMENTS + flag + _VALUE, text, _is_argument)
     return text
 
 
@@ -148,6 +206,16 @@ def _hide(pattern: str, text: str, is_secret: Callable[[str], bool] = bool) -> s
     def replacement(found: re.Match[str]) -> str:
         is_new = MASK not in found["secret"]
         return _without_secret(found) if is_new and is_secret(found["secret"]) else found[0]
+
+    return re.sub(pattern, replacement, text, flags=re.ASCII)
+
+
+def _hide_value(pattern: str, text: str, is_secret: Callable[[re.Match[str]], bool]) -> str:
+    """For a pattern that ends in `_VALUE`, which is judged with what stands around it."""
+
+    def replacement(found: re.Match[str]) -> str:
+        is_new = MASK[:-1] not in found["secret"]
+        return _without_secret(found) if is_new and is_secret(found) else found[0]
 
     return re.sub(pattern, replacement, text, flags=re.ASCII)
 
@@ -195,9 +263,29 @@ def _is_user_and_password(encoded: str) -> bool:
     return ":" in decoded and decoded.rstrip("\n").isprintable()
 
 
-def _without_named_secret(found: re.Match[str]) -> str:
-    is_new = MASK[:-1] not in found["secret"]
-    return _without_secret(found) if is_new and _is_named_secret(found) else found[0]
+def _is_argument(found: re.Match[str]) -> bool:
+    """Neither a port of `docker run`, nor the rest of a sentence that names the flag."""
+    value = found["secret"][:_TELLING_LENGTH]
+    if re.fullmatch(rf"{_PLACEHOLDER}|<.*|[\d.:]+:\d+|-.*", value):
+        return False
+    start = found.start("secret")
+    return not re.match(_REST_OF_A_SENTENCE, found.string[start - 1 : start + 40])
+
+
+def _is_said_secret(found: re.Match[str]) -> bool:
+    """A plain word is the rest of the sentence, as in "the password is required"."""
+    value = found["secret"][:_TELLING_LENGTH]
+    if found["password"] and found["quote"] not in (None, "`"):
+        return not re.fullmatch(f"{_PLACEHOLDER}|{_NO_VALUE}", value)
+    if found["password"] and re.fullmatch(r"\d{4,}|[A-Za-z]+[!@#$%^&*]+[A-Za-z]+!*", value):
+        return True
+    return len(value) >= (8 if found["doubtful"] else 6) and _is_made_up_value(value)
+
+
+def _is_made_up_value(value: str) -> bool:
+    value = value[:_TELLING_LENGTH]
+    no_secret = f"{_PLACEHOLDER}|{_NO_VALUE}|{_EXPRESSION}|{_IDENTIFIER}|{_TERM}"
+    return _looks_made_up(value) and (_is_random(value) or not re.fullmatch(no_secret, value))
 
 
 def _is_named_secret(found: re.Match[str]) -> bool:
