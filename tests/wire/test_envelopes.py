@@ -77,6 +77,16 @@ def test_a_frame_past_16_mib_is_refused_and_the_next_is_served(start):
     assert host.result("ping") == {}
 
 
+@pytest.mark.parametrize("header", [False, True])
+def test_an_oversized_request_is_refused_by_the_id_that_ends_it(start, header):
+    host, edit = start(), {"name": "hook", "arguments": {"originalFile": "x\n" * 7 * 2**20}}
+    sent = line({"method": "tools/call", "params": edit, "jsonrpc": "2.0", "id": 7})
+    host.send(b"Content-Length: %d\r\n\r\n%b" % (len(sent), sent) if header else sent)
+    host.process.stdin.close()
+    reply = json.loads(host.process.stdout.read().rpartition(b"\r\n")[2])
+    assert (reply["id"], reply["error"]["code"]) == (7, -32600)
+
+
 def test_nesting_has_a_limit_and_brackets_in_text_do_not_count(start):
     host = start()
     template = line(message("ping", 1, _meta=meta("2025-11-25"), deep="<>"))

@@ -16,7 +16,7 @@ from thinkserver.protocol.revisions import CAPABILITIES_KEY, MODERN, VERSION_KEY
 from thinkserver.transports.scheduler import Scheduler
 from thinkserver.transports.threads import end_idle_threads, outlast_cancellation
 from thinkserver.wire import messages
-from thinkserver.wire.framing import MAX_FRAME_BYTES, Flaw
+from thinkserver.wire.framing import MAX_FRAME_BYTES, Oversized
 from thinkserver.wire.messages import Reply
 
 _MODERN_PARAMS = {"_meta": {VERSION_KEY: MODERN.version, CAPABILITIES_KEY: {}}}
@@ -83,7 +83,7 @@ class Connection:
 
         # Through bytes, so that this gives exactly what a transport would.
         body = json.dumps(message, default=_as_builtin).encode()
-        parsed = messages.parse(body if len(body) <= MAX_FRAME_BYTES else Flaw.TOO_LARGE)
+        parsed = messages.parse(body if len(body) <= MAX_FRAME_BYTES else Oversized.of(body))
         send = self._send if self._on_message else None
         if task := scheduler.receive(parsed, self._identity, send, deliver):
             try:

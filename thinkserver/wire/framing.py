@@ -10,6 +10,7 @@ import msgspec
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 
+_END_BYTES = 1024
 _LEFT_BRACE = ord("{")
 _HEADER = re.compile(rb"([A-Za-z][\w-]*)[ \t]*:(.*)", re.DOTALL)
 
@@ -31,9 +32,20 @@ class Flaw(Enum):
     TRUNCATED = "The input ended inside a frame"
 
 
+class Oversized(msgspec.Struct, frozen=True):
+    """The two ends of a body that is over the limit. A request's id is in one of them."""
+
+    head: bytes
+    tail: bytes
+
+    @classmethod
+    def of(cls, body: bytes, end_bytes: int = _END_BYTES) -> "Oversized":
+        return cls(body[:end_bytes], body[-end_bytes:])
+
+
 class Frame(msgspec.Struct, frozen=True):
     framing: Framing
-    body: bytes | Flaw
+    body: bytes | Oversized | Flaw
 
 
 class _Headers(msgspec.Struct):
@@ -56,12 +68,12 @@ class FrameReader:
 
     def __init__(self, max_bytes: int = MAX_FRAME_BYTES) -> None:
         self._max_bytes = max_bytes
+        self._end_bytes = min(_END_BYTES, max_bytes // 2)
         self._buffer = bytearray()
         self._scanned = 0  # no newline lies before this offset
         self._headers: _Headers | None = None
         self._body_length: int | None = None
-        self._bytes_to_skip = 0
-        self._skipping_line = False
+        self._is_oversized = False
 
     def feed(self, data: bytes) -> list[Frame]:
         """Return the frames that `data` completes. Empty data means the end of input."""
@@ -78,23 +90,18 @@ class FrameReader:
     def _advance(self, frames: list[Frame]) -> bool:
         """Consume one line or body. False when that takes more input."""
         buffer = self._buffer
-        if self._bytes_to_skip:
-            skipped = min(self._bytes_to_skip, len(buffer))
-            del buffer[:skipped]
-            self._bytes_to_skip -= skipped
-        elif self._body_length is not None:
+        if self._body_length is not None:
             if len(buffer) < self._body_length:
+                self._body_length -= self._drop_excess()
                 return False
-            frames.append(Frame(CONTENT_LENGTH, self._take(self._body_length)))
+            body = self._take(self._body_length)
+            frames.append(Frame(CONTENT_LENGTH, self._ends(body) if self._is_oversized else body))
             self._body_length = None
         elif (end := buffer.find(b"\n", self._scanned)) >= 0:
-            line = self._take(end + 1)
-            if self._skipping_line:
-                self._skipping_line = False
-            else:
-                self._read_line(line, frames)
+            self._read_line(self._take(end + 1), frames)
         else:
-            self._await_newline(frames)
+            self._drop_excess()
+            self._scanned = len(buffer)
             return False
         return True
 
@@ -104,21 +111,24 @@ class FrameReader:
         self._scanned = 0
         return taken
 
-    def _await_newline(self, frames: list[Frame]) -> None:
-        if not self._skipping_line and len(self._buffer) > self._max_bytes + len(b"\r"):
-            self._refuse_line(frames)
-            self._skipping_line = True
-        if self._skipping_line:
-            self._buffer.clear()
-        self._scanned = len(self._buffer)
+    def _drop_excess(self) -> int:
+        """Keep only the ends of an unfinished frame that is over the limit. Returns what went."""
+        held = len(self._buffer)
+        if held > self._max_bytes + len(b"\r"):
+            self._is_oversized = True
+            del self._buffer[self._end_bytes : -self._end_bytes]
+        return held - len(self._buffer)
 
-    def _refuse_line(self, frames: list[Frame]) -> None:
-        self._abandon_headers(frames, Flaw.STRAY_TEXT)
-        frames.append(Frame(LINE, Flaw.TOO_LARGE))
+    def _ends(self, body: bytes) -> Oversized:
+        self._is_oversized = False
+        return Oversized.of(body, self._end_bytes)
 
     def _read_line(self, line: bytes, frames: list[Frame]) -> None:
-        if len(line) > self._max_bytes and len(line[:-1].removesuffix(b"\r")) > self._max_bytes:
-            self._refuse_line(frames)
+        if self._is_oversized or (
+            len(line) > self._max_bytes and len(line[:-1].removesuffix(b"\r")) > self._max_bytes
+        ):
+            self._abandon_headers(frames, Flaw.STRAY_TEXT)
+            frames.append(Frame(LINE, self._ends(line)))
         elif not (line := line.removeprefix(BOM_UTF8).strip()):
             self._end_headers(frames)
         elif line[0] != _LEFT_BRACE and (header := _HEADER.fullmatch(line)):
@@ -136,14 +146,10 @@ class FrameReader:
             self._abandon_headers(frames, Flaw.BAD_LENGTH)
             return
         self._headers = None
-        length = int(declared)
-        if length > self._max_bytes:
-            frames.append(Frame(CONTENT_LENGTH, Flaw.TOO_LARGE))
-            self._bytes_to_skip = length
-        elif length == 0:
-            frames.append(Frame(CONTENT_LENGTH, b""))
+        if length := int(declared):
+            self._body_length, self._is_oversized = length, length > self._max_bytes
         else:
-            self._body_length = length
+            frames.append(Frame(CONTENT_LENGTH, b""))
 
     def _abandon_headers(self, frames: list[Frame], flaw: Flaw) -> None:
         if self._headers is not None:

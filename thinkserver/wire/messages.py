@@ -1,12 +1,13 @@
 """JSON-RPC 2.0 envelopes. Ids and params stay raw: one is echoed, the other decoded later."""
 
+import re
 from typing import Any, cast
 
 import msgspec
 from msgspec import Raw
 
 from thinkserver.lenient import json_text
-from thinkserver.wire.framing import Flaw
+from thinkserver.wire.framing import Flaw, Oversized
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -18,6 +19,8 @@ NULL_ID = Raw(b"null")
 
 _ABSENT = Raw()
 _NO_PARAMS = Raw(b"{}")
+_STRING = rb'"(?:[^"\\]|\\.)*"'
+_SCALAR_MEMBER = rb"\s*%b\s*:\s*(?:%b|[\w.+-]+)\s*" % (_STRING, _STRING)
 _TOO_DEEP = f"JSON nests deeper than the limit of {json_text.MAX_NESTING} levels"
 
 
@@ -106,10 +109,12 @@ def encode_call(method: str, params: object, request_id: str | None = None) -> b
     return encode({"jsonrpc": "2.0", **identity, "method": method, "params": params})
 
 
-def parse(body: bytes | Flaw) -> Message | list[Message]:
+def parse(body: bytes | Oversized | Flaw) -> Message | list[Message]:
     """Read one frame's body. Never raises: what is wrong comes back as `Malformed`."""
+    if isinstance(body, Oversized):
+        return _malformed(INVALID_REQUEST, Flaw.TOO_LARGE.value, _id_of_oversized(body))
     if isinstance(body, Flaw):
-        return _malformed(INVALID_REQUEST if body is Flaw.TOO_LARGE else PARSE_ERROR, body.value)
+        return _malformed(PARSE_ERROR, body.value)
     try:
         if body.isascii() or json_text.is_utf8(body):  # msgspec does not check inside Raw
             try:
@@ -129,6 +134,16 @@ def id_key(request_id: Raw) -> object:
         return json_text.decode(bytes(request_id))
     except msgspec.DecodeError:  # an integer too long for Python to read
         return bytes(request_id)
+
+
+def _id_of_oversized(body: Oversized) -> Raw | None:
+    """Hosts write the id before the params or after them, and wait for a reply that has it."""
+    before = re.match(rb"\s*\{(?:%b,)*" % _SCALAR_MEMBER, body.head)
+    after = re.search(rb"(?:,%b)*\}\s*\Z" % _SCALAR_MEMBER, body.tail)
+    if before is None or after is None:
+        return None
+    envelope = parse(before[0] + b'"params":{}' + after[0])
+    return envelope.id if isinstance(envelope, Request) else None
 
 
 def _parse_json(body: bytes, *, may_be_batch: bool = True) -> Message | list[Message]:
