@@ -11,7 +11,7 @@ from tests.support import COMMAND, ROOT, run
 from thinkserver.hosts import survey
 from thinkserver.hosts.handlers import hook_command
 from thinkserver.hosts.known import HOSTS
-from thinkserver.store_url import without_password
+from thinkserver.thinking.model.store_url import without_password
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo thinkserver is nice"}]}
 THEIR_SERVER = {"command": "other", "env": {"KEY": "hunter2"}}

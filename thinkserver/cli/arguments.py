@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from thinkserver.cli import console
 from thinkserver.log import LEVELS
-from thinkserver.store_url import without_password
+from thinkserver.thinking.model.store_url import without_password
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 

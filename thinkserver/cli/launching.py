@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thinkserver.cli.settings import Settings
-from thinkserver.store_url import STORE_VARIABLE, without_password
+from thinkserver.thinking.model.store_url import STORE_VARIABLE, without_password
 
 _NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
 

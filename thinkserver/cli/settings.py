@@ -10,10 +10,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
-from thinkserver.store_url import LOCAL, STORE_VARIABLE, check_store_url, without_password
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.model.store_url import (
+    LOCAL,
+    STORE_VARIABLE,
+    check_store_url,
+    without_password,
+)
 from thinkserver.thinking.projects.excluding import would_be_committed
 from thinkserver.thinking.projects.locating import (
     absolute,

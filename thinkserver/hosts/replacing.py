@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from thinkserver.atomic_write import draft_beside
+from thinkserver.disk.atomic_write import draft_beside
 
 _ABANDONED_AFTER_SECONDS = 10
 """Claude Code takes over a lock of this age."""

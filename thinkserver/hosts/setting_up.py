@@ -18,7 +18,7 @@ from thinkserver.hosts.hook_lists import HookLists
 from thinkserver.hosts.host import Document, Host, Trigger, listed, table
 from thinkserver.hosts.names import ENTRY_NAME, SET_UP_FOR, TOOLS
 from thinkserver.hosts.settings_files import SettingsError, SettingsFile
-from thinkserver.store_url import STORE_VARIABLE
+from thinkserver.thinking.model.store_url import STORE_VARIABLE
 from thinkserver.thinking.projects import programs
 
 _COMMAND_TIMEOUT_SECONDS = 60

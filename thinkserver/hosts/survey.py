@@ -21,7 +21,7 @@ from thinkserver.hosts.host import Document, Here, Host, Trigger, listed, table,
 from thinkserver.hosts.launchers import after_program
 from thinkserver.hosts.names import ENTRY_NAME, TEAM_ENTRY_NAME
 from thinkserver.hosts.settings_files import SettingsError
-from thinkserver.store_url import LOCAL, STORE_VARIABLE
+from thinkserver.thinking.model.store_url import LOCAL, STORE_VARIABLE
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.locating import project_around, working_directory
 

@@ -7,9 +7,9 @@ from typing import Literal, get_args
 import msgspec
 
 from thinkserver.hosts.names import TOOLS
-from thinkserver.store_url import check_store_url
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.model.store_url import check_store_url
 from thinkserver.thinking.projects.off_switch import OffSwitch
 
 TOOL_NAMES = {

@@ -12,10 +12,10 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, named_session, point_elsewhere
 from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import ANY_SOURCE, Session
+from thinkserver.thinking.model.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied

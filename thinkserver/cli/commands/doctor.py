@@ -25,12 +25,12 @@ from thinkserver.protocol.revisions import (
     VERSION_KEY,
     Revision,
 )
-from thinkserver.store_url import without_password
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.store import FINISH_ERASING
+from thinkserver.thinking.model.store_url import without_password
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.text.wording import counted
 from thinkserver.toolsets.options import TOOL_NAMES, Options

@@ -9,7 +9,7 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.hosts import launchers
 from thinkserver.hosts.handlers import words
 from thinkserver.hosts.host import Document
-from thinkserver.store_url import LOCAL
+from thinkserver.thinking.model.store_url import LOCAL
 
 
 class Kept(NamedTuple):

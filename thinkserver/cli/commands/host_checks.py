@@ -21,7 +21,7 @@ from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.launchers import after_program, is_users_own, launcher_of, runnable, stays
 from thinkserver.hosts.names import ENTRY_NAME
 from thinkserver.hosts.survey import Survey
-from thinkserver.store_url import without_password
+from thinkserver.thinking.model.store_url import without_password
 from thinkserver.thinking.projects import programs
 
 Verdict = Literal["ok", "note", "FAIL"]

@@ -23,7 +23,7 @@ from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
 from thinkserver.hosts.settings_files import SettingsError
 from thinkserver.hosts.survey import Survey
-from thinkserver.store_url import STORE_VARIABLE, without_password
+from thinkserver.thinking.model.store_url import STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
 _EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from thinkserver.store_url import without_password
 from thinkserver.stores.postgres import indexing, migrations
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, NotAllowedError
 from thinkserver.stores.postgres.database import Database
@@ -14,6 +13,7 @@ from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.model.store import Repository, StoreStatus
+from thinkserver.thinking.model.store_url import without_password
 
 _CONNECTIONS, _INDEX_CONNECTIONS = 10, 4
 

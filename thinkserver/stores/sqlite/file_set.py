@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from thinkserver.birth_time import birth_time
+from thinkserver.disk.birth_time import birth_time
 from thinkserver.stores.sqlite.lock_file import lock
 
 Identity = tuple[int, int]

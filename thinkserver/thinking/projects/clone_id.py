@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thinkserver.birth_time import birth_time
+from thinkserver.disk.birth_time import birth_time
 
 
 def clone_id(git_folder: Path) -> str | None:

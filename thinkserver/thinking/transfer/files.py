@@ -9,7 +9,7 @@ from typing import IO
 
 import msgspec
 
-from thinkserver.atomic_write import write_atomically
+from thinkserver.disk.atomic_write import write_atomically
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.store import FILE_NAME
 from thinkserver.thinking.projects.locating import absolute

@@ -1,0 +1,1 @@
+"""What the standard library leaves out about files."""
