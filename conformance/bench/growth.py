@@ -19,9 +19,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from thinkserver.hosts import codex_tools, prompts, shell
+from thinkserver.hosts import codex, prompts
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape, ShapeError
+from thinkserver.setup import shell
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import mentions
@@ -183,8 +184,8 @@ READERS = {
         lambda it: prompts.attached(prompts.own_words(it)),
         '<system-reminder>¦</system-reminder>¦<ide_\0>¦<ide_¦ @¦ @"¦\\ ¦#L1¦-1',
     ),
-    "shell": Reader(lambda it: (shell.split(it), list(codex_tools.reads(it))), _SHELL),
-    "patch": Reader(lambda it: list(codex_tools.edits(it)), _SHELL),
+    "shell": Reader(lambda it: (shell.split(it), list(codex.reads(it))), _SHELL),
+    "patch": Reader(lambda it: list(codex.edits(it)), _SHELL),
 }
 
 

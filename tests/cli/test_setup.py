@@ -6,7 +6,8 @@ import pytest
 
 from tests.support import output, run, step, stored_texts
 from thinkserver.cli.arguments import HOSTS
-from thinkserver.hosts import known, settings_files
+from thinkserver.hosts import known
+from thinkserver.setup import settings_files
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -41,7 +42,7 @@ def test_the_grammar_offers_every_host():
 @pytest.mark.parametrize("name", HOSTS)
 def test_windows_paths_come_out_right(name):
     command = [r"C:\Users\new user é😀\thinkserver.exe", "--project", 'say "hi"']
-    host = known.FOR_PASTING[name]
+    host = known.VS_CODES_OWN_LIST if name == "vscode" else known.HOSTS[name]
     document = {host.servers_key: {"thinkserver": host.entry(command)}}
     entry = entry_in(name, settings_files.kind_of(host.entry_file()).format(document))
     assert [entry["command"], *entry["args"]] == command

@@ -5,6 +5,11 @@ import json
 import msgspec
 
 from tests.support import output
+from thinkserver.setup.editing import Draft
+from thinkserver.setup.hook_lists import HookLists, handlers
+from thinkserver.setup.notes import Note
+
+NOTES = ".thinkserver-setup.json"
 
 
 def setup(host, *flags, **options):
@@ -12,7 +17,22 @@ def setup(host, *flags, **options):
 
 
 def files(home):
-    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+    """The hosts' own, so without `setup`'s notes."""
+    found = (it for it in home.rglob("*") if it.is_file() and it.name != NOTES)
+    return {path: path.read_bytes() for path in found}
+
+
+def planned(host, command=("thinkserver", "hook")):
+    """A file with nothing but the host's hooks."""
+    draft = Draft({}, Note())
+    HookLists(host, list(host.hooks), list(command))(draft)
+    return draft.document
+
+
+def hooks_of(path):
+    """Each event, matcher and handler."""
+    items = ((event, it) for event, each in load(path).get("hooks", {}).items() for it in each)
+    return [(event, item.get("matcher"), it) for event, item in items for it in handlers(item)]
 
 
 def write(path, content):

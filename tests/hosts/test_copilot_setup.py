@@ -2,30 +2,25 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 
-from tests.hosts.test_hooks import doctor
-from tests.support import output
-from thinkserver.hosts.vscode import EditorsOwnList
+from tests.hosts.settings import files, setup, write
+from tests.support import COMMAND, output, run
+from thinkserver.hosts.known import VS_CODES_OWN_LIST
 
 ORDERS = [("copilot", "vscode"), ("vscode", "copilot")]
 EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart"]
 
 
-def setup(host, *flags):
-    return output("setup", host, "--yes", *flags)
-
-
 def documents(folder):
-    return {path: json.loads(path.read_text()) for path in folder.rglob("*.json")}
+    return {path: json.loads(content) for path, content in files(folder).items()}
 
 
 def hooks(folder):
     """Each as often as the harness would run it."""
-    files = documents(folder / "hooks").values()
-    return [(event, it) for file in files for event, items in file["hooks"].items() for it in items]
+    found = documents(folder / "hooks").values()
+    return [(event, it) for file in found for event, items in file["hooks"].items() for it in items]
 
 
 def is_working(folder):
@@ -69,36 +64,13 @@ def test_a_set_up_with_no_hooks_leaves_a_valid_file_and_then_none(home):
     assert list(home.iterdir()) == []
 
 
-@pytest.fixture
-def last_releases(second_release):
-    """The file with the entry that its `setup vscode` wrote."""
-    subprocess.run([*second_release, "setup", "vscode", "--yes"], check=True, capture_output=True)
-    return EditorsOwnList().entry_file()
-
-
-def test_the_last_releases_set_up_is_updated_where_it_is(home, last_releases):
-    assert re.match("note .* older set-up.* Run: thinkserver setup vscode$", doctor("vscode"))
-    assert doctor("copilot") == ""
-    setup("vscode", "--guard", "warn")
-    assert set(documents(home)) == {last_releases, home / ".copilot/hooks/thinkserver.json"}
-    assert documents(home)[last_releases]["servers"]["thinkserver"]["args"] == ["--guard", "warn"]
-    assert is_working(home / ".copilot")
-
-
-def test_the_last_releases_set_up_is_removed(home, last_releases):
+def test_an_entry_in_vs_codes_own_list_is_named_and_left_alone(home):
+    entry = {"servers": {"thinkserver": {"command": COMMAND, "envFile": "mine"}}}
+    path = write(VS_CODES_OWN_LIST.entry_file(), entry)
+    assert f"{path} is an entry beside" in run("setup", "vscode", "--yes").stderr
+    assert f"{path} is an entry beside" in output("doctor")
     setup("vscode", "--remove")
-    assert documents(home) == {}
-
-
-@pytest.mark.parametrize(("gone", "left"), ORDERS)
-def test_the_last_releases_set_up_shares_its_hooks(home, last_releases, gone, left):
-    setup("copilot")
-    setup(gone, "--remove")
-    assert doctor(left).startswith("ok ")
-    assert last_releases.exists() == (left == "vscode")
-    assert is_working(home / ".copilot")
-    setup(left, "--remove")
-    assert documents(home) == {}
+    assert documents(home) == {path: entry}
 
 
 @pytest.mark.parametrize(

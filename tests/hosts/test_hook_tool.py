@@ -10,7 +10,7 @@ import pytest
 from tests.hosts.test_hooks import DECISION, PROBLEM, PROMPT, hook, started
 from tests.support import commit, git, listed, make_repository, modern_call, output, step
 from tests.transports.test_http import post_modern, serve  # noqa: F401 - a fixture
-from thinkserver.hosts.claude_code import ClaudeCode
+from thinkserver.hosts.claude_code import CLAUDE_CODE
 
 TOOL = "thinkserver_hook"
 
@@ -27,8 +27,10 @@ def filled(template, event):
 
 
 def arguments(trigger, **event):
-    event = {"hook_event_name": ClaudeCode.events[trigger], "session_id": "mine"} | event
-    return filled(ClaudeCode().served_handler(trigger)["input"], event)
+    hooks = [it for it in CLAUDE_CODE.hooks if it.trigger == trigger]
+    hook = next((it for it in hooks if event.get("tool_name") in it.matcher.split("|")), hooks[0])
+    event = {"hook_event_name": hook.event, "session_id": "mine"} | event
+    return {"host": "claude-code", "event": filled(hook.template, event)}
 
 
 def answer_in(result):

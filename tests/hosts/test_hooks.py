@@ -270,26 +270,6 @@ def test_doctor_notes_an_entry_without_hooks(home):
     assert doctor("claude-code").startswith("ok ")
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini"])
-def test_the_last_releases_hooks_are_noted_replaced_and_removed(second_release, home, host):
-    def set_up_as_before():
-        subprocess.run([*second_release, "setup", host, "--yes"], check=True, capture_output=True)
-
-    def settings():
-        return {path: path.read_text() for path in home.rglob("*.json")}
-
-    output("setup", host, "--yes")
-    fresh = settings()
-    output("setup", host, "--remove", "--yes")
-    set_up_as_before()
-    assert re.match(f"note .* older set-up.* Run: thinkserver setup {host}$", doctor(host))
-    output("setup", host, "--yes")
-    assert list(map(json.loads, settings().values())) == list(map(json.loads, fresh.values()))
-    set_up_as_before()
-    output("setup", host, "--remove", "--yes")
-    assert settings() == {}
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -8,11 +8,13 @@ import sys
 
 import pytest
 
-from tests.hosts.settings import files, load, setup, write
+from tests.hosts.settings import files, hooks_of, load, planned, setup, write
 from tests.support import COMMAND, ROOT, git, make_repository, output, run
-from thinkserver.cli.commands.host_checks import findings
+from thinkserver.cli.commands.doctor import wanted_for
 from thinkserver.hosts.known import HOSTS
 from thinkserver.hosts.names import TOOLS
+from thinkserver.setup.checks import findings
+from thinkserver.setup.hook_lists import all_handlers
 
 pytestmark = pytest.mark.sqlite
 
@@ -24,7 +26,7 @@ INLINE_HOOK = '[[hooks.Stop]]\n\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand
 
 def doctor(name):
     """Without its checks of the server, which take most of its time."""
-    return [(it.verdict, it.text) for it in findings() if it.subject.endswith(f", {name}")]
+    return [(verdict, text) for verdict, _, text in findings(name, wanted_for)]
 
 
 @pytest.mark.parametrize("platform", SHELLS)
@@ -37,7 +39,8 @@ def test_a_missing_or_older_program_gives_the_host_no_cause_to_refuse(
     monkeypatch.setenv("PATH", WHOLE_PATH)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", platform)
-        handlers = [host.handler([*program, "hook"]) for host in HOSTS.values() if host.events]
+        documents = [planned(host, [*program, "hook"]) for host in HOSTS.values()]
+    handlers = [it for each in documents for it in all_handlers(each) if "command" in it]
     of_plugin = load(ROOT / ".claude-plugin/plugin.json")["hooks"]["SessionStart"][0]["hooks"][0]
     handlers.append({"command": of_plugin["command"].replace("uv run", " ".join(program))})
     for line in {handler["command"] for handler in handlers if "args" not in handler}:
@@ -50,7 +53,7 @@ def test_doctor_notes_a_hook_that_could_refuse(home, project):
     path = home / ".gemini/settings.json"
     sound = path.read_text()
     write(path, sound.replace("; exit 0", ""))
-    assert "older set-up" in doctor("gemini")[0][1]
+    assert "out of date" in doctor("gemini")[0][1]
     setup("gemini")
     assert path.read_text() == sound
     write(path, sound.replace("; exit 0", " && notify"))
@@ -94,34 +97,25 @@ def test_a_plugin_that_comes_later_leaves_the_answers_to_setups_hooks(project):
     assert answers() == [False, True, True]
 
 
-def test_codexs_hooks_go_where_the_users_are(home, project):
+def test_codexs_hooks_go_where_the_users_are_and_stay_there(home, project):
+    config = write(home / ".codex/config.toml", INLINE_HOOK)
     setup("codex")
-    config, separate = home / ".codex/config.toml", home / ".codex/hooks.json"
-    write(separate, separate.read_text().replace('"timeout": 10', '"timeout": 77'))
-    ours = load(separate)["hooks"]
-    write(config, config.read_text() + '\n[hooks.state."a"]\ntrusted_hash = "b"\n')
-    assert "set up already" in setup("codex")
-    write(config, INLINE_HOOK + "\n" + config.read_text())
-    assert f"they are in {separate}" in doctor("codex")[0][1]
-    setup("codex")
-    assert list(files(home)) == [config]
-    assert load(config)["hooks"].items() > ours.items()
-    assert [verdict for verdict, _ in doctor("codex")] == ["ok"]
+    assert (list(files(home)), len(hooks_of(config))) == ([config], 1 + len(HOSTS["codex"].hooks))
     write(config, config.read_text().replace(INLINE_HOOK, ""))
-    write(separate, {"hooks": (theirs := {"Stop": [{"hooks": [{"command": "mine"}]}]})})
-    setup("codex")
-    assert (load(separate)["hooks"], list(load(config)["hooks"])) == (theirs | ours, ["state"])
+    write(config, config.read_text() + (trust := '\n[hooks.state."a"]\ntrusted_hash = "b"\n'))
+    assert "set up already" in setup("codex")
+    setup("codex", "--guard", "warn")
+    assert all("--guard warn" in it["command"] for it in all_handlers(load(config)))
+    assert [verdict for verdict, _ in doctor("codex")] == ["ok"]
     setup("codex", "--remove")
-    assert config.read_text() == '\n[hooks.state."a"]\ntrusted_hash = "b"\n'
+    assert config.read_text() == trust
 
 
-def test_geminis_rule_moves_from_its_deprecated_list_to_a_policy(home, project):
-    old = [f"mcp_thinkserver_{tool}" for tool in TOOLS]
-    settings = write(home / ".gemini/settings.json", {"tools": {"allowed": ["theirs", *old]}})
+def test_geminis_rule_is_a_policy_of_its_own_until_the_user_edits_it(home, project):
     setup("gemini")
     policy = home / ".gemini/policies/thinkserver.toml"
     rule = {"mcpName": "thinkserver", "toolName": [*TOOLS], "decision": "allow", "priority": 300}
-    assert (load(policy), load(settings)["tools"]) == ({"rule": [rule]}, {"allowed": ["theirs"]})
+    assert load(policy) == {"rule": [rule]}
     setup("gemini", "--toolsets", "reference")
     assert load(policy)["rule"][0]["toolName"] == ["sequentialthinking"]
     edited = write(policy, policy.read_text().replace("allow", "ask_user")).read_text()
@@ -137,7 +131,7 @@ SWITCHES = [
     ("codex", CODEX, "enabled_tools = ['resume_thinking']", "enabled_tools"),
     ("codex", CODEX, "[features]\nhooks = false", "features.hooks"),
     ("codex", ".codex/config.toml", "features.hooks = false", "features.hooks"),
-    ("codex", CODEX, "[hooks.state.'HOOKS:post_tool_use:0:0']\nenabled = false", "0:0.enabled"),
+    ("codex", CODEX, "[hooks.state.'HOOKS:post_tool_use:0:0']\nenabled = false", "hooks.state"),
     ("gemini", GEMINI, {"hooksConfig": {"enabled": False}}, "hooksConfig.enabled"),
     ("gemini", GEMINI, {"hooksConfig": {"disabled": ["LINE"]}}, "hooksConfig.disabled"),
     ("gemini", GEMINI, {"mcp": {"allowed": ["other"]}}, "mcp.allowed"),
@@ -176,7 +170,7 @@ def test_doctor_names_the_switch_even_from_a_subfolder(
         added = added.replace("HOOKS", str(home / ".codex/hooks.json"))
         write(path, (path.read_text() if path.exists() else "") + added)
     else:
-        line = json.dumps(HOSTS[name].handler([COMMAND, "hook", name])["command"])
+        line = json.dumps(hooks_of(HOSTS[name].hooks_files()[0])[0][2]["command"])
         added = json.dumps(added).replace("MAIN", project.as_posix()).replace('"LINE"', line)
         write(path, (load(path) if path.exists() else {}) | json.loads(added))
     (project / "below").mkdir()

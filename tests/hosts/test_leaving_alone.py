@@ -11,10 +11,10 @@ import pytest
 
 from tests.hosts.settings import files, load, setup, write
 from tests.support import COMMAND, run
-from thinkserver.hosts import replacing, settings_files
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.setting_up import Setup, Wanted
-from thinkserver.hosts.vscode import EditorsOwnList
+from thinkserver.setup import replacing, settings_files, user_wide
+from thinkserver.setup.survey import Survey
+from thinkserver.setup.user_wide import Wanted
 
 pytestmark = pytest.mark.sqlite
 
@@ -73,7 +73,7 @@ BEGINNINGS = {
 @pytest.mark.parametrize("name", HOSTS)
 def test_removal_leaves_the_hosts_files_as_they_were(name, beginning, home, project):
     host = HOSTS[name]
-    for path in [] if beginning == "nothing" else [host.hooks_file(), host.entry_file()]:
+    for path in [] if beginning == "nothing" else [*host.hooks_files()[:1], host.entry_file()]:
         path.parent.mkdir(parents=True, exist_ok=True)
         if contents := BEGINNINGS[beginning]:
             write(path, contents(host)[path.suffix == ".toml"]).chmod(0o664)
@@ -88,48 +88,9 @@ def test_removal_leaves_the_hosts_files_as_they_were(name, beginning, home, proj
     assert state(home) == before
 
 
-@pytest.mark.parametrize(
-    "name", ["claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini", "pi"]
-)
-def test_what_the_last_release_wrote_is_updated_and_removed(second_release, home, project, name):
-    def documents():
-        return {path: load(path) for path in files(home)}
-
-    if name == "vscode":  # whose entry stays in the editor's own list, once it is there
-        write(EditorsOwnList().entry_file(), {"servers": {"thinkserver": {"command": COMMAND}}})
-    setup(name, "--project", "mine")
-    fresh = documents()
-    setup(name, "--remove")
-    for flags, expected in (([], fresh), (["--remove"], {})):
-        as_before = [*second_release, "setup", name, "--yes", "--project", "mine"]
-        subprocess.run(as_before, check=True, capture_output=True)
-        setup(name, *flags)
-        assert documents() == expected
-        setup(name, "--remove")
-    assert list(home.iterdir()) == []
-
-
-@pytest.mark.needs("sh")
-def test_the_hosts_own_command_changes_no_mode_and_leaves_no_key(home, programs):
-    """As the real ones do, this writes a new file, and leaves the list of servers when empty."""
-    path = write(home / ".claude.json", '{"a": 1}')
-    path.chmod(0o640)
-    script = f"""#!{sys.executable}
-import json, os, sys
-servers = {{"thinkserver": json.loads(sys.argv[-1])}} if "add-json" in sys.argv else {{}}
-os.unlink({str(path)!r})
-json.dump({{"a": 1, "mcpServers": servers}}, open({str(path)!r}, "w"))
-"""
-    write(programs / "claude", script).chmod(0o755)
-    before = state(home)
-    assert "own command" in setup("claude-code")
-    assert "own command" in setup("claude-code", "--remove")
-    assert state(home) == before
-
-
 def hooks_with(home, line, name="gemini", event="BeforeAgent", **keys):
-    item = {"matcher": "mine", "hooks": [{"type": "command", "command": line, **keys}]}
-    return write(HOSTS[name].hooks_file(), {"hooks": {event: [item]}})
+    item = {"matcher": ".*", "hooks": [{"type": "command", "command": line, **keys}]}
+    return write(HOSTS[name].hooks_files()[0], {"hooks": {event: [item]}})
 
 
 @pytest.mark.parametrize(
@@ -141,6 +102,7 @@ def hooks_with(home, line, name="gemini", event="BeforeAgent", **keys):
         "thinkserver hook claude-code\nnotify",
         "sh -c 'thinkserver hook claude-code'",
         "$(which thinkserver) hook claude-code",
+        "thinkserver hook claude-code 2>/dev/null || true",
         pytest.param("thinkserver hook claude-code " + "x" * 40_000, id="too long to be ours"),
     ],
 )
@@ -159,8 +121,8 @@ def test_a_chained_hook_stays_and_is_not_doubled(home, project, line, event):
     ("launcher", "ending", "stays"),
     [
         ("$HOME/bin/thinkserver", "", True),
-        ('"${HOME}"/bin/thinkserver', " 2>/dev/null", True),
-        ("A=1 ~/bin/thinkserver", " || true", True),
+        ('"${HOME}"/bin/thinkserver', "; exit 0", True),
+        ("A=1 ~/bin/thinkserver", "", True),
         ("$GEMINI_PROJECT_DIR/.venv/bin/thinkserver", "", True),
         ("$HOME/gone/thinkserver", "", False),
         ("/another/install/thinkserver", "", False),
@@ -174,9 +136,9 @@ def test_a_hook_keeps_what_the_user_made_of_it(home, project, name, event, launc
     keys = {"timeout": 77, "statusMessage": "Recalling"}
     path = hooks_with(home, f"{launcher} hook {name}{ending}", name, event, **keys)
     setup(name, "--guard", "off")
-    line = f"{launcher if stays else COMMAND} hook {name} --guard off{ending}"
-    handler = {"type": "command", "command": line + "; exit 0" * ("true" not in ending), **keys}
-    assert load(path)["hooks"][event] == [{"matcher": "mine", "hooks": [handler]}]
+    line = f"{launcher if stays else COMMAND} hook {name} --guard off; exit 0"
+    handler = {"type": "command", "command": line, **keys}
+    assert load(path)["hooks"][event] == [{"matcher": ".*", "hooks": [handler]}]
     assert "set up already" in setup(name)
     setup(name, "--remove")
     assert not path.exists()
@@ -185,7 +147,7 @@ def test_a_hook_keeps_what_the_user_made_of_it(home, project, name, event, launc
 def test_a_served_hook_keeps_its_timeout_and_matcher(home, project):
     setup("claude-code")
     settings = load(path := home / ".claude/settings.json")
-    (item,) = settings["hooks"]["PostToolUse"]
+    item, _ = settings["hooks"]["PostToolUse"]
     item["matcher"], item["hooks"][0]["timeout"] = "Edit", 3
     write(path, settings)
     assert "set up already" in setup("claude-code")
@@ -234,8 +196,9 @@ def test_the_users_way_of_starting_the_server_stays(home, project, programs, lau
 def test_a_write_by_the_host_at_any_moment_survives(home, project, monkeypatch):
     """It comes after the question, and then each time that a new file is all but in place."""
     path = write(home / ".cursor/mcp.json", {"writes": 0})
-    plan = Setup(HOSTS["cursor"], Wanted([COMMAND], {}, ()))
-    changes, writes, sync = plan.changes(), [3, 2, 1], os.fsync
+    plan = user_wide.plan(Survey(HOSTS["cursor"]), "cursor", Wanted([COMMAND]))
+    writes, sync = [3, 2, 1], os.fsync
+    assert plan.changes()
 
     def host_writes(descriptor=None):
         if writes:
@@ -244,7 +207,7 @@ def test_a_write_by_the_host_at_any_moment_survives(home, project, monkeypatch):
 
     host_writes()
     monkeypatch.setattr(os, "fsync", host_writes)
-    plan.apply(changes)
+    plan.apply()
     assert (load(path)["writes"], list(load(path)["mcpServers"])) == (3, ["thinkserver"])
     assert list(files(home)) == [path]
 
@@ -282,11 +245,11 @@ def test_a_long_string_takes_memory_in_proportion(home, project, name, unit):
     string = '"' + unit * (200_000 // len(unit)) + '"'
     text = f"long = {string}\n" if name == "codex" else f'{{"long": {string}}}'
     write(HOSTS[name].entry_file(), text)
-    plan = Setup(HOSTS[name], Wanted([COMMAND], {}, ()))
+    plan = user_wide.plan(Survey(HOSTS[name]), name, Wanted([COMMAND]))
     plan.changes()  # which loads the parser
     tracemalloc.start()
     try:
-        plan.apply(plan.changes())
+        plan.apply()
         assert tracemalloc.get_traced_memory()[1] < 25 * len(text)
     finally:
         tracemalloc.stop()

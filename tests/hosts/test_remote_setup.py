@@ -21,7 +21,13 @@ def test_it_is_for_one_repository_and_can_be_taken_back(project, home):
     done = run(*SETUP, URL, env={"THINKSERVER_TOKEN": "hunter2"})
     assert "no file's content. Prompts are not stored" in done.stderr
     headers = {"Authorization": "Bearer ${THINKSERVER_TOKEN}"}
-    assert entries() == {"thinkserver-team": {"type": "http", "url": URL, "headers": headers}}
+    assert entries() == {
+        "thinkserver-team": {
+            "type": "http",
+            "url": f"${{THINKSERVER_OFF:-{URL}}}",
+            "headers": headers,
+        }
+    }
     assert (
         "mcp__thinkserver__sequentialthinking"
         in json.loads(local.read_text())["permissions"]["deny"]
@@ -29,7 +35,9 @@ def test_it_is_for_one_repository_and_can_be_taken_back(project, home):
     assert not (home / ".claude/settings.json").exists()
     assert "set up already" in output(*SETUP, URL)
     output(*SETUP, f"{URL}2")
-    assert entries() == {"thinkserver-team": {"type": "http", "url": f"{URL}2"}}
+    assert entries() == {
+        "thinkserver-team": {"type": "http", "url": f"${{THINKSERVER_OFF:-{URL}2}}"}
+    }
     output(*SETUP, URL, "--remove")
     assert (list(home.iterdir()), local.parent.exists()) == ([], False)
 
@@ -48,7 +56,18 @@ def test_doctor_tells_of_it_and_of_what_it_lacks(project, home, tmp_path):
     assert said(cwd=home) == []
     git(project, "worktree", "add", "--detach", tmp_path / "tree")
     (line,) = said(cwd=tmp_path / "tree", env=token)
-    assert line.endswith(f"not all its hooks. Run: thinkserver setup claude-code --url {URL}")
+    assert line.endswith(f"out of date. Run: thinkserver setup claude-code --url {URL}")
+
+
+def test_the_variable_cuts_it_off_and_doctor_claims_no_more_than_that(project):
+    output(*SETUP, URL)
+    said = output("doctor", env={"THINKSERVER_OFF": "1"})
+    assert "nothing is stored or recalled here" in said
+    assert f"THINKSERVER_OFF is set, so it does not connect to {URL}" in said
+    assert "does not connect" in output("doctor", env={"THINKSERVER_OFF": "0"})
+    run("off")
+    said = output("doctor")
+    assert (f"still thinks at {URL}" in said, "nothing is stored" in said) == (True, False)
 
 
 @pytest.mark.parametrize(

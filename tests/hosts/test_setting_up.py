@@ -6,11 +6,12 @@ import sys
 import msgspec
 import pytest
 
-from tests.hosts.settings import files, load, setup, write
+from tests.hosts.settings import files, hooks_of, load, planned, setup, write
 from tests.support import COMMAND, ROOT, run
-from thinkserver.hosts import survey
-from thinkserver.hosts.handlers import hook_command
+from thinkserver.hosts.claude_code import PLUGIN
 from thinkserver.hosts.known import HOSTS
+from thinkserver.setup.commands import hook_command
+from thinkserver.setup.hook_lists import all_handlers
 from thinkserver.thinking.model.store_url import without_password
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo thinkserver is nice"}]}
@@ -33,12 +34,12 @@ def test_twice_is_once_and_removal_leaves_nothing(name, home, start):
     assert files(home) == once
     entry = load(host.entry_file())[host.servers_key]["thinkserver"]
     assert start(command=[entry["command"], *entry["args"]]).result("tools/list")["tools"]
-    hook = [COMMAND, "hook", name, *entry["args"]]
-    found = survey.Survey(host)
-    assert found.hooks() == list(host.events)
-    assert all(hook_command(each) in (hook, None) for each in found.our_handlers())
+    hook = [COMMAND, "hook", host.name, *entry["args"]]
+    found = [it for path in host.hooks_files()[:1] for it in hooks_of(path)]
+    assert [event for event, *_ in found] == [it.event for it in host.hooks]
+    assert all(hook_command(handler) in (hook, []) for *_, handler in found)
     setup(name, "--remove")
-    assert files(home) == {}
+    assert list(home.iterdir()) == []
     assert "nothing to remove" in setup(name, "--remove")
 
 
@@ -60,7 +61,8 @@ def test_claude_codes_settings_in_full(home):
         ("SessionStart", "compact|clear", served := ("thinkserver", "thinkserver_hook")),
         ("UserPromptSubmit", None, served),
         ("PreToolUse", "|".join(rules), served),
-        ("PostToolUse", "Read|Edit|MultiEdit|Write", served),
+        ("PostToolUse", "Read|Edit|MultiEdit", served),
+        ("PostToolUse", "Write", served),
         ("PostToolUseFailure", "Bash", served),
         ("SubagentStart", None, served),
     ]
@@ -90,16 +92,16 @@ def test_new_flags_replace_the_old_in_place(home):
 
 
 @pytest.mark.parametrize(
-    ("flags", "triggers", "rules"),
+    ("flags", "events", "rules"),
     [
-        (["--memory"], list(HOSTS["claude-code"].events)[1:], 3),
+        (["--memory"], [it.event for it in HOSTS["claude-code"].hooks[1:]], 3),
         (["--toolsets", "reference"], [], 1),
     ],
 )
-def test_only_hooks_and_rules_that_can_help_are_kept(home, flags, triggers, rules):
+def test_only_hooks_and_rules_that_can_help_are_kept(home, flags, events, rules):
     setup("claude-code")
     setup("claude-code", *flags)
-    assert list(survey.Survey(HOSTS["claude-code"]).hooks()) == triggers
+    assert [event for event, *_ in hooks_of(home / ".claude/settings.json")] == events
     assert len(load(home / ".claude/settings.json")["permissions"]["allow"]) == rules
 
 
@@ -109,7 +111,7 @@ def test_the_entrys_env_stays_and_the_hooks_follow_it(home):
     path = write(home / ".cursor/mcp.json", {"mcpServers": {"thinkserver": entry}})
     setup("cursor")
     assert load(path)["mcpServers"]["thinkserver"]["env"] == entry["env"]
-    handler, *_ = survey.Survey(HOSTS["cursor"]).our_handlers()
+    (_, _, handler), *_ = hooks_of(home / ".cursor/hooks.json")
     assert hook_command(handler)[-2:] == ["--storage-dir", notes]
     assert "hunter2" not in setup("cursor", "--remove")
 
@@ -229,25 +231,16 @@ def test_the_hosts_folder_variable_is_honoured(home, name, variable, expected):
     assert set(files(home)) == {home / "elsewhere" / each for each in expected}
 
 
-@pytest.mark.needs("sh")
-def test_a_refusal_by_the_hosts_own_command_is_final(home, programs):
-    write(programs / "claude", '#!/bin/sh\necho "Not allowed: $1 $2 $3 $4 $5" >&2; exit 1')
-    (programs / "claude").chmod(0o755)
-    done = run("setup", "claude-code", "--yes")
-    assert (done.returncode, files(home)) == (1, {})
-    assert "Not allowed: mcp add-json --scope user thinkserver" in done.stderr
-
-
 def test_other_thinking_servers_are_pointed_out(home, project):
     reference = {"command": "npx", "args": ["@modelcontextprotocol/server-sequential-thinking"]}
     local = {project.as_posix(): {"mcpServers": {"mine": {"command": "/bin/thinkserver"}}}}
     servers = {"steps": reference, "thinkpad": THEIR_SERVER}
     write(home / ".claude.json", {"mcpServers": servers, "projects": local})
     write(project / ".mcp.json", {"mcpServers": {"sequential_thinking": {}}})
-    plugins = {"sequential-thinking@on": True, "sequential-thinking@off": False}
+    plugins = {"sequential-thinking@on": True, "think@off": False}
     write(home / ".claude/settings.json", {"enabledPlugins": plugins})
     named = re.findall('already has the .* "(.*)"', run("setup", "claude-code", "--yes").stderr)
-    assert named == ["sequential_thinking", "steps", "mine", "sequential-thinking@on"]
+    assert named == ["sequential_thinking", "steps", "mine", "sequential-thinking"]
 
 
 def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):
@@ -265,7 +258,9 @@ def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):
 def test_our_hook_is_recognised_as_it_was_written(monkeypatch, name, platform):
     monkeypatch.setattr(sys, "platform", platform)
     command = [r"C:\Users\O'Neil é\thinkserver.exe", "hook", name, "--project", 'a "$b"']
-    assert hook_command(HOSTS[name].handler(command)) == command
+    assert {tuple(hook_command(it)) for it in all_handlers(planned(HOSTS[name], command))} - {
+        ()
+    } == {tuple(command)}
 
 
 @pytest.mark.parametrize(
@@ -283,14 +278,9 @@ def test_a_stores_password_is_left_out(url, shown):
 
 
 def test_the_plugin_has_the_hooks_and_dependencies_of_an_install():
-    plugin = load(ROOT / ".claude-plugin/plugin.json")
-    host, hooks = HOSTS["claude-code"], json.dumps(plugin["hooks"])
-    hooks = hooks.replace("plugin_thinkserver_think", "thinkserver")
-    hooks = json.loads(hooks.replace("plugin:thinkserver:think", "thinkserver"))
-    hooks["SessionStart"][0]["hooks"] = [host.handler(["launch"])]
-    assert [(event, item) for event, items in hooks.items() for item in items] == [
-        (event, host.hook(trigger, ["launch"])) for trigger, event in host.events.items()
-    ]
+    hooks, wanted = load(ROOT / ".claude-plugin/plugin.json")["hooks"], planned(PLUGIN)["hooks"]
+    wanted["SessionStart"][0]["hooks"] = hooks["SessionStart"][0]["hooks"]  # which uv starts
+    assert hooks == wanted, "Run: python .claude-plugin/write_hooks.py"
     script = (ROOT / "thinkserver/cli/from_source.py").read_text()
     needs = msgspec.toml.decode("\n".join(re.findall("^# (.* = .*)", script, re.MULTILINE)))
     project = load(ROOT / "pyproject.toml")["project"]

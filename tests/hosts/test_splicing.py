@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thinkserver.hosts import json_text, toml_text
+from thinkserver.setup import json_text, toml_text
 
 TEXTS = st.text("ab\"\\/*,:={}[]#' \né", max_size=4)
 VALUES = st.recursive(

@@ -1,14 +1,13 @@
 """Which store a repository has, as far as that shows with no database."""
 
 import json
-import shlex
 import subprocess
 import sys
 
 import pytest
 
 from tests.support import git, listed, make_repository, output, run, step, stored_texts
-from thinkserver.hosts import shell
+from thinkserver.setup import shell
 
 pytestmark = pytest.mark.sqlite
 
@@ -102,7 +101,7 @@ def test_config_leaves_the_store_to_setup():
 
 
 @pytest.mark.parametrize("place", ["args", "env", "hook"])
-def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home, project, place):
+def test_doctor_fails_a_store_for_every_repository_and_setup_takes_it_out(home, project, place):
     output("setup", "gemini", "--yes")
     file = home / ".gemini/settings.json"
     sound, settings = json.loads(file.read_text()), json.loads(file.read_text())
@@ -116,9 +115,10 @@ def test_doctor_fails_a_store_for_every_repository_and_its_command_mends_it(home
     done = run("doctor")
     (failure,) = (line for line in done.stdout.splitlines() if line.startswith("FAIL"))
     assert (done.returncode, "s3cret" in done.stdout) == (1, False)
-    mending = run(*shlex.split(failure.partition("run: thinkserver")[2]), "--yes")
+    assert "thinkserver setup gemini" in failure
+    mending = run("setup", "gemini", "--yes", "--store", URL)
     assert "s3cret" not in mending.stdout + mending.stderr
-    assert "password is left out" in mending.stderr
+    assert ("password is left out" in mending.stderr) == (place != "hook")
     assert (json.loads(file.read_text()), is_shared(project)) == (sound, True)
 
 

@@ -14,10 +14,11 @@ pytestmark = pytest.mark.team
 PROJECT = "github.com/org/repo"
 
 
-def test_a_teammates_decision_comes_unasked(replica, url, issuer, project):
+def test_a_teammates_decision_comes_unasked(replica, url, issuer, project, home):
     commit(make_repository(project, f"https://{PROJECT}"), {"src/export.py": "", "src/db.py": ""})
     output("setup", "claude-code", "--yes", "--url", f"{PUBLIC_URL}/{PROJECT}")
-    hooks = json.loads((project / ".claude/settings.local.json").read_text())["hooks"]
+    (manifest,) = home.rglob("plugin.json")
+    hooks = json.loads(manifest.read_text())["hooks"]
     server, sent = replica(url), []
 
     def told(client, name, conversation, to=server, **event):

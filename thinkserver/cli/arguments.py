@@ -309,7 +309,7 @@ COMMANDS = {
     "off": Command("switch.run_switch", "store and recall nothing in this repository"),
     "on": Command("switch.run_switch", "undo `off`"),
     "config": Command(
-        "config.run_config",
+        "setup.run_config",
         "print the entry to paste into a host's configuration",
         _HOST,
         shared=_SERVER_FLAGS,

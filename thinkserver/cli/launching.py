@@ -1,4 +1,4 @@
-"""The command line that starts this install's server from anywhere."""
+"""The command lines that start this install's server and hooks from anywhere."""
 
 import os
 import re
@@ -6,12 +6,20 @@ import sys
 import sysconfig
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
-from thinkserver.cli.settings import Settings
-from thinkserver.thinking.model.store_url import STORE_VARIABLE, without_password
+from thinkserver.cli.arguments import UsageError, parse, with_hosts_toolsets
+from thinkserver.cli.settings import Settings, resolve
+from thinkserver.hosts.host import Document, Host, table
+from thinkserver.hosts.names import TOOLS
+from thinkserver.setup import commands
+from thinkserver.setup.user_wide import Wanted
+from thinkserver.thinking.model.store_url import LOCAL, STORE_VARIABLE, without_password
+from thinkserver.toolsets.options import TOOL_NAMES
 
-_NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
+NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
 
 
 def executable() -> list[str]:
@@ -25,7 +33,7 @@ def executable() -> list[str]:
     return [sys.executable, "-m", "thinkserver"]
 
 
-def without_choice(arguments: Namespace) -> Namespace:
+def _without_choice(arguments: Namespace) -> Namespace:
     """An entry serves every repository, so it names neither a store nor whom that is for."""
     given = dict(vars(arguments))
     if given.pop("store", None) is not None and not given.get("project", "").startswith("${"):
@@ -36,8 +44,8 @@ def without_choice(arguments: Namespace) -> Namespace:
 def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     """The flags that were given, with paths made absolute: a host starts in its own folder."""
     flags = []
-    for name, value in vars(without_choice(arguments)).items():
-        if name in _NOT_SERVER_FLAGS:
+    for name, value in vars(_without_choice(arguments)).items():
+        if name in NOT_SERVER_FLAGS:
             continue
         flag = _flag(name)
         if value is True:
@@ -53,11 +61,11 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     return flags
 
 
-def cautions(arguments: Namespace, settings: Settings, *former_stores: str) -> Iterator[str]:
+def cautions(arguments: Namespace, settings: Settings, former_store: str = "") -> Iterator[str]:
     """Why a host that runs this command might not get what the user sees here."""
     if re.search(r"[\\/]archive-v\d+[\\/]", executable()[0]):
         yield "This path is in uv's cache, which may be cleared. Use `uv tool install` first."
-    stores = (getattr(arguments, "store", ""), os.environ.get(STORE_VARIABLE, ""), *former_stores)
+    stores = (getattr(arguments, "store", ""), os.environ.get(STORE_VARIABLE, ""), former_store)
     if any(store != without_password(store) for store in stores):
         yield (
             "The store's password is left out. Put it in ~/.pgpass"
@@ -71,6 +79,87 @@ def cautions(arguments: Namespace, settings: Settings, *former_stores: str) -> I
     for name, offer in settings.chosen.items():
         if name not in ("store", "off") and offer.name.startswith(("THINKSERVER_", "MCP_")):
             yield f"A host may not pass {offer.name} on. Give {_flag(name)} to be sure of it."
+
+
+class Entry:
+    """One that is there, or none, with the flags that are `given` now. It keeps its other flags."""
+
+    def __init__(self, entry: Document, given: Namespace) -> None:
+        command = commands.words(entry)
+        launcher = _launcher(command)
+        self.launcher = (
+            launcher if entry and commands.stays(launcher, executable()) else executable()
+        )
+        self.environment = {name: str(it) for name, it in table(entry, "env").items()}
+        self.environment.pop(STORE_VARIABLE, None)
+        kept = _by_name(command[len(launcher) :])
+        earlier = _parsed(_joined(kept))
+        if earlier.get("store", LOCAL) != LOCAL:  # it goes, with the project that it was for
+            earlier = vars(_without_choice(Namespace(**earlier)))
+        for name, overruled in ("store", "store"), ("storage_dir", "memory"):
+            if hasattr(given, name):
+                earlier.pop(overruled, None)
+        if "memory" in earlier and getattr(given, "store", LOCAL) != LOCAL:
+            raise UsageError("--store does not go with the entry's --memory. Run --remove first.")
+        self._kept = {name: kept[name] for name in kept if name in earlier}
+        self._earlier = earlier
+        self._given = given if "toolsets" in earlier else with_hosts_toolsets(given)
+
+    def settings_in_this_shell(self) -> Settings:
+        return resolve(
+            Namespace(**self._earlier | vars(self._given)), os.environ | self.environment
+        )
+
+    def wanted(self, host: Host) -> Wanted:
+        given = _without_choice(self._given)
+        server = resolve(Namespace(**self._earlier | vars(given)), self.environment)
+        flags = _joined(self._kept | _by_name(server_flags(given, server)))
+        # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
+        inherited = {
+            name: True if name == "memory" else self.environment[offer.name]
+            for name in ("storage_dir", "project", "memory")
+            if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
+        }
+        hook = [
+            *executable(),
+            "hook",
+            host.name,
+            *flags,
+            *server_flags(Namespace(**inherited), server),
+        ]
+        # Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory.
+        hooks = list(host.hooks) if "core" in server.options.toolsets else []
+        if server.chosen["memory"].value:
+            hooks = [it for it in hooks if it.template or it.trigger == "tool"]
+        served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
+        return Wanted(self.launcher + flags, hook, hooks, tuple(it for it in TOOLS if it in served))
+
+
+def _launcher(command: list[str]) -> list[str]:
+    """A script of another name is taken to hand on the flags at its end."""
+    if commands.after_program(command) is not None:
+        return commands.launcher_of(command)
+    return next((command[:at] for at in range(1, len(command)) if _parsed(command[at:])), command)
+
+
+def _by_name(flags: list[str]) -> dict[str, list[str]]:
+    """The words of each."""
+    starts = [at for at, word in enumerate(flags) if word.startswith("--")]
+    each = (flags[start:end] for start, end in pairwise([*starts, len(flags)]))
+    return {name: flag for flag in each for name in _parsed(flag)}
+
+
+def _joined(flags: dict[str, list[str]]) -> list[str]:
+    return [word for flag in flags.values() for word in flag]
+
+
+def _parsed(flags: list[str]) -> dict[str, object]:
+    """Empty if a server would not start with them."""
+    with suppress(UsageError):
+        if not {"-h", "--help", "--version"} & set(flags):
+            parsed = vars(parse(flags))
+            return {} if parsed.pop("command") else parsed
+    return {}
 
 
 def _flag(name: str) -> str:

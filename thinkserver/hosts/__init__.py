@@ -1,1 +1,1 @@
-"""The programs that start the server: what each wants in its settings, and how its hooks talk."""
+"""The programs that start the server: a table for each, and its events as moments."""

@@ -15,7 +15,8 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.hosts.claude_code import config_folder, conversation_of
+from thinkserver.hosts.claude_code import config_folder
+from thinkserver.hosts.host import conversation_of
 from thinkserver.hosts.prompts import own_words
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model.session import Fingerprints

@@ -1,100 +1,81 @@
-"""Codex. It names the conversation in each call, and runs our tools without asking."""
+"""Codex. It names the conversation in each call, edits with a patch, and reads by shell."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import shlex
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
-from thinkserver.hosts.host import (
-    Action,
-    Document,
-    Event,
-    Here,
-    Host,
-    Trigger,
-    filters_out,
-    folder_from,
-    listed,
-    table,
-    text_at,
-)
-from thinkserver.hosts.names import ENTRY_NAME, TOOLS
+from thinkserver.hosts.host import Action, Event, Hook, Host, folder_from, text_at
+
+_HEADER = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+))?")
+_READERS = ("cat", "nl", "head", "tail", "sed")
+_PRINTED_RANGE = re.compile(r"(\d{1,9}),(\d{1,9})p")
+_NO_PATH = re.compile(r"[-+].*|[\d,]+p?")
+_LONGEST_READ = 2000
+"""A longer command is a script."""
 
 
-class Codex(Host):
-    title = "Codex"
-    next_step = "Restart it, and trust the hooks under /hooks: it runs none until you do."
-    servers_key = "mcp_servers"
-    # Its servers get only a few variables, and those that are named here.
-    entry_extras: Mapping[str, list[str]] = {"env_vars": ["THINKSERVER_OFF"]}
-    events: Mapping[Trigger, str] = {
-        "start": "SessionStart",
-        "prompt": "UserPromptSubmit",
-        "work": "PostToolUse",
-        "delegation": "SubagentStart",
-    }
-    matchers: Mapping[Trigger, str] = {"work": "apply_patch|Bash"}
-    project_file = ".codex/config.toml"
-
-    def entry_file(self) -> Path:
-        return folder_from("CODEX_HOME", "~/.codex") / "config.toml"
-
-    def hooks_files(self) -> list[Path]:
-        return [self.entry_file().with_name("hooks.json"), self.entry_file()]
-
-    def hooks_file(self) -> Path:
-        """Codex warns if both have hooks, so ours go where the user's are."""
-        from thinkserver.hosts.handlers import handlers, is_chained, is_ours
-        from thinkserver.hosts.settings_files import document_at
-
-        def rank(path: Path) -> tuple[bool, ...]:
-            events = table(document_at(path), "hooks").values()
-            found = [each for it in events for item in listed(it) for each in handlers(item)]
-            ours = [is_ours(each, self) for each in found]
-            return any(map(is_chained, found)), not all(ours), any(ours)
-
-        return max(self.hooks_files(), key=rank)
-
-    def switches(self, here: Here, handlers: list[Document]) -> Iterator[str]:
-        yield from super().switches(here, handlers)
-        files, entry = (
-            [self.entry_file(), *self.project_files(here)],
-            (self.servers_key, ENTRY_NAME),
+def edits(patch: str) -> Iterator[Action]:
+    _, *parts = _HEADER.split(patch)
+    for path, moved_to, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        old, new = (
+            "\n".join(line[1:] for line in body.split("\n") if line.startswith((" ", sign)))
+            for sign in "-+"
         )
-        yield from filters_out(here, files, entry, "enabled_tools", "disabled_tools", TOOLS)
-        for name in ("hooks", "codex_hooks"):
-            is_on, where = here.setting(files, "features", name)
-            if is_on is False:
-                yield f"{where} turns all hooks off"
-        for event, key in self._keys_of(here, handlers):
-            is_on, where = here.setting(files[:1], "hooks", "state", key, "enabled")
-            if is_on is False:
-                yield f"{where} turns the {event} hook off"
+        yield Action("edit", (moved_to or path).strip(), old=old, new=new)
 
-    def _keys_of(self, here: Here, handlers: list[Document]) -> Iterator[tuple[str, str]]:
-        """Each one's event, and the name under which Codex keeps what was chosen under /hooks."""
-        for path in self.hooks_files():
-            for event, items in table(here.read(path), "hooks").items():
-                label = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
-                for group, item in enumerate(listed(items)):
-                    for index, handler in enumerate(listed(table(item).get("hooks"))):
-                        if handler in handlers:
-                            yield event, f"{path}:{label}:{group}:{index}"
 
-    def adding_command(self, entry: Document) -> list[str]:
-        return ["codex", "mcp", "add", ENTRY_NAME, "--", entry["command"], *entry["args"]]
+def reads(command: str) -> Iterator[Action]:
+    """As in `cat a b`, `sed -n '1,80p' a` and `nl -ba a | sed -n '1,80p'`."""
+    if len(command) > _LONGEST_READ:
+        return
+    lexer = shlex.shlex(command.replace("\n", ";"), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        return
+    if {">", ">>", "<<", "cd"} & set(words):  # it writes, or its paths start elsewhere
+        return
+    for _, pipeline in groupby(words, lambda word: word in (";", "&&", "||")):
+        program, *rest = pipeline
+        printed = next(filter(None, map(_PRINTED_RANGE.fullmatch, rest)), None)
+        lines = (int(printed[1]), int(printed[2])) if printed else None
+        if program in _READERS and (program != "sed" or printed):
+            for word in rest[: rest.index("|")] if "|" in rest else rest:
+                if not _NO_PATH.fullmatch(word):
+                    yield Action("read", word, lines)
 
-    def removing_command(self) -> list[str]:
-        return ["codex", "mcp", "remove", ENTRY_NAME]
 
-    def conversation(self, event: Event) -> str | None:
-        """A call's `threadId`. A sub-agent is a thread of its own."""
-        return event.agent_id or event.session_id
+def _actions(event: Event) -> Iterable[Action]:
+    """No event has a command's exit code, so none counts as a failure."""
+    command = text_at(event.tool_input, "command")
+    if event.tool_name == "apply_patch" and str(event.tool_response).startswith("Exit code: 0"):
+        return edits(command)
+    return reads(command) if event.tool_name == "Bash" else ()
 
-    def actions(self, event: Event) -> Iterable[Action]:
-        """No event has a command's exit code, so none counts as a failure."""
-        from thinkserver.hosts import codex_tools
 
-        command = text_at(event.tool_input, "command")
-        if event.tool_name == "apply_patch" and str(event.tool_response).startswith("Exit code: 0"):
-            return codex_tools.edits(command)
-        return codex_tools.reads(command) if event.tool_name == "Bash" else ()
+def _file(name: str) -> Path:
+    return folder_from("CODEX_HOME", "~/.codex") / name
+
+
+CODEX = Host(
+    name="codex",
+    title="Codex",
+    next_step="Restart it, and trust the hooks under /hooks: it runs none until you do.",
+    entry_file=lambda: _file("config.toml"),
+    servers_key="mcp_servers",
+    # Its servers get only a few variables, and those that are named here.
+    entry_extras={"env_vars": ["THINKSERVER_OFF"]},
+    project_files=(".codex/config.toml",),
+    hooks_files=lambda: [_file("hooks.json"), _file("config.toml")],  # it warns if both have some
+    hooks=(
+        Hook("start", "SessionStart"),
+        Hook("prompt", "UserPromptSubmit"),
+        Hook("work", "PostToolUse", "apply_patch|Bash"),
+        Hook("delegation", "SubagentStart"),
+    ),
+    conversation=lambda event: event.agent_id or event.session_id,  # a call's `threadId`
+    actions=_actions,
+)

@@ -217,6 +217,30 @@ def _decision_knows_where_it_was_made(user: ClaudeCodeUser) -> None:
     assert "Keep the cache" in why, why
 
 
+def _large_file_is_not_sent(user: ClaudeCodeUser) -> None:
+    """It would be over the limit of a frame, and the hook would fail."""
+    path = user.folder / "large.txt"
+    path.write_text("rows_in_a_page = 1\n" + f"{'x' * 99}\n" * 200_000)
+    script: list[Turn] = [
+        [Call("Read", {"file_path": str(path), "limit": 1})],
+        [user.editing(path.name, "rows_in_a_page = 1", "rows_in_a_page = 2")],
+        [user.writing(path.name, "Small.")],
+    ]
+    user.ask("Change it", script=script)
+    assert "has been updated" in json.dumps(user.requests[2]), "it was not edited"
+    assert path.read_text() == "Small.", "it was not written"
+    _no_hook_failed(user)
+
+
+def _copilot_plans(user: CopilotUser) -> None:
+    user.flags.append("--plan")
+    try:
+        user.ask("remember: plans are short")
+    finally:
+        user.flags.pop()
+    assert ["plans are short"] in user.sessions(), "the note was not recorded"
+
+
 def _copilot_delegates_and_fails(user: CopilotUser) -> None:
     """The sub-agent numbers its step as its parent's next."""
     task = {"agent_type": "general-purpose", "name": "a", "description": "A", "mode": "sync"}
@@ -338,6 +362,7 @@ def _in_claude_code(user: ClaudeCodeUser) -> Iterator[Check]:
     yield "a fact survives a compaction", partial(_fact_survives_compaction, user)
     yield from _in_every_host(user)
     yield "sub-agents stay apart, and /clear lists decisions", partial(_sub_agents_stay_apart, user)
+    yield "a large file is not sent", partial(_large_file_is_not_sent, user)
 
 
 def claude_code() -> Iterator[Check]:
@@ -376,6 +401,7 @@ def copilot() -> Iterator[Check]:
         yield "a sub-agent and a failing command", partial(_copilot_delegates_and_fails, user)
         yield "a hook neither permits nor blocks", partial(_copilot_decides_alone, user)
         yield "it is set up for VS Code too", partial(_vs_code_shares_the_set_up, user)
+        yield "a note in plan mode", partial(_copilot_plans, user)
         yield "setup --remove", partial(_removal_leaves_nothing, user, "copilot")
 
 

@@ -15,9 +15,11 @@ import msgspec
 
 from thinkserver.app import journal_for
 from thinkserver.cli import launching
-from thinkserver.cli.commands import host_checks
+from thinkserver.cli.arguments import UsageError, parse
 from thinkserver.cli.console import report
 from thinkserver.cli.settings import Offer, Settings
+from thinkserver.hosts.host import Document, Host
+from thinkserver.hosts.known import HOSTS
 from thinkserver.protocol.revisions import (
     CAPABILITIES_KEY,
     MODERN,
@@ -25,6 +27,12 @@ from thinkserver.protocol.revisions import (
     VERSION_KEY,
     Revision,
 )
+from thinkserver.setup import at_url
+from thinkserver.setup.checks import findings
+from thinkserver.setup.commands import after_program, words
+from thinkserver.setup.settings_files import SettingsError
+from thinkserver.setup.survey import Survey
+from thinkserver.setup.user_wide import Wanted
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
@@ -78,20 +86,36 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     checks["store"] = partial(_check_store, journal)
     if not journal.shared:
         checks["search"] = _check_search
-    failures = 0
+    has_failed = False
     for name, check in checks.items():
         try:
             report(f"ok    {name}: {check()}")
         except _CheckError as error:
             report(f"FAIL  {name}: {error}")
-            failures += 1
+            has_failed = True
     if journal.is_off:
         remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
-        report(f"note  off: nothing is stored or recalled here. {remedy}")
-    for verdict, subject, text in host_checks.findings():
-        report(f"{verdict:<6}{subject}: {text}")
-        failures += verdict == "FAIL"
-    return 1 if failures else 0
+        report(f"note  off: {_extent_of_off()}. {remedy}")
+    for name in HOSTS:
+        for verdict, subject, text in findings(name, wanted_for):
+            report(f"{verdict:<6}{subject}, {name}: {without_password(text)}")
+            has_failed |= verdict == "FAIL"
+    return 1 if has_failed else 0
+
+
+def _extent_of_off() -> str:
+    survey = at_url.survey_of(Survey(HOSTS["claude-code"]).folders[0])
+    if (url := at_url.url_in(survey)) and not at_url.is_cut_off(survey):
+        return f"only this machine's servers are off here, and Claude Code still thinks at {url}"
+    return "nothing is stored or recalled here"
+
+
+def wanted_for(host: Host, entry: Document) -> Wanted:
+    try:
+        parse(after_program(words(entry)) or [])
+        return launching.Entry(entry, Namespace(command="setup", host=host.name)).wanted(host)
+    except UsageError as error:
+        raise SettingsError(str(error)) from None
 
 
 def _check_server(command: list[str], revision: Revision, tool: str) -> str:

@@ -1,47 +1,83 @@
-"""`setup`."""
+"""`setup` and `config`."""
 
 import json
 import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 from thinkserver.cli import console, launching
 from thinkserver.cli.arguments import UsageError, with_hosts_toolsets
-from thinkserver.cli.commands.earlier_entry import Kept, kept_of
 from thinkserver.cli.commands.following import suggest_imports
-from thinkserver.cli.commands.remote_setup import remote_setup
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
-from thinkserver.cli.settings import Settings, resolve
-from thinkserver.hosts import sharing
-from thinkserver.hosts.claude_remote import RemoteClaudeCode
-from thinkserver.hosts.host import Document, Host, Trigger, table
-from thinkserver.hosts.known import HOSTS
+from thinkserver.cli.settings import Settings
+from thinkserver.hosts.claude_code import CLAUDE_CODE
+from thinkserver.hosts.host import RESTART
+from thinkserver.hosts.known import HOSTS, VS_CODES_OWN_LIST
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
-from thinkserver.hosts.setting_up import NOTHING, SettingsEdit, Setup, Wanted, differences
-from thinkserver.hosts.settings_files import SettingsError
-from thinkserver.hosts.survey import Survey
-from thinkserver.thinking.model.store_url import STORE_VARIABLE, without_password
-from thinkserver.toolsets.options import TOOL_NAMES
+from thinkserver.setup import at_url, settings_files, shell, user_wide
+from thinkserver.setup.commands import shared_store_of, words
+from thinkserver.setup.editing import Change, Plan
+from thinkserver.setup.hook_lists import is_chained
+from thinkserver.setup.settings_files import SettingsError
+from thinkserver.setup.survey import Survey
+from thinkserver.setup.switches import switches
+from thinkserver.setup.user_wide import Wanted
+from thinkserver.thinking.model.store_url import without_password
+from thinkserver.transports.http.access import is_loopback
 
 _EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')
 """It only hands the host's event on, field by field, and would bury what else is listed."""
+_URL = r"https?://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d+)?/[\w.~%+@/-]+"
+_TOKEN = "THINKSERVER_TOKEN"
+_WHAT_IS_SENT = (
+    "In this repository, the hooks send that server your prompts, and the paths of the files that"
+    " the agent reads and edits. They send no file's content. Prompts are not stored, unless they"
+    " begin with `remember:`."
+)
+
+
+def run_config(arguments: Namespace, settings: Settings) -> int:
+    host = VS_CODES_OWN_LIST if arguments.host == "vscode" else HOSTS[arguments.host]
+    flags = launching.server_flags(with_hosts_toolsets(arguments), settings)
+    document = {host.servers_key: {ENTRY_NAME: host.entry(launching.executable() + flags)}}
+    console.emit(settings_files.kind_of(host.entry_file()).format(document))
+    say(f"Merge this into {host.entry_file()} and restart the host. {host.advice}".rstrip())
+    if host.hooks:
+        say(f"`thinkserver setup {arguments.host}` does that, and adds the hooks.")
+    if hasattr(arguments, "store"):
+        flags = ["--store", settings.chosen["store"].value or "URL"]
+        flags += ["--project", arguments.project] if hasattr(arguments, "project") else []
+        say(
+            "The entry names no store, since it may serve every repository. To choose one for this"
+            f" repository, run: {shell.join(['thinkserver', 'setup', arguments.host, *flags])}"
+        )
+    for caution in launching.cautions(arguments, settings):
+        say(caution)
+    return 0
 
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
-    host = HOSTS[arguments.host]
-    setup, choice, next_step = _plan(host, arguments, settings)
-    needless, done = f"{host.title} is set up already.", f"{host.title} is set up. {next_step}"
-    if arguments.remove:
-        needless = f"{host.title} has nothing to remove."
-        done = f"Removed from {host.title}. Your thoughts are kept."
+    title, choice = HOSTS[arguments.host].title, None
+    if hasattr(arguments, "url"):
+        plan = _plan_for_url(arguments, settings)
+        next_step = "Restart it, and log in under /mcp if the server asks."
+    else:
+        survey = Survey(HOSTS[arguments.host])
+        _name_what_stays(survey, arguments)
+        wanted, choice = (
+            (Wanted(), None) if arguments.remove else _wanted(survey, arguments, settings)
+        )
+        plan = user_wide.plan(survey, arguments.host, wanted)
+        next_step = survey.host.next_step if wanted.hooks else RESTART
     try:
-        changes = setup.changes()
+        changes = plan.changes()
     except SettingsError as error:
         say(f"thinkserver: {error}. Nothing was changed.")
-        _leave_to_the_user(setup, removing=arguments.remove)
+        _leave_to_the_user(plan, removing=arguments.remove)
         if choice:
             say("Then run this again, to choose the store.")
         return 1
@@ -54,124 +90,109 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
         say("Nothing was changed. Pass --yes to go ahead without being asked.")
         return 1
     try:
-        setup.apply(changes)
+        plan.apply()
     except SettingsError as error:
         say(f"thinkserver: {error}")
         return 1
     if choice and choice.is_new:
         choice.save()
-    report(done if changes else needless)
-    if not (arguments.remove or hasattr(arguments, "url")):
+    if arguments.remove:
+        report(
+            f"Removed from {title}. Your thoughts are kept."
+            if changes
+            else f"{title} has nothing to remove."
+        )
+        return 0
+    report(f"{title} is set up. {next_step}" if changes else f"{title} is set up already.")
+    if not hasattr(arguments, "url"):
         suggest_imports(settings)
     return 0
 
 
-def _plan(
-    host: Host, arguments: Namespace, settings: Settings
-) -> tuple[Setup, StoreChoice | None, str]:
-    """The last is what the user has to do afterwards."""
-    if hasattr(arguments, "url"):
-        return remote_setup(arguments, settings.options.project), None, RemoteClaudeCode.next_step
-    survey, choice = Survey(host), None
-    for line in survey.chained_lines():
+def _name_what_stays(survey: Survey, arguments: Namespace) -> None:
+    for line in dict.fromkeys(" ".join(words(it)) for it in survey.handlers() if is_chained(it)):
         say(f"This hook is of your own making, and stays as it is: {without_password(line)}")
-    if arguments.remove:
-        return Setup(host, _left_for_others(arguments.host)), None, ""
-    entry = survey.own_entry()
-    kept, stores = kept_of(entry, arguments), survey.stores_for_all()
-    if "toolsets" not in kept.flags:
-        arguments = with_hosts_toolsets(arguments)
-    former = [stores[it] for it in (ENTRY_NAME, None) if it in stores]
-    for caution in (
-        *_cautions(host, survey, former),
-        *launching.cautions(arguments, settings, *former),
-    ):
-        say(caution)
-    wanted = _wanted(host, launching.without_choice(arguments), kept, entry)
-    if survey.has_plugin():
-        if wanted.server != kept.launcher or table(entry, "env") or hasattr(arguments, "store"):
-            raise UsageError(
-                "the plugin brings a server and hooks too, and would not have these settings."
-                " First run: claude plugin uninstall thinkserver"
-            )
-        say("The plugin brings the server and the hooks, so only its tools are allowed here.")
-        return Setup(host, Wanted([], {}, TOOLS, of_plugin=True)), None, Host.next_step
-    if hasattr(arguments, "store"):
-        choice = StoreChoice(resolve(kept.under(arguments), os.environ | _environment(entry)))
-    return Setup(host, wanted), choice, host.next_step if wanted.hooks else Host.next_step
+    if arguments.remove and survey.set_up_for() - {arguments.host}:
+        say("Copilot CLI and VS Code read the same files, which stay for the other.")
 
 
-def _left_for_others(removed: str) -> Wanted:
-    """What two hosts read stays for the one that is still set up."""
-    host = HOSTS[removed]
-    for name in sharing.set_up_for(host):
-        if name != removed and (entry := Survey(other := HOSTS[name]).own_entry()):
-            say(f"What {other.title} needs stays, and {host.title} reads that too.")
-            arguments = Namespace(command="setup", host=name)
-            wanted = _wanted(other, arguments, kept_of(entry, arguments), entry)
-            server = wanted.server if other.entry_file() == host.entry_file() else []
-            return Wanted(server, wanted.hooks, (), set_up_for=[name])
-    return NOTHING
-
-
-def _environment(entry: Document) -> dict[str, str]:
-    return {name: str(it) for name, it in table(entry, "env").items() if name != STORE_VARIABLE}
-
-
-def useful_triggers(host: Host, server: Settings) -> list[Trigger]:
-    """Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory."""
-    if "core" not in server.options.toolsets:
-        return []
-    in_memory = server.chosen["memory"].value
-    return [it for it in host.events if not in_memory or it == "tool" or host.served_handler(it)]
-
-
-def _cautions(host: Host, survey: Survey, former_stores: list[str]) -> Iterator[str]:
+def _wanted(
+    survey: Survey, arguments: Namespace, settings: Settings
+) -> tuple[Wanted, StoreChoice | None]:
+    host, entry = survey.host, launching.Entry(survey.own_entry(), arguments)
     for other in survey.other_thinking_servers():
-        yield f"{host.title} already has {other}. Remove it, or the agent may think there."
-    yield from (f"{switch}." for switch in survey.switches())
-    for store in former_stores[:1]:
-        yield (
+        say(f"{host.title} already has {other}. Remove it, or the agent may think there.")
+    for switch in switches(survey):
+        say(f"{switch}.")
+    if store := shared_store_of(survey.own_entry()):
+        say(
             f"{host.title} uses {without_password(store)} for every repository. After this, only"
             " those in which you run `setup --store` do."
         )
+    for caution in launching.cautions(arguments, settings, store or ""):
+        say(caution)
+    wanted, chooses = entry.wanted(host), hasattr(arguments, "store")
+    if host is not CLAUDE_CODE or ENTRY_NAME not in survey.plugins(user_wide=True):
+        return wanted, StoreChoice(entry.settings_in_this_shell()) if chooses else None
+    if wanted.server != entry.launcher or entry.environment or chooses:
+        raise UsageError(
+            "the plugin brings a server and hooks too, and would not have these settings."
+            " First run: claude plugin uninstall thinkserver"
+        )
+    say("The plugin brings the server and the hooks, so only its tools are allowed here.")
+    return Wanted(plugins_tools=TOOLS), None
 
 
-def _wanted(host: Host, arguments: Namespace, kept: Kept, entry: Document) -> Wanted:
-    environment = _environment(entry)
-    server = resolve(kept.under(arguments), environment)
-    # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
-    inherited = {
-        name: True if name == "memory" else environment[offer.name]
-        for name in ("storage_dir", "project", "memory")
-        if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
-    }
-    flags = kept.with_flags(launching.server_flags(arguments, server))
-    hook_flags = flags + launching.server_flags(Namespace(**inherited), server)
-    hook = [*launching.executable(), "hook", arguments.host, *hook_flags]
-    served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
-    return Wanted(
-        kept.launcher + flags,
-        dict.fromkeys(useful_triggers(host, server), hook),
-        tuple(tool for tool in TOOLS if tool in served),
-        set_up_for=sharing.joined_by(arguments.host),
-    )
+def _plan_for_url(arguments: Namespace, settings: Settings) -> Plan:
+    if arguments.host != "claude-code":
+        raise UsageError("--url is for claude-code, whose hooks can call a server")
+    if others := vars(arguments).keys() - {*launching.NOT_SERVER_FLAGS, "url", "project"}:
+        raise UsageError(f"--{min(others).replace('_', '-')} does not go with --url")
+    if settings.options.project.folder is None:
+        raise UsageError("with --url, --project must be a folder")
+    survey, url = at_url.survey_of(settings.options.project.folder), arguments.url.strip()
+    if arguments.remove:
+        return at_url.plan(survey, None, {})
+    if not re.fullmatch(_URL, url, re.ASCII):
+        raise UsageError("--url: it must be like https://think.example/mcp/PROJECT, with no query")
+    if url.startswith("http:") and not is_loopback(urlsplit(url).hostname):
+        raise UsageError("--url: prompts would travel in the clear. Use https://, or loopback")
+    say(_WHAT_IS_SENT)
+    if not os.environ.get(_TOKEN, "").strip():
+        return at_url.plan(survey, url, {})
+    say(f"Claude Code will send it {_TOKEN}, so keep that set. It is not written down.")
+    return at_url.plan(survey, url, {"Authorization": f"Bearer ${{{_TOKEN}}}"})
 
 
-def _show(change: SettingsEdit) -> None:
-    means = f", with {Path(change.command[0]).name}'s own command" if change.command else ""
-    report(f"In {change.path}{means}:")
-    for sign, place, value in differences(change.before, change.after):
+def _show(change: Change) -> None:
+    report(f"In {change.path}:")
+    for sign, place, value in _differences(change.before, change.after):
         is_secret = ".env." in place or ".headers." in place
         shown = "…" if is_secret else json.dumps(value, ensure_ascii=False)
         shown = _EVENT_TEMPLATE.sub('"event": …', shown)
         report(f"  {sign} {place}: {without_password(shown)}")
 
 
-def _leave_to_the_user(setup: Setup, *, removing: bool) -> None:
-    for path in setup.paths:
+def _differences(before: Any, after: Any, place: str = "") -> Iterator[tuple[str, str, Any]]:
+    """Each value that goes ("-") or comes ("+"), with its place in the document."""
+    if before == after:
+        return
+    if isinstance(before, dict | None) and isinstance(after, dict | None):
+        before, after = before or {}, after or {}
+        for key in before | after:
+            yield from _differences(before.get(key), after.get(key), f"{place}.{key}".lstrip("."))
+    elif isinstance(before or after, list) and not place.endswith(".args"):
+        yield from (("-", place, item) for item in before or () if item not in (after or ()))
+        yield from (("+", place, item) for item in after or () if item not in (before or ()))
+    else:
+        sides = (("-", before), ("+", after))
+        yield from ((sign, place, value) for sign, value in sides if value is not None)
+
+
+def _leave_to_the_user(plan: Plan, *, removing: bool) -> None:
+    for path in plan.paths:
         if removing and path.exists():
             say(f"Take what names thinkserver out of {path}.")
-        elif text := setup.to_paste(path):
+        elif document := plan.edited(path, {}).document:
             report(f"Merge this into {path}:")
-            console.emit(text)
+            console.emit(settings_files.kind_of(path).format(document))

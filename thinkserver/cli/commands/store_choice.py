@@ -9,7 +9,7 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import say
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts import shell
+from thinkserver.setup import shell
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.store_url import LOCAL
 from thinkserver.thinking.projects.locating import work_tree_around

@@ -5,11 +5,7 @@ from argparse import Namespace
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts import shell
-from thinkserver.hosts.claude_remote import RemoteClaudeCode
-from thinkserver.hosts.host import text_at
-from thinkserver.hosts.survey import Survey
-from thinkserver.thinking.model.project import Project
+from thinkserver.setup import at_url, shell
 
 
 def run_switch(arguments: Namespace, settings: Settings) -> int:
@@ -26,7 +22,8 @@ def run_switch(arguments: Namespace, settings: Settings) -> int:
     if project.folder and not project.folder.is_dir():
         raise UsageError(f"--project: {project.name} is not a folder")
     switch.turn_off(project)
-    if url := _url_set_up_in(project):
+    # The host talks to a server at a URL itself, so this switch is not in its way.
+    if project.folder and (url := at_url.url_in(at_url.survey_of(project.folder))):
         removal = shell.join(["thinkserver", "setup", "claude-code", "--url", url, "--remove"])
         say(
             f"thinkserver is off on this machine, but Claude Code still thinks at {url} here."
@@ -38,11 +35,3 @@ def run_switch(arguments: Namespace, settings: Settings) -> int:
         " `thinkserver on`. Nothing was erased."
     )
     return 0
-
-
-def _url_set_up_in(project: Project) -> str:
-    """The host talks to such a server itself, so no switch of ours is in its way."""
-    if project.folder is None:
-        return ""
-    host = RemoteClaudeCode(project.folder)
-    return text_at(Survey(host, project.folder).servers(), host.entry_name, "url")

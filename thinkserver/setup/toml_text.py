@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from thinkserver.hosts.host import Document
-from thinkserver.hosts.splicing import ABSENT, Splicer, Syntax, changes
+from thinkserver.setup.splicing import ABSENT, Splicer, Syntax, changes
 
 _Place = tuple[str | int, ...]
 
@@ -120,7 +120,8 @@ def _table(keys: list[str], lengths: Counter[_Place], *, is_item: bool) -> _Plac
     place: _Place = ()
     for number, key in enumerate(keys, 1):
         place = (*place, key)
-        lengths[place] += is_item and number == len(keys)
+        if is_item and number == len(keys):
+            lengths[place] += 1
         if lengths[place]:
             place = (*place, lengths[place] - 1)
     return place

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 ABSENT: Any = object()
 
 _PUNCTUATION = re.compile(r"[\[\]{},]")
+_NESTING = {"[": 1, "{": 1, ",": 0, "]": -1, "}": -1}
 
 
 class Syntax(NamedTuple):
@@ -97,8 +98,8 @@ class Splicer(NamedTuple):
         assignment = re.compile(rf"[^{self.syntax.assigns}]*.\s*" if text[0] == "{" else "")
         for found in _PUNCTUATION.finditer(mask):
             sign, at = found[0], found.start()
-            depth += (sign in "[{") - (sign in "]}")
-            if depth == (sign == ","):
+            depth += _NESTING[sign]
+            if depth == (1 if sign == "," else 0):  # a member ends here
                 part = mask[start:at]
                 begin, end = at - len(part.lstrip()), start + len(part.rstrip())
                 if begin < end and (key := assignment.match(mask, begin)):
@@ -152,5 +153,5 @@ def _without(text: str, members: list[_Member], at: int) -> str:
 def _space_before(text: str, position: int) -> str:
     """From the last line break in it, if it has one."""
     space = text[len(text[:position].rstrip()) : position]
-    line_break = space.rfind("\n")
-    return space[max(line_break - space.endswith("\r", 0, max(line_break, 0)), 0) :]
+    last_line = re.search(r"\r?\n[^\n]*\Z", space)
+    return last_line[0] if last_line else space

@@ -1,12 +1,13 @@
 """Read a host's settings, and write them back without losing anything of the user's."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from thinkserver.hosts import json_text, replacing, toml_text
 from thinkserver.hosts.host import Document
 from thinkserver.hosts.names import ENTRY_NAME
+from thinkserver.setup import json_text, replacing, toml_text
 
 _BOM = "\ufeff"
 
@@ -49,7 +50,7 @@ class SettingsFile:
             raise SettingsError("is written in a form that cannot be edited safely")
         if text.strip() in ("", "{}") and not self.path.is_symlink():
             return None
-        return _BOM * (self.text or "").startswith(_BOM) + text
+        return _BOM + text if (self.text or "").startswith(_BOM) else text
 
     def save(self, text: str | None) -> bool:
         """Whole, or not at all if the file has changed since it was read."""
@@ -103,3 +104,13 @@ def document_at(path: Path) -> Document:
     with suppress(SettingsError):
         return read(path).document
     return {}
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        raise SettingsError(f"{path} {error}") from None
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be changed: {error.strerror}") from None

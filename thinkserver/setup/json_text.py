@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from thinkserver.hosts.host import Document
-from thinkserver.hosts.splicing import Splicer, Syntax
+from thinkserver.setup.splicing import Splicer, Syntax
 
 
 def _value(value: Any, step: str) -> str:
@@ -34,7 +34,8 @@ def parse(text: str) -> Document:
 def edited(text: str, old: Document, new: Document, newline: str) -> str:
     mask = _SYNTAX.mask(text)
     if not mask.strip():
-        text += newline * bool(text and not text.endswith("\n"))
+        if text and not text.endswith("\n"):
+            text += newline
         return edited(text + "{}" + newline, old, new, newline)
     begin, end = mask.index("{"), mask.rindex("}") + 1
     indented = re.search(r'(?m)^[ \t]+(?=")', mask)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -30,7 +29,7 @@ def replace_unless_changed(path: Path, was: bytes | None, content: bytes | None)
         if is_unchanged := _holds(path, was):
             path.unlink(missing_ok=True)
         return is_unchanged
-    make_folder(path.parent)
+    _make_folder(path.parent)
     with draft_beside(path, content) as draft:
         if path.exists():
             _give(draft, path.stat())
@@ -43,9 +42,9 @@ def replace_unless_changed(path: Path, was: bytes | None, content: bytes | None)
         return is_unchanged
 
 
-def make_folder(folder: Path) -> None:
+def _make_folder(folder: Path) -> None:
     if not folder.exists():
-        make_folder(folder.parent)
+        _make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         _give_to_owner_of_folder(folder)
 
@@ -55,30 +54,13 @@ def nearest(path: Path) -> Path:
     return next(each for each in (path, *path.parents) if each.exists())
 
 
-def is_own(path: Path) -> bool:
-    """Whether it is this user's, or would be made in a folder that is."""
-    return sys.platform == "win32" or nearest(path).stat().st_uid == os.geteuid()
-
-
 @contextmanager
-def keeping_mode(path: Path) -> Iterator[None]:
-    """Around a command that writes the file anew."""
-    before = path.stat() if path.exists() else None
-    try:
-        yield
-    finally:
-        if before and path.exists():
-            _give(path, before)
-            path.chmod(stat.S_IMODE(before.st_mode))
-
-
-@contextmanager
-def holding(lock: Path | None) -> Iterator[None]:
-    """A lock that is a folder, and is held by whoever made it."""
-    if lock is None:
+def holding_lock_of(path: Path) -> Iterator[None]:
+    """Claude Code's is a folder, and is held by whoever made it. Other hosts have none."""
+    if path.name != ".claude.json" or not path.exists():
         yield
         return
-    make_folder(lock.parent)
+    lock = path.with_name(f"{path.name}.lock")
     for _ in range(round(2 * _ABANDONED_AFTER_SECONDS / _GLANCE_SECONDS)):
         with suppress(FileExistsError):
             lock.mkdir()
