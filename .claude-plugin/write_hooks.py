@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 
 from thinkserver.hosts.claude_code import PLUGIN
-from thinkserver.setup.editing import Draft
+from thinkserver.setup.editing import Draft, Note
 from thinkserver.setup.hook_lists import HookLists
-from thinkserver.setup.notes import Note
 
 path = Path(__file__).with_name("plugin.json")
 manifest, draft = json.loads(path.read_text()), Draft({}, Note())

@@ -44,7 +44,7 @@ def test_windows_paths_come_out_right(name):
     command = [r"C:\Users\new user é😀\thinkserver.exe", "--project", 'say "hi"']
     host = known.VS_CODES_OWN_LIST if name == "vscode" else known.HOSTS[name]
     document = {host.servers_key: {"thinkserver": host.entry(command)}}
-    entry = entry_in(name, settings_files.kind_of(host.entry_file()).format(document))
+    entry = entry_in(name, settings_files.formatted(host.entry_file(), document))
     assert [entry["command"], *entry["args"]] == command
 
 

@@ -5,9 +5,8 @@ import json
 import msgspec
 
 from tests.support import output
-from thinkserver.setup.editing import Draft
+from thinkserver.setup.editing import Draft, Note
 from thinkserver.setup.hook_lists import HookLists, handlers
-from thinkserver.setup.notes import Note
 
 NOTES = ".thinkserver-setup.json"
 

@@ -64,7 +64,7 @@ BEGINNINGS = {
     "blank files": lambda _: ("{ }\n", "\n"),
     "empty keys": lambda host: (hollow(host), "[mcp_servers]\n"),
     "in use": lambda host: (in_use(host), TOML),
-    "one line": lambda host: (json.dumps(in_use(host)), 'mcp_servers = { a = { command = "b" } }'),
+    "one line": lambda host: (json.dumps(in_use(host)), 'mcp_servers.a = { command = "b" }'),
     "by hand": lambda host: (by_hand(host), (TOML + INLINE_HOOK).replace("\n", "\r\n")),
 }
 
@@ -81,7 +81,7 @@ def test_removal_leaves_the_hosts_files_as_they_were(name, beginning, home, proj
         os.chown(path, NOBODY, NOBODY)
     before = state(home)
     assert "hunter2" not in setup(name)
-    assert "thinkserver" in settings_files.read(host.entry_file()).document[host.servers_key]
+    assert "thinkserver" in settings_files.document_at(host.entry_file())[host.servers_key]
     assert {path.stat().st_uid for path in home.rglob("*")} == {home.stat().st_uid}
     setup(name, "--guard", "warn")
     setup(name, "--remove")

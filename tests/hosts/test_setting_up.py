@@ -204,7 +204,12 @@ KEY = "1"
 
 
 @pytest.mark.parametrize(
-    "text", ['mcp_servers.thinkserver.command = "/old/thinkserver"', "model = "]
+    "text",
+    [
+        'mcp_servers.thinkserver.command = "/old/thinkserver"',
+        "mcp_servers = { a = { command = 'b' } }",
+        "model = ",
+    ],
 )
 def test_toml_that_cannot_be_edited_is_not(home, text):
     path = write(home / ".codex/config.toml", text)

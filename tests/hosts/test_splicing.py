@@ -35,14 +35,12 @@ def test_what_is_added_to_json_looks_native_and_goes_without_trace(old, value, i
 @pytest.mark.parametrize(
     "text",
     [
-        "[hooks]\nStart = [{ hooks = [{ command = 'a' }] }] # why\n",
-        "[hooks]\nStart = [\n  { hooks = [] }, # why\n]\n\n[other]\nkey = '''\n[[hooks.Start]]'''",
+        "[[hooks.Start]] # why\nhooks = [{ command = 'a' }]\n# the end",
+        "[[hooks.Start]]\nlists = [\n  ['a'],\n]\n\n\n[other]\nkey = '''\n[[hooks.Start]]\n'''\n",
         '[[ hooks . \'Start\' ]]\r\n\r\n[[hooks.Start.hooks]]\r\ncommand = "]\\""\r\n[other]\r\n',
-        "hooks = { Start = [{ matcher = 'a' }] }",
-        "hooks.Start = [{}]\n# the end",
     ],
 )
-def test_a_hook_is_added_to_toml_in_the_users_form_and_goes_without_trace(text):
+def test_a_hook_is_added_to_toml_and_goes_without_trace(text):
     newline, documents = "\r\n" if "\r" in text else "\n", [toml_text.parse(text)]
     for command in ("first", "second"):
         items = [*documents[0]["hooks"]["Start"], {"matcher": "m", "hooks": [{"command": command}]}]

@@ -52,7 +52,7 @@ def findings(name: str, wanted_for: WantedFor) -> Iterator[Finding]:
     try:
         for path in (host.entry_file(), *host.hooks_files()) if host.hooks else ():
             with settings_files.naming(path):
-                settings_files.read(path)
+                settings_files.SettingsFile(path)
         if not (has_plugin or survey.entry() or survey.handlers()):
             return
         found = _of_plugin(survey) if has_plugin else _of_hooks(name, survey, wanted_for)

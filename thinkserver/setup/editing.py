@@ -1,4 +1,8 @@
-"""Make a plan's edits in the files, or if one of them cannot be made, none."""
+"""Make a plan's edits in the files, or if one of them cannot be made, none.
+
+Each file has a note until `--remove`. It names the hooks that `setup` wrote, to tell its matchers
+and timeouts from the user's. And removal takes away what it leaves empty, unless it was found so.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,21 +10,33 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+import msgspec
 
 from thinkserver.hosts.host import Document
-from thinkserver.setup import notes, replacing, settings_files
-from thinkserver.setup.notes import Note, Place
-from thinkserver.setup.settings_files import SettingsError
+from thinkserver.setup import replacing, settings_files
+from thinkserver.setup.settings_files import SettingsError, SettingsFile
 
 _ATTEMPTS = 20
+
+Place = tuple[str, ...]
+
+
+class Note(msgspec.Struct, omit_defaults=True):
+    hooks: dict[str, dict[str, int]] = {}
+    """The timeout of each, by its event and matcher."""
+    folder: str | None = None
+    """The empty one that the file was made in, or below."""
+    text: str | None = None
+    """All of a file that had no settings."""
+    values: list[tuple[Place, Any]] = []
+    """The keys that were empty."""
 
 
 class Draft:
     """A document that is being edited, with its note. Those that it began as are not touched."""
 
     def __init__(self, document: Document, note: Note) -> None:
-        self.document, self.note = document, replace(note)
+        self.document, self.note = document, msgspec.structs.replace(note)
 
     def get(self, place: Place, empty: Any) -> Any:
         value: Any = self.document
@@ -57,7 +73,12 @@ class Change(NamedTuple):
 class Plan:
     def __init__(self, edits: list[Edit], *, removes: bool = False) -> None:
         """One that `removes` all of ours leaves no note."""
-        self._edits, self._removes, self._notes = edits, removes, notes.load()
+        self._edits, self._removes = edits, removes
+        self._notes_file = Path.home() / ".thinkserver-setup.json"
+        self._notes: dict[str, Note] = {}
+        with suppress(msgspec.ValidationError):
+            noted = settings_files.document_at(self._notes_file)
+            self._notes = msgspec.convert(noted, dict[str, Note])
         self.paths = list(dict.fromkeys(path for path, _ in edits))
 
     def changes(self) -> list[Change]:
@@ -65,7 +86,7 @@ class Plan:
         changes = []
         for path in self.paths:
             with settings_files.naming(path):
-                file = settings_files.read(path)
+                file = SettingsFile(path)
                 if (after := self.edited(path, file.document).document) != file.document:
                     file.text_for(after)
                     changes.append(Change(path, file.document, after))
@@ -89,12 +110,15 @@ class Plan:
             if self._removes:
                 self._notes |= {str(path): Note() for path in self.paths}
         finally:
-            notes.save(self._notes)
+            kept = {it: note for it, note in msgspec.to_builtins(self._notes).items() if note}
+            with suppress(SettingsError, OSError):  # set-up does not depend on it
+                file = SettingsFile(self._notes_file)
+                file.save(settings_files.formatted(file.path, kept) if kept else None)
 
     def _apply(self, path: Path) -> None:
         with replacing.holding_lock_of(path):
             for _ in range(_ATTEMPTS):
-                file = settings_files.read(path)  # anew, since a running host writes at any time
+                file = SettingsFile(path)  # anew, since a running host writes at any time
                 draft = self.edited(path, file.document)
                 if draft.document == file.document or _save(file, draft):
                     self._notes[str(path)] = draft.note
@@ -102,16 +126,13 @@ class Plan:
             else:
                 raise SettingsError("keeps changing. Close its program, and run this again")
         if file.text is not None and not path.exists():
-            self._remove_folders_above(path)
-
-    def _remove_folders_above(self, path: Path) -> None:
-        stay = {Path(it.folder) for it in self._notes.values() if it.folder} | {Path.home()}
-        with suppress(OSError):  # at the first that has something in it
-            for folder in takewhile(lambda it: it not in stay, path.parents):
-                folder.rmdir()
+            stay = {Path(it.folder) for it in self._notes.values() if it.folder} | {Path.home()}
+            with suppress(OSError):  # at the first that has something in it
+                for folder in takewhile(lambda it: it not in stay, path.parents):
+                    folder.rmdir()
 
 
-def _save(file: settings_files.SettingsFile, draft: Draft) -> bool:
+def _save(file: SettingsFile, draft: Draft) -> bool:
     if file.document in ({}, {"version": 1}):  # the second is Cursor's file with no hooks
         draft.note.text = file.text
     text = file.text_for(draft.document)

@@ -15,17 +15,19 @@ from thinkserver.hosts.host import Document, Hook, Host, listed, table, text_at
 from thinkserver.hosts.names import ENTRY_NAME, HOOK_TOOL, TOOLS
 from thinkserver.setup import commands, shell
 from thinkserver.setup.editing import Draft
-from thinkserver.setup.notes import Written
+
+Written = dict[str, int]
+"""The timeout that went with each matcher."""
 
 _WHAT_IT_RUNS = ("type", "command", "args", "shell", "server", "tool", "input")
-_UNNOTED_MATCHERS = {
+_UNNOTED = {
     "claude-code": ["startup|resume", "compact|clear", "Read|Edit|MultiEdit|Write", "Bash"],
     "codex": ["apply_patch|Bash"],
     "copilot": ["Read|Edit|Write|Bash"],
     "cursor": ["^(Read|Write)$", "^Shell$"],
     "gemini": ["^(read_file|replace|write_file|run_shell_command)$"],
 }
-"""What `setup` wrote up to 2.0.0, with a timeout of 10 s and no note. This never changes."""
+"""The matchers that 2.0.0 wrote, with a timeout of 10 s and no note. This never changes."""
 
 
 def handlers(item: object) -> list[Any]:
@@ -60,21 +62,20 @@ class HookLists:
 
     def __call__(self, draft: Draft) -> None:
         host, before, noted = self._host, draft.document, draft.note.hooks
-        matchers = ["", *_UNNOTED_MATCHERS.get(host.name, [])]
-        unnoted = [Written(10 * host.ticks_in_a_second, matcher) for matcher in matchers]
+        unnoted = dict.fromkeys(["", *_UNNOTED.get(host.name, [])], 10 * host.ticks_in_a_second)
         draft.note.hooks = {}
         for event in dict.fromkeys([*(it.event for it in self._hooks), *table(before, "hooks")]):
             items = listed(table(before, "hooks").get(event))
             if hooks := [it for it in self._hooks if it.event == event]:
                 draft.get(("hooks", event), [])  # raises if ours could not go there
-                draft.note.hooks[event] = [Written(self._timeout(it), it.matcher) for it in hooks]
+                draft.note.hooks[event] = {it.matcher: self._timeout(it) for it in hooks}
             if (edited := self._edited(items, hooks, noted.get(event, unnoted))) != items:
                 draft.put(("hooks", event), edited)
         if draft.document != before:
             self._set_preamble(draft)
             self._keep_turned_off(before, draft)
 
-    def _edited(self, items: list[Any], hooks: list[Hook], written: list[Written]) -> list[Any]:
+    def _edited(self, items: list[Any], hooks: list[Hook], written: Written) -> list[Any]:
         chained = [item for item in items if any(map(is_chained, handlers(item)))]
         hooks = [it for it in hooks if not any(_overlaps(item, it) for item in chained)]
         result, missing = [], hooks
@@ -89,12 +90,12 @@ class HookLists:
                 missing = [it for it in missing if it != hook and not _overlaps(result[-1], it)]
         return result + [self._item(hook.matcher, self._handler(hook)) for hook in missing]
 
-    def _updated(self, item: Document, hook: Hook, written: list[Written]) -> Iterator[Document]:
+    def _updated(self, item: Document, hook: Hook, written: Written) -> Iterator[Document]:
         ours = next(it for it in handlers(item) if is_ours(it, self._host))
         updated, matcher = self._running(ours, hook), text_at(item, "matcher")
-        if ours.get("timeout") in [it.timeout for it in written]:
+        if ours.get("timeout") in written.values():
             updated["timeout"] = self._timeout(hook)
-        merged = _merged(matcher, hook.matcher, [it.matcher for it in written])
+        merged = _merged(matcher, hook.matcher, written)
         theirs = [it for it in handlers(item) if not is_ours(it, self._host)]
         if theirs and merged != matcher:  # they go on running when they did
             yield from (item | {"hooks": theirs}, self._item(merged, updated))
@@ -166,15 +167,15 @@ def _overlaps(item: Document, hook: Hook) -> bool:
     return not (found and wanted) or bool(found & wanted)
 
 
-def _hook_in(item: Document, hooks: list[Hook], written: list[Written]) -> Hook | None:
+def _hook_in(item: Document, hooks: list[Hook], written: Written) -> Hook | None:
     """The one that an item of ours stands for, unless that is no longer wanted."""
     matcher = text_at(item, "matcher")
-    if matcher in [it.matcher for it in written]:
+    if matcher in written:
         hooks = [it for it in hooks if _overlaps(item, it)]
     return max(hooks, key=lambda it: len(_names(it.matcher) & _names(matcher)), default=None)
 
 
-def _merged(found: str, wanted: str, written: list[str]) -> str:
+def _merged(found: str, wanted: str, written: Written) -> str:
     """A list of names that the user has changed gains and loses what the table's has since."""
     if found in written:
         return wanted

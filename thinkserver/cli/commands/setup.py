@@ -44,7 +44,7 @@ def run_config(arguments: Namespace, settings: Settings) -> int:
     host = VS_CODES_OWN_LIST if arguments.host == "vscode" else HOSTS[arguments.host]
     flags = launching.server_flags(with_hosts_toolsets(arguments), settings)
     document = {host.servers_key: {ENTRY_NAME: host.entry(launching.executable() + flags)}}
-    console.emit(settings_files.kind_of(host.entry_file()).format(document))
+    console.emit(settings_files.formatted(host.entry_file(), document))
     say(f"Merge this into {host.entry_file()} and restart the host. {host.advice}".rstrip())
     if host.hooks:
         say(f"`thinkserver setup {arguments.host}` does that, and adds the hooks.")
@@ -195,4 +195,4 @@ def _leave_to_the_user(plan: Plan, *, removing: bool) -> None:
             say(f"Take what names thinkserver out of {path}.")
         elif document := plan.edited(path, {}).document:
             report(f"Merge this into {path}:")
-            console.emit(settings_files.kind_of(path).format(document))
+            console.emit(settings_files.formatted(path, document))
