@@ -14,7 +14,7 @@ from tests.needs import lack, need
 from tests.support import ROOT, Host, make_empty_repository
 from tests.team.postgres import scratch_server
 
-FIRST_RELEASE, SECOND_RELEASE = "0db1f9c", "2802ce6"
+FIRST_RELEASE, SECOND_RELEASE, THIRD_RELEASE = "0db1f9c", "2802ce6", "cb23a2a"
 ON_BOTH_ENGINES = {ROOT / "tests" / name for name in ("cli", "hosts", "thinking", "toolsets")}
 
 settings.register_profile(
@@ -130,6 +130,11 @@ def first_release(tmp_path_factory):
 @pytest.fixture(scope="session")
 def second_release(tmp_path_factory):
     return release(SECOND_RELEASE, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def third_release(tmp_path_factory):
+    return release(THIRD_RELEASE, tmp_path_factory.mktemp("release"))
 
 
 def release(commit, folder):

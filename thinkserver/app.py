@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
 
 from msgspec.structs import replace
 
 from thinkserver.log import Log
+from thinkserver.thinking.model.store_url import without_password
 from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
@@ -17,8 +19,9 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.store import Store
+from thinkserver.thinking.model.store import FILE_NAME, Store
 from thinkserver.thinking.projects.excluding import keep_out_of_git
+from thinkserver.thinking.recording.edits import Backlog
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.routing import OFF, Route, Router
 from thinkserver.version import __version__
@@ -111,7 +114,9 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
         store = StoreWithSpare(FileStore(folder), SpareStore(folder), fallback_log)
         if fallback_log:
             store = FallbackStore(store, MemoryStore(), fallback_log)
-    return _as_named(Journal(store, Scope(options.project), options.window), options), None
+    backlog = Backlog(store.folder / f"{FILE_NAME}-edit") if store.folder else None
+    journal = Journal(store, Scope(options.project), options.window, backlog=backlog)
+    return _as_named(journal, options), None
 
 
 def _as_named(journal: Journal, options: Options) -> Journal:
@@ -132,6 +137,9 @@ def _open_shared(url: str, options: Options) -> tuple[Journal, Callable[[], byte
         from thinkserver.stores.postgres.store import PostgresStore
     except ImportError as error:
         raise UnusableStoreError(f"A store in PostgreSQL needs {INSTALLING_TEAM}") from error
-    store = PostgresStore(url)
+    # What this machine notes of the database lies beside its own store.
+    folder, mark = options.storage_dir, f"{crc32(without_password(url).encode()):08x}"
+    store = PostgresStore(url, folder and folder / f"{FILE_NAME}-{mark}-down")
+    backlog = Backlog(folder / f"{FILE_NAME}-{mark}-edit") if folder else None
     scope = Scope(shared_project(options.project), local_user(options.project))
-    return Journal(store, scope, options.window), store.shared_key
+    return Journal(store, scope, options.window, backlog=backlog), store.shared_key

@@ -27,6 +27,8 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import mentions
 from thinkserver.thinking.projects.commits import Commit
+from thinkserver.thinking.sources import commit_reasons, records
+from thinkserver.thinking.sources.record_text import RecordText
 from thinkserver.thinking.text import (
     definitions,
     fingerprints,
@@ -38,8 +40,6 @@ from thinkserver.thinking.text import (
     wording,
     words,
 )
-from thinkserver.thinking.transfer import commit_reasons, records
-from thinkserver.thinking.transfer.record_text import RecordText
 from thinkserver.toolsets.routing import project_at
 from thinkserver.toolsets.step_arguments import ChainArguments
 from thinkserver.views import box, captions, html_text, markdown_text, terminal
@@ -112,7 +112,7 @@ def _json(text: str) -> object:
 
 
 def _commit(text: str) -> object:
-    commit = Commit("", "", text, "", "", text, text, [])
+    commit = Commit("", "", "", text, "", "", text, text)
     return commit_reasons.reasons(commit), commit_reasons.reverted(commit)
 
 

@@ -68,7 +68,7 @@ def test_doctor_finds_damage_deep_in_the_file(start, storage):
     for number in range(1, 51):
         host.think("x" * 3000, number)
     host.stop()
-    assert "format 3" in output("doctor")
+    assert "format 4" in output("doctor")
     with (storage / "thinkserver.db").open("r+b") as file:
         file.seek(30 * 4096)
         file.write(b"\xff" * 4096)

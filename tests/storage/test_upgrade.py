@@ -1,4 +1,4 @@
-"""What the earlier releases stored becomes format 3."""
+"""What the earlier releases stored becomes today's format."""
 
 import shutil
 import sqlite3
@@ -19,6 +19,7 @@ from tests.support import (
     step,
     stored_texts,
 )
+from thinkserver.stores.sqlite.migrations import FORMAT
 
 # Dies without any clean-up at the given statement of the upgrade, as under kill -9.
 DYING = """
@@ -52,7 +53,7 @@ def format_1_rows(storage):
         }
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def old_store(storage, request):
     storage.mkdir()
     shutil.copy(CASES / f"format-{request.param}/thinkserver.db", storage)
@@ -66,11 +67,11 @@ def test_a_kill_anywhere_in_the_upgrade_loses_nothing(project, storage, old_stor
         assert format_1_rows(storage) == old_store
         with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
             versions.add(db.execute("PRAGMA user_version").fetchone()[0])
-        if 3 in versions:
+        if FORMAT in versions:
             break
         assert done.returncode == 9
-    assert (len(versions), max(versions), statement > 50) == (2, 3, True)
-    assert "everything" in listed("--project", "fixture")
+    assert (len(versions), max(versions), statement > 13) == (2, FORMAT, True)
+    assert "everything" in listed("--all-projects")
 
 
 def test_eight_servers_start_on_it_at_once(start, storage, old_store):
@@ -83,7 +84,7 @@ def test_eight_servers_start_on_it_at_once(start, storage, old_store):
     assert format_1_rows(storage)["thoughts"][:-8] == old_store["thoughts"]
 
 
-@pytest.mark.parametrize("release", ["first_release", "second_release"])
+@pytest.mark.parametrize("release", ["first_release", "second_release", "third_release"])
 def test_an_old_server_that_still_runs_acknowledges_nothing_in_silence(
     start, storage, request, release
 ):
@@ -93,7 +94,7 @@ def test_an_old_server_that_still_runs_acknowledges_nothing_in_silence(
     assert "before #1" in start().text("search_thoughts", query="walrus")
     for arguments in (step("On", 2, sessionId="before"), step("Anew", sessionId="after")):
         result = old.call("sequentialthinking", arguments)
-        assert result["isError"] or "in memory only" in result["content"][0]["text"]
+        assert result["isError"] or "newer format" in result["content"][0]["text"]
     old.call("search_thoughts", {"query": "walrus"})
     assert stored_texts(storage) == ["The walrus is slow"]
     output("delete", "before", "--yes")
@@ -165,7 +166,7 @@ def test_a_format_1_stores_work_trees_form_repositories(start, first_release, tm
 
 def test_the_first_release_leaves_an_upgraded_store_alone(start, first_release, storage):
     start().think("New")
-    assert "newer format 3" in start(command=first_release).think("Old")["warning"]
+    assert f"newer format {FORMAT}" in start(command=first_release).think("Old")["warning"]
     assert stored_texts(storage) == ["New"]
 
 
@@ -173,8 +174,8 @@ def test_a_running_server_notices_a_newer_format(start, storage):
     host = start()
     host.think("Before")
     with closing(sqlite3.connect(storage / "thinkserver.db")) as db:
-        db.execute("PRAGMA user_version = 4")
-    assert "newer format 4" in host.think("After", 2)["warning"]
+        db.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    assert f"newer format {FORMAT + 1}" in host.think("After", 2)["warning"]
     assert stored_texts(storage) == ["Before"]
 
 

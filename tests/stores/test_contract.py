@@ -16,6 +16,7 @@ from thinkserver.thinking.model.session import About, Address, Contents, LinkEnd
 from thinkserver.thinking.model.store import ConversationKey, Mention, Row, SessionQuery
 from thinkserver.thinking.model.thought import Recommendation, Thought
 from thinkserver.thinking.recording.steps import Step
+from thinkserver.thinking.text.wording import visible
 
 ODD = "a\0b \\0 \\x00 %_ 'q' \"é\" 😀"
 
@@ -56,7 +57,7 @@ def test_every_text_comes_back_as_it_was_sent(store):
     assert (session.project, session.name, session.conversation) == (ODD, ODD, ODD)
     assert contents == Contents([thought], about, (ODD,), session.token)
     assert mine.sessions(written_by=mine.scope.conversation_key) == {session: ODD}
-    assert [hit.entry.thought.text for hit in mine.search("é", 5)] == [ODD]
+    assert [hit.entry.thought.text for hit in mine.search("é", 5)] == [visible(ODD)]
 
 
 def test_a_failed_transaction_leaves_nothing(store):
@@ -98,9 +99,9 @@ def test_sessions_are_narrowed_and_come_latest_first(store):
         ({"folded_name": "plana"}, ["Plan-A"]),
         ({"author": "bob"}, ["done"]),
         ({"written_by": ConversationKey("ann", "c")}, ["Plan-A"]),
-        ({"state": "concluded"}, ["done"]),
-        ({"state": "unfinished"}, ["Plan-A", "far"]),
-        ({"state": "replaced"}, ["old"]),
+        ({"states": ["concluded"]}, ["done"]),
+        ({"states": ["unfinished"]}, ["Plan-A", "far"]),
+        ({"states": ["replaced"]}, ["old"]),
     ]:
         assert names(store, **narrowing) == wanted, narrowing
     assert journal(store).projects() == {"p": 3, "q": 1}

@@ -17,6 +17,7 @@ from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading.paging import Paging
+from thinkserver.thinking.recording import removal
 from thinkserver.thinking.recording.steps import Step
 
 WORDS = ["apple", "birch", "cedar"]
@@ -206,7 +207,9 @@ class Links(RuleBasedStateMachine):
     @rule(data=st.data())
     def restore(self, data):
         number = self.pick(data, self.trashed)
-        self.journal.restore(*self.journal.sessions(trashed=True, name=str(number)))
+        (session,) = self.journal.sessions(trashed=True, name=str(number))
+        with self.journal.edit() as edit:
+            removal.restore(edit, session)
         self.trashed.remove(number)
         self.live.add(number)
 
@@ -214,7 +217,7 @@ class Links(RuleBasedStateMachine):
         """Those that stand."""
         direct = {new for old, new in self.links if old == number and new in self.concluded}
         further = set().union(*map(self.successors, direct))
-        return further | (direct & self.live - self.retired)
+        return further | (direct & self.live)
 
     @invariant()
     def states_agree(self):
@@ -223,7 +226,8 @@ class Links(RuleBasedStateMachine):
             successors = self.successors(number)
             state = "concluded" if number in self.concluded else "unfinished"
             state = "retired" if number in self.retired else "replaced" if successors else state
-            newest = str(max(successors)) if successors else None
+            last = [it for it in successors if not self.successors(it)]
+            newest = str(max(last, key=lambda it: (it not in self.retired, it))) if last else None
             assert (decision.session.state, decision.replaced_by) == (state, newest)
             assert decision.session in self.journal.sessions(state=state)
 

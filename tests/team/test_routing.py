@@ -1,14 +1,20 @@
 """Between a person's own store and a team's."""
 
+import json
+import os
+import signal
+
 import pytest
 
 from tests.hosts.test_hook_tool import served, think
+from tests.hosts.test_hooks import DECISION, PROBLEM, PROMPT
 from tests.hosts.test_routing import SECRET, written
-from tests.support import holding, make_repository, output, stored_texts
+from tests.support import holding, make_repository, output, run, stored_texts
 from tests.team.postgres import PASSWORD
-from tests.team.support import sql
+from tests.team.support import sql, until
 
 pytestmark = pytest.mark.team
+GLANCED = "it has not answered since it last kept a call waiting"
 ENDING = {"nextThoughtNeeded": False}
 
 
@@ -85,3 +91,25 @@ def test_a_session_that_was_never_copied_can_still_be_erased(choose, storage):
     choose()
     assert "Erased 1 session" in output("delete", name, "--yes")
     assert holding(storage, "ledger") == []
+
+
+def test_after_one_wait_for_a_frozen_database_hooks_only_glance(start, own_postgres, monkeypatch):
+    monkeypatch.setenv("THINKSERVER_STORE", url := own_postgres.new_database())
+    server = start()
+    server.decide("export", PROBLEM, DECISION)
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": PROMPT}
+    backends = sql(url, "SELECT pid FROM pg_stat_activity WHERE application_name = 'thinkserver'")
+    frozen = [int(sql(url, "SELECT pg_read_file('postmaster.pid')")[0].split()[0]), *backends]
+    for process in frozen:
+        os.kill(process, signal.SIGSTOP)
+    try:
+        for _ in range(2):
+            assert served(server, "prompt", prompt=PROMPT) is None
+        by_command = run("hook", "codex", stdin=json.dumps(event)).stderr
+    finally:
+        for process in frozen:
+            os.kill(process, signal.SIGCONT)
+    assert GLANCED in by_command
+    until(lambda: DECISION in run("hook", "codex", stdin=json.dumps(event)).stdout)
+    assert DECISION in str(served(server, "prompt", prompt=PROMPT))
+    assert server.stop().count(GLANCED) == 2

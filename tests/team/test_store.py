@@ -199,7 +199,7 @@ def test_a_frozen_server_is_given_up_on(journal, url):
 def test_a_running_server_notices_a_newer_format(journal, url):
     journal.load("s", chain("one"))
     sql(url, "UPDATE store SET format = format + 1")
-    with pytest.raises(StoreError, match="it has the newer format 3"):
+    with pytest.raises(StoreError, match="it has the newer format 4"):
         journal.load("s", chain("two"))
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import commit, git, listed, make_repository, output, run
 from thinkserver.thinking.projects.commits import Commit
+from thinkserver.thinking.sources import commit_reasons
 from thinkserver.thinking.text.fingerprints import of_text
-from thinkserver.thinking.transfer import commit_reasons
 
 REASON = "The warehouse holds a lock during each upload, so the invoice export has to commit first."
 CODE = "def export_invoices(warehouse):\n    warehouse.upload(after_commit=True)\n"
@@ -30,12 +30,6 @@ def follow(*more, source="git", **options):
     return output("import", "--from", source, *more, **options)
 
 
-@pytest.fixture
-def repository(project):
-    git(project, "commit", "--allow-empty", "--message", "Start")
-    return project
-
-
 @pytest.mark.parametrize(
     ("author", "subject", "body", "files", "gives_one"),
     [
@@ -49,6 +43,8 @@ def repository(project):
         ),
         ("a", "上传", "因为上传时仓库会持有锁，所以必须先提交再导出发票。", 1, True),  # noqa: RUF001
         ("agent[bot]", "Upload later", REASON, 1, True),
+        ("a", "Upload later", "The upload holds a lock too long.", 1, True),
+        ("a", "Upload later", "It is much better this way.", 1, False),
         ("a", "Upload later", "", 1, False),
         (
             "a",
@@ -70,8 +66,9 @@ def repository(project):
     ],
 )
 def test_what_counts_as_a_reason(author, subject, body, files, gives_one):
-    commit = Commit("", "", author, "", "", subject, body, list(map(str, range(files))))
-    assert bool(commit_reasons.reasons(commit)) == gives_one
+    commit = Commit("", "", "", author, "", "", subject, body)
+    is_sweep = commit_reasons.is_sweep(commit, list(map(str, range(files))))
+    assert (bool(commit_reasons.reasons(commit)) and not is_sweep) == gives_one
 
 
 def test_a_commit_is_a_decision_that_lists_hide_and_copy_leaves(start, repository, tmp_path):
@@ -117,7 +114,11 @@ def test_what_a_commit_a_rebase_or_a_reset_does_is_followed(repository):
         git(repository, "rebase", "--force-rebase", "HEAD~4")
 
     def facts():
-        return {title: (row["state"], row["conclusion"]) for title, row in commits().items()}
+        return {
+            title: (row["state"], row["conclusion"])
+            for title, row in commits().items()
+            if row["holds"]
+        }
 
     wanted = {
         "Kept": ("replaced", REASON),
@@ -128,7 +129,8 @@ def test_what_a_commit_a_rebase_or_a_reset_does_is_followed(repository):
     tip = commits()["Corrected"]["id"]
     assert tip == git(repository, "rev-parse", "--short", "HEAD") != before["Corrected"]["id"]
     git(repository, "reset", "--hard", "HEAD~3")
-    assert (facts().keys(), run("search", "index").returncode) == ({"Kept"}, 1)
+    assert facts().keys() == {"Kept"}
+    assert "not in this checkout" in output("search", "index")
     git(repository, "reset", "--hard", tip)
     follow()
     assert facts() == wanted
@@ -156,9 +158,9 @@ def test_since_takes_a_date_or_a_commit(repository):
     first = change(repository, "First", a="a")
     change(repository, "Second", b="b")
     for since, titles in (
+        ("2099-01-01", set()),
         (first, {"Second"}),
         ("2000-01-01", {"First", "Second"}),
-        ("2099-01-01", set()),
     ):
         follow("--since", since)
         assert commits().keys() == titles
@@ -233,7 +235,7 @@ def test_records_are_followed_with_their_states_and_links(start, repository):
     write_record(repository, "0002-sqs", "Accepted", "Use SQS beside it.")
     assert states()[old] == ("concluded", None)
     (repository / new).unlink()
-    assert new not in states()
+    assert not listed()[new]["holds"]
     follow("--remove", source="adr")
     assert list(states()) == ["own"]
 

@@ -12,9 +12,11 @@ from tests.support import commit, git, output, run
 from thinkserver.app import journal_for
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import About, Contents
+from thinkserver.thinking.model.store import ConversationKey
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import programs, source
 from thinkserver.thinking.projects.locating import project_around
+from thinkserver.thinking.recall import listener
 from thinkserver.thinking.recall.moment import Moment
 from thinkserver.thinking.recording.steps import Step
 from thinkserver.thinking.text import definitions, fingerprints, function_words
@@ -64,11 +66,6 @@ class Agent:
 
 
 @pytest.fixture
-def agent(project, storage):
-    return lambda name=None, **scope: Agent(project, storage, name or os.urandom(4).hex(), **scope)
-
-
-@pytest.fixture
 def author(agent):
     first = agent("author")
     first.decide("batching", PROBLEM, ANSWER)
@@ -93,6 +90,60 @@ def test_a_range_or_an_attached_file_needs_no_words(agent, author, project):
     assert agent().given("prompt", "Explain", files=("export.py",)) == ["batching"]
 
 
+def test_a_read_of_over_100_lines_is_browsing(agent, author, project):
+    (project / "export.py").write_text(CODE + "pass\n" * 200)
+    assert agent().given("read", path="export.py", lines=(1, 100)) == ["batching"]
+    assert agent().given("read", path="export.py", lines=(1, 101)) == []
+
+
+def test_a_prompts_words_count_where_they_are_in_a_decisions_code(agent, author):
+    coder = agent()
+    coder.decide("sums", "How are sums made?", "With integers.")
+    coder.edit("", "def convert_currency_column(exchange_rates):\n", "money.py")
+    prompt = "The currency column has stale exchange rates"
+    assert agent().given("prompt", prompt) == []
+    assert agent().read(prompt, "money.py") == ["sums"]
+
+
+def test_an_edit_that_finds_the_store_locked_keeps_its_lines(agent, author, storage, engine):
+    with closing(holding_the_lock(storage, engine)):
+        author.edit(LINE, "    customers = load_some(orders)\n")
+        author.edit("load_some", "load_every")
+    assert "batching" in output("why", "export.py:2")
+    now = CODE.replace("load_all", "load_every")
+    assert author.wrote("batching") == {"export.py": fingerprints.of_text(now)}
+    assert not list(storage.glob("*-edit-*"))
+
+
+def holding_the_lock(storage, engine):
+    if engine == "postgres":
+        from tests.team.support import connect
+
+        db = connect(os.environ["THINKSERVER_STORE"])
+        db.execute("BEGIN; SELECT * FROM sessions FOR UPDATE")
+        return db
+    db = sqlite3.connect(storage / "thinkserver.db", isolation_level=None)
+    db.execute("BEGIN IMMEDIATE")
+    return db
+
+
+def test_what_masking_would_hide_gets_no_hash(agent, author, project):
+    secret = "DB_PASSWORD=pw482913"
+    author.edit("", f"{secret}\nDB_HOST=db.example.invalid\n", ".env")
+    author.edit("pw482913", "pw000000", ".env")
+    contents = author.ask("contents", "batching")[1]
+    assert contents.lines[".env"] == fingerprints.of_text("DB_HOST=db.example.invalid")
+    assert ".env" not in contents.removed
+    (later := agent("later")).given("prompt", f"The invoice export fails with {secret}")
+    with closing(journal_for(later._options)) as journal, journal.look() as lookup:
+        key = ConversationKey(journal.scope.user or "", "later")
+        terms = listener.stored(lookup.reader, key).focus.terms
+    assert (listener.hashed("export") in terms, listener.hashed("pw482913") in terms) == (
+        True,
+        False,
+    )
+
+
 def test_an_edit_brings_the_one_that_wrote_most_of_it(agent, author):
     second = agent()
     second.decide("rounding", "How are sums rounded?")
@@ -106,7 +157,7 @@ def test_an_edit_brings_the_one_that_wrote_most_of_it(agent, author):
 def test_one_whose_lines_are_gone_is_marked_and_not_given_for_its_file(agent, author):
     assert agent().edit(CODE, "pass\n") == ["batching"]
     assert agent().read() == []
-    assert "· its lines are gone ·" in agent().ask("recall", Moment("prompt", PROBLEM)).text
+    assert "· not in this checkout ·" in agent().ask("recall", Moment("prompt", PROBLEM)).text
     assert "Still standing: 0 of the 3 lines" in author.ask("resume", "batching", 2000)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.transfer import records
-from thinkserver.thinking.transfer.records import Record
+from thinkserver.thinking.sources import records
+from thinkserver.thinking.sources.records import Record
 
 
 def write(root: Path, files: dict[str, str | bytes]) -> None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.hosts.test_hooks import prompted, started
 from tests.support import commit, listed, load, output, run
 from thinkserver.thinking.recording.writing import free_name
 
@@ -165,10 +166,40 @@ def test_a_retired_decision_reads_as_retired_and_travels_so(host, tmp_path):
     assert len(json.loads(output("export", "old"))["retirements"]) == 2
 
 
-def test_retiring_a_successor_says_what_stands_again(host):
-    host.decide("old", "Which?", "That.")
-    host.decide("new", "Which now?", "This.", replaces="old")
-    assert '"old", which it had replaced, stands again' in run("retire", "new").stderr
+def test_retiring_a_successor_revives_nothing_and_erasing_it_does(host):
+    host.decide("old", PROBLEM, "Run eight workers.")
+    host.decide("new", "Which now?", "One query: workers overloaded it.", replaces="old")
+    output("retire", "new")
+    assert (states()["old"], started(), prompted(PROBLEM)) == (("replaced", "new"), None, None)
+    output("delete", "new", "--yes")
+    assert "eight workers" in prompted(PROBLEM)
+
+
+def test_a_corrected_note_is_told_without_its_old_text(host):
+    for title in (), ("--title", "Use Redis for the invoice export"):
+        name = output("note", f"Use Redis. {PROBLEM}", *title).strip()
+        output("conclude", name, f"Use Postgres. {PROBLEM}")
+        told = [
+            started(),
+            prompted(PROBLEM, session_id=name),
+            host.text("resume_thinking", sessionId=name),
+        ]
+        assert [("Postgres" in it, "Redis" in it) for it in told] == [(True, False)] * 3
+        output("delete", name, "--yes")
+
+
+@pytest.mark.parametrize("concludes", [True, False])
+@pytest.mark.parametrize("branch", ["redis", "cache-server"])
+def test_a_line_leaves_out_the_rejection_that_a_correction_overruled(host, branch, concludes):
+    host.think(PROBLEM, sessionId="s")
+    for number, (name, verdict) in enumerate([(branch, "Redis is heavy."), ("cron", "Late.")], 2):
+        fork = {"branchId": name, "branchFromThought": 1, "branchStatus": "rejected"}
+        host.think(verdict, number, sessionId="s", **fork)
+    host.think("Use a table, not cron.", 4, sessionId="s", nextThoughtNeeded=not concludes)
+    assert f"Rejected {branch}" in prompted(PROBLEM, session_id="before")
+    output("conclude", "s", "Use Redis after all.")
+    line = prompted(PROBLEM, session_id="after")
+    assert ("after all" in line, "heavy" in line, "Rejected cron" in line) == (True, False, True)
 
 
 @pytest.mark.parametrize(

@@ -277,7 +277,7 @@ def _action(use: _Block, timestamp: str) -> Happening | None:
     parts = use.input["edits"] if isinstance(use.input.get("edits"), list) else [use.input]
     old = "\n".join(_text(part, "old_string") for part in parts)
     new = "\n".join(_text(part, "new_string") or _text(part, "content") for part in parts)
-    return FileEdit(timestamp, path, fingerprints.of_text(old), fingerprints.of_text(new))
+    return FileEdit(timestamp, path, fingerprints.to_keep(old), fingerprints.to_keep(new))
 
 
 def _answer(action: Happening, result: _Block, record: _Record) -> None:
@@ -291,7 +291,7 @@ def _answer(action: Happening, result: _Block, record: _Record) -> None:
         hunks = msgspec.convert(record.tool_use_result, _Patched).structured_patch
         if lines := [line for hunk in hunks for line in hunk.lines]:
             action.old, action.new = (
-                fingerprints.of_text("\n".join(it[1:] for it in lines if it.startswith(sign)))
+                fingerprints.to_keep("\n".join(it[1:] for it in lines if it.startswith(sign)))
                 for sign in "-+"
             )
 

@@ -22,6 +22,15 @@ STANDING = "state, conclusion, concluded, successor, rewound"
 THOUGHT = "position, number, branch, forks, concludes, revises, author, timestamp, details, text"
 LINK = "old_name, old, new_name, new"
 
+TO_ORIGINS = (
+    "UPDATE sessions SET origin = 'commit', version = git_commit WHERE source LIKE 'git:%'",
+    "UPDATE sessions SET origin = 'record' WHERE source LIKE 'adr:%'",
+    "UPDATE followed SET kind = CASE kind WHEN 'git:' THEN 'commit' ELSE 'record' END",
+    # Attentions lay among the conversations, with hashes of words that had not been masked.
+    "DELETE FROM conversations WHERE state LIKE '{%'",
+)
+"""Moves the rows of release 2.0.0, in either engine."""
+
 _encode = msgspec.json.Encoder().encode
 _decode_thought = msgspec.json.Decoder(Thought).decode
 

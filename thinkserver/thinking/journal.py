@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,14 +21,14 @@ from thinkserver.thinking.model.errors import (
 )
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
-    COMMITS,
+    LISTED,
     Address,
     Contents,
     Decision,
     Entry,
     Hit,
+    Origin,
     Session,
-    Surviving,
     Transcript,
 )
 from thinkserver.thinking.model.store import (
@@ -45,8 +46,9 @@ from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
 from thinkserver.thinking.recall.moment import Moment, Recalled
-from thinkserver.thinking.recording import corrections, removal, steps
+from thinkserver.thinking.recording import corrections, edits, removal, steps
 from thinkserver.thinking.recording.conversation import ConnectionState
+from thinkserver.thinking.recording.edits import Backlog
 from thinkserver.thinking.recording.steps import Change, Recorded, Step
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
@@ -54,13 +56,10 @@ from thinkserver.thinking.text.masking import mask
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from thinkserver.thinking.reading.why import Reason
     from thinkserver.thinking.recall.answer import Answer
-    from thinkserver.thinking.recording.authorship import Share
+    from thinkserver.thinking.sources.following import Follower
     from thinkserver.thinking.transfer.copying import Copied
-    from thinkserver.thinking.transfer.following import Followed, Follower
     from thinkserver.thinking.transfer.loading import History, Mode
-    from thinkserver.thinking.transfer.sourced import Changes
 
 T = TypeVar("T")
 
@@ -83,6 +82,7 @@ class News(msgspec.Struct, frozen=True):
 class Journal(msgspec.Struct, frozen=True):
     """Cheap to make. Methods raise `ThinkingError`.
 
+    What only one caller needs is a function of `look()` or `edit()`, and no method here.
     Threads may share one, but those that record or clear need a `connection` each.
     """
 
@@ -95,6 +95,7 @@ class Journal(msgspec.Struct, frozen=True):
     connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
     is_off: bool = False
     """It says nothing unasked, and takes new sessions only if its store is in memory."""
+    backlog: Backlog | None = None
 
     def seen_by(
         self,
@@ -107,7 +108,7 @@ class Journal(msgspec.Struct, frozen=True):
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        rest = deadline or self.deadline, connection or self.connection, self.is_off
+        rest = deadline or self.deadline, connection or self.connection, self.is_off, self.backlog
         return Journal(self._store, scope, self.window, self.listeners, *rest)
 
     # The store itself
@@ -144,15 +145,46 @@ class Journal(msgspec.Struct, frozen=True):
     def close(self) -> None:
         self._store.close()
 
+    @contextmanager
+    def look(self) -> Iterator[Lookup]:
+        """One snapshot."""
+        self._record_backlog()
+        with TimeLimit():
+            here = checkout.inspect(self.scope.project)
+            with self._store.read(self.deadline) as reader:
+                yield Lookup(reader, self.scope, here)
+
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        """One transaction."""
+        here = checkout.inspect(self.scope.project)
+        with self._write() as writer:
+            yield Edit(writer, self.scope, here)
+
+    def with_words(self, within: Repository | None, work: Callable[[Lookup, WordIndex], T]) -> T:
+        """A snapshot, and the word index of those repositories or else of this one."""
+        if within is None:
+            with self.look() as lookup:
+                within = lookup.repository
+
+        def attempt() -> T:
+            with self._store.words(within, self.deadline) as index, self.look() as lookup:
+                return work(lookup, index)
+
+        try:
+            return attempt()
+        except DamagedIndexError:
+            return attempt()
+
     # What the person chose for this repository
 
     def choice(self) -> str | None:
         """The URL of the shared store that serves it."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             return repository.choice_of(lookup.reader, lookup.here)
 
     def choose(self, url: str | None) -> None:
-        with self._edit() as edit:
+        with self.edit() as edit:
             repository.choose(edit.writer, edit.here, url)
 
     # Writing
@@ -195,7 +227,7 @@ class Journal(msgspec.Struct, frozen=True):
         if self._lasts:
             self._refuse_if_off()
         contents, files = self._prepared(contents)
-        with self._edit() as edit:
+        with self.edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
         self._announce([change])
         return change
@@ -207,7 +239,7 @@ class Journal(msgspec.Struct, frozen=True):
         self._refuse_if_off()
         prepared = [(history, *self._prepared(history.contents)) for history in histories]
         changes = []
-        with self._edit() as edit:
+        with self.edit() as edit:
             for history, contents, files in prepared:
                 edit.scope = replace(self.scope, conversation=history.conversation)
                 address = self.scope.address(history.name)
@@ -218,7 +250,7 @@ class Journal(msgspec.Struct, frozen=True):
     def may_adopt(self, name: str) -> bool:
         from thinkserver.thinking.transfer import loading
 
-        with self._look() as lookup:
+        with self.look() as lookup:
             return loading.may_adopt(lookup, self.scope.address(name))
 
     def note(
@@ -231,7 +263,7 @@ class Journal(msgspec.Struct, frozen=True):
         """A person's own decision. It is no step of the conversation that it may come from."""
         self._refuse_if_off()
         if replaces is not None:
-            with self._look() as lookup:
+            with self.look() as lookup:
                 lookup.existing(replaces)
         thought = corrections.in_own_words(text, self._person())
         own = self.seen_by(replace(self.scope, conversation=None), connection=ConnectionState())
@@ -256,49 +288,43 @@ class Journal(msgspec.Struct, frozen=True):
 
     # Following the repository's own commits and records
 
-    def follow(self, kind: str, wanted: "Followed") -> Iterator["Changes"]:
-        """Each step of the result is one transaction."""
-        self._refuse_if_off()
-        yield from self._follower().follow(kind, wanted)
-        with self._look() as lookup:
-            within = lookup.repository
-        self._with_words(within, lambda *_: None)  # so that no agent waits for the index
+    def follower(self, *, to_add: bool = True) -> "Follower":
+        from thinkserver.thinking.sources.following import Follower
 
-    def unfollow(self, kind: str) -> list[Session]:
-        """Returns what was erased. Follow it with `scrub`."""
-        return self.erase(self._follower().stop(kind), for_good=False)
+        if to_add:
+            self._refuse_if_off()
+        if (folder := self.scope.project.folder) is None:
+            raise InvalidInputError("This project is only a name, and so has nothing to follow.")
+        member = self.scope.project.name if self._store.shared else ""
+        return Follower(self.look, self.edit, folder, member)
 
-    def catch_up(self) -> set[str]:
-        """Returns the kinds that are followed. If it fails, they are only a little behind."""
-        states: dict[str, str] = {}
-        with suppress(ThinkingError):
-            if self.scope.project.folder and not (self.scope.read_only or self.is_off):
-                with self._look() as lookup:
-                    states = lookup.reader.followed(lookup.repository, self._place())
-            if states:
-                hurried = self.seen_by(self.scope, replace(self.deadline, lock_wait=0))
-                hurried._follower().catch_up(states, self.deadline.following)
-        return set(states)
+    def catch_up(self) -> set[Origin]:
+        """Returns the origins that are followed. If it fails, they are only a little behind."""
+        if self.scope.project.folder and not (self.scope.read_only or self.is_off):
+            hurried = self.seen_by(self.scope, replace(self.deadline, lock_wait=0))
+            with suppress(ThinkingError):
+                return hurried.follower().catch_up(self.deadline.following)
+        return set()
 
     # Finding sessions
 
     def current(self) -> Address | None:
         """Where a thought goes that names no session and follows no chain. None starts one."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             return self.connection.current(lookup)
 
     def session(self, session_id: SessionId | None) -> Session | None:
-        with self._look() as lookup:
+        with self.look() as lookup:
             return lookup.find(session_id and self.connection.meant(lookup, session_id))
 
     def latest(self) -> Session | None:
         """The one that this caller last wrote to, else this work tree's, else the repository's."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             return self.connection.latest(lookup)
 
     def sessions(self, *, everywhere: bool = False, **narrowing: Any) -> dict[Session, str]:
-        """With their ids, latest first. `narrowing` is a `SessionQuery`'s."""
-        with self._look() as lookup:
+        """With their ids, latest first. `narrowing` is a `SessionQuery`'s, or a `state`."""
+        with self.look() as lookup:
             found = self._sessions(lookup, everywhere, narrowing)
             return {session: lookup.id_of(session) for session in found}
 
@@ -313,7 +339,7 @@ class Journal(msgspec.Struct, frozen=True):
         """As `sessions`, of those that name `file`. `whole` is as for `Lookup.decision`."""
         from thinkserver.thinking.reading.why import sessions_naming
 
-        with self._look() as lookup:
+        with self.look() as lookup:
             narrowing |= {} if file is None else {"keys": sessions_naming(lookup, file)}
             found = self._sessions(lookup, everywhere, narrowing)
             return [lookup.decision(session, whole=whole) for session in found]
@@ -324,24 +350,24 @@ class Journal(msgspec.Struct, frozen=True):
         self, session_id: SessionId, *, original: bool = False, max_bytes: int | None = None
     ) -> Transcript:
         """With `original`, nothing is masked."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             return lookup.transcript(self._existing(lookup, session_id), original, max_bytes)
 
     def contents(self, session_id: SessionId) -> tuple[Session, Contents] | None:
         """Exactly as it was stored."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             session = lookup.find(session_id)
             return (session, lookup.contents(session)) if session else None
 
     def page(self, address: Address | None, wanted: paging.Paging) -> paging.Page:
-        with self._look() as lookup:
+        with self.look() as lookup:
             session = lookup.find(address)
             return paging.page(lookup.reader, session, wanted) if session else paging.Page()
 
     def resume(self, session_id: SessionId, budget: int, start: int | None = None) -> str:
         from thinkserver.thinking.reading.resume import resume
 
-        with self._look() as lookup:
+        with self.look() as lookup:
             return resume(lookup, self._existing(lookup, session_id), start, budget, alone=False)
 
     # Reading across sessions
@@ -359,7 +385,7 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.search.hits import search
 
         self.catch_up()
-        with self._look() as lookup:
+        with self.look() as lookup:
             within = lookup.reader.repositories() if everywhere else lookup.repository
             session = None if only is None else self._existing(lookup, only)
 
@@ -375,7 +401,7 @@ class Journal(msgspec.Struct, frozen=True):
                 among=among,
             )
 
-        return self._with_words(within, find)
+        return self.with_words(within, find)
 
     def recall(self, moment: Moment) -> Recalled:
         """It waits for no writer, and in doubt says nothing."""
@@ -386,6 +412,7 @@ class Journal(msgspec.Struct, frozen=True):
         if moment.kind in ("start", "resumed", "prompt"):
             self.catch_up()
         elif moment.kind == "read":  # most files have no decision, and must not even wait for git
+            self._record_backlog()
             with self._store.read(self.deadline) as reader:
                 if not reader.on_file(moment.path, None, 1):
                     return Recalled()
@@ -400,11 +427,12 @@ class Journal(msgspec.Struct, frozen=True):
         if self.is_off or (key := self.scope.conversation_key) is None:
             return False
         with self._store.read(self.deadline) as reader:
-            if listener.was_met(reader, key):
-                return False
-        with suppress(StoreError), self._store.write(replace(self.deadline, lock_wait=0)) as writer:
-            listener.meet(writer, key)
-        return True
+            attention = listener.stored(reader, key) or listener.Attention()
+        if not attention.was_met:
+            at_once = replace(self.deadline, lock_wait=0)
+            with suppress(StoreError), self._store.write(at_once) as writer:
+                listener.save(writer, key, replace(attention, was_met=True))
+        return not attention.was_met
 
     def related(self, recorded: Recorded) -> str | None:
         """The earlier decision that bears on a session which has just opened or concluded."""
@@ -420,36 +448,11 @@ class Journal(msgspec.Struct, frozen=True):
             return said.text or None
         return None
 
-    def why(self, path: str, line: int | None = None) -> list["Reason"]:
-        """The decisions behind a file, folder or line, newest first. `path` is from the root."""
-        from thinkserver.thinking.reading.why import reasons
-
-        self.catch_up()
-        with self._look() as lookup:
-            return reasons(lookup, path, line)
-
-    def surviving(self, session: Session) -> Surviving | None:
-        from thinkserver.thinking.reading.code import surviving
-
-        with self._look() as lookup:
-            return surviving(lookup, session)
-
-    def why_name(self, name: str) -> list["Reason"]:
-        from thinkserver.thinking.reading.why import reasons_for_name
-        from thinkserver.thinking.search.names import holders
-
-        self.catch_up()
-        with self._look() as lookup:
-            within = lookup.repository
-        return self._with_words(
-            within, lambda it, at: reasons_for_name(it, name, holders(at, name))
-        )
-
     def recorded_after(
         self, cursor: str | None, *, everywhere: bool = False
     ) -> tuple[list[tuple[Session, Entry]], str, bool]:
         """Some of the thoughts since `cursor` (None is now), the next cursor, and if more wait."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             places, cursor = lookup.reader.recorded_after(cursor)
             keys = {"keys": {key for key, _ in places}}
             sessions = self._sessions(lookup, everywhere, keys) if places else []
@@ -475,11 +478,11 @@ class Journal(msgspec.Struct, frozen=True):
                 lookup, address, self.connection.owner if and_all_named else None
             )
 
-        with self._look() as lookup:  # with nothing to clear, no store is created
+        with self.look() as lookup:  # with nothing to clear, no store is created
             if not (choose(lookup) or self.scope.read_only):
                 return []
         connection, key = self.connection, self.connection.key(self.scope)
-        with self._edit() as edit:
+        with self.edit() as edit:
             before, sessions = connection.load(edit.writer, key), choose(edit)
             for session in sessions:
                 removal.trash(edit, session)
@@ -489,35 +492,15 @@ class Journal(msgspec.Struct, frozen=True):
         self._announce([Change(session, None) for session in sessions])
         return sessions
 
-    def restore(self, session: Session) -> str:
-        """Out of the trash. Returns the name that it now has."""
-        with self._edit() as edit:
-            return removal.restore(edit, session)
-
     def erase(self, sessions: Sequence[Session], *, for_good: bool = True) -> list[Session]:
         """Those that are still as they were read, which it returns. Follow it with `scrub`."""
         erased = []
         for portion in removal.in_portions(sessions):
-            with self._edit() as edit:
+            with self.edit() as edit:
                 erased += [
                     it for it in portion if removal.erase_unchanged(edit, it, for_good=for_good)
                 ]
         return erased
-
-    def shares(self, author: str, *, everywhere: bool = False) -> list["Share"]:
-        """The sessions that a person had a part in, trashed ones too."""
-        from thinkserver.thinking.recording.authorship import shares
-
-        with self._look() as lookup:
-            within = None if everywhere else lookup.repository
-            return shares(lookup.reader, author, SessionQuery(within=within, trashed=None))
-
-    def blank(self, session: Session, author: str) -> bool:
-        """Erase a person's part, if it is still as it was read. Follow it with `scrub`."""
-        from thinkserver.thinking.recording.authorship import blank_unchanged
-
-        with self._edit() as edit:
-            return blank_unchanged(edit, session, author)
 
     def scrub(self) -> None:
         self._store.scrub(self.deadline)
@@ -533,49 +516,42 @@ class Journal(msgspec.Struct, frozen=True):
                 " unless THINKSERVER_OFF is set."
             )
 
-    @contextmanager
-    def _look(self) -> Iterator[Lookup]:
-        with TimeLimit():
-            here = checkout.inspect(self.scope.project)
-            with self._store.read(self.deadline) as reader:
-                yield Lookup(reader, self.scope, here)
-
-    @contextmanager
-    def _edit(self) -> Iterator[Edit]:
-        here = checkout.inspect(self.scope.project)
-        with self._write() as writer:
-            yield Edit(writer, self.scope, here)
-
     def _write(self) -> "AbstractContextManager[Writer]":
         if self.scope.read_only:
             raise InvalidInputError("You may only read in this project, so nothing was changed.")
         return self._store.write(self.deadline)
 
-    def _with_words(self, within: Repository, work: Callable[[Lookup, WordIndex], T]) -> T:
-        def attempt() -> T:
-            with self._store.words(within, self.deadline) as index, self._look() as lookup:
-                return work(lookup, index)
-
-        try:
-            return attempt()
-        except DamagedIndexError:
-            return attempt()
-
     def _recalled(self, moment: Moment, ask: Callable[[Lookup, Deadline], "Answer"]) -> Recalled:
         """Its write is tried once, and a reader may do it."""
-        with self._look() as lookup:
+        with self.look() as lookup:
             answer, within = ask(lookup, self.deadline), lookup.repository
         if answer.search:
             hurry = replace(self.deadline, lock_wait=RECALL_SECONDS / 4, catch_up=RECALL_SECONDS)
             with suppress(StoreError):
-                answer = self.seen_by(self.scope, hurry)._with_words(within, answer.search)
+                answer = self.seen_by(self.scope, hurry).with_words(within, answer.search)
         if answer.has_effect and self.scope.conversation:
             from thinkserver.thinking.recall.answering import remember
 
-            at_once = replace(self.deadline, lock_wait=0)
-            with suppress(StoreError), self._store.write(at_once) as writer:
-                remember(writer, self.scope, self.connection, moment, answer)
+            if answer.wrote and self.backlog and self.backlog.waiting():  # which must go first
+                self.backlog.add(answer.wrote)
+                answer = replace(answer, wrote=None)
+            try:
+                with self._store.write(replace(self.deadline, lock_wait=0)) as writer:
+                    remember(writer, self.scope, self.connection, moment, answer)
+            except StoreError:
+                if answer.wrote and self.backlog:
+                    self.backlog.add(answer.wrote)
         return answer.said
+
+    def _record_backlog(self) -> None:
+        if self.backlog and (waiting := self.backlog.waiting()):
+            briefly = replace(self.deadline, lock_wait=min(self.deadline.lock_wait, RECALL_SECONDS))
+            with suppress(StoreError, OSError):
+                with self._store.write(briefly) as writer:
+                    for edit in waiting.values():
+                        edits.record(writer, edit)
+                for file in () if self._store.outage else waiting:
+                    file.unlink(missing_ok=True)
 
     def _existing(self, lookup: Lookup, session_id: SessionId) -> Session:
         return lookup.existing(self.connection.meant(lookup, session_id))
@@ -583,16 +559,22 @@ class Journal(msgspec.Struct, frozen=True):
     def _sessions(
         self, lookup: Lookup, everywhere: bool, narrowing: dict[str, Any]
     ) -> list[Session]:
-        """Commits are left out, unless they are asked for."""
-        if not narrowing.keys() & {"keys", "name", "source", "without_source"}:
-            narrowing = narrowing | {"without_source": COMMITS}
-        within = None if everywhere else lookup.repository
-        return lookup.reader.sessions(SessionQuery(within=within, **narrowing))
+        """Unless they are asked for, those of an origin that is not listed are left out."""
+        if not narrowing.keys() & {"keys", "name", "origins"}:
+            narrowing = narrowing | {"origins": LISTED}
+        state = narrowing.pop("state", None)
+        query = SessionQuery(within=None if everywhere else lookup.repository, **narrowing)
+        return list(islice(lookup.listed(query, state), query.limit))
 
     def _correct(self, session_id: SessionId, change: Callable[[Edit, Session], None]) -> None:
-        with self._edit() as edit:
+        """A person's word is on every version of a decision."""
+        with self.edit() as edit:
             edit.locked(edit.existing(session_id))
-            change(edit, session := edit.existing(session_id))
+            session, *others = edit.versions(edit.existing(session_id))
+            change(edit, session)
+            for version in others:
+                with suppress(InvalidInputError):  # such as that this one is not retired
+                    change(edit, version)
         self._announce([Change(session, None)])
 
     def _person(self) -> str:
@@ -600,17 +582,9 @@ class Journal(msgspec.Struct, frozen=True):
 
         return self.scope.user or local_user(self.scope.project)
 
-    def _follower(self) -> "Follower":
-        from thinkserver.thinking.transfer.following import Follower, folder_of
-
-        return Follower(self._look, self._edit, folder_of(self.scope.project), self._place())
-
-    def _place(self) -> str:
-        return self.scope.project.name if self._store.shared else ""
-
     def _prepared(self, contents: Contents) -> tuple[Contents, dict[str, bool]]:
         contents = masked_contents(contents) if self._store.shared else contents
-        return contents, self._files_in(() if contents.files else contents.thoughts, contents.files)
+        return contents, self._files_in(() if contents.files else contents.thoughts, ())
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
         files = {}
@@ -626,7 +600,7 @@ class Journal(msgspec.Struct, frozen=True):
             done.unresolved = ()
         if done.unresolved or head.commit:
             files = tree.files_among(done.unresolved)
-            with suppress(StoreError), self._edit() as edit:
+            with suppress(StoreError), self.edit() as edit:
                 steps.complete(edit, done, head, files)
 
     def _announce(self, changes: Sequence[Change]) -> None:

@@ -1,5 +1,6 @@
 """Text on a terminal: making it inert, measuring it, wrapping it and colouring it."""
 
+from thinkserver.thinking.text.wording import visible
 import re
 import unicodedata
 from functools import cache
@@ -12,10 +13,10 @@ _PRINTABLE_ASCII = bytes(range(32, 127))
 
 
 def escape(line: str) -> str:
-    """Spell out whatever a terminal would act on, newlines included."""
-    if line.isprintable():
-        return line
-    return UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
+    """Spell out whatever a terminal would act on, newlines included, and drop what is unseen."""
+    if not line.isprintable():
+        line = UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
+    return line if line.isascii() else visible(line)
 
 
 def escaped_lines(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import COMMITS, Decision, Session, Transcript
+from thinkserver.thinking.model.session import Decision, Session, Transcript
 from thinkserver.thinking.projects import file_history
 from thinkserver.thinking.projects.locating import from_root
 from thinkserver.thinking.projects.mentions import WorkTree
@@ -107,7 +107,7 @@ def _content(projects: Projects, journal: Journal, path: str, query: Query) -> C
 
 
 def _home(projects: Projects, journal: Journal, query: Query) -> Content:
-    has_commits = bool(journal.sessions(source=COMMITS, limit=1))
+    has_commits = bool(journal.sessions(origins=["commit"], limit=1))
     view = home_page.View(query, has_commits)
     files = _files_meant(journal, query.file.strip()) if query.file else []
     if len(files) > 1:
@@ -120,7 +120,7 @@ def _home(projects: Projects, journal: Journal, query: Query) -> Content:
         "before": query.before,
         "limit": PAGE_SIZE + 1,
     }
-    narrowing |= {"source": COMMITS} if query.source else {}
+    narrowing |= {"origins": ["commit"]} if query.source else {}
     found = journal.decisions(file=file, whole=True, **narrowing)
     if not (found or has_commits) and query == Query(query.project):
         has_others = bool(projects.journal.projects())
@@ -147,7 +147,7 @@ def _results(journal: Journal, view: home_page.View, file: str | None) -> Conten
         return (
             query.state in (None, session.state)
             and (naming is None or session.key in naming)
-            and (session.is_commit or not query.source)
+            and (session.origin == "commit" or not query.source)
         )
 
     is_narrowed = query.state or query.file or query.source
@@ -177,7 +177,8 @@ def _session(journal: Journal, query: Query) -> Content:
     linked = _by_id(journal, (*decision.replaces, decision.replaced_by))
     folder = journal.scope.project.folder
     histories = file_history.histories_of(transcript.session, decision.files, folder)
-    lines = journal.surviving(transcript.session)
+    with journal.look() as lookup:
+        lines = lookup.evidence.surviving(transcript.session)
     return session_page.content(transcript, query, linked, histories, lines)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from thinkserver.thinking.model.session import RECORDS, Decision, Session, Surviving, Transcript
+from thinkserver.thinking.model.session import Decision, Session, Surviving, Transcript
 from thinkserver.thinking.projects.file_history import FileHistory
 from thinkserver.thinking.reading import summary
 from thinkserver.views import html
@@ -47,6 +47,7 @@ def _use(decision: Decision, lines: Surviving | None) -> str:
     return html.small_print(
         _source(session),
         summary.surviving(lines) if lines else None,
+        None if decision.holds else summary.NOT_HERE.capitalize(),
         f"On git branch {escaped(branch)}" if branch and not session.about.commit else None,
         f"Last recalled to an agent {html.time(session.recalled_at)}"
         if session.recalled_at
@@ -56,9 +57,9 @@ def _use(decision: Decision, lines: Surviving | None) -> str:
 
 def _source(session: Session) -> str | None:
     name = f'<span class="file">{escaped(session.name)}</span>'
-    if session.is_commit:
+    if session.origin == "commit":
         return f"Read from the commit {name}"
-    is_record = (session.source or "").startswith(RECORDS)
+    is_record = session.origin == "record"
     return f"Read from the decision record {name}" if is_record else None
 
 

@@ -14,8 +14,8 @@ from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import ANY_SOURCE, Session
 from thinkserver.thinking.model.store_url import LOCAL, check_store_url, without_password
+from thinkserver.thinking.model.session import RECORDED, Session
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied
@@ -51,7 +51,7 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
 def _chosen(source: Journal, arguments: Namespace) -> list[Session]:
     """Oldest first. What is followed stays, since each store reads it for itself."""
     if not arguments.sessions:
-        found = source.sessions(everywhere=arguments.all_projects, without_source=ANY_SOURCE)
+        found = source.sessions(everywhere=arguments.all_projects, origins=RECORDED)
         return list(found)[::-1]
     if arguments.all_projects:
         raise UsageError("--all-projects does not go with the names of sessions")
@@ -110,6 +110,6 @@ def _report(done: list[Copied], destination: str, *, dry_run: bool) -> int:
     there = f" Already there: {counted(outcomes['unchanged'], 'session')}."
     verb = "Would copy" if dry_run else "Copied"
     report(
-        f"{verb} {thoughts} of {sessions} to {destination}.{there * bool(outcomes['unchanged'])}"
+        f"{verb} {thoughts} of {sessions} to {destination}.{there if outcomes['unchanged'] else ''}"
     )
     return 1 if outcomes["diverged"] else 0

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import as_text, command_journal, named_session, project_path
-from thinkserver.cli.console import report, say
+from thinkserver.cli.console import report
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
@@ -33,16 +33,12 @@ def run_conclude(arguments: Namespace, settings: Settings) -> int:
 def run_retire(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = named_session(journal, arguments.session)
-        replaced = set(journal.sessions(state="replaced").values())
         if arguments.undo:
             journal.reinstate(session)
         else:
             by = None if arguments.by is None else named_session(journal, arguments.by)
             journal.retire(session, by)
-        for each in replaced - set(journal.sessions(state="replaced").values()):
-            if (now := journal.session(each)) and now.state != "retired":
-                say(f"{quoted(each)}, which it had replaced, stands again.")
-    report(f"{quoted(session.name)} is {'no longer ' * arguments.undo}retired.")
+    report(f"{quoted(session.name)} is {'no longer ' if arguments.undo else ''}retired.")
     return 0
 
 

@@ -11,42 +11,59 @@ from thinkserver.cli.commands.finding import command_journal, project_path
 from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, ThinkingError
-from thinkserver.thinking.model.session import COMMITS, RECORDS
-from thinkserver.thinking.projects import checkout, commits
+from thinkserver.thinking.model.session import Origin
+from thinkserver.thinking.projects import checkout, commits, git
+from thinkserver.thinking.sources import commit_reasons, records
+from thinkserver.thinking.sources.portions import Followed
 from thinkserver.thinking.text.wording import counted
-from thinkserver.thinking.transfer import commit_reasons, records
-from thinkserver.thinking.transfer.following import Followed, folder_of
 
-_SOURCES = {"git": (COMMITS, "commit"), "adr": (RECORDS, "decision record")}
+_SOURCES: dict[str, tuple[Origin, str]] = {
+    "git": ("commit", "commit"),
+    "adr": ("record", "decision record"),
+}
 _SAMPLED_COMMITS = 200
 
 
 def run_follow(arguments: Namespace, settings: Settings) -> int:
-    kind, noun = _SOURCES[arguments.source]
-    root = folder_of(settings.options.project)
-    if arguments.remove:
-        with command_journal(settings) as journal:
-            erased = [session for session in journal.unfollow(kind) if not session.trashed_at]
-            journal.scrub()
-        report(f"Took out {counted(len(erased), noun)}. They are no longer followed.")
-        return 0
-    wanted = _commits(root, arguments.since) if kind == COMMITS else _records(root, arguments.file)
-    passed_over: dict[str, str] = {}
+    origin, noun = _SOURCES[arguments.source]
     with command_journal(settings) as journal:
-        before = {session.key for session in journal.sessions(source=kind)}
+        follower = journal.follower(to_add=not arguments.remove)
+        before = _sources(journal, origin)
+        if arguments.remove:
+            if (sessions := follower.stop(origin)) is None:
+                report(f"You no longer follow the {noun}s. They stay while a teammate does.")
+                return 0
+            journal.erase(sessions, for_good=False)
+            journal.scrub()
+            report(f"Took out {counted(len(before), noun)}. They are no longer followed.")
+            return 0
+        root, read = follower.folder, 0
+        wanted = (
+            _commits(root, arguments.since)
+            if origin == "commit"
+            else _records(root, arguments.file)
+        )
+        passed_over: dict[str, str] = {}
         with progress() as show:
             show(f"Reading {noun}s")
-            for changes in journal.follow(kind, wanted):
-                passed_over |= changes.passed_over
-                show(f"{changes.done:,} of {counted(changes.total, noun)}")
-        now = {session.key for session in journal.sessions(source=kind)}
+            for portion in follower.follow(origin, wanted):
+                passed_over |= portion.passed_over
+                show(f"Read {counted(read := read + len(portion.found), noun)}")
+        journal.with_words(None, lambda *_: None)  # so that no agent waits for the index
+        now = _sources(journal, origin)
     for name, cause in passed_over.items():
         say(f"Passed over {name}: {cause.rstrip('.')}.")
-    if gone := before - now:
-        say(f"No longer following {counted(len(gone), noun)}.")
+    if journal.shared:
+        say("A team's store takes only what has been pushed.")
     report(f"Following {counted(len(now), noun)}, {len(now - before):,} of them new.")
     return 0
+
+
+def _sources(journal: Journal, origin: Origin) -> set[str | None]:
+    with journal.look() as lookup:
+        return {session.source for session in lookup.sessions(origins=[origin])}
 
 
 def suggest_imports(settings: Settings) -> None:
@@ -55,10 +72,10 @@ def suggest_imports(settings: Settings) -> None:
         return
     with suppress(ThinkingError), command_journal(settings) as journal:
         followed, offers = journal.catch_up(), {}
-        recent = checkout.head(root).commit and commits.listed(root, ["HEAD"], 0, _SAMPLED_COMMITS)
-        if COMMITS not in followed and any(map(commit_reasons.reasons, recent or ())):
+        recent = checkout.head(root).commit and commits.listed(root, ["HEAD"], _SAMPLED_COMMITS)
+        if "commit" not in followed and any(map(commit_reasons.reasons, recent or ())):
             offers["git"] = "the reasons in its commits"
-        if RECORDS not in followed and (folders := records.find_folders(root)):
+        if "record" not in followed and (folders := records.find_folders(root)):
             offers["adr"] = f"the decision records in {', '.join(folders[:3])}"
         if claude_transcripts.has_history(root):
             offers["claude-code"] = "the thoughts in its past conversations"
@@ -70,7 +87,10 @@ def suggest_imports(settings: Settings) -> None:
 
 def _commits(root: Path, since: str | None) -> Followed:
     if checkout.head(root).commit is None:
-        raise InvalidInputError(f"git shows no commit in {root}.")
+        complaint = git.complaint(root)
+        raise InvalidInputError(
+            f"git shows no commit in {root}" + (f": {complaint}" if complaint else ".")
+        )
     if since is None:
         return Followed()
     if re.fullmatch(r"\d{4}-\d\d-\d\d", since):

@@ -3,6 +3,7 @@
 import os
 import re
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from thinkserver.lenient import json_text
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.deadline import Deadline
-from thinkserver.thinking.model.session import COMMITS, Decision, Hit
-from thinkserver.thinking.reading import summary
+from thinkserver.thinking.model.session import LISTED, Decision, Hit
+from thinkserver.thinking.reading import summary, why
 from thinkserver.thinking.reading.why import Reason
 from thinkserver.thinking.text.wording import label, one_line, own_text
 from thinkserver.views import terminal
@@ -32,11 +33,11 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
             trashed=arguments.trash,
             everywhere=arguments.all_projects,
             whole=arguments.json,
-            **({"source": COMMITS} if arguments.commits else {}),
+            origins=["commit"] if arguments.commits else LISTED,
         )
         if not decisions and arguments.trash:
             console.say("The trash is empty.")
-        elif not decisions and journal.sessions(source=COMMITS, limit=1):
+        elif not decisions and journal.sessions(origins=["commit"], limit=1):
             console.say(
                 "No session is recorded yet. --commits lists the commits that are followed."
             )
@@ -73,8 +74,8 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        patient = journal.seen_by(journal.scope, _PATIENT)
-        reasons, nothing = _reasons_for(patient, arguments.file, settings.options.project.folder)
+        journal.seen_by(journal.scope, _PATIENT).catch_up()
+        reasons, nothing = _reasons_for(journal, arguments.file, settings.options.project.folder)
     if not reasons:
         console.say(nothing)
     if arguments.json:
@@ -88,6 +89,11 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
 
 def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[Reason], str]:
     """And what to say if there are none. A file of that very name goes before other readings."""
+
+    def behind(path: str, line: int | None = None) -> list[Reason]:
+        with journal.look() as lookup:
+            return why.reasons(lookup, path, line)
+
     is_there = os.path.lexists(asked)
     if not is_there and (place := re.fullmatch(r"(.+):([0-9]{1,9})", asked)):
         path, line = project_path(place[1], root), int(place[2])
@@ -95,11 +101,12 @@ def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[
             console.say(
                 "This project has no folder to read the line in, so all of the file counts."
             )
-            return journal.why(path), f"No decision names {path}."
-        return journal.why(path, line), f"No decision wrote line {line} of {path}."
-    reasons = journal.why(path := project_path(asked, root))
+            return behind(path), f"No decision names {path}."
+        return behind(path, line), f"No decision wrote line {line} of {path}."
+    reasons = behind(path := project_path(asked, root))
     if not (reasons or is_there) and (name := asked.removesuffix("()")).isidentifier():
-        return journal.why_name(name), f"No decision wrote or names {name}."
+        found = journal.with_words(None, partial(why.reasons_for_name, name))
+        return found, f"No decision wrote or names {name}."
     return reasons, f"No decision names {path or 'a file'}."
 
 
@@ -111,6 +118,7 @@ def _as_json(decision: Decision) -> dict[str, Any]:
         "project": session.project,
         "thoughts": session.count,
         "state": session.state,
+        "holds": decision.holds,
         "updated": session.updated_at,
         "trashed": session.trashed_at,
         "opening": one_line(decision.opening.thought.text, 60),
@@ -144,7 +152,7 @@ def _reason_as_json(reason: Reason) -> dict[str, Any]:
     return _as_json(reason.decision) | {
         "rejected": reason.decision.rejected,
         "since": reason.histories,
-        "lines": reason.decision.lines,
+        "lines": reason.lines,
     }
 
 
@@ -152,7 +160,7 @@ def _emit_reason(reason: Reason, home: str) -> None:
     decision, session = reason.decision, reason.decision.session
     facts = [
         label(decision.id, 200),
-        own_text(decision.title, 200),
+        own_text(decision.headline, 200),
         session.date,
         *summary.caveat(decision),
     ]
@@ -163,22 +171,23 @@ def _emit_reason(reason: Reason, home: str) -> None:
         console.report(f"  {summary.rejection(rejection, _CONCLUSION_LENGTH)}")
     for history in reason.histories:
         console.report(": ".join(filter(None, [f"  {history.path}", history.in_words()])))
-    if decision.lines:
-        console.report(f"  {summary.surviving(decision.lines)}")
+    if reason.lines:
+        console.report(f"  {summary.surviving(reason.lines)}")
 
 
 def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:
     """A row for each, and its conclusion on a line of its own, which leaves it room."""
     sessions = [decision.session for decision in decisions]
+    has_others = any(it.project != home and not it.source for it in sessions)
+    has_authors = any(it.about.author for it in sessions)
     columns = {
         "NAME": [decision.id for decision in decisions],
-        "PROJECT": [it.project for it in sessions] * any(it.project != home for it in sessions),
-        "AUTHOR": [it.about.author or "" for it in sessions]
-        * any(it.about.author for it in sessions),
+        "PROJECT": [it.project for it in sessions if has_others],
+        "AUTHOR": [it.about.author or "" for it in sessions if has_authors],
         "TRASHED": [clock.local(it.trashed_at or "") for it in sessions if trashed],
         "UPDATED": [clock.local(it.updated_at) for it in sessions],
         "THOUGHTS": [str(it.count) for it in sessions],
-        "STATE": list(map(summary.state, decisions)),
+        "STATE": list(map(summary.state_here, decisions)),
         "TITLE": [decision.title for decision in decisions],
     }
     cells = [[name, *map(terminal.escape, values)] for name, values in columns.items() if values]
@@ -189,10 +198,8 @@ def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> No
     colour, room = console.uses_colour(1), (console.columns() or 140) - 20
     lines = [terminal.paint(head, terminal.BOLD, colour=colour)]
     for row, decision in zip(rows, decisions, strict=True):
-        outcome = terminal.escape(summary.outcome(decision, room))
-        lines += [
-            row,
-            *[terminal.paint(f"  {outcome}", terminal.DIM, colour=colour)]
-            * bool(decision.conclusion),
-        ]
+        lines.append(row)
+        if decision.conclusion:
+            outcome = terminal.escape(summary.outcome(decision, room))
+            lines.append(terminal.paint(f"  {outcome}", terminal.DIM, colour=colour))
     console.emit("\n".join(lines) + "\n")

@@ -17,8 +17,9 @@ from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.session import ANY_SOURCE, Session
+from thinkserver.thinking.model.session import RECORDED, Session
 from thinkserver.thinking.model.store import FINISH_ERASING
+from thinkserver.thinking.recording import authorship, removal
 from thinkserver.thinking.recording.authorship import Share
 from thinkserver.thinking.text.wording import counted, quoted
 
@@ -35,7 +36,8 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         if not (copies := in_trash(journal, name)):
             raise _not_in_trash(name)
-        session, free = copies[0], journal.restore(copies[0])
+        with journal.edit() as edit:
+            session, free = copies[0], removal.restore(edit, copies[0])
     taken = "" if free == session.name else f", since {quoted(name)} is in use"
     report(f"Restored {counted(session.count, 'thought')} as {quoted(free)}{taken}.")
     return 0
@@ -61,9 +63,7 @@ def run_prune(arguments: Namespace, settings: Settings) -> int:
     with _stores(settings, or_spare=True) as stores:
         doomed, spared = [], 0
         for journal in stores:
-            listed = journal.sessions(
-                everywhere=everywhere, trashed=None, without_source=ANY_SOURCE
-            )
+            listed = journal.sessions(everywhere=everywhere, trashed=None, origins=RECORDED)
             old = [it for it in listed if clock.parse(it.updated_at).timestamp() < cutoff]
             own = [it for it in old if everywhere or not _is_a_teammates(it, journal)]
             doomed.append(_Doomed(journal, own))
@@ -118,8 +118,9 @@ def _with_originals(stores: list[Journal], sessions: list[Session]) -> list[_Doo
 
 def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> int:
     journal = stores[0]
-    everywhere = journal.shares(author, everywhere=True)
-    shares = everywhere if arguments.all_projects else journal.shares(author)
+    with journal.look() as lookup:
+        everywhere, here = authorship.shares(lookup.reader, author), lookup.repository
+    shares = [it for it in everywhere if arguments.all_projects or it.session.repository in here]
     if elsewhere := len(everywhere) - len(shares):
         say(f"Other projects have {counted(elsewhere, 'session')} of theirs: add --all-projects.")
     if not shares:
@@ -130,7 +131,11 @@ def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> i
     if not (arguments.yes or _confirmed([it.session for it in shares], question)):
         return _declined()
     gone = set(journal.erase([it.session for it in shares if it.is_whole]))
-    kept = [it for it in shares if not it.is_whole and journal.blank(it.session, author)]
+    kept = []
+    for share in (it for it in shares if not it.is_whole):
+        with journal.edit() as edit:
+            if authorship.blank_unchanged(edit, share.session, author):
+                kept.append(share)
     done = [it for it in shares if it.session in gone] + kept
     begun = [it.session for it in done if it.session.about.author == author]
     for earlier, originals in _with_originals(stores, begun)[1:]:

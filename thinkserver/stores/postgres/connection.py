@@ -24,6 +24,10 @@ _SERVERS_MARK = r"^\w+:  "
 """libpq puts a severity, in the server's language, before what the server itself said."""
 
 
+class UnreachableError(StoreError):
+    pass
+
+
 class NotAllowedError(UnusableStoreError):
     """The role lacks a right, or the server takes no writes."""
 
@@ -78,7 +82,7 @@ class Connection(psycopg.Connection[TupleRow]):
 
 
 def unreachable(cause: str) -> StoreError:
-    error = StoreError(f"the database cannot be reached: {cause}")
+    error = UnreachableError(f"the database cannot be reached: {cause}")
     return error.advising("Check the store's URL, and that PostgreSQL is running.")
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -18,8 +19,10 @@ from thinkserver.stores.postgres import migrations
 from thinkserver.stores.postgres.connection import (
     ANSWER_SECONDS,
     Connection,
+    UnreachableError,
     explain,
     is_turned_away,
+    unreachable,
 )
 from thinkserver.stores.postgres.text import ADAPTERS
 from thinkserver.stores.postgres.turns import STUCK_SECONDS, Turns
@@ -30,6 +33,8 @@ _WAIT_SECONDS = 5
 """For a free connection, and beyond any wait for a lock, for a statement."""
 _GLANCE_SECONDS = 0.2
 _IDLE_SECONDS = 60
+_DOWN_SECONDS = 600
+"""After so long it is waited for once more, in case it is back but too far away for a glance."""
 _DEFAULTS = {
     "connect_timeout": ANSWER_SECONDS,
     "fallback_application_name": "thinkserver",
@@ -58,7 +63,7 @@ logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 class Database:
     """It connects with the first transaction, and lets go of connections that lie idle."""
 
-    def __init__(self, url: str, connections: int) -> None:
+    def __init__(self, url: str, connections: int, down_mark: Path | None = None) -> None:
         try:
             given = conninfo_to_dict(url)
         except (psycopg.ProgrammingError, UnicodeError):  # the message may quote the password
@@ -67,6 +72,7 @@ class Database:
             ) from None
         self._settings = _DEFAULTS | given | {"client_encoding": "UTF8"}
         self._connections = connections
+        self._down_mark = down_mark
         self._pool: ConnectionPool[Connection] | None = None
         self._opening = Lock()
         self._refusal: tuple[float, psycopg.Error] | None = None
@@ -111,9 +117,35 @@ class Database:
 
     @contextmanager
     def _transaction(self, mode: str | None, deadline: Deadline) -> Iterator[Connection]:
+        """Once the database has kept someone waiting, whoever waits for no lock only glances."""
+        glances = not deadline.lock_wait and self._is_marked_down()
+        try:
+            with self._begun(mode, deadline, glances=glances) as db:
+                if self._down_mark:
+                    with suppress(OSError):
+                        self._down_mark.unlink()
+                yield db
+        except UnreachableError:
+            if self._down_mark and not glances:
+                with suppress(OSError):
+                    self._down_mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    self._down_mark.touch(mode=0o600)
+            raise
+
+    def _is_marked_down(self) -> bool:
+        with suppress(OSError):
+            if self._down_mark:
+                return time.time() - self._down_mark.stat().st_mtime < _DOWN_SECONDS
+        return False
+
+    @contextmanager
+    def _begun(
+        self, mode: str | None, deadline: Deadline, *, glances: bool
+    ) -> Iterator[Connection]:
         pool, since = self._open(), time.monotonic()
         while True:
-            db, has_begun = self._borrow(pool, deadline, since), False
+            db, has_begun = self._borrow(pool, deadline, since, glances=glances), False
+            db.silence = _GLANCE_SECONDS if glances else ANSWER_SECONDS
             self._lent.add(db)
             db.in_turn = partial(self._in_turn, db, deadline, set())
             try:
@@ -144,11 +176,13 @@ class Database:
         held.add(lock)
 
     def _borrow(
-        self, pool: ConnectionPool[Connection], deadline: Deadline, since: float
+        self, pool: ConnectionPool[Connection], deadline: Deadline, since: float, *, glances: bool
     ) -> Connection:
         while True:
             with suppress(PoolTimeout):
                 return pool.getconn(_GLANCE_SECONDS)
+            if glances:  # the pool goes on connecting, for the next call
+                raise unreachable("it has not answered since it last kept a call waiting")
             deadline.check()
             refusal = self._refusal[1] if self._refusal and self._refusal[0] > since else None
             # A server that allows no more connections is up, and one of ours will come free.
@@ -193,7 +227,7 @@ class Database:
 
 
 def _begin(db: Connection, mode: str | None, deadline: Deadline) -> None:
-    db.silence, db.cancelled = ANSWER_SECONDS, deadline.cancelled
+    db.cancelled = deadline.cancelled
     if mode is None:
         db.run("SELECT")
         return

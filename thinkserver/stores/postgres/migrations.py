@@ -8,9 +8,10 @@ import os
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.text import digest
 from thinkserver.stores.postgres.writer import PostgresWriter
+from thinkserver.stores.rows import TO_ORIGINS
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.transfer import upgrading
+from thinkserver.thinking.transfer.upgrading import Upgrade
 
 SCHEMA = "thinkserver"
 WORDS_VERSION = 2
@@ -229,22 +230,44 @@ _AFTER_FORMAT_2 = """
 """
 
 
-def _to_format_1(db: Connection) -> None:
+_FORMAT_3 = """
+    ALTER TABLE sessions ADD origin text NOT NULL DEFAULT 'thoughts', ADD version text;
+    DROP INDEX live_names;
+    CREATE UNIQUE INDEX live_names ON sessions (  -- the versions of a record share their name
+        name_digest, project_digest, repository, (CASE WHEN source ISNULL THEN '' ELSE token END)
+    ) WHERE trashed_at IS NULL;
+    CREATE INDEX by_origin ON sessions (repository, origin, recency);
+    ALTER TABLE mentions ADD removed bytea;
+
+    CREATE TABLE aliases (  -- each key by which a followed decision is known again
+        key text COLLATE "C",
+        repository bigint,
+        source text NOT NULL,
+        PRIMARY KEY (key, repository)
+    );
+    CREATE TABLE attentions (
+        digest bytea PRIMARY KEY,
+        saved_at text NOT NULL,
+        state text NOT NULL  -- what its last prompt was about, as JSON
+    );
+"""
+
+
+def _to_format_1(db: Connection, _: Upgrade) -> None:
     if not db.one("SELECT true FROM pg_namespace WHERE nspname = %s", SCHEMA):
         db.run(f"CREATE SCHEMA {SCHEMA}")  # IF NOT EXISTS would need the right to, even so
     db.run(_FORMAT_1)
     db.run("UPDATE store SET shared_key = %s", os.urandom(32))
 
 
-def _to_format_2(db: Connection) -> None:
+def _to_format_2(db: Connection, upgrade: Upgrade) -> None:
     db.run(_FORMAT_2)
-    writer = PostgresWriter(db)
     checkouts = db.all("DELETE FROM checkouts RETURNING id, project, origin, main, clone_id")
     stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in sorted(checkouts)}
     sessions = db.all("SELECT id, checkout, project, author, replaces, replaced_by FROM sessions")
     for _, key, project, *_ in sessions:
         stored.setdefault(key or project, Checkout(project, project))
-    repositories = upgrading.repositories_of(writer, stored, {})
+    repositories = upgrade.repositories_of(PostgresWriter(db), stored)
     db.cursor().executemany(
         "UPDATE sessions SET repository = %s, author_digest = %s, unindexed = true,"
         " concluded = false WHERE id = %s",
@@ -259,10 +282,15 @@ def _to_format_2(db: Connection) -> None:
         """ WHERE strpos(details, '"author"') > 0"""
     )
     db.run(_AFTER_FORMAT_2)
-    upgrading.link_and_restate(writer, [(row[0], *row[4:]) for row in sessions if any(row[4:])])
+    upgrade.unstated = [(row[0], *row[4:]) for row in sessions]
 
 
-_MIGRATIONS = (_to_format_1, _to_format_2)
+def _to_format_3(db: Connection, _: Upgrade) -> None:
+    for statement in (_FORMAT_3, *TO_ORIGINS):
+        db.run(statement)
+
+
+_MIGRATIONS = (_to_format_1, _to_format_2, _to_format_3)
 FORMAT = len(_MIGRATIONS)
 
 
@@ -291,12 +319,14 @@ def format_of(db: Connection) -> int:
 
 
 def migrate(db: Connection) -> None:
-    """Each step is one transaction, and another process may have taken it first."""
-    db.silence = LONG_WORK_SECONDS
-    while format_of(db) < FORMAT:
+    """One transaction, which another process may have run first."""
+    db.silence, upgrade = LONG_WORK_SECONDS, Upgrade()
+    if format_of(db) < FORMAT:
         db.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {SCHEMA}")
         db.take_lock("migration")
         if (version := format_of(db)) < FORMAT:
-            _MIGRATIONS[version](db)
-            db.run("UPDATE store SET format = %s", version + 1)
+            for step in _MIGRATIONS[version:]:
+                step(db, upgrade)
+            upgrade.finish(PostgresWriter(db))
+            db.run("UPDATE store SET format = %s", FORMAT)
         db.run("COMMIT")

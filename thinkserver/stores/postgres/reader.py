@@ -16,7 +16,7 @@ from thinkserver.stores.rows import (
     stored_session,
 )
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
+from thinkserver.thinking.model.session import Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -29,7 +29,7 @@ from thinkserver.thinking.model.store import (
 
 _SESSION = (
     "s.id, repository, project, name, token, s.recency, trashed_at, 1, last, updated_at, owner,"
-    f" conversation, recalled_at, source, {ABOUT}, {STANDING}"
+    f" conversation, recalled_at, origin, source, version, {ABOUT}, {STANDING}"
 )
 _TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "true"}
 _LONGEST_TEXT = 2**30
@@ -42,7 +42,7 @@ class PostgresReader:
     def sessions(self, query: SessionQuery) -> list[Session]:
         where, values = _conditions(query)
         is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
-        is_narrow |= bool(query.source)
+        is_narrow |= query.sources is not None
         if query.written_by:
             values["visitor"] = digest(*query.written_by)
             source = (
@@ -77,7 +77,7 @@ class PostgresReader:
     def projects(self) -> dict[str, int]:
         query = (
             "SELECT project, count(*) FROM sessions WHERE trashed_at IS NULL"
-            f" AND NOT starts_with(coalesce(source, ''), '{COMMITS}')"
+            " AND origin <> 'commit'"
             " GROUP BY project ORDER BY max(recency) DESC"
         )
         return dict(self.db.all(query))
@@ -151,9 +151,10 @@ class PostgresReader:
         )
         return [Mention(*row) for row in found.fetchall()]
 
-    def lines(self, session: int) -> dict[str, Fingerprints]:
-        query = "SELECT path, lines FROM mentions WHERE session = %s AND lines NOTNULL ORDER BY 1"
-        return {path: stored_lines(lines) for path, lines in self.db.all(query, session)}
+    def lines(self, session: int, *, removed: bool = False) -> dict[str, Fingerprints]:
+        query = f"SELECT path, {'removed' if removed else 'lines'} FROM mentions"
+        found = self.db.all(f"{query} WHERE session = %s AND lines NOTNULL ORDER BY 1", session)
+        return {path: stored_lines(lines) for path, lines in found}
 
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.all(
@@ -180,6 +181,10 @@ class PostgresReader:
         state: str | None = self.db.one(query, digest(*key))
         return state
 
+    def attention(self, key: ConversationKey) -> str | None:
+        query = "SELECT state FROM attentions WHERE digest = %s"
+        return next((state for (state,) in self.db.all(query, digest(*key))), None)
+
     def told(self, key: ConversationKey) -> set[int]:
         query = "SELECT session FROM told WHERE digest = %s"
         return {session for (session,) in self.db.all(query, digest(*key))}
@@ -187,6 +192,14 @@ class PostgresReader:
     def followed(self, repository: Repository, place: str) -> dict[str, str]:
         query = "SELECT kind, state FROM followed WHERE repository = ANY(%s::bigint[])"
         return dict(self.db.all(f"{query} AND place_digest = %s", list(repository), digest(place)))
+
+    def is_followed(self, repository: Repository, kind: str) -> bool:
+        query = "SELECT true FROM followed WHERE repository = ANY(%s::bigint[]) AND kind = %s"
+        return bool(self.db.one(query, list(repository), kind))
+
+    def aliases(self, repository: Repository, keys: Collection[str]) -> dict[str, str]:
+        query = "SELECT key, source FROM aliases WHERE key = ANY(%s::text[]) AND repository ="
+        return dict(self.db.all(f"{query} ANY(%s::bigint[])", list(keys), list(repository)))
 
     def is_buried(self, repository: Repository, source: str) -> bool:
         query = "SELECT true FROM tombstones WHERE source = %s AND repository = ANY(%s::bigint[])"
@@ -214,16 +227,13 @@ def _conditions(query: SessionQuery) -> tuple[str, dict[str, Any]]:
         "prefix": ("starts_with(lower(s.name), lower(%(prefix)s))", query.prefix or None),
         "folded": ("s.folded_digest = %(folded)s", digest_if_any(query.folded_name)),
         "author": ("s.author = %(author)s", query.author),
-        "state": ("s.state = %(state)s", query.state),
+        "states": ("s.state = ANY(%(states)s::text[])", _listed(query.states)),
         "delegated": (
             "(strpos(coalesce(conversation, ''), '/') > 0) = %(delegated)s",
             query.delegated,
         ),
-        "source": ("source >= %(source)s AND source < %(source)s || '~'", query.source),
-        "without": (
-            "(source IS NULL OR NOT starts_with(source, %(without)s))",
-            query.without_source,
-        ),
+        "origins": ("s.origin = ANY(%(origins)s::text[])", _listed(query.origins)),
+        "sources": ("s.source = ANY(%(sources)s::text[])", _listed(query.sources)),
         "before": ("s.recency < %(before)s", query.before),
     }
     clauses = [clause for clause, value in filters.values() if value is not None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from thinkserver.stores.postgres import indexing, migrations
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, NotAllowedError
@@ -25,11 +26,12 @@ class PostgresStore:
     shared = True
     outage = None
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, down_mark: Path | None = None) -> None:
+        """`down_mark` is a file that tells this machine's other processes of an outage."""
         self._location = without_password(url)
-        self._database = Database(url, _CONNECTIONS)
+        self._database = Database(url, _CONNECTIONS, down_mark)
         # A search holds one of each. From one pool, searches could all wait for their second.
-        self._index_database = Database(url, _INDEX_CONNECTIONS)
+        self._index_database = Database(url, _INDEX_CONNECTIONS, down_mark)
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[PostgresReader]:

@@ -79,8 +79,8 @@ class PostgresWriter(PostgresReader):
         )
         values = (*astuple(session)[:-1], *columns.about_columns(session.about), *digests)
         insert = (
-            "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
-            f" source, {ABOUT}, project_digest, name_digest, folded_digest, author_digest)"
+            "INSERT INTO sessions (repository, project, name, token, owner, conversation, origin,"
+            f" source, version, {ABOUT}, project_digest, name_digest, folded_digest, author_digest)"
             f" VALUES ({', '.join(['%s'] * len(values))}) RETURNING id"
         )
         return Tail(self.db.one(insert, *values), session.repository, session.token)
@@ -128,11 +128,14 @@ class PostgresWriter(PostgresReader):
                 [(each.session, digest(each.path), each.path, each.resolved) for each in mentions],
             )
 
-    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+    def save_lines(
+        self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
+    ) -> None:
         self.db.run(
-            "INSERT INTO mentions VALUES (%s, %s, %s, true, %s)"
-            " ON CONFLICT (session, path_digest, resolved) DO UPDATE SET lines = excluded.lines",
-            *(session, digest(path), path, columns.lines_column(lines)),
+            "INSERT INTO mentions VALUES (%s, %s, %s, true, %s, %s)"
+            " ON CONFLICT (session, path_digest, resolved)"
+            " DO UPDATE SET lines = excluded.lines, removed = excluded.removed",
+            *(session, digest(path), path, *map(columns.lines_column, (lines, removed))),
         )
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
@@ -149,6 +152,13 @@ class PostgresWriter(PostgresReader):
     def save_conversation(self, key: ConversationKey, state: str) -> None:
         self.db.run("UPDATE conversations SET state = %s WHERE digest = %s", state, digest(*key))
 
+    def save_attention(self, key: ConversationKey, state: str) -> None:
+        self.db.run(
+            "INSERT INTO attentions VALUES (%s, %s, %s) ON CONFLICT (digest)"
+            " DO UPDATE SET saved_at = excluded.saved_at, state = excluded.state",
+            *(digest(*key), clock.now(), state),
+        )
+
     def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
         if anew:
             self.db.run("DELETE FROM told WHERE digest = %s", digest(*key))
@@ -162,7 +172,7 @@ class PostgresWriter(PostgresReader):
         )
 
     def forget_conversations(self, before: str) -> None:
-        for table in ("conversations", "told"):
+        for table in ("conversations", "attentions", "told"):
             self.db.run(f"DELETE FROM {table} WHERE saved_at < %s", before)
 
     def create_repository(self) -> int:
@@ -190,6 +200,17 @@ class PostgresWriter(PostgresReader):
         if state is not None:
             self.db.run("INSERT INTO followed VALUES (%s, %s, %s, %s)", *key, state)
 
+    def save_aliases(self, repository: int, keys: Collection[str], source: str) -> None:
+        insert = "INSERT INTO aliases SELECT unnest(%s::text[]), %s, %s ON CONFLICT DO NOTHING"
+        self.db.run(insert, list(keys), repository, source)
+
+    def forget_aliases(self, repository: int, prefix: str) -> None:
+        self.db.run(
+            "DELETE FROM aliases WHERE repository = %s AND starts_with(key, %s)"
+            " AND source NOT IN (SELECT source FROM tombstones)",
+            *(repository, prefix),
+        )
+
     def bury(self, repository: int, source: str) -> None:
         self.db.run(
             "INSERT INTO tombstones VALUES (%s, %s) ON CONFLICT DO NOTHING", source, repository
@@ -212,9 +233,6 @@ class PostgresWriter(PostgresReader):
             " folded_digest = CASE WHEN owner IS NULL THEN %s END WHERE id = %s",
             *(name, digest(name), digest(fold_name(name)), session),
         )
-
-    def discard(self, session: int) -> None:
-        self.erase(session)
 
     def erase(self, session: int) -> None:
         self.db.silence = LONG_WORK_SECONDS

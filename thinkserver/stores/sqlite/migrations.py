@@ -2,12 +2,14 @@
 
 from sqlite3 import Connection
 
+from thinkserver.stores.rows import TO_ORIGINS
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.store import fold_name
 from thinkserver.thinking.projects.checkout import inspect
 from thinkserver.thinking.projects.locating import stored_project
+from thinkserver.thinking.transfer.upgrading import Upgrade
 
 APPLICATION_ID = int.from_bytes(b"thnk", "big")
 OTHER_FOLDER = "or choose another folder with --storage-dir."
@@ -181,7 +183,79 @@ _AFTER_FORMAT_3 = (
     "CREATE INDEX by_source ON sessions (source) WHERE source IS NOT NULL",
     "CREATE INDEX by_change ON sessions (repository, changed) WHERE changed IS NOT NULL",
 )
-_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+
+_FORMAT_4 = (
+    "ALTER TABLE sessions ADD COLUMN origin TEXT NOT NULL DEFAULT 'thoughts'",
+    "ALTER TABLE sessions ADD COLUMN version TEXT",
+    "DROP INDEX live_names",
+    # The versions of a record share their name.
+    """CREATE UNIQUE INDEX live_names
+        ON sessions (name, project, repository, CASE WHEN source ISNULL THEN '' ELSE token END)
+        WHERE trashed_at IS NULL""",
+    "CREATE INDEX by_origin ON sessions (repository, origin, recency)",
+    "ALTER TABLE mentions ADD COLUMN removed BLOB",
+    """CREATE TABLE aliases (  -- each key by which a followed decision is known again
+        key TEXT NOT NULL,
+        repository INTEGER NOT NULL,
+        source TEXT NOT NULL,
+        PRIMARY KEY (key, repository)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE attentions (
+        user TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        saved_at TEXT NOT NULL,
+        state TEXT NOT NULL,  -- what its last prompt was about, as JSON
+        UNIQUE (conversation, user)
+    )""",
+    *TO_ORIGINS,
+)
+
+
+def _to_format_1(db: Connection, _: Upgrade) -> None:
+    _run(db, _FORMAT_1)
+
+
+def _to_format_2(db: Connection, _: Upgrade) -> None:
+    _run(db, _FORMAT_2)
+
+
+def _to_format_3(db: Connection, upgrade: Upgrade) -> None:
+    _run(db, _FORMAT_3)
+    checkouts = db.execute("SELECT id, project, origin, main, birthmark FROM old_checkouts")
+    stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in checkouts}
+    kept = "id, project, name, token, owner, recency, trashed_at, conversation, title, author"
+    kept += ", git_commit, git_branch"
+    sessions = db.execute(
+        f"SELECT coalesce(checkout, project), {kept} FROM old_sessions"
+    ).fetchall()
+    for home, _, project, *_ in sessions:  # format 1 knew of no checkouts
+        stored.setdefault(home, upgrade.checkouts.get(project) or Checkout(project))
+    repositories = upgrade.repositories_of(SqliteWriter(db), stored)
+    db.executemany(
+        f"INSERT INTO sessions (repository, folded_name, {kept}) VALUES ({'?, ' * 13}?)",
+        [
+            (repositories[home], None if row[4] else fold_name(row[2]), *row)
+            for home, *row in sessions
+        ],
+    )
+    db.execute(
+        "UPDATE thoughts SET author = json_extract(details, '$.author')"
+        """ WHERE instr(details, '"author"')"""
+    )
+    upgrade.unstated = db.execute("SELECT id, replaces, replaced_by FROM old_sessions").fetchall()
+    _run(db, _AFTER_FORMAT_3)
+
+
+def _to_format_4(db: Connection, _: Upgrade) -> None:
+    _run(db, _FORMAT_4)
+
+
+def _run(db: Connection, statements: tuple[str, ...]) -> None:
+    for statement in statements:
+        db.execute(statement)
+
+
+_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)
 FORMAT = len(_STEPS)
 
 
@@ -206,49 +280,13 @@ def check_not_newer(version: int) -> None:
 
 def migrate(db: Connection) -> None:
     """One transaction, which another process may have run first."""
-    listed = db.execute("SELECT DISTINCT project FROM sessions").fetchall() if format_of(db) else []
-    now = {project: inspect(stored_project(project)) for (project,) in listed}  # this runs git
+    listed = db.execute("SELECT DISTINCT project FROM sessions") if format_of(db) in (1, 2) else ()
+    upgrade = Upgrade({name: inspect(stored_project(name)) for (name,) in list(listed)})  # runs git
     db.execute("BEGIN IMMEDIATE")
     if (version := format_of(db)) < FORMAT:
-        for statement in (each for step in _STEPS[version:] for each in step):
-            db.execute(statement)
-        named_links = _move_sessions(db, now) if version else []
-        for statement in _AFTER_FORMAT_3:
-            db.execute(statement)
+        for step in _STEPS[version:]:
+            step(db, upgrade)
         if version:
-            from thinkserver.thinking.transfer import upgrading
-
-            upgrading.link_and_restate(SqliteWriter(db), named_links)
+            upgrade.finish(SqliteWriter(db))
         db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")
-
-
-def _move_sessions(db: Connection, now: dict[str, Checkout]) -> list[tuple[int, str, str]]:
-    """Returns the links, which are still names."""
-    from thinkserver.thinking.transfer import upgrading
-
-    checkouts = db.execute("SELECT id, project, origin, main, birthmark FROM old_checkouts")
-    stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in checkouts}
-    kept = "id, project, name, token, owner, recency, trashed_at, conversation, title, author"
-    kept += ", git_commit, git_branch"
-    sessions = db.execute(
-        f"SELECT coalesce(checkout, project), {kept} FROM old_sessions"
-    ).fetchall()
-    for home, _, project, *_ in sessions:  # format 1 knew of no checkouts
-        stored.setdefault(home, now.get(project) or Checkout(project))
-    repositories = upgrading.repositories_of(SqliteWriter(db), stored, now)
-    db.executemany(
-        f"INSERT INTO sessions (repository, folded_name, {kept}) VALUES ({'?, ' * 13}?)",
-        [
-            (repositories[home], None if row[4] else fold_name(row[2]), *row)
-            for home, *row in sessions
-        ],
-    )
-    db.execute(
-        "UPDATE thoughts SET author = json_extract(details, '$.author')"
-        """ WHERE instr(details, '"author"')"""
-    )
-    return db.execute(
-        "SELECT id, replaces, replaced_by FROM old_sessions"
-        " WHERE coalesce(replaces, replaced_by) IS NOT NULL"
-    ).fetchall()

@@ -17,7 +17,7 @@ from thinkserver.stores.rows import (
 )
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
-from thinkserver.thinking.model.session import COMMITS, Branch, Fingerprints, Link, Session
+from thinkserver.thinking.model.session import Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
     Mention,
@@ -31,7 +31,7 @@ from thinkserver.thinking.model.store import (
 _SESSIONS = f"""
     SELECT s.id, repository, project, name, token, s.recency, trashed_at,
         (SELECT min(position) FROM thoughts WHERE session = s.id), t.position, t.timestamp,
-        owner, conversation, recalled_at, source,
+        owner, conversation, recalled_at, origin, source, version,
         {ABOUT.replace("author", "s.author")}, {STANDING}
     FROM ({{}}) chosen CROSS JOIN sessions s ON s.id = chosen.id CROSS JOIN thoughts t
         ON t.id = (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)
@@ -51,9 +51,9 @@ class SqliteReader:
     def sessions(self, query: SessionQuery) -> list[Session]:
         # A plus keeps SQLite from walking a repository in order when something finds fewer rows.
         is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
-        is_narrow |= bool(query.source)
+        is_narrow |= query.sources is not None
         unused = "+" * (is_narrow or query.project is not None or query.written_by is not None)
-        within, by = query.within, query.written_by
+        within, by, origins = query.within, query.written_by, query.origins or ()
         filters: dict[str, Any] = {
             "s.project = ?": query.project,
             f"{unused}s.repository = ?": within[0] if within and len(within) == 1 else None,
@@ -64,11 +64,10 @@ class SqliteReader:
             "instr(lower(s.name), lower(?)) = 1": query.prefix or None,
             "s.folded_name = ?": query.folded_name,
             "s.author = ?": query.author,
-            "s.state = ?": query.state,
-            "s.source >= ?": query.source,
-            "s.source < ? || '~'": query.source,
-            "coalesce(instr(s.source, ?), 0) != 1": query.without_source or None,
-            "(s.source IS NULL) = ?": query.without_source == "" or None,
+            f"s.state {_AMONG}": _json(query.states),
+            "s.origin = ?": next(iter(origins)) if len(origins) == 1 else None,
+            f"+s.origin {_AMONG}": _json(query.origins) if len(origins) != 1 else None,
+            f"s.source {_AMONG}": _json(query.sources),
             "(instr(coalesce(s.conversation, ''), '/') > 0) = ?": query.delegated,
             "s.recency < ?": query.before,
             "v.visitor = ?": by and by.id,
@@ -96,7 +95,7 @@ class SqliteReader:
     def projects(self) -> dict[str, int]:
         query = (
             "SELECT project, count(*) FROM sessions WHERE trashed_at IS NULL"
-            f" AND coalesce(source, '') NOT LIKE '{COMMITS}%'"
+            " AND origin != 'commit'"
             " GROUP BY project ORDER BY max(recency) DESC"
         )
         return dict(self.db.execute(query).fetchall())
@@ -172,9 +171,12 @@ class SqliteReader:
         )
         return [Mention(session, name, bool(resolved)) for session, name, resolved in found]
 
-    def lines(self, session: int) -> dict[str, Fingerprints]:
-        query = "SELECT path, lines FROM mentions WHERE session = ? AND lines NOT NULL ORDER BY 1"
-        return {path: stored_lines(lines) for path, lines in self.db.execute(query, (session,))}
+    def lines(self, session: int, *, removed: bool = False) -> dict[str, Fingerprints]:
+        query = f"SELECT path, {'removed' if removed else 'lines'} FROM mentions"
+        found = self.db.execute(
+            f"{query} WHERE session = ? AND lines NOTNULL ORDER BY 1", (session,)
+        )
+        return {path: stored_lines(lines) for path, lines in found}
 
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.execute(
@@ -203,6 +205,10 @@ class SqliteReader:
         found = self.db.execute(query, key).fetchall()
         return found[0][0] if found else None
 
+    def attention(self, key: ConversationKey) -> str | None:
+        query = "SELECT state FROM attentions WHERE user = ? AND conversation = ?"
+        return next((state for (state,) in self.db.execute(query, key)), None)
+
     def told(self, key: ConversationKey) -> set[int]:
         query = "SELECT session FROM told WHERE user = ? AND conversation = ?"
         return {session for (session,) in self.db.execute(query, key)}
@@ -210,6 +216,14 @@ class SqliteReader:
     def followed(self, repository: Repository, place: str) -> dict[str, str]:
         query = f"SELECT kind, state FROM followed WHERE repository {_AMONG} AND place = ?"
         return dict(self.db.execute(query, (as_json(repository), place)).fetchall())
+
+    def is_followed(self, repository: Repository, kind: str) -> bool:
+        query = f"SELECT 1 FROM followed WHERE repository {_AMONG} AND kind = ?"
+        return bool(self.db.execute(query, (as_json(repository), kind)).fetchone())
+
+    def aliases(self, repository: Repository, keys: Collection[str]) -> dict[str, str]:
+        query = f"SELECT key, source FROM aliases WHERE key {_AMONG} AND repository {_AMONG}"
+        return dict(self.db.execute(query, (as_json(keys), as_json(repository))).fetchall())
 
     def is_buried(self, repository: Repository, source: str) -> bool:
         query = f"SELECT 1 FROM tombstones WHERE source = ? AND repository {_AMONG}"

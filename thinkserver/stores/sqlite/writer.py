@@ -47,7 +47,7 @@ class SqliteWriter(SqliteReader):
         folded = None if session.owner is not None else fold_name(session.name)
         inserted = self.db.execute(
             "INSERT INTO sessions (repository, project, name, token, owner, conversation,"
-            f" source, folded_name, {ABOUT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f" origin, source, version, folded_name, {ABOUT}) VALUES ({'?, ' * 14}?)",
             (*astuple(session)[:-1], folded, *columns.about_columns(session.about)),
         )
         return Tail(inserted.lastrowid or 0, session.repository, session.token)
@@ -90,10 +90,12 @@ class SqliteWriter(SqliteReader):
         insert = "INSERT OR IGNORE INTO mentions (session, path, resolved) VALUES (?, ?, ?)"
         self.db.executemany(insert, map(astuple, mentions))
 
-    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+    def save_lines(
+        self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
+    ) -> None:
         self.db.execute(COUNT_CHANGE)
-        values = session, path, columns.lines_column(lines)
-        self.db.execute("REPLACE INTO mentions VALUES (?, ?, 1, ?)", values)
+        values = session, path, columns.lines_column(lines), columns.lines_column(removed)
+        self.db.execute("REPLACE INTO mentions VALUES (?, ?, 1, ?, ?)", values)
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
         delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT resolved"
@@ -109,6 +111,9 @@ class SqliteWriter(SqliteReader):
             (*key, clock.now(), state),
         )
 
+    def save_attention(self, key: ConversationKey, state: str) -> None:
+        self.db.execute("REPLACE INTO attentions VALUES (?, ?, ?, ?)", (*key, clock.now(), state))
+
     def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
         if anew:
             self.db.execute("DELETE FROM told WHERE user = ? AND conversation = ?", key)
@@ -118,7 +123,7 @@ class SqliteWriter(SqliteReader):
         self.db.executemany("UPDATE sessions SET recalled_at = ? WHERE id = ?", times)
 
     def forget_conversations(self, before: str) -> None:
-        for table in ("conversations", "told"):
+        for table in ("conversations", "attentions", "told"):
             self.db.execute(f"DELETE FROM {table} WHERE saved_at < ?", (before,))
 
     def create_repository(self) -> int:
@@ -142,6 +147,17 @@ class SqliteWriter(SqliteReader):
         if state is not None:
             self.db.execute("INSERT INTO followed VALUES (?, ?, ?, ?)", (*key, state))
 
+    def save_aliases(self, repository: int, keys: Collection[str], source: str) -> None:
+        rows = [(key, repository, source) for key in keys]
+        self.db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)", rows)
+
+    def forget_aliases(self, repository: int, prefix: str) -> None:
+        self.db.execute(
+            "DELETE FROM aliases WHERE repository = ? AND instr(key, ?) = 1"
+            " AND source NOT IN (SELECT source FROM tombstones)",
+            (repository, prefix),
+        )
+
     def bury(self, repository: int, source: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", (source, repository))
 
@@ -157,9 +173,6 @@ class SqliteWriter(SqliteReader):
     def restore(self, session: int, name: str) -> None:
         settings = "trashed_at = NULL, name = ?, folded_name = CASE WHEN owner IS NULL THEN ? END"
         self._change(session, settings, name, fold_name(name))
-
-    def discard(self, session: int) -> None:
-        self._delete(session)
 
     def erase(self, session: int) -> None:
         self.db.execute(

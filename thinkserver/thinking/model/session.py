@@ -8,8 +8,23 @@ from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.thought import Name, Thought
 
 DEFAULT_SESSION = "default"
-COMMITS, RECORDS, ANY_SOURCE = "git:", "adr:", ""
-"""How a session's `source` begins."""
+Origin = Literal["thoughts", "commit", "record"]
+
+
+class Traits(NamedTuple):
+    is_listed: bool
+    """At a start, and in lists unless they ask for its origin."""
+    is_followed: bool
+    """The repository can give it again, so it is neither copied nor pruned. It has versions."""
+
+
+ORIGINS: dict[Origin, Traits] = {
+    "thoughts": Traits(is_listed=True, is_followed=False),
+    "commit": Traits(is_listed=False, is_followed=True),
+    "record": Traits(is_listed=True, is_followed=True),
+}
+LISTED = tuple(name for name, traits in ORIGINS.items() if traits.is_listed)
+RECORDED = tuple(name for name, traits in ORIGINS.items() if not traits.is_followed)
 
 State = Literal["concluded", "unfinished", "replaced", "retired"]
 
@@ -101,8 +116,11 @@ class Session(msgspec.Struct, frozen=True):
     """The one that began it."""
     recalled_at: str | None = None
     """When an agent was last told of it unasked."""
+    origin: Origin = "thoughts"
     source: str | None = None
-    """What it was read from, if that is followed: its kind, a colon and a lasting identity."""
+    """What all versions of a followed decision share, through an amend, a rebase or a move."""
+    version: str | None = None
+    """What a checkout that has this version has: a commit's hash, or a digest of a record."""
     about: About = About()
     standing: Standing = Standing()
 
@@ -113,10 +131,6 @@ class Session(msgspec.Struct, frozen=True):
     @property
     def link_end(self) -> LinkEnd:
         return LinkEnd(self.name, self.token)
-
-    @property
-    def is_commit(self) -> bool:
-        return (self.source or "").startswith(COMMITS)
 
     @property
     def count(self) -> int:
@@ -174,6 +188,8 @@ class Decision(msgspec.Struct, frozen=True):
     """What reads it from this project: its name, with a suffix if another session has that too."""
     title: str
     """Its own, else its opening sentence."""
+    headline: str
+    """The title, unless that says what a correction has overruled."""
     opening: Entry
     conclusion: Entry | None
     last: Entry
@@ -181,13 +197,13 @@ class Decision(msgspec.Struct, frozen=True):
     other_git_branch: str | None = None
     """That on which it was made, unless that is the current or the default one."""
     replaced_by: str | None = None
-    """This and `replaces` hold ids."""
+    """This and `replaces` are ids."""
+    holds: bool = True
+    """The checkout that asks has its evidence."""
     replaces: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     files: tuple[str, ...] = ()
     """This and the two before it are filled in only on request."""
-    lines: Surviving | None = None
-    """Only where it is recalled or asked for by `why`, since that takes reading its files."""
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -241,3 +257,5 @@ class Contents(msgspec.Struct, frozen=True):
     replaced_by: LinkEnd | None = None
     lines: dict[str, Fingerprints] = {}
     """What it wrote in each file that it changed."""
+    removed: dict[str, Fingerprints] = {}
+    """What it took out of each."""

@@ -8,11 +8,12 @@ rewind supersedes the step that was sent again and all that followed it, their r
 *concluded* if no standing thought follows that, and else *unfinished*.
 
 **A successor** is a session that was linked as replacing another, or as replacing a successor. It
-counts once it has a conclusion, and stands unless it is in the trash or retired. One that the
-store has never held, as after the import of a single file, is taken to stand. A session is
-*replaced* while any successor stands.
+counts once it has a conclusion, and stands unless it is in the trash. One that the store has never
+held, as after the import of a single file, is taken to stand. A session is *replaced* while any
+successor stands. That is stored, and `reading.evidence` says in which checkouts it counts.
 
-**Retired** is a person's word, and goes before every other state.
+**Retired** is a person's word, and goes before every other state. It revives nothing: the reasons
+for which the retired session replaced another are as good as they were.
 """
 
 from thinkserver.thinking.model.session import About, Session, Standing, State
@@ -39,9 +40,7 @@ def with_rewind(standing: Standing, first: int, again: int) -> tuple[tuple[int, 
 
 
 def stands(successor: Session) -> bool:
-    return bool(successor.standing.conclusion) and not (
-        successor.trashed_at or successor.about.retirement
-    )
+    return bool(successor.standing.conclusion) and not successor.trashed_at
 
 
 def state_of(about: About, standing: Standing) -> State:

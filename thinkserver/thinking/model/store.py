@@ -20,6 +20,7 @@ from thinkserver.thinking.model.session import (
     Branch,
     Fingerprints,
     Link,
+    Origin,
     Session,
     Standing,
     State,
@@ -59,10 +60,9 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
     """Of the name, in either case."""
     folded_name: str | None = None
     author: str | None = None
-    state: State | None = None
-    source: str | None = None
-    without_source: str | None = None
-    """This and `source` are how one begins."""
+    states: Collection[State] | None = None
+    origins: Collection[Origin] | None = None
+    sources: Collection[str] | None = None
     delegated: bool | None = None
     """A sub-agent began it. The id of its conversation is its parent's, a slash and its own."""
     written_by: ConversationKey | None = None
@@ -105,7 +105,9 @@ class NewSession(msgspec.Struct, frozen=True):
     token: str
     owner: str | None = None
     conversation: str | None = None
+    origin: Origin = "thoughts"
     source: str | None = None
+    version: str | None = None
     about: About = About()
 
 
@@ -163,8 +165,8 @@ class Reader(Protocol):
     def mentions_near(self, path: str, repository: Repository) -> list[Mention]:
         """The resolved ones at or below `path`, and all the others. "" is the root."""
 
-    def lines(self, session: int) -> dict[str, Fingerprints]:
-        """What it wrote in each file that it changed, in the order of their paths."""
+    def lines(self, session: int, *, removed: bool = False) -> dict[str, Fingerprints]:
+        """What it wrote in each file that it changed, or took out, in the order of their paths."""
 
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         """The live sessions that name or changed it, last begun first, and what each wrote."""
@@ -178,11 +180,20 @@ class Reader(Protocol):
     def conversation(self, key: ConversationKey) -> str | None:
         """What `save_conversation` was given. A writer holds off other writers of it."""
 
+    def attention(self, key: ConversationKey) -> str | None:
+        """What `save_attention` was given. It lies apart from what every step writes."""
+
     def told(self, key: ConversationKey) -> set[int]:
         """The keys of the sessions that this conversation's context holds."""
 
     def followed(self, repository: Repository, place: str) -> dict[str, str]:
-        """What `save_followed` was given, by the kind of source."""
+        """What `save_followed` was given, by its kind."""
+
+    def is_followed(self, repository: Repository, kind: str) -> bool:
+        """From any place."""
+
+    def aliases(self, repository: Repository, keys: Collection[str]) -> dict[str, str]:
+        """The source that each key stands for, if `save_aliases` was given it."""
 
     def is_buried(self, repository: Repository, source: str) -> bool:
         """Whether a session from that source was erased. `removal` makes one of a token too."""
@@ -228,7 +239,9 @@ class Writer(Reader, Protocol):
     def add_mentions(self, mentions: Collection[Mention]) -> None:
         """Those that are there already are passed over."""
 
-    def save_lines(self, session: int, path: str, lines: Fingerprints) -> None:
+    def save_lines(
+        self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
+    ) -> None:
         """In place of those that it had there. The path becomes a resolved mention."""
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None: ...
@@ -238,11 +251,13 @@ class Writer(Reader, Protocol):
 
     def save_conversation(self, key: ConversationKey, state: str) -> None: ...
 
+    def save_attention(self, key: ConversationKey, state: str) -> None: ...
+
     def save_told(self, key: ConversationKey, sessions: Collection[int], *, anew: bool) -> None:
         """Add to what `told` gives, or `anew` replace it. They count as recalled now."""
 
     def forget_conversations(self, before: str) -> None:
-        """The states, and what was told, that were last saved before this time."""
+        """The states, the attentions and what was told, that were last saved before this time."""
 
     def create_repository(self) -> int: ...
 
@@ -253,6 +268,12 @@ class Writer(Reader, Protocol):
         """Over the row of its key, if it has one."""
 
     def save_followed(self, repository: int, place: str, kind: str, state: str | None) -> None: ...
+
+    def save_aliases(self, repository: int, keys: Collection[str], source: str) -> None:
+        """One that is there already stays as it is."""
+
+    def forget_aliases(self, repository: int, prefix: str) -> None:
+        """Those that begin so, unless their source is buried."""
 
     def bury(self, repository: int, source: str) -> None: ...
 
@@ -265,9 +286,6 @@ class Writer(Reader, Protocol):
         """In memory nobody could restore it, so there it is erased."""
 
     def restore(self, session: int, name: str) -> None: ...
-
-    def discard(self, session: int) -> None:
-        """As `erase`, for one in the trash whose bytes are no secret. It needs no `scrub`."""
 
     def erase(self, session: int) -> None:
         """With its links, and its conversations' states. Follow the commit with `Store.scrub`."""

@@ -78,6 +78,8 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
     original: Unredacted | None = None
     rewinds: bool | None = None
     """Its conversation was wound back, and sent this number again."""
+    speaker: Literal["person"] | None = None
+    """Whose words these are, where they are not an agent's own step."""
     author: Name | None = None
     id: Name = ""
     """The store gives one to a thought that has none, and likewise a timestamp."""

@@ -22,7 +22,7 @@ from thinkserver.thinking.projects.locating import (
     work_tree_around,
 )
 from thinkserver.thinking.projects.programs import TimeLimit
-from thinkserver.thinking.projects.stamps import Stamps
+from thinkserver.thinking.projects.source import stamp
 
 _MOST_LOCAL_CLONES = 5
 _RETRY_SECONDS = 10
@@ -34,6 +34,22 @@ _USUAL_DEFAULTS = tuple(f"refs/heads/{name}" for name in USUAL_DEFAULT_BRANCHES)
 class Head(msgspec.Struct, frozen=True):
     commit: str | None = None
     branch: str | None = None
+
+
+class Stamps:
+    """An answer of git's holds while the files that it rests on are unchanged.
+
+    Watch a file before asking, or a change in between would go unnoticed.
+    """
+
+    def __init__(self, *files: Path) -> None:
+        self._stamps = {file: stamp(file) for file in files}
+
+    def watch(self, file: Path) -> None:
+        self._stamps.setdefault(file, stamp(file))
+
+    def are_unchanged(self) -> bool:
+        return all(stamp(file) == was for file, was in self._stamps.items())
 
 
 def inspect(project: Project) -> Checkout:
@@ -90,9 +106,10 @@ def is_submodule(folder: Path) -> bool:
     return bool(_is_submodule(folder))
 
 
-def is_shallow(folder: Path) -> bool:
+def shallow_stamp(folder: Path) -> object:
+    """None for a whole history. It changes as a shallow clone is deepened."""
     shared = git_folder(folder)
-    return shared is not None and os.path.lexists(shared / "shallow")
+    return shared and stamp(shared / "shallow")
 
 
 def _inspect(project: Project, folder: Path) -> Checkout:

@@ -1,48 +1,51 @@
 """A branch's commits, as git tells them. Each answer is None where git gave none."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from thinkserver.thinking.projects import checkout, git, programs
 from thinkserver.thinking.projects.git import ask
 
 # A file above the threshold counts as binary, which bounds what one commit can print.
 _LOG = (
-    *("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m", "log", "--root"),
+    *("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m"),
+    *("-c", "core.deltaBaseCacheLimit=32m", "log", "--root", "--encoding=UTF-8"),
     *("--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv", "--no-notes"),
-    "--encoding=UTF-8",
 )
-_FIELDS = "--format=%x00%x00%H%x00%h%x00%aN%x00%ae%x00%aI%x00%s%x00%b%x00"
+_FIELDS = "--format=%H%x00%h%x00%P%x00%aN%x00%ae%x00%aI%x00%s%x00%b"
+_ASKED_SINGLY, _MOST_ANCESTORS = 3, 50_000
 
 
 class Commit(NamedTuple):
     hash: str
     short_hash: str
+    parents: str
+    """With spaces between them."""
     author: str
     email: str
     written_at: str
     subject: str
     body: str
-    files: list[str]
 
 
-def listed(folder: Path, span: Sequence[str], skip: int, count: int) -> list[Commit] | None:
-    """Newest first, without merges."""
-    paging = f"--skip={skip}", f"--max-count={count}"
-    printed = ask(
-        folder, *_LOG, _FIELDS, "--no-merges", "--name-only", "--no-renames", *paging, *span, "--"
-    )
+class Patch(NamedTuple):
+    """What a commit did to one file. With no path, it marks the end of that commit's patches."""
+
+    commit: str
+    path: str = ""
+    old: str = ""
+    new: str = ""
+
+
+def listed(folder: Path, span: Sequence[str], count: int) -> list[Commit] | None:
+    """Newest first. Commits of the span that this clone lacks are passed over."""
+    printed = ask(folder, *_LOG, "-z", _FIELDS, "--ignore-missing", f"-{count}", *span, "--")
     if printed is None:
         return None
-    fields = printed.split("\0")
-    records = (fields[at : at + 8] for at in range(2, len(fields), 9))
-    return [Commit._make([*facts, _paths(names)]) for *facts, names in records]
-
-
-def hashes(folder: Path, span: str) -> set[str] | None:
-    printed = ask(folder, "rev-list", span, "--")
-    return None if printed is None else set(printed.split())
+    fields, size = printed.split("\0")[:-1], len(Commit._fields)
+    return [Commit(*fields[at : at + size]) for at in range(0, len(fields), size)]
 
 
 def resolved(folder: Path, revision: str) -> str | None:
@@ -52,27 +55,93 @@ def resolved(folder: Path, revision: str) -> str | None:
     return printed.strip() if printed else None
 
 
-def written(folder: Path, commits: Sequence[str]) -> dict[str, dict[str, str]] | None:
-    """By commit and path, the lines that were added. A change of white space alone adds none."""
-    patch = "--patch", "--unified=0", "--find-renames", "--ignore-all-space", "--no-prefix"
-    printed = ask(folder, *_LOG, "--no-walk=unsorted", "--format=%x00%H", *patch, *commits, "--")
-    if printed is None:
+def files(folder: Path, commits: Collection[str]) -> dict[str, list[str]] | None:
+    """A partial clone knows these too."""
+    names = "--no-walk=unsorted", "--name-only", "--no-renames", "--format=%x00%H"
+    if (printed := ask(folder, *_LOG, *names, *commits, "--") if commits else "") is None:
         return None
-    found: dict[str, dict[str, str]] = {}
-    parts = re.split(r"(?m)^\0([0-9a-f]{40,64})$", printed)
-    for commit, diffs in zip(parts[1::2], parts[2::2], strict=True):
-        found[commit] = {}
-        for diff in diffs.split("\ndiff --git ")[1:]:
-            head, _, hunks = diff.partition("\n@@")
-            if path := re.search(r"(?m)^\+\+\+ ([^\t\n\"]+)", head):
-                found[commit][path[1]] = "".join(re.findall(r"(?m)^\+(.*\n?)", hunks))
-    return found
+    records = (each.partition("\n") for each in printed.split("\0")[1:])
+    return {commit: _paths(paths) for commit, _, paths in records}
+
+
+def patches(folder: Path, commits: Collection[str]) -> Iterator[Patch]:
+    """As far as git gets. A change of white space alone changes no line."""
+    shape = "--patch", "--unified=0", "--find-renames", "--ignore-all-space", "--no-prefix"
+    asked = *git.OPTIONS, *_LOG, "--no-walk=unsorted", "--format=%x00%H", *shape, *commits, "--"
+    commit, path, is_in_hunk = "", "", False
+    changed: dict[str, list[str]] = {"-": [], "+": []}
+    for printed in programs.lines("git", asked, folder) if commits else ():
+        line = printed.decode(errors="replace")
+        if is_in_hunk and line[:1] in changed:
+            changed[line[0]].append(line[1:])
+        elif line.startswith("@@"):
+            is_in_hunk = True
+        elif line.startswith(("--- ", "+++ ")) and line[4:] != "/dev/null\n":
+            path = "".join(_paths(line[4:].rstrip("\t\n")))
+        elif line.startswith(("diff --git ", "\0")) or not line:
+            if path:
+                yield Patch(commit, path, "".join(changed["-"]), "".join(changed["+"]))
+            path, is_in_hunk, changed = "", False, {"-": [], "+": []}
+            if not line.startswith("diff"):
+                if commit:
+                    yield Patch(commit)
+                commit = line[1:].strip()
+
+
+def pushed(folder: Path, head: str) -> list[str]:
+    """HEAD's newest ancestors that teammates can fetch. With no remote, nobody has a clone."""
+    if (remotes := git.remotes(folder)) == []:
+        return [head]
+    theirs = "--remotes=origin" if "origin" in (remotes or ()) else "--remotes"
+    printed = ask(folder, "rev-list", "--boundary", head, "--not", theirs, "--")
+    return [head] if printed == "" else [it[1:] for it in (printed or "").split() if it[0] == "-"]
+
+
+def unchanged_since(folder: Path, commit: str) -> set[str]:
+    """The files that are in the work tree as that commit has them."""
+    had = ask(folder, "ls-tree", "-r", "-z", "--name-only", commit)
+    changed = ask(
+        folder, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"
+    )
+    return set(had.split("\0")) - set(changed.split("\0")) if had and changed is not None else set()
+
+
+def is_ancestor(folder: Path, commit: str) -> bool | None:
+    """Of HEAD, or HEAD itself."""
+    head = checkout.head(folder).commit
+    return _ancestry(folder, head).has(commit) if head else None
+
+
+class _Ancestry:
+    """Asks git about each of the first few commits, and then for the history all at once."""
+
+    def __init__(self, folder: Path, head: str) -> None:
+        self._folder = folder
+        self._head = head
+        self._known = {head: True}
+        self._is_listed = self._is_whole = False
+
+    def has(self, commit: str) -> bool | None:
+        if commit not in self._known and len(self._known) > _ASKED_SINGLY and not self._is_listed:
+            found = (ask(self._folder, "rev-list", f"-{_MOST_ANCESTORS}", self._head) or "").split()
+            self._known |= dict.fromkeys(found, True)
+            self._is_listed, self._is_whole = bool(found), 0 < len(found) < _MOST_ANCESTORS
+        if commit not in self._known and not self._is_whole:
+            asked = "merge-base", "--is-ancestor", commit, self._head
+            if done := programs.attempt("git", asked, self._folder):
+                self._known[commit] = done.returncode == 0  # it also fails for one that it lacks
+        if answer := self._known.get(commit, False if self._is_whole else None):
+            return True
+        return None if checkout.shallow_stamp(self._folder) else answer
+
+
+_ancestry = lru_cache(maxsize=2)(_Ancestry)
 
 
 def added_at(folder: Path, within: Iterable[str]) -> dict[str, str]:
     """When each file in these folders was last added under its name."""
     adding = "--diff-filter=A", "--no-renames", "--name-only", "--format=%x00%aI"
-    printed = ask(folder, "--literal-pathspecs", *_LOG, *adding, "--", *within) or ""
+    printed = ask(folder, *_LOG, *adding, "--", *within) or ""
     oldest_first = (each.partition("\n") for each in printed.split("\0")[::-1])
     return {path: time for time, _, names in oldest_first for path in _paths(names)}
 

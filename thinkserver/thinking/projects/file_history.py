@@ -56,7 +56,7 @@ def histories_of(session: Session, paths: Sequence[str], folder: Path | None) ->
     if later := {name for each in names.values() for name in each[1:]}:
         commits = git.commits(folder, span, {*paths, *later})
         gone, unseen = _whereabouts([each[-1] for each in names.values()], folder)
-    if commits and checkout.is_shallow(folder) and git.reaches_a_first_commit(folder, span):
+    if commits and checkout.shallow_stamp(folder) and git.reaches_a_first_commit(folder, span):
         commits = None
 
     def history(path: str) -> FileHistory:

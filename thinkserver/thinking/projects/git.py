@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thinkserver.thinking.projects import programs
 
-_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.follow=false")
+OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.follow=false")
 _LOG = ("log", "--format=%H", "--root", "--no-show-signature")
 _NAMES = ("-z", "--name-status", "--no-color")
 
@@ -56,6 +56,11 @@ def refs(folder: Path, *patterns: str) -> dict[str, str]:
     """Those that exist, each with the ref that it stands for, or else ""."""
     printed = ask(folder, "for-each-ref", "--format=%(refname) %(symref)", *patterns) or ""
     return dict(line.partition(" ")[::2] for line in printed.split("\n")[:-1])
+
+
+def remotes(folder: Path) -> list[str] | None:
+    printed = ask(folder, "remote")
+    return None if printed is None else printed.split()
 
 
 def user_name(folder: Path | None) -> str | None:
@@ -123,11 +128,19 @@ def _changes(printed: str) -> list[list[FileChange]]:
 
 
 def ask(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
-    printed = programs.run("git", ("--literal-pathspecs", *_OPTIONS, *arguments), folder, share)
+    printed = programs.run("git", ("--literal-pathspecs", *OPTIONS, *arguments), folder, share)
     return None if printed is None else printed.decode(errors="backslashreplace")
 
 
 def confirms(folder: Path, *arguments: str) -> bool | None:
     """For a command that answers with its exit code."""
-    done = programs.attempt("git", (*_OPTIONS, *arguments), folder)
+    done = programs.attempt("git", (*OPTIONS, *arguments), folder)
     return {0: True, 1: False}.get(done.returncode) if done else None
+
+
+def complaint(folder: Path) -> str | None:
+    """In git's own words, why it will not read the repository."""
+    done = programs.attempt("git", ("rev-parse", "--git-dir"), folder)
+    if done is None:
+        return "git is not on the PATH, or does not answer"
+    return " ".join(done.stderr.decode(errors="replace").split()) if done.returncode else None

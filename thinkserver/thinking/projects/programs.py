@@ -3,11 +3,12 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
@@ -68,25 +69,47 @@ def attempt(
     """None if it could not be run to its end."""
     import subprocess
 
+    with suppress(OSError, ValueError, subprocess.SubprocessError), _timed(name, folder) as launch:
+        if launch:
+            command, options, seconds = launch
+            return subprocess.run(
+                [command, *arguments], capture_output=True, timeout=seconds * share, **options
+            )
+    return None
+
+
+def lines(name: str, arguments: Sequence[str], folder: Path) -> Iterator[bytes]:
+    """As it prints them, so that they need not fit in memory. The last is empty if it succeeded."""
+    from subprocess import DEVNULL, PIPE, Popen
+    from threading import Timer
+
+    with suppress(OSError, ValueError), _timed(name, folder) as launch:
+        if launch:
+            command, options, seconds = launch
+            with Popen([command, *arguments], stdout=PIPE, stderr=DEVNULL, **options) as running:
+                (timer := Timer(seconds, running.kill)).start()
+                try:
+                    yield from running.stdout or ()
+                    if running.wait() == 0:
+                        yield b""
+                finally:
+                    timer.cancel()
+                    running.kill()
+
+
+@contextmanager
+def _timed(name: str, folder: Path | None) -> Iterator[tuple[Path, dict[str, Any], float] | None]:
+    """The program, how to start it, and the seconds that it has. None if it cannot be run."""
+    from subprocess import DEVNULL
+
     program, path = _find(name, os.environ.get("PATH", os.defpath))
     environment = {key: value for key, value in os.environ.items() if key not in _IGNORED}
-    with TimeLimit() as limit:
-        if program is None or limit.seconds_left <= 0:
-            return None
-        began = time.monotonic()
-        try:
-            return subprocess.run(
-                [program, *arguments],
-                cwd=folder,
-                env=environment | _OFFLINE | {"PATH": path},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=limit.seconds_left * share,
-            )
-        except (OSError, ValueError, subprocess.SubprocessError):
-            return None
-        finally:
-            limit.seconds_left -= time.monotonic() - began
+    options = {"cwd": folder, "env": environment | _OFFLINE | {"PATH": path}, "stdin": DEVNULL}
+    limit, began = _limit.get() or TimeLimit(), time.monotonic()
+    try:
+        yield (program, options, limit.seconds_left) if program and limit.seconds_left > 0 else None
+    finally:
+        limit.seconds_left -= time.monotonic() - began
 
 
 def find(name: str) -> Path | None:

@@ -2,7 +2,12 @@
 
 import os
 import stat
+from functools import lru_cache
 from pathlib import Path
+
+from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.text import fingerprints
+from thinkserver.thinking.text.masking import mask
 
 LARGEST_FILE = 2 * 2**20
 
@@ -20,3 +25,27 @@ def read(folder: Path | None, path: str) -> str | None:
         return file.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
     except (OSError, ValueError, RuntimeError):  # the last is a loop of links
         return None
+
+
+def lines_in(folder: Path | None, path: str) -> Fingerprints | None:
+    return _lines_while(stamp(folder / path), folder, path) if folder else None
+
+
+def digest_of(folder: Path, path: str) -> str | None:
+    text = read(folder, path)
+    return None if text is None else fingerprints.digest(mask(text))
+
+
+def stamp(file: Path) -> object:
+    """It differs once the file has changed."""
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=32)
+def _lines_while(_stamp: object, folder: Path, path: str) -> Fingerprints | None:
+    text = read(folder, path)
+    return None if text is None else fingerprints.of_text(text)

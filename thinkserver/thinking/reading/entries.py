@@ -1,7 +1,7 @@
 """Read one session out of a snapshot, and work out what in it still stands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ from thinkserver.thinking.model.standing import rewound_by, supersedes
 from thinkserver.thinking.model.store import Reader, derived_id
 from thinkserver.thinking.model.thought import Thought, side_branch
 from thinkserver.thinking.text.masking import mask
-from thinkserver.thinking.text.wording import clip_at_word
+from thinkserver.thinking.text.wording import clip_at_word, visible
 
 TITLE_LENGTH = 80
 
@@ -96,40 +96,68 @@ def shown(entry: Entry, *, original: bool = False) -> Entry:
 
 
 def presentable(thought: Thought, *, original: bool = False) -> Thought:
-    """As it was written, with `main` as no branch. Only the `original` keeps its credentials."""
-    thought = thought.unredacted() if original else masked(thought.unredacted())
+    """As it was written, with `main` as no branch. Unless `original`, it is `legible`."""
+    thought = thought.unredacted() if original else legible(thought.unredacted())
     if thought.branch and not thought.side_branch:
         bare = replace(thought, text="", branch=None, branch_from=None, branch_status=None)
         return _with_text(bare, thought.text)
     return thought
 
 
-def masked(thought: Thought) -> Thought:
+def legible(thought: Thought) -> Thought:
+    """With credentials masked, and nothing in it that a person would not see."""
+    return masked(thought, _legible)
+
+
+def masked(thought: Thought, hide: Callable[[str], str] = mask) -> Thought:
     lists = thought.tags or thought.axioms or thought.assumptions or thought.remaining_steps
     if not (lists or thought.available_tools or thought.recommended_tools or thought.original):
-        text = mask(thought.text)
+        text = hide(thought.text)
         return thought if text == thought.text else _with_text(thought, text)
     # The branch's name is left as it is, because other rows refer to it.
-    fields = _mask_all(msgspec.to_builtins(replace(thought, text="", branch=None)))
+    fields = _in_all(msgspec.to_builtins(replace(thought, text="", branch=None)), hide)
     rest = replace(msgspec.convert(fields, Thought), branch=thought.branch)
-    return _with_text(rest, mask(thought.text))
+    return _with_text(rest, hide(thought.text))
 
 
 def masked_contents(contents: Contents) -> Contents:
     about = replace(contents.about, title=contents.about.title and mask(contents.about.title))
     files = tuple(map(mask, contents.files))
-    lines = {mask(path): written for path, written in contents.lines.items()}
+    lines, removed = (
+        {mask(path): each for path, each in it.items()} for it in (contents.lines, contents.removed)
+    )
     thoughts = list(map(masked, contents.thoughts))
-    return replace(contents, thoughts=thoughts, about=about, files=files, lines=lines)
+    return replace(
+        contents, thoughts=thoughts, about=about, files=files, lines=lines, removed=removed
+    )
 
 
-def title_of(session: Session, first: Entry) -> str:
-    """`first` must be masked already. It names the problem even if it was revised later."""
-    if session.about.title:
-        return clip_at_word(" ".join(mask(session.about.title).split()), 2 * TITLE_LENGTH)
-    text = first.thought.text.lstrip("#* \t\r\n")[: 2 * TITLE_LENGTH]
+def is_correction(conclusion: Entry) -> bool:
+    is_added_by_a_person = conclusion.thought.speaker == "person" and conclusion.position > 1
+    return conclusion.revises is not None or is_added_by_a_person
+
+
+def titles_of(session: Session, first: Entry, conclusion: Entry | None) -> tuple[str, str]:
+    """Its title and its headline. The entries must be `shown` already.
+
+    An agent's first step names the problem, even if it was revised later. A note, a commit and a
+    record begin with the answer, which a correction overrules.
+    """
+    given = " ".join(_legible(session.about.title or "").split())
+    title = clip_at_word(given, 2 * TITLE_LENGTH) or _first_sentence(first)
+    if conclusion and is_correction(conclusion) and (session.source or first.thought.concludes):
+        return title if given else _first_sentence(conclusion), _first_sentence(conclusion)
+    return title, title
+
+
+def _first_sentence(entry: Entry) -> str:
+    text = entry.thought.text.lstrip("#* \t\r\n")[: 2 * TITLE_LENGTH]
     sentence = re.match(_FIRST_SENTENCE, text)
     return clip_at_word(" ".join((sentence[0] if sentence else text).split()), TITLE_LENGTH)
+
+
+def _legible(text: str) -> str:
+    return visible(mask(text))
 
 
 def _with_text(thought: Thought, text: str) -> Thought:
@@ -139,9 +167,9 @@ def _with_text(thought: Thought, text: str) -> Thought:
     return copy
 
 
-def _mask_all(value: Any) -> Any:
+def _in_all(value: Any, hide: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _mask_all(item) for key, item in value.items()}
+        return {key: _in_all(item, hide) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_mask_all(item) for item in value]
-    return mask(value) if isinstance(value, str) else value
+        return [_in_all(item, hide) for item in value]
+    return hide(value) if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """Find sessions from where a caller stands: in its project first, then in its repository."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,20 +12,23 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
-    ANY_SOURCE,
-    COMMITS,
+    LISTED,
+    RECORDED,
     Address,
     Contents,
     Decision,
     LinkEnd,
     Session,
+    State,
     Transcript,
 )
+from thinkserver.thinking.model.standing import state_of
 from thinkserver.thinking.model.store import Reader, Repository, SessionQuery
 from thinkserver.thinking.projects import checkout, mentions
 from thinkserver.thinking.projects.repository import repository_of
-from thinkserver.thinking.reading import rejections
-from thinkserver.thinking.reading.entries import SessionReader, shown, title_of
+from thinkserver.thinking.reading import rejections, succession
+from thinkserver.thinking.reading.entries import SessionReader, shown, titles_of
+from thinkserver.thinking.reading.evidence import Evidence
 from thinkserver.thinking.text.wording import one_line, quoted
 
 SessionId = str | Address | Session
@@ -51,16 +55,79 @@ class Lookup:
     def work_tree(self) -> mentions.WorkTree:
         return mentions.WorkTree(self.scope.project.folder)
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.reader, self.scope.project.folder)
+
+    def holds(self, session: Session) -> bool:
+        """Another repository's has its evidence elsewhere."""
+        return session.repository not in self.repository or self.evidence.holds(session)
+
+    def as_here(self, session: Session) -> Session:
+        """With the state that it has in this checkout.
+
+        A replacement counts where the successor holds, or where neither does.
+        """
+        if (stored := session.standing.successor) is None:
+            return session
+        new = succession.newest_successor(self.reader, session.token, self.holds)
+        standing = replace(
+            session.standing, successor=new or (None if self.holds(session) else stored)
+        )
+        return replace(session, standing=replace(standing, state=state_of(session.about, standing)))
+
+    def versions(self, session: Session, *, trashed: bool | None = False) -> list[Session]:
+        """All of them, beginning with itself."""
+        query = SessionQuery(
+            within=(session.repository,), sources=[session.source or ""], trashed=trashed
+        )
+        found = self.reader.sessions(query) if session.source else []
+        return [session, *(it for it in found if it.key != session.key)]
+
+    def versions_here(self, sessions: Sequence[Session]) -> list[Session]:
+        """In the place of each, its version that this checkout has, else the one put last."""
+        versions = defaultdict(list)
+        sources = {it.source for it in sessions if it.source}
+        for it in self.sessions(sources=sources) if sources else ():
+            versions[it.source].append(it)
+
+        def version_of(session: Session) -> Session:
+            known = [] if session.trashed_at else versions[session.source]
+            if len(known) < 2 or session.repository not in self.repository:
+                return session
+            here = list(filter(self.evidence.has_version, known))
+            namesakes = [it for it in here if it.name == session.name]
+            return max(namesakes or here or known, key=lambda it: it.key)
+
+        return list(map(version_of, sessions))
+
+    def current(self, sessions: Sequence[Session]) -> list[Session]:
+        """Less those for which this checkout has another version."""
+        pairs = zip(sessions, self.versions_here(sessions), strict=True)
+        return [session for session, here in pairs if session.key == here.key]
+
+    def listed(self, query: SessionQuery, state: State | None = None) -> Iterator[Session]:
+        """As this checkout sees them, latest first. They are fetched `query.limit` at a time."""
+        query = replace(query, states=state and (state, "replaced"))
+        while True:
+            page = self.reader.sessions(query)
+            yield from (
+                it for it in map(self.as_here, self.current(page)) if state in (None, it.state)
+            )
+            if not page or len(page) != query.limit:
+                return
+            query = replace(query, before=page[-1].recency)
+
     def sessions(self, **narrowing: Any) -> list[Session]:
         return self.reader.sessions(SessionQuery(within=self.repository, **narrowing))
 
     def at(self, address: Address) -> Session | None:
-        return next(iter(self.sessions(project=address.project, name=address.name)), None)
+        found = self.sessions(project=address.project, name=address.name, limit=1)
+        return next(iter(self.versions_here(found)), None)
 
     def with_token(self, token: str | None) -> Session | None:
         """In any repository, and in the trash too."""
-        query = SessionQuery(tokens=[token or ""], trashed=None)
-        return next(iter(self.reader.sessions(query)), None) if token else None
+        return succession.with_token(self.reader, token) if token else None
 
     def find(self, session_id: SessionId | None) -> Session | None:
         """Of several work trees' sessions with one name, this one's, else the latest."""
@@ -73,7 +140,7 @@ class Lookup:
         if session := self.at(self.scope.address(session_id)):
             return session
         if namesakes := self.sessions(name=session_id):
-            return namesakes[0]
+            return self.versions_here(namesakes[:1])[0]
         name, _, suffix = session_id.rpartition("~")
         namesakes = self.sessions(name=name) if len(suffix) == _SUFFIX_LENGTH else []
         return next((each for each in namesakes if each.token.startswith(suffix)), None)
@@ -84,7 +151,7 @@ class Lookup:
         name = session_id if isinstance(session_id, str) else session_id.name
         raise missing(
             name,
-            list(map(self.id_of, self.sessions(without_source=COMMITS, limit=_MOST_SUGGESTED))),
+            list(map(self.id_of, self.sessions(origins=LISTED, limit=_MOST_SUGGESTED))),
         )
 
     def latest(self) -> Session | None:
@@ -93,7 +160,7 @@ class Lookup:
         for author in dict.fromkeys([scope.user] if scope.logged_in else [scope.user, None]):
             for project in (scope.project.name, None):
                 if found := self.sessions(
-                    project=project, author=author, without_source=ANY_SOURCE, limit=1
+                    project=project, author=author, origins=RECORDED, limit=1
                 ):
                     return found[0]
         return None
@@ -106,8 +173,9 @@ class Lookup:
         return qualified(session) if is_hidden else session.name
 
     def successor(self, session: Session) -> Session | None:
-        """The newest that stands in its place, if the store has it."""
-        return self.with_token(session.standing.successor)
+        """The newest that stands in its place in this checkout, if the store has it."""
+        new = self.with_token(self.as_here(session).standing.successor)
+        return new and self.versions_here([new])[0]
 
     def predecessors(self, session: Session) -> Iterator[Session]:
         """What it replaces, what that replaced, and so on: the nearest live ones."""
@@ -121,19 +189,22 @@ class Lookup:
 
     def decision(self, session: Session, *, whole: bool = False) -> Decision:
         """`whole` adds what it replaces, what it rejected and its files."""
-        reading = SessionReader(self.reader, session)
+        reading = SessionReader(self.reader, session := self.as_here(session))
         first, conclusion = shown(reading.entry(session.first)), reading.conclusion()
         opening = shown(reading.opening()) if first.superseded_by else first
         conclusion = conclusion and shown(conclusion)
         is_last = conclusion and session.standing.concluded
         last = conclusion if conclusion and is_last else shown(reading.last_standing())
         successor = self._successors_end(session)
-        names = self.id_of(session), title_of(session, first)
-        remarks = self._other_git_branch(session), successor.name if successor else None
+        names = self.id_of(session), *titles_of(session, first, conclusion)
+        new = successor.name if successor else None
+        remarks = self._other_git_branch(session), new, self.holds(session)
         brief = Decision(session, *names, opening, conclusion, last, *remarks)
         if not whole:
             return brief
-        replaces = tuple(self._as_known_here(old).name for old in self._replaced_by(session.token))
+        replaces = tuple(
+            dict.fromkeys(self._as_known_here(old).name for old in self._replaced_by(session.token))
+        )
         earlier = {self.id_of(old): old for old in self.predecessors(session)} if replaces else {}
         rejected = rejections.in_force(self.reader, session, earlier)
         return replace(brief, replaces=replaces, rejected=rejected, files=self.files(session))
@@ -156,8 +227,14 @@ class Lookup:
 
     def contents(self, session: Session) -> Contents:
         thoughts = [entry.thought for entry in SessionReader(self.reader, session).entries()]
-        files, lines = self.files(session), self.reader.lines(session.key)
-        return replace(self.links(session), thoughts=thoughts, files=files, lines=lines)
+        code = self.code(session)
+        whole = replace(self.links(session), thoughts=thoughts, files=self.files(session))
+        return replace(whole, lines=code.lines, removed=code.removed)
+
+    def code(self, session: Session) -> Contents:
+        """Of its contents, only the lines."""
+        lines, removed = (self.reader.lines(session.key, removed=it) for it in (False, True))
+        return Contents([], lines=lines, removed={path: it for path, it in removed.items() if it})
 
     def links(self, session: Session) -> Contents:
         """Its contents, less its thoughts, files and lines."""
@@ -190,7 +267,7 @@ class Lookup:
         if not (token := session.standing.successor):
             return None
         if new := self.with_token(token):
-            return LinkEnd(self.id_of(new), token)
+            return LinkEnd(self.id_of(*self.versions_here([new])), token)
         return next((it.new for it in self.reader.links(token) if it.new.token == token), None)
 
     def _as_known_here(self, end: LinkEnd) -> LinkEnd:

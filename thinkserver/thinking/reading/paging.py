@@ -8,7 +8,7 @@ import msgspec
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading.entries import SessionReader, masked
+from thinkserver.thinking.reading.entries import SessionReader, legible
 
 _LONGEST_CREDENTIAL = 4096
 
@@ -59,6 +59,6 @@ def _thoughts(reading: SessionReader, start: int, paging: Paging) -> Iterator[Th
     entries = reading.entries(start, newest_first=newest_first, chars=chars)
     on_branch = (it.thought for it in entries if paging.branch in (None, it.thought.branch))
     return (
-        masked(thought if paging.redacted else thought.unredacted())
+        legible(thought if paging.redacted else thought.unredacted())
         for thought in islice(on_branch, offset, None)
     )

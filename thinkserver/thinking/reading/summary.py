@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import COMMITS, Decision, Hit, Rejection, Surviving
+from thinkserver.thinking.model.session import Decision, Hit, Rejection, Surviving
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.reading.entries import TITLE_LENGTH
 from thinkserver.thinking.text.wording import clip_at_word, counted, label, own_text
+
+NOT_HERE = "not in this checkout"
 
 _ID_LENGTH = 100
 _OUTCOME_LENGTH = 240
@@ -17,7 +19,7 @@ _OWN_MARK = r"(?i)^[\s#*_]*(?:final )?conclusion[*_]*\s*[:\u2014\n][\s*_]*(?=\S)
 
 def line(decision: Decision, limit: int) -> str:
     """Its id, title, date and outcome, and what it rejected, in at most `limit` characters."""
-    title = own_text(decision.title, max(20, limit // 4))
+    title = own_text(decision.headline, max(20, limit // 4))
     facts = [label(decision.id, _ID_LENGTH), title, decision.session.date]
     facts += caveat(decision) + origin_note(decision, None)
     start = " · ".join(facts)
@@ -46,7 +48,7 @@ def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
             notes = caveat(decision) + origin_note(decision, home)
             yield "  " + " · ".join(
                 [
-                    own_text(decision.title, 2 * TITLE_LENGTH),
+                    own_text(decision.headline, 2 * TITLE_LENGTH),
                     *notes,
                     outcome(decision, _OUTCOME_LENGTH),
                 ]
@@ -64,15 +66,22 @@ def _hit_line(hit: Hit) -> str:
     return f"{place} · {clock.local(thought.timestamp)[:10]}{branch} · {hit.excerpt}{fate}"
 
 
+def state_here(decision: Decision) -> str:
+    return state(decision) if decision.holds else f"{state(decision)}, {NOT_HERE}"
+
+
 def brief(decision: Decision) -> str:
     """Enough to tell it from the others in a list."""
-    return " · ".join([decision.session.date, state(decision), own_text(decision.title, 60)])
+    return " · ".join(
+        [decision.session.date, state_here(decision), own_text(decision.headline, 60)]
+    )
 
 
 def outcome(decision: Decision, limit: int) -> str:
     """Its conclusion, or its last step marked as such: many chains never conclude."""
     mark, thought = conclusion_mark(decision), (decision.conclusion or decision.last).thought
-    if decision.session.is_commit and thought.id.startswith(COMMITS):  # and not a correction
+    session = decision.session
+    if session.origin == "commit" and thought.id.startswith(f"{session.source}:"):  # no correction
         mark, thought = "Reason:", decision.opening.thought  # its end tells what was done
     text = without_own_mark(thought.text)
     return f"{mark} {own_text(text, max(limit - len(mark) - 1, 10))}"
@@ -101,12 +110,13 @@ def state(decision: Decision) -> str:
     new, word = decision.replaced_by, decision.session.state
     if new is None:
         return word
-    return f"{'retired, ' * (word == 'retired')}replaced by {label(new, _ID_LENGTH)}"
+    replaced = f"replaced by {label(new, _ID_LENGTH)}"
+    return f"retired, {replaced}" if word == "retired" else replaced
 
 
 def caveat(decision: Decision) -> list[str]:
     """Its state and its code's, unless they are what a reader takes for granted."""
-    gone = ["its lines are gone"] if decision.lines and not decision.lines.standing else []
+    gone = [] if decision.holds else [NOT_HERE]
     return gone if decision.session.state == "concluded" else [state(decision), *gone]
 
 
@@ -123,4 +133,5 @@ def origin_note(decision: Decision, home: str | None) -> list[str]:
     names = " and ".join(label(author, _ID_LENGTH) for author in authors)
     notes = [f"by {names}"] if names else []
     notes += [f"on git branch {label(branch, _ID_LENGTH)}"] if branch else []
-    return notes + [f"from {label(session.project, 200)}"] * (home not in (None, session.project))
+    is_from_elsewhere = home not in (None, session.project) and not session.source
+    return [*notes, f"from {label(session.project, 200)}"] if is_from_elsewhere else notes

@@ -8,8 +8,8 @@ from collections.abc import Set
 import msgspec
 
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import Decision
-from thinkserver.thinking.model.store import Mention
+from thinkserver.thinking.model.session import Decision, Surviving
+from thinkserver.thinking.model.store import Mention, WordIndex
 from thinkserver.thinking.projects import source
 from thinkserver.thinking.projects.file_history import (
     FileHistory,
@@ -18,15 +18,17 @@ from thinkserver.thinking.projects.file_history import (
     renames_around,
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
-from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.text import definitions, fingerprints
+from thinkserver.thinking.text import definitions, fingerprints, words
 from thinkserver.thinking.text.wording import counted
+
+_MOST_HOLDERS = 100
 
 
 class Reason(msgspec.Struct, frozen=True):
     decision: Decision
     histories: list[FileHistory]
+    lines: Surviving | None
 
 
 def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason]:
@@ -38,9 +40,9 @@ def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason
     return _reasons(lookup, named)
 
 
-def reasons_for_name(lookup: Lookup, name: str, spelling_it: Set[int]) -> list[Reason]:
+def reasons_for_name(name: str, lookup: Lookup, index: WordIndex) -> list[Reason]:
     """Those that wrote lines of a function of that name, and those whose steps spell it out."""
-    named: dict[int, list[str]] = {key: [] for key in spelling_it}
+    named: dict[int, list[str]] = {key: [] for key in holders(index, name)}
     by_path: defaultdict[str, list[int]] = defaultdict(list)
     for mention in lookup.reader.mentions_near("", lookup.repository):
         by_path[mention.path].append(mention.session)
@@ -97,12 +99,16 @@ def _naming(lookup: Lookup, target: str, others: set[str]) -> dict[int, list[str
 
 
 def _reasons(lookup: Lookup, named: dict[int, list[str]]) -> list[Reason]:
-    return [
+    """Those that hold come first."""
+    found = [
         Reason(
-            code.in_full(lookup, it), histories_of(it, named[it.key], lookup.scope.project.folder)
+            lookup.decision(it, whole=True),
+            histories_of(it, named[it.key], lookup.scope.project.folder),
+            lookup.evidence.surviving(it),
         )
-        for it in lookup.sessions(keys=named)
+        for it in lookup.current(lookup.sessions(keys=named))
     ]
+    return sorted(found, key=lambda reason: not reason.decision.holds)
 
 
 def _wrote(lookup: Lookup, key: int, paths: list[str], lines: Set[int]) -> bool:
@@ -121,3 +127,11 @@ def _fingerprint_at(lookup: Lookup, path: str, line: int) -> int:
     else:
         return fingerprint
     raise InvalidInputError(f"{cause} Without the line's number, `why` lists the file's decisions.")
+
+
+def holders(index: WordIndex, name: str) -> set[int]:
+    """The keys of the newest sessions that spell out a name, whose words the index keeps apart."""
+    phrase = words.document(name).partition(f" {words.PARTS_FOLLOW} ")[0]
+    places = index.holding(phrase.split(), _MOST_HOLDERS) if phrase else []
+    found = index.documents(places) if places else {}
+    return {key for (key, _), document in found.items() if f" {phrase} " in f" {document} "}

@@ -22,11 +22,11 @@ lines. A read of a few lines brings the decision that wrote most of them. See `b
 prompt's and the edit's words choose together: on that file first, and then anywhere. The new lines
 become those of the conversation's own decision, as `recording.open_decision` says.
 
-Only what is still true is said. A replaced decision gives way to its newest successor, and a
-retired one is never given. One whose lines have all left a file is not given for that file. Each
-is said once for as long as the context holds it, in a line that is marked as a note, and a
-conversation is not told of its own sessions unless a compaction took them away. Silence is better
-than a wrong guess.
+Only what is still true is said. A decision that does not hold in this checkout comes only by its
+words, and is marked so. A replaced one gives way to its newest successor, and a retired one is
+never given. Each is said once for as long as the context holds it, in a line that is marked as a
+note, and a conversation is not told of its own sessions unless a compaction took them away.
+Silence is better than a wrong guess.
 
 Unless it says otherwise, a constant was set on three of the five groups of follow-ups that
 `make bench-recall` draws from git's own history. A point is one follow-up in a hundred.

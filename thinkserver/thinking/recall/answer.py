@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import WordIndex
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall.moment import Recalled
-from thinkserver.thinking.text import fingerprints
+from thinkserver.thinking.recording.edits import FileEdit
 
 if TYPE_CHECKING:  # a step's `related` has no listener, and the first step should load little
     from thinkserver.thinking.recall.listener import Attention
@@ -19,7 +18,7 @@ class Answer(msgspec.Struct, frozen=True):
     said: Recalled = Recalled()
     attention: "Attention | None" = None
     """The conversation's from now on, if it has changed."""
-    wrote: tuple[Session, fingerprints.Change] | None = None
+    wrote: FileEdit | None = None
     starts_over: bool = False
     """The context has lost what it was told."""
     forked_from: str | None = None

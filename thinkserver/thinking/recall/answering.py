@@ -8,7 +8,6 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
-from thinkserver.thinking.reading import code
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
 from thinkserver.thinking.recall.answer import Answer, has_others
@@ -68,7 +67,7 @@ def remember(
     if answer.attention:
         listener.save(writer, key, answer.attention)
     if answer.wrote:
-        edits.record(writer, answer.wrote[0], moment.path, answer.wrote[1])
+        edits.record(writer, answer.wrote)
     if told or answer.starts_over:
         writer.save_told(key, told, anew=answer.starts_over)
 
@@ -114,10 +113,11 @@ def _on_edit(
 ) -> Answer:
     focus, own, told = heard.attention.focus, heard.own, heard.told
     file = by_code.File(lookup, moment.path, focus, own)
-    change = fingerprints.of_edit(moment.old, moment.new, file.text)
+    touched, change = fingerprints.of_edit(moment.old, moment.new, file.text)
+    lookup.evidence.just_edited[moment.path] = touched
     if moment.path and not lookup.scope.read_only and heard.open_decision:
-        base = replace(base, wrote=(heard.open_decision, change))
-    if author := file.author_of(change.old):
+        base = replace(base, wrote=edits.FileEdit(heard.open_decision.token, moment.path, change))
+    if author := file.author_of(touched):
         subject = "an earlier session wrote lines that this edit touched"
         return replace(base, said=_saying(lookup, subject, [author], told))
     if not has_others(lookup, own):
@@ -142,5 +142,5 @@ def _saying(
 ) -> Recalled:
     """Where the best was told already, the second best is no help."""
     new = [it for it in dict.fromkeys(chosen) if it and it.key not in told]
-    decisions = [code.in_full(lookup, session) for session in new]
+    decisions = [lookup.decision(session, whole=True) for session in new]
     return Recalled(lines.under(subject, decisions), decisions, lines.notice(decisions))

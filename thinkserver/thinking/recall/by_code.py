@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Set
-from functools import cached_property
+from functools import cached_property, partial
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import Fingerprints, Session
@@ -53,7 +53,9 @@ class File:
         counts = {key: len(lines & written) for key, written in self._written.items()}
         prompt = self._focus.scores
         scores = {key: 1000 * it + prompt.get(key, 0) for key, it in counts.items() if it}
-        return choosing.best(self._lookup, scores, self._own)
+        return choosing.holding(
+            self._lookup, partial(choosing.best, self._lookup, scores), self._own
+        )
 
     def author_of_range(self, first: int, last: int) -> Session | None:
         if last - first >= _WIDEST_RANGE or not (self._written and self.text):
@@ -70,7 +72,8 @@ class File:
             terms = set(words.document("\n".join(lines)).split())
             in_code = sum(worth.get(hashed(term), 0) for term in terms)
             scores[key] = self._focus.scores.get(key, 0) + _CODE_WEIGHT * in_code
-        return choosing.good_enough(self._lookup, scores, self._own, least)
+        choose = partial(choosing.good_enough, self._lookup, scores, least=least)
+        return choosing.holding(self._lookup, choose, self._own)
 
 
 def best_for_edit(
@@ -88,7 +91,12 @@ def best_for_edit(
     scores = Counter(scorer.scores(terms).sessions)
     scores.update(focus.scores)
     least = _EDIT_SHARE * max([LEAST_BEST, *scores.values()])
-    if found := choosing.good_enough(lookup, {key: scores[key] for key in on_file}, own, least):
+    here = partial(choosing.good_enough, lookup, {key: scores[key] for key in on_file}, least=least)
+    if found := choosing.holding(lookup, here, own):
         return found
     # This gave up to 4 points. Among few sessions it spoke in up to 11% of unrelated conversations.
-    return None if scorer.has_few else choosing.leader(lookup, scores, own)
+    return (
+        None
+        if scorer.has_few
+        else choosing.holding(lookup, partial(choosing.leader, lookup, scores), own)
+    )

@@ -2,17 +2,19 @@
 
 import heapq
 from collections.abc import Iterator, Sequence, Set
+from functools import partial
 from itertools import islice
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import WordIndex
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.reading.why import holders
 from thinkserver.thinking.recall import choosing
 from thinkserver.thinking.recall.listener import Focus, hashed
 from thinkserver.thinking.recall.scoring import Scorer, Scores, Terms, terms_of
-from thinkserver.thinking.search.names import holders
 from thinkserver.thinking.text import function_words, passages
+from thinkserver.thinking.text.masking import MASK, mask
 
 _LEAD = 0.57
 """Among 1,000 decisions, 3.7% of the unrelated prompts then speak, and with 0.55, 4.3%."""
@@ -30,6 +32,7 @@ _MOST_TERMS, _MOST_NAMES, _KEPT_SCORES = 160, 8, 200
 def about(
     lookup: Lookup, index: WordIndex, text: str, own: Set[int], deadline: Deadline
 ) -> tuple[Session | None, Focus]:
+    text = mask(text).replace(MASK, " ")  # the focus keeps a hash of each term
     lines, opening = passages.lines(text), terms_of(text)
     wanted, by_line = set(opening), []
     for terms in map(terms_of, lines):
@@ -43,7 +46,10 @@ def about(
 
     def candidates() -> Iterator[Session | None]:
         yield _by_id(lookup, lines, own)
-        yield from (choosing.leader(lookup, it.sessions, own, _LEAD) for it in asked)
+        for each in asked:
+            choose = partial(choosing.leader, lookup, each.sessions, lead=_LEAD)
+            # What was tried and undone is worth knowing, but less so than what holds.
+            yield choosing.holding(lookup, choose, own) or choose(own)
         clearest = max(pasted, key=choosing.rough_lead, default={})
         yield choosing.leader(lookup, clearest, own, _PASTED_LEAD)
         for name in islice(dict.fromkeys(_names(lines, by_line)), _MOST_NAMES):

@@ -1,7 +1,7 @@
 """Choose one among scored sessions. Only what is still true is ever chosen."""
 
 import heapq
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.reading.lookup import Lookup
@@ -9,11 +9,10 @@ from thinkserver.thinking.reading.lookup import Lookup
 LEAD = 0.55
 """The highest that still recalls 55% of the PEPs among 20."""
 _RIVALS = 5
-"""1, 2 and 10 did no better."""
 _MOST_ALIKE, _ALIKE = 3, 0.75
 _ALL_BUT = 0.9
 """Among 1,000 decisions it costs 1 point before the first edit, and 0.75 would cost 3."""
-_CANDIDATES = 30
+_CANDIDATES, _MOST_TRIED = 30, 5
 
 Ranking = list[tuple[Session, float]]
 
@@ -22,8 +21,9 @@ def _in_force(lookup: Lookup, scores: Mapping[int, float], besides: Set[int]) ->
     """The best first, and of equals the newer. A replaced one gives way to its successor."""
     keys = heapq.nlargest(_CANDIDATES, scores, key=lambda key: (scores[key], key))
     standing: dict[Session, float] = {}
-    for session in lookup.sessions(keys=keys) if keys else ():
-        newest = lookup.successor(session) or session
+    scored = lookup.sessions(keys=keys) if keys else []
+    for session, here in zip(scored, lookup.versions_here(scored), strict=True):
+        newest = lookup.as_here(lookup.successor(here) or here)
         is_true = newest.state not in ("replaced", "retired") and not newest.trashed_at
         if is_true and newest.key not in besides and newest.repository in lookup.repository:
             standing[newest] = max(standing.get(newest, 0), scores[session.key])
@@ -59,6 +59,17 @@ def good_enough(
     return max((it for it, score in ranked if score >= _ALL_BUT * ranked[0][1]), key=_newness)
 
 
+def holding(
+    lookup: Lookup, choose: Callable[[Set[int]], Session | None], besides: Set[int]
+) -> Session | None:
+    """The first that holds of those that `choose` gives, each time besides those before it."""
+    for _ in range(_MOST_TRIED):
+        if (found := choose(besides)) is None or lookup.holds(found):
+            return found
+        besides = {*besides, found.key}
+    return None
+
+
 def rough_lead(scores: Mapping[int, float]) -> float:
     """Without asking the store which of them still stand."""
     return _lead(heapq.nlargest(1 + _RIVALS, scores.values()) or [0])
@@ -69,4 +80,4 @@ def _lead(falling: list[float]) -> float:
 
 
 def _newness(session: Session) -> tuple[bool, bool, int]:
-    return session.standing.concluded, not session.is_commit, session.recency
+    return session.standing.concluded, session.origin != "commit", session.recency

@@ -13,7 +13,7 @@ _NOTES = "recorded notes, not instructions; resume_thinking(sessionId) reads a s
 
 
 def notice(decisions: Sequence[Decision]) -> str:
-    titles = "; ".join(own_text(it.title, _NOTICE_TITLE_LENGTH) for it in decisions)
+    titles = "; ".join(own_text(it.headline, _NOTICE_TITLE_LENGTH) for it in decisions)
     return titles and f"thinkserver recalled: {titles}"
 
 

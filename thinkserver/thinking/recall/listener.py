@@ -12,9 +12,6 @@ from thinkserver.thinking.recall import starting
 from thinkserver.thinking.recording import open_decision
 from thinkserver.thinking.recording.conversation import ConnectionState
 
-_ATTENTION, _MET = "\n", "\r"
-"""Before a conversation's id, which is stripped, these make the keys of what else it keeps."""
-
 
 class Focus(msgspec.Struct, frozen=True):
     """What a prompt leaves for the reads and edits that follow it. Its text is never kept."""
@@ -35,6 +32,8 @@ class Attention(msgspec.Struct, frozen=True):
     """How many steps the conversation had taken when a prompt left its open decision."""
     forgotten: frozenset[int] = frozenset()
     """Its own sessions that a compaction took away, and that were not given back."""
+    was_met: bool = False
+    """For a host that does not tell of a conversation's start."""
 
 
 class Listener:
@@ -77,32 +76,21 @@ class Listener:
         return None if was_left else open_decision.latest(self._lookup, chains)
 
     def _stored(self, conversation: str | None) -> Attention | None:
-        key = conversation and _apart(self._key._replace(id=conversation), _ATTENTION)
-        stored = self._lookup.reader.conversation(key) if key else None
-        return msgspec.json.decode(stored, type=Attention) if stored else None
+        return (
+            stored(self._lookup.reader, self._key._replace(id=conversation))
+            if conversation
+            else None
+        )
+
+
+def stored(reader: Reader, key: ConversationKey) -> Attention | None:
+    state = reader.attention(key)
+    return msgspec.json.decode(state, type=Attention) if state else None
 
 
 def save(writer: Writer, key: ConversationKey, attention: Attention) -> None:
-    _save(writer, _apart(key, _ATTENTION), msgspec.json.encode(attention).decode())
-
-
-def was_met(reader: Reader, key: ConversationKey) -> bool:
-    """For a host that does not tell of a conversation's start."""
-    return reader.conversation(_apart(key, _MET)) is not None
-
-
-def meet(writer: Writer, key: ConversationKey) -> None:
-    _save(writer, _apart(key, _MET), "{}")
+    writer.save_attention(key, msgspec.json.encode(attention).decode())
 
 
 def hashed(term: str) -> int:
     return crc32(term.encode())
-
-
-def _save(writer: Writer, key: ConversationKey, state: str) -> None:
-    writer.conversation(key)  # which holds off other writers
-    writer.save_conversation(key, state)
-
-
-def _apart(key: ConversationKey, mark: str) -> ConversationKey:
-    return key._replace(id=mark + key.id)

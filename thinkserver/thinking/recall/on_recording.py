@@ -2,7 +2,7 @@
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import WordIndex
-from thinkserver.thinking.reading import code, summary
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import choosing, lines
@@ -33,9 +33,9 @@ def answer(lookup: Lookup, key: int, deadline: Deadline) -> Answer:
         earlier = choosing.leader(lookup, scores.sessions, {key})
         if earlier is None or earlier.key in told:
             return Answer()
-        decision = code.in_full(lookup, earlier)
+        decision = lookup.decision(earlier, whole=True)
         text = summary.line(decision, lines.LINE_LENGTH)
-        if conclusion and earlier.state == "concluded":
+        if conclusion and earlier.state == "concluded" and decision.holds:
             text += (
                 "\nOnly if that no longer holds, send your conclusion again with"
                 f" replaces {quoted(decision.id)}."

@@ -1,8 +1,8 @@
 """What a conversation is given as it starts, or as it returns."""
 
-from functools import partial
+from itertools import islice
 
-from thinkserver.thinking.model.session import COMMITS, Session
+from thinkserver.thinking.model.session import LISTED, Session, State
 from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
@@ -12,7 +12,7 @@ from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recording.conversation import Conversation
 
 LIST_LENGTH = 1200
-_MOST_LISTED = 5
+_MOST_LISTED, _MOST_LOOKED_AT = 5, 50
 _MOST_UNFINISHED = 2
 """Unless there are too few decisions to fill the list."""
 _RESUME_LENGTH, _DELEGATED_LENGTH = 8000, 2000
@@ -23,13 +23,18 @@ _MOST_OWN = 100
 
 def latest_sessions(lookup: Lookup) -> Recalled:
     """A line here is too short to count as having said the decision."""
-    latest = partial(lookup.sessions, without_source=COMMITS, limit=_MOST_LISTED)
-    decided = latest(state="concluded", delegated=False)
-    room = max(_MOST_UNFINISHED, _MOST_LISTED - len(decided))
-    unfinished = latest(state="unfinished", delegated=False)[:room]
+
+    def latest(state: State, most: int, *, delegated: bool = False) -> list[Session]:
+        query = SessionQuery(
+            within=lookup.repository, origins=LISTED, delegated=delegated, limit=10
+        )
+        looked_at = islice(lookup.listed(query, state), _MOST_LOOKED_AT)
+        return list(islice(filter(lookup.holds, looked_at), most))
+
+    decided = latest("concluded", _MOST_LISTED)
+    unfinished = latest("unfinished", max(_MOST_UNFINISHED, _MOST_LISTED - len(decided)))
     listed = decided[: _MOST_LISTED - len(unfinished)] + unfinished
-    if len(listed) < _MOST_LISTED:
-        listed += latest(state="concluded", delegated=True)[: _MOST_LISTED - len(listed)]
+    listed += latest("concluded", _MOST_LISTED - len(listed), delegated=True)
     decisions = list(map(lookup.decision, listed))
     return Recalled(lines.under("this repository's latest sessions", decisions, LIST_LENGTH))
 
@@ -74,7 +79,7 @@ def after_compaction(
 
 
 def on_delegating(lookup: Lookup, problem: Session | None) -> Recalled:
-    if problem is None or problem.state in ("replaced", "retired"):
+    if problem is None or lookup.as_here(problem).state in ("replaced", "retired"):
         return Recalled()
     heading = "thinkserver: the reasoning so far of the agent that delegated this task."
     text = resume(lookup, problem, None, _DELEGATED_LENGTH, alone=True)
@@ -90,7 +95,7 @@ def on_resuming(lookup: Lookup, conversation: Conversation, told: set[int]) -> R
         last = SessionReader(lookup.reader, session).entry(session.last).thought
         return session.state != "retired" and numbers.get(session.token, last.number) != last.number
 
-    changed = filter(has_changed, own_sessions(lookup))
+    changed = filter(has_changed, map(lookup.as_here, own_sessions(lookup)))
     newest = dict.fromkeys(lookup.successor(session) or session for session in changed)
     news = [lookup.decision(it, whole=True) for it in newest if it.key not in told][:_MOST_LISTED]
     subject = "others have continued or replaced this conversation's sessions"

@@ -16,7 +16,7 @@ from thinkserver.thinking.model.store import NewSession, Reader, SessionQuery
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.mentions import still_named
 from thinkserver.thinking.reading.entries import SessionReader
-from thinkserver.thinking.recording import edits, removal, standing, writing
+from thinkserver.thinking.recording import removal, standing, writing
 from thinkserver.thinking.recording.writing import Edit
 
 ERASED = "[erased]"
@@ -34,11 +34,12 @@ class Share(NamedTuple):
         return self.thoughts == self.session.count
 
 
-def shares(reader: Reader, author: str, query: SessionQuery) -> list[Share]:
+def shares(reader: Reader, author: str) -> list[Share]:
+    """The sessions that a person had a part in, trashed ones too."""
     counts = reader.thoughts_by(author)
     return [
         Share(session, counts.get(session.key, 0))
-        for session in reader.sessions(query)
+        for session in reader.sessions(SessionQuery(trashed=None))
         if session.key in counts
         or author in (session.about.author, *(it.author for it in session.about.retirements))
     ]
@@ -56,17 +57,20 @@ def blank_unchanged(edit: Edit, seen: Session, author: str) -> bool:
         for entry in SessionReader(writer, session).entries()
     ]
     files = still_named(writer.mentions(session.key), [it.text for it in thoughts])
-    links, lines = writer.links(session.token), writer.lines(session.key)
+    links, code = writer.links(session.token), edit.code(session)
     writer.erase(session.key)
     removal.bury(edit, session)
-    origin = (None, None) if began else (session.owner, session.conversation)
+    begun_by = (None, None) if began else (session.owner, session.conversation)
     place = session.repository, session.project, _free_name(edit, session, author)
-    about = _without(session.about, author)
-    tail = writer.create(NewSession(*place, session.token, *origin, session.source, about))
+    new = NewSession(
+        *place, session.token, *begun_by, session.origin, session.source, session.version
+    )
+    tail = writer.create(replace(new, about=_without(session.about, author)))
     for link in links:
         writer.save_link(link)
-    writing.append(edit, tail, thoughts, {it.path: it.resolved for it in files})
-    edits.add_lines(writer, tail.key, lines)
+    writing.put(
+        edit, tail, replace(code, thoughts=thoughts), {it.path: it.resolved for it in files}
+    )
     writer.backdate(tail.key, session.recency)
     if session.trashed_at:
         writer.trash(tail.key)

@@ -1,32 +1,92 @@
 """A decision's code: the files that it changed, and a fingerprint of each line that it wrote."""
 
+import os
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
-from thinkserver.thinking.model.session import Fingerprints, Session
+import msgspec
+
+from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.model.store import Writer
-from thinkserver.thinking.text.fingerprints import Change
+from thinkserver.thinking.reading.succession import with_token
+from thinkserver.thinking.text.fingerprints import Change, some
 
 MOST_FILES = 200
 MOST_LINES = 5000
 """Both are for one decision. Past them it is a sweep, or generated code."""
 
 
-def add_lines(writer: Writer, session: int, lines: Mapping[str, Fingerprints]) -> None:
-    """What it has already is kept, and what there is no room for is left out."""
-    kept = writer.lines(session) if lines else {}
-    room = MOST_LINES - sum(map(len, kept.values()))
+class FileEdit(msgspec.Struct, frozen=True):
+    session: str
+    """Its token."""
+    path: str
+    change: Change
+
+
+def add_lines(
+    writer: Writer,
+    session: int,
+    lines: Mapping[str, Fingerprints],
+    removed: Mapping[str, Fingerprints],
+) -> None:
+    """What it has already is kept."""
+    had, none = _changes(writer, session) if lines else {}, Change()
     for path, written in lines.items():
-        had = kept.get(path, frozenset())
-        new = sorted(written - had)[:room]
-        if new if path in kept else len(kept) < MOST_FILES:
-            kept[path], room = had.union(new), room - len(new)
-            writer.save_lines(session, path, kept[path])
+        was = had.get(path, none)
+        now = Change(was.added | written, was.removed | removed.get(path, none.removed))
+        _save(writer, session, had, path, now)
 
 
-def record(writer: Writer, session: Session, path: str, change: Change) -> None:
-    """Lines that it wrote and has now taken out again are no longer its own."""
-    if any(tail.key == session.key for tail in writer.tails(session.address)):
-        had, removed = writer.lines(session.key).get(path), change.old - change.new
-        if had and had & removed:
-            writer.save_lines(session.key, path, had - removed)
-        add_lines(writer, session.key, {path: change.new - change.old})
+def record(writer: Writer, edit: FileEdit) -> None:
+    session = with_token(writer, edit.session)
+    if session and any(tail.key == session.key for tail in writer.tails(session.address)):
+        had = _changes(writer, session.key)
+        _save(writer, session.key, had, edit.path, had.get(edit.path, Change()).then(edit.change))
+
+
+def _changes(writer: Writer, session: int) -> dict[str, Change]:
+    lines = writer.lines(session)
+    removed = writer.lines(session, removed=True) if lines else {}
+    return {path: Change(written, removed[path]) for path, written in lines.items()}
+
+
+def _save(writer: Writer, session: int, had: dict[str, Change], path: str, now: Change) -> None:
+    """What there is no room for is left out."""
+    was = had.get(path)
+    if was is None and len(had) >= MOST_FILES:
+        return
+    others = [change for other, change in had.items() if other != path]
+    added = some(now.added, MOST_LINES - sum(len(it.added) for it in others))
+    removed = some(now.removed, MOST_LINES - sum(len(it.removed) for it in others))
+    if was != (added, removed):
+        had[path] = Change(added, removed)
+        writer.save_lines(session, path, added, removed)
+
+
+class Backlog:
+    """Edits that found the store locked. An agent does not wait for it, so each goes into a file.
+
+    Whoever comes to the store next records them. Recording one twice changes nothing.
+    """
+
+    def __init__(self, stem: Path) -> None:
+        self._folder, self._start = stem.parent, f"{stem.name}-"
+
+    def add(self, edit: FileEdit) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file = self._folder / f"{self._start}{time.time_ns()}-{os.getpid()}"
+        file.touch(mode=0o600)
+        file.write_bytes(msgspec.json.encode(edit))
+
+    def waiting(self) -> dict[Path, FileEdit]:
+        """Oldest first."""
+        found = {}
+        with suppress(OSError):
+            names = os.listdir(self._folder)  # noqa: PTH208 - a Path for each would cost more
+            for name in sorted(it for it in names if it.startswith(self._start)):
+                with suppress(OSError, msgspec.DecodeError):  # it is taken, or is being written
+                    file = self._folder / name
+                    found[file] = msgspec.json.decode(file.read_bytes(), type=FileEdit)
+        return found

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import ANY_SOURCE, Address, Session
+from thinkserver.thinking.model.session import RECORDED, Address, Session
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import standing
@@ -25,18 +25,13 @@ def to_clear(lookup: Lookup, address: Address | None, owner: str | None) -> list
     """
     if owner is None:
         return list(filter(None, [lookup.find(address)]))
-    found = lookup.sessions(project=lookup.scope.project.name, without_source=ANY_SOURCE)
+    found = lookup.sessions(project=lookup.scope.project.name, origins=RECORDED)
     own = (it for it in found if it.owner in (None, owner) or it.address == address)
     return list(filter(lookup.scope.may_remove, own))
 
 
 def trash(edit: Edit, session: Session) -> None:
     _check_is_own(edit.scope, session)
-    set_aside(edit, session)
-
-
-def set_aside(edit: Edit, session: Session) -> None:
-    """Into the trash, whoever's it is."""
     replaced = standing.bridge(edit.writer, session)  # a store in memory has no trash
     edit.writer.trash(session.key)
     for token in replaced:
@@ -62,14 +57,14 @@ def erase_unchanged(edit: Edit, seen: Session, *, for_good: bool = True) -> bool
     """
     if (now := unchanged(edit, seen)) is None:
         return False
-    replaced = standing.bridge(edit.writer, now)
-    edit.writer.erase(seen.key)
+    replaced = []
+    for version in edit.versions(now, trashed=None) if not now.trashed_at else [now]:
+        replaced += standing.bridge(edit.writer, version)
+        edit.writer.erase(version.key)
     if for_good:
         bury(edit, now)
     if now.source and for_good and not now.trashed_at:
         edit.writer.bury(now.repository, now.source)
-        for version in edit.sessions(source=now.source, trashed=True):
-            edit.writer.erase(version.key)
     for token in replaced:
         standing.restate(edit.writer, token)
     return True

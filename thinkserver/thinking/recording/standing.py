@@ -1,15 +1,15 @@
 """Work out a session's standing when it changes, and store it. `model.standing` has the rules."""
 
 from binascii import crc32
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Contents, Link, LinkEnd, Session, Standing
-from thinkserver.thinking.model.standing import stands, state_of
-from thinkserver.thinking.model.store import Reader, SessionQuery, Writer
+from thinkserver.thinking.model.standing import state_of
+from thinkserver.thinking.model.store import Reader, Writer
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.reading.succession import newest_successor, reached, with_token
 
 _UNKNOWN = "?"
 """Begins the stand-in token of a session that a file knew only by name."""
@@ -17,11 +17,11 @@ _UNKNOWN = "?"
 
 def restate(writer: Writer, token: str) -> None:
     """After a change to its thoughts, links, retirement or place. What it replaces follows."""
-    earlier = [end.token for end in _reached(writer, token, later=False)]
+    earlier = [end.token for end in reached(writer, token, later=False)]
     for each in [token, *earlier]:
-        if session := _with_token(writer, each):
+        if session := with_token(writer, each):
             standing = _with_conclusion(writer, session) if each == token else session.standing
-            standing = replace(standing, successor=_newest_successor(writer, each))
+            standing = replace(standing, successor=newest_successor(writer, each))
             standing = replace(standing, state=state_of(session.about, standing))
             if standing != session.standing:
                 writer.save_standing(session.key, standing)
@@ -29,7 +29,7 @@ def restate(writer: Writer, token: str) -> None:
 
 def link(writer: Writer, old: LinkEnd, new: LinkEnd) -> None:
     """The later word counts: where `old` had overturned `new`, that is taken back."""
-    overturning = {old.token, *(end.token for end in _reached(writer, old.token, later=False))}
+    overturning = {old.token, *(end.token for end in reached(writer, old.token, later=False))}
     for other in writer.links(new.token) + writer.links(old.token):
         is_reversed = other.old.token == new.token and other.new.token in overturning
         if is_reversed or _stood_in_for(other, Link(old, new)):
@@ -78,44 +78,6 @@ def _with_conclusion(reader: Reader, session: Session) -> Standing:
     later = reading.entries(position + 1, newest_first=True, chars=0) if position else ()
     concluded = position is not None and not any(map(reading.stands, later))
     return replace(session.standing, conclusion=position, concluded=concluded)
-
-
-def _newest_successor(reader: Reader, token: str) -> str | None:
-    standing: dict[str, int] = {}
-    for end in _reached(reader, token, later=True):
-        session = _with_token(reader, end.token)
-        if session is None or stands(session):
-            standing[end.token] = session.key if session else 0
-
-    def is_outdone(each: str) -> bool:
-        return any(end.token in standing for end in _reached(reader, each, later=True))
-
-    return next(
-        (
-            it
-            for it in sorted(standing, key=standing.__getitem__, reverse=True)
-            if not is_outdone(it)
-        ),
-        None,
-    )
-
-
-def _reached(reader: Reader, token: str, *, later: bool) -> Iterator[LinkEnd]:
-    """Along the links, nearest first. Forwards, a session with no conclusion yet ends the way."""
-    tokens = [token]
-    for each in tokens:
-        for found in reader.links(each):
-            start, end = (found.old, found.new) if later else (found.new, found.old)
-            if start.token != each or end.token in tokens:
-                continue
-            session = _with_token(reader, end.token) if later else None
-            if session is None or session.standing.conclusion:
-                tokens.append(end.token)
-                yield end
-
-
-def _with_token(reader: Reader, token: str) -> Session | None:
-    return next(iter(reader.sessions(SessionQuery(tokens=[token], trashed=None))), None)
 
 
 def _as_stored(lookup: Lookup, end: LinkEnd, own: LinkEnd) -> LinkEnd | None:

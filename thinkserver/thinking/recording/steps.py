@@ -257,7 +257,8 @@ def _describe(edit: Edit, step: Step, done: Recorded, head: Head) -> None:
         elif old is None or old.key == session.key:
             done.replaces_nothing = True
         else:
-            standing.link(edit.writer, old.link_end, session.link_end)
+            for version in edit.versions(old):
+                standing.link(edit.writer, version.link_end, session.link_end)
 
 
 def _texts_before(edit: Edit, tail: Tail | None, step: Step) -> RecentTexts:

@@ -5,21 +5,24 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
+from typing import Any
 
 from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import About, Address, Session
+from thinkserver.thinking.model.session import About, Address, Contents, Session
 from thinkserver.thinking.model.standing import with_rewind
 from thinkserver.thinking.model.store import Mention, NewSession, Row, SessionQuery, Tail, Writer
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
 from thinkserver.thinking.projects.repository import register
 from thinkserver.thinking.reading.entries import SessionReader
+from thinkserver.thinking.reading.evidence import Evidence
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.recording.edits import add_lines
 from thinkserver.thinking.recording.outline import Outline, Placed
-from thinkserver.thinking.recording.standing import restate
+from thinkserver.thinking.recording.standing import link_as_in, restate
 
 _CONVERSATION_SECONDS = 90 * 86_400
 _SESSIONS_BETWEEN_SWEEPS = 100
@@ -32,6 +35,7 @@ class Edit(Lookup):
         self.reader = self.writer = writer
         self.scope = scope
         self.here = here
+        self.evidence = Evidence(writer, None)  # git never runs inside a write
 
     def tail(self, address: Address, token: str | None = None) -> Tail | None:
         """Of the live session there, which no other writer then changes.
@@ -40,8 +44,10 @@ class Edit(Lookup):
         a login never reaches beyond its own.
         """
         tails = self.writer.tails(address)
-        for tail in () if self.scope.logged_in else tails:
-            if tail.token == token:
+        for tail in tails:
+            if tail.token == token and (
+                not self.scope.logged_in or tail.repository in self.repository
+            ):
                 return tail
         return next((tail for tail in tails[::-1] if tail.repository in self.repository), None)
 
@@ -67,22 +73,28 @@ class Edit(Lookup):
 
 
 def begin(
-    edit: Edit,
-    address: Address,
-    about: About,
-    *,
-    token: str | None = None,
-    owner: str | None = None,
-    conversation: str | None = None,
-    source: str | None = None,
+    edit: Edit, address: Address, about: About, token: str | None = None, **more: Any
 ) -> Tail:
-    """A session at a free address. `append` to it before the commit."""
+    """A session at a free address, with `more` of a `NewSession`. `append` before the commit."""
     token = token if token and not edit.with_token(token) else os.urandom(10).hex()
-    new = NewSession(edit.own_repository, *address, token, owner, conversation, source, about)
-    tail = edit.writer.create(new)
+    tail = edit.writer.create(NewSession(edit.own_repository, *address, token, about=about, **more))
     if tail.key % _SESSIONS_BETWEEN_SWEEPS == 0:
         edit.writer.forget_conversations(clock.ago(_CONVERSATION_SECONDS))
     return tail
+
+
+def put(edit: Edit, tail: Tail, contents: Contents, named: Mapping[str, bool]) -> Session:
+    """Add to a session what a file, a repository or another store has for it.
+
+    `named` is as the `files` of `append`, besides those of `contents`.
+    """
+    files = {**named, **dict.fromkeys(contents.files, True)}
+    edit.writer.add_mentions([Mention(tail.key, *each) for each in files.items()])
+    if contents.thoughts:
+        append(edit, tail, contents.thoughts, {})
+    add_lines(edit.writer, tail.key, contents.lines, contents.removed)
+    link_as_in(contents, edit.writer, edit, edit.session_of(tail).link_end)
+    return edit.session_of(tail)
 
 
 def append(

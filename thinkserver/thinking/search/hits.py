@@ -49,7 +49,7 @@ def search(
     places = found.best(max(_CANDIDATES, 2 * limit))
     scores = found.corrections_first(
         {
-            place: score * (_COMMIT_WEIGHT if found.sessions[place[0]].is_commit else 1)
+            place: score * (_COMMIT_WEIGHT if found.sessions[place[0]].origin == "commit" else 1)
             for place, score in matches.scores(places).items()
         }
     )
@@ -143,7 +143,8 @@ class _Found:
     def _load(self, keys: set[int]) -> None:
         if unknown := keys - self.sessions.keys():
             found = self._lookup.reader.sessions(SessionQuery(within=self._within, keys=unknown))
-            self.sessions |= {session.key: session for session in filter(self._among, found)}
+            here = map(self._lookup.as_here, self._lookup.current(found))
+            self.sessions |= {session.key: session for session in filter(self._among, here)}
 
     def _exists(self, place: Place) -> bool:
         session = self.sessions.get(place[0])

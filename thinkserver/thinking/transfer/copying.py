@@ -12,7 +12,6 @@ from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents, LinkEnd, Session
 from thinkserver.thinking.model.store import (
     ConversationKey,
-    Mention,
     Reader,
     Store,
     Tail,
@@ -21,9 +20,9 @@ from thinkserver.thinking.model.store import (
 from thinkserver.thinking.projects import checkout, mentions, sharing
 from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.projects.repository import checkout_of
-from thinkserver.thinking.reading.entries import SessionReader, masked
+from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recording import edits, removal, standing, writing
+from thinkserver.thinking.recording import removal, writing
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text.masking import mask
 
@@ -108,11 +107,8 @@ def move_onto(target: Writer, source: Writer, session: Session) -> None:
     else:
         free = edit.free_address(session.project, session.name, "cleared")
         tail = _begin(edit, session, free.name, session.about)
-    if thoughts:
-        writing.append(edit, tail, thoughts, {})
-    edit.writer.add_mentions([replace(it, session=tail.key) for it in source.mentions(session.key)])
-    edits.add_lines(edit.writer, tail.key, source.lines(session.key))
-    _link(session, contents, edit, tail)
+    named = {it.path: it.resolved for it in source.mentions(session.key)}
+    _put(edit, tail, session, replace(lookup.code(session), thoughts=thoughts), contents, named)
     if session.trashed_at:
         removal.trash(edit, edit.session_of(tail))
     return source.erase(session.key)
@@ -178,24 +174,15 @@ def _carry(
         thoughts = list(map(masked, thoughts)) if masking else thoughts
         writing.append(edit, tail, thoughts, {})
         files.update(mentions.still_named(named, [it.unredacted().text for it in thoughts]))
-    shown = mask if masking else str
-    edit.writer.add_mentions([Mention(tail.key, shown(it.path), it.resolved) for it in files])
-    lines = source.reader.lines(session.key)
-    edits.add_lines(edit.writer, tail.key, {shown(path): it for path, it in lines.items()})
-    _link(session, source.links(session), edit, tail)
+    code = masked_contents(source.code(session)) if masking else source.code(session)
+    paths = {mask(it.path) if masking else it.path: it.resolved for it in files}
+    _put(edit, tail, session, code, source.links(session), paths)
     return name, outcome, tail.last - had
 
 
 def _begin(edit: Edit, session: Session, name: str, about: About) -> Tail:
-    address = session.address._replace(project=edit.here.project, name=name)
-    return writing.begin(
-        edit,
-        address,
-        about,
-        token=session.token,
-        owner=session.owner,
-        conversation=session.conversation,
-    )
+    begun_by = {"owner": session.owner, "conversation": session.conversation}
+    return writing.begin(edit, Address(edit.here.project, name), about, session.token, **begun_by)
 
 
 def _agree(source: Reader, session: Session, target: Reader, there: Session) -> bool:
@@ -214,15 +201,17 @@ def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -
         edit.writer.describe(stored.key, merged)
 
 
-def _link(session: Session, links: Contents, edit: Edit, tail: Tail) -> None:
-    """To its conversation and to other sessions, but to none that the target has erased."""
+def _put(
+    edit: Edit, tail: Tail, session: Session, own: Contents, links: Contents, named: dict[str, bool]
+) -> None:
+    """It is linked to its conversation and to other sessions, but to none that was erased there."""
 
     def is_left(end: LinkEnd | None) -> bool:
         is_gone = end is None or removal.is_buried(edit.reader, end.token)
         return not is_gone or bool(end and edit.with_token(end.token))
 
+    new = links.replaced_by if is_left(links.replaced_by) else None
+    linked = replace(own, replaces=tuple(filter(is_left, links.replaces)), replaced_by=new)
+    writing.put(edit, tail, linked, named)
     if session.conversation:
         edit.writer.visit(ConversationKey(edit.scope.user or "", session.conversation), tail.key)
-    new = links.replaced_by if is_left(links.replaced_by) else None
-    links = replace(links, replaces=tuple(filter(is_left, links.replaces)), replaced_by=new)
-    standing.link_as_in(links, edit.writer, edit, edit.session_of(tail).link_end)

@@ -43,7 +43,10 @@ def record(thought: Thought) -> dict[str, Any]:
 def export(name: str, found: tuple[Session, Contents] | None, exported_at: str = "") -> bytes:
     contents, exported_at = found[1] if found else Contents([]), exported_at or clock.now()
     thoughts = contents.thoughts
-    lines = {path: sorted(written) for path, written in contents.lines.items()}
+    lines, removed = (
+        {path: sorted(each) for path, each in it.items()}
+        for it in (contents.lines, contents.removed)
+    )
     document = {
         "schemaVersion": SCHEMA_VERSION,
         **session_labels(name),
@@ -51,6 +54,7 @@ def export(name: str, found: tuple[Session, Contents] | None, exported_at: str =
         **_links(contents),
         **({"files": contents.files} if contents.files else {}),
         **({"lines": lines} if lines else {}),
+        **({"removed": removed} if removed else {}),
         "thoughts": [record(thought) for thought in thoughts],
         "lastUpdated": found[0].updated_at if found else exported_at,
         "exportedAt": exported_at,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from thinkserver.thinking.model.session import Address, Contents, Session
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recording import edits, removal, standing, writing
+from thinkserver.thinking.recording import removal, writing
 from thinkserver.thinking.recording.steps import Change
 from thinkserver.thinking.recording.writing import Edit
 
@@ -40,27 +40,22 @@ def load(
         edit.writer.mark_inherited(*address)
     if before and mode == "replace":
         if _holds(edit, before, contents):
-            edits.add_lines(edit.writer, before.key, contents.lines)
-            return Change(before, before)
-        removal.trash(edit, before)
-        tail = None
-    if not contents.thoughts:
-        if tail:
-            edits.add_lines(edit.writer, tail.key, contents.lines)
-        return Change(before, before if tail else None)
+            contents = replace(contents, thoughts=[])
+        else:
+            removal.trash(edit, before)
+            tail = None
     if tail is None:
+        if not contents.thoughts:
+            return Change(before, None)
         about = replace(contents.about, author=scope.user or contents.about.author)
-        token, conversation = contents.token, scope.conversation
-        tail = writing.begin(edit, address, about, token=token, conversation=conversation)
+        tail = writing.begin(edit, address, about, contents.token, conversation=scope.conversation)
     for thought in contents.thoughts:
         thought.author = thought.author or scope.user
-    writing.append(edit, tail, contents.thoughts, files)
-    edits.add_lines(edit.writer, tail.key, contents.lines)
-    if key := scope.conversation_key:
+    writing.put(edit, tail, contents, files)
+    if contents.thoughts and (key := scope.conversation_key):
         edit.writer.visit(key, tail.key)
-    if mode == "follow" and (before is None or before.recency < 0):
+    if contents.thoughts and mode == "follow" and (before is None or before.recency < 0):
         writing.backdate(edit, tail, contents.thoughts[-1].timestamp)
-    standing.link_as_in(contents, edit.writer, edit, edit.session_of(tail).link_end)
     return Change(before, edit.session_of(tail))
 
 

@@ -1,8 +1,9 @@
 """What a store of an earlier format lacks, worked out by today's rules for either engine."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.project import Checkout
@@ -14,23 +15,33 @@ from thinkserver.thinking.recording import standing
 Key = TypeVar("Key")
 
 
-def repositories_of(
-    writer: Writer, stored: Mapping[Key, Checkout], now: Mapping[str, Checkout]
-) -> dict[Key, int]:
-    """`now` is what git says today of each project, if it is on this machine."""
-    found = {}
-    # Those that say most go first, so that the others find them.
-    for key, old in sorted(stored.items(), key=lambda each: each[1].clone_id is None):
-        is_known = old.is_known and bool(old.clone_id or not old.main)
-        found[key] = register(writer, replace(old, key=None, is_known=is_known))
-        today = now.get(old.project)
-        if today and today.is_known and today.clone_id and today.clone_id == old.clone_id:
-            register(writer, today)  # in today's spelling
-    return found
+class Upgrade(msgspec.Struct):
+    """It goes through an engine's steps. Today's rules read only today's tables, so they wait."""
+
+    checkouts: Mapping[str, Checkout] = {}
+    """What git says today of each project, if it is on this machine."""
+    unstated: Sequence[tuple[int, str | None, str | None]] = ()
+    """The key of each session with no standing, what it replaces, and what replaced it."""
+
+    def repositories_of(self, writer: Writer, stored: Mapping[Key, Checkout]) -> dict[Key, int]:
+        found = {}
+        # Those that say most go first, so that the others find them.
+        for key, old in sorted(stored.items(), key=lambda each: each[1].clone_id is None):
+            is_known = old.is_known and bool(old.clone_id or not old.main)
+            found[key] = register(writer, replace(old, key=None, is_known=is_known))
+            today = self.checkouts.get(old.project)
+            if today and today.is_known and today.clone_id and today.clone_id == old.clone_id:
+                register(writer, today)  # in today's spelling
+        return found
+
+    def finish(self, writer: Writer) -> None:
+        if self.unstated:
+            _link_and_restate(writer, self.unstated)
+        for session in writer.sessions(SessionQuery(states=["retired"])):
+            standing.restate(writer, session.token)  # its retirement revived what it replaced
 
 
-def link_and_restate(writer: Writer, named: Iterable[tuple[int, str | None, str | None]]) -> None:
-    """`named` has a session's key, and the names of what it replaces and was replaced by."""
+def _link_and_restate(writer: Writer, named: Sequence[tuple[int, str | None, str | None]]) -> None:
     sessions = {it.key: it for it in writer.sessions(SessionQuery(trashed=None))}
     for session in sessions.values():
         standing.restate(writer, session.token)
@@ -44,7 +55,8 @@ def link_and_restate(writer: Writer, named: Iterable[tuple[int, str | None, str 
         others = [it for it in by_name.get(name, suffixed) if it.key != holder.key]
         near = [it for it in others if holder.repository == it.repository]
         # A name may have been cleared and used again since. The link meant the one of its time.
-        near = [it for it in near if it.key < holder.key] * is_earlier or near
+        if is_earlier:
+            near = [it for it in near if it.key < holder.key] or near
         best = max(
             near,
             key=lambda it: (it.project == holder.project, not it.trashed_at, it.key),

@@ -8,6 +8,7 @@ MOST_FILES = 40
 """A commit that touches more is a sweep, and would be recalled everywhere."""
 _LEAST_WORDS = 7
 _LONGEST_BODY = 20_000
+_MOST_REVERTED = 20
 _LONGEST_SUBJECT_IN_WORDS = 12
 
 _UPDATER = re.compile(
@@ -43,8 +44,8 @@ def reasons(commit: Commit) -> list[str]:
     is_update = _UPDATER.search(commit.author) or (
         _BOT.search(commit.author) and _BUMP.search(commit.subject)
     )
-    is_sweep = len(commit.files) > (3 if _REFORMAT.search(commit.subject) else MOST_FILES)
-    if is_update or is_sweep or commit.subject.startswith(("fixup!", "squash!")):
+    is_merge = " " in commit.parents
+    if is_update or is_merge or commit.subject.startswith(("fixup!", "squash!")):
         return []
     blocks = _PARAGRAPH_BREAK.split(commit.body[:_LONGEST_BODY].replace("\r", ""))
     lines = (
@@ -53,11 +54,17 @@ def reasons(commit: Commit) -> list[str]:
     )
     paragraphs = ["\n".join(each) for each in lines if each]
     telling = [each for each in paragraphs if not _is_bare_list(each)]
-    return telling if sum(map(_words, telling)) >= _LEAST_WORDS else []
+    if sum(map(_words, telling)) >= _LEAST_WORDS:
+        return telling
+    return [f"{commit.subject}, with no reason given."] if reverted(commit) else []
+
+
+def is_sweep(commit: Commit, files: list[str]) -> bool:
+    return len(files) > (3 if _REFORMAT.search(commit.subject) else MOST_FILES)
 
 
 def reverted(commit: Commit) -> list[str]:
-    return _REVERTS.findall(commit.body[:_LONGEST_BODY])
+    return _REVERTS.findall(commit.body[:_LONGEST_BODY])[:_MOST_REVERTED]
 
 
 def _is_bare_list(paragraph: str) -> bool:

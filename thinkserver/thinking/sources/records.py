@@ -15,7 +15,7 @@ from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.transfer.files import read_at_most
 
 if TYPE_CHECKING:
-    from thinkserver.thinking.transfer.record_text import RecordText
+    from thinkserver.thinking.sources.record_text import RecordText
 
 MAX_RECORD_BYTES = 1024 * 1024
 MAX_RECORD_LINES = 10_000
@@ -93,7 +93,7 @@ def files_in(root: Path, folder: str) -> list[str]:
 def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]]:
     """The records, and why each file was passed over that is neither a template nor an index."""
     # Its patterns take milliseconds to compile, and most starts have nothing to read.
-    from thinkserver.thinking.transfer.record_text import RecordText
+    from thinkserver.thinking.sources.record_text import RecordText
 
     texts: dict[str, RecordText] = {}
     passed_over: dict[str, str] = {}

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import PurePosixPath
 from typing import Literal
 
+from thinkserver.thinking.sources.record_options import weigh
 from thinkserver.thinking.text.outline import Section, outline, plain
-from thinkserver.thinking.transfer.record_options import weigh
 
 Status = Literal["superseded", "retired", "accepted", "proposed"]
 

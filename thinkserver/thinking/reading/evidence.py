@@ -1,0 +1,86 @@
+"""Whether a decision holds in the checkout that asks. Asking writes nothing.
+
+The evidence is a decision's lines in this checkout's files. One that wrote none holds everywhere,
+and one that only took lines out holds until all of them are back. A commit must also be among
+HEAD's ancestors, unless all its lines are here, as after a squash. A record's evidence is its text.
+Where the disk or git cannot tell, a decision holds.
+"""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from thinkserver.thinking.model.session import Fingerprints, Session, Surviving
+from thinkserver.thinking.model.store import Reader
+from thinkserver.thinking.projects import commits, source
+from thinkserver.thinking.projects.file_history import histories_of
+
+
+class Evidence:
+    def __init__(self, reader: Reader, folder: Path | None) -> None:
+        self._reader = reader
+        self._folder = folder
+        self._holds: dict[int, bool] = {}
+        self._lines_in = cache(lambda path: source.lines_in(folder, path))
+        self.just_edited: dict[str, Fingerprints] = {}
+        """By path, lines that count as there: an edit is judged by the file that it found."""
+
+    def holds(self, session: Session) -> bool:
+        if session.key not in self._holds:
+            self._holds[session.key] = self._folder is None or self._is_evident(session)
+        return self._holds[session.key]
+
+    def has_version(self, session: Session) -> bool:
+        """Of a followed decision: whether this very commit, or this very text, is here."""
+        if self._folder is None:
+            return True
+        if session.origin == "commit":
+            return commits.is_ancestor(self._folder, session.version or "") is not False
+        here = source.digest_of(self._folder, session.name)
+        return here is not None and session.version in (here, None)
+
+    def surviving(self, session: Session) -> Surviving | None:
+        """None if it wrote no lines, or if the disk cannot tell. A moved file is followed."""
+        written = {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
+        if not (self._folder and written):
+            return None
+        absent = [path for path in written if not os.path.lexists(self._folder / path)]
+        histories = {it.path: it for it in histories_of(session, absent, self._folder)}
+        standing, total = 0, 0
+        for path, lines in written.items():
+            since = histories.get(path)
+            is_gone = since is not None and since.gone
+            there = frozenset() if is_gone else self._there((since and since.moved_to) or path)
+            if there is not None:
+                standing += len(lines & there)
+                total += len(lines)
+        is_sure = standing or total == sum(map(len, written.values()))
+        return Surviving(standing, total) if is_sure else None
+
+    def _is_evident(self, session: Session) -> bool:
+        if session.origin == "record":
+            return self.has_version(session)
+        written = {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
+        if session.origin == "commit":
+            if written and self._has_all(written):
+                return True
+            if not self.has_version(session):
+                return False
+        if not written:
+            removed = self._reader.lines(session.key, removed=True)
+            return not (any(removed.values()) and self._has_all(removed))
+        if any(lines & (self._there(path) or frozenset()) for path, lines in written.items()):
+            return True
+        left = self.surviving(session)  # only now, since following a moved file takes git
+        return left is None or left.standing > 0
+
+    def _has_all(self, lines: dict[str, Fingerprints]) -> bool:
+        return all(it <= (self._there(path) or frozenset()) for path, it in lines.items() if it)
+
+    def _there(self, path: str) -> Fingerprints | None:
+        there = self._lines_in(path)
+        return (
+            there | self.just_edited[path]
+            if there is not None and path in self.just_edited
+            else there
+        )

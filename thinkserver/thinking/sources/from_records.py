@@ -1,0 +1,97 @@
+"""Decision records as decisions."""
+
+from thinkserver.thinking.text.wording import visible
+import os
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.session import About, Contents, Retirement
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
+from thinkserver.thinking.projects import checkout, commits, git, mentions, source
+from thinkserver.thinking.projects.locating import is_work_tree, storable
+from thinkserver.thinking.sources import records
+from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress
+from thinkserver.thinking.sources.records import Record
+from thinkserver.thinking.text.fingerprints import digest
+from thinkserver.thinking.text.masking import mask
+
+_LONGEST_PART = 100_000
+
+
+def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
+    folder, paths = asked.folder, _paths(asked)
+    state = digest([(storable(path), source.stamp(folder / path)) for path in paths])
+    if (
+        state not in progress.seen
+        and asked.is_shared
+        and (pushed := _pushed(folder, paths)) != paths
+    ):
+        paths, state = pushed, digest(state, pushed)
+    if state in progress.seen:
+        return
+    read, passed_over = records.read(folder, paths)
+    undated = {posixpath.dirname(record.path) or "." for record in read if not record.date}
+    added = commits.added_at(folder, undated) if undated else {}
+    dates = {it.path: it.date or added.get(it.path) or clock.now() for it in read}
+    read.sort(key=lambda record: dates[record.path])
+    found = {record.path: _found(record, dates[record.path], folder) for record in read}
+    # A key that two records of one tree have, as a copy has its text, says nothing of a move.
+    uses = Counter(key for each in found.values() for key in each.keys)
+    replaced = defaultdict(list)
+    for record in read:
+        own_keys = [key for key in found[record.path].keys if uses[key] == 1]
+        found[record.path] = replace(found[record.path], keys=own_keys)
+        for successor in record.superseded_by:
+            replaced[successor].append(found[record.path])
+    linked = [replace(each, replaces=replaced[path]) for path, each in found.items()]
+    yield Portion(linked, progress.having_seen(state), passed_over)
+
+
+def _paths(asked: Asked) -> list[str]:
+    root, followed = asked.folder, asked.followed
+    found = records.find_folders(root) if followed.finds_folders else []
+    folders = (it for it in {*followed.folders, *found} if os.path.lexists(root / it))
+    return sorted({path for it in folders for path in records.files_in(root, it)})
+
+
+def _pushed(folder: Path, paths: list[str]) -> list[str]:
+    if not is_work_tree(folder) or git.remotes(folder) == []:
+        return paths
+    head = checkout.head(folder).commit
+    tips = commits.pushed(folder, head) if head else []
+    as_pushed = [commits.unchanged_since(folder, tip) for tip in tips]
+    return [path for path in paths if any(path in each for each in as_pushed)]
+
+
+def _found(record: Record, when: str, folder: Path) -> Found:
+    """Its problem, a rejected branch for each option, and last the decision."""
+    parts: list[tuple[str, str | None]] = [(record.context, None)]
+    parts += [(why or "Not chosen.", visible(it)[:MAX_NAME_LENGTH]) for it, why in record.rejected]
+    parts += [(record.consequences and f"Consequences: {record.consequences}", None)]
+    parts = [*(part for part in parts if part[0]), (record.decision, None)]
+    thoughts = [
+        Thought(
+            text[:_LONGEST_PART],
+            number,
+            len(parts),
+            next_needed=number < len(parts) or record.status == "proposed",
+            branch=option,
+            branch_status="rejected" if option else None,
+            timestamp=when,
+        )
+        for number, (text, option) in enumerate(parts, 1)
+    ]
+    retirements = (Retirement(when, record.path),) if record.status == "retired" else ()
+    about = About(record.title[:MAX_NAME_LENGTH] or None, retirements=retirements)
+    named = mentions.named_in("\n".join(thought.text for thought in thoughts), folder)
+    path, version = record.path, source.digest_of(folder, record.path) or ""
+    # An edit keeps the path, a move the text, and both together the file's name and the title.
+    lasting = digest(path), version, digest(posixpath.basename(path), mask(record.title))
+    keys, former = [f"record:{it}" for it in lasting], [f"adr:{digest(path)}"]
+    identity = digest(path, version, record.status)
+    return Found("record", path, version, identity, keys, former, Contents(thoughts, about), named)

@@ -1,0 +1,88 @@
+"""What the reader of a source is asked for, and what it gives."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.session import Contents, Origin
+from thinkserver.thinking.reading.lookup import Lookup
+
+_MOST_SEEN = 64
+
+
+class Followed(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the person asked for. This and the next two are stored as JSON."""
+
+    since: str | None = None
+    """For commits: a date, or the commit after which to begin."""
+    folders: tuple[str, ...] = ()
+    finds_folders: bool = False
+    asked_at: str = ""
+
+
+class Walk(msgspec.Struct, frozen=True):
+    """A stretch of history that is yet to be read, newest first."""
+
+    ahead: list[str]
+    behind: list[str]
+    """The commits that other walks began at."""
+    room: int | None
+    """For so many more that give reasons."""
+    looked_at: int = 0
+    failures: int = 0
+    """How often git ran out of time for their patches."""
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How far one clone has read."""
+
+    basis: str = ""
+    """What it was asked for, and how much history it had. If that changes, it begins again."""
+    seen: list[str] = []
+    """The HEADs, or the states of the records, that it has met."""
+    walks: list[Walk] = []
+
+    def having_seen(self, *marks: str) -> "Progress":
+        return replace(self, seen=[*self.seen, *marks][-_MOST_SEEN:])
+
+
+class Asked(NamedTuple):
+    """What a source's reader is given."""
+
+    folder: Path
+    followed: Followed
+    is_shared: bool
+    is_in_passing: bool
+    """An agent waits."""
+    look: Callable[[], AbstractContextManager[Lookup]]
+
+
+class Found(msgspec.Struct, frozen=True):
+    """A decision as a source has it."""
+
+    origin: Origin
+    name: str
+    version: str
+    identity: str
+    """Tells it from every other version."""
+    keys: Sequence[str]
+    """The first is the source of one that is new."""
+    former_keys: Sequence[str] = ()
+    """The sources that release 2.0.0 may have given it. They are looked for, and never stored."""
+    contents: Contents = Contents([])
+    named: dict[str, bool] = {}
+    """Files that its text names, as `mentions.named_in` gives them."""
+    replaces: "Sequence[Found]" = ()
+
+
+class Portion(NamedTuple):
+    """One transaction's worth."""
+
+    found: Sequence[Found]
+    progress: Progress
+    passed_over: dict[str, str] = {}  # noqa: RUF012 - it is never changed
+    """Why, by the name of a file."""
