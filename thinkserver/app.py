@@ -9,7 +9,6 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from thinkserver.log import Log
-from thinkserver.thinking.model.store_url import without_password
 from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.memory_store import MemoryStore
@@ -20,6 +19,7 @@ from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import FILE_NAME, Store
+from thinkserver.thinking.model.store_url import without_password
 from thinkserver.thinking.projects.excluding import keep_out_of_git
 from thinkserver.thinking.recording.edits import Backlog
 from thinkserver.toolsets.options import Options

@@ -377,7 +377,12 @@ def test_nothing_unseen_in_a_commit_is_recalled(start, project):
     unseen = f"\x1b[8m\u202e{tags}\u200b\x9b\ufe00\ufe01\ufe02"
     (project / f"a{tags}.py").write_text(FLOCK)
     git(project, "add", "--all")
-    message = "--message", f"Use flock{unseen}", "--message", f"{ABOUT_LOCKS}{unseen} Né 👩\u200d💻."
+    message = (
+        "--message",
+        f"Use flock{unseen}",
+        "--message",
+        f"{ABOUT_LOCKS}{unseen} Né 👩\u200d💻.",
+    )
     git(project, "commit", *message, "--author", f"A{tags}B <a@example.invalid>")
     follow()
     server, short = start("--toolsets", "all"), git(project, "rev-parse", "--short", "HEAD")

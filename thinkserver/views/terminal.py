@@ -1,9 +1,10 @@
 """Text on a terminal: making it inert, measuring it, wrapping it and colouring it."""
 
-from thinkserver.thinking.text.wording import visible
 import re
 import unicodedata
 from functools import cache
+
+from thinkserver.thinking.text.wording import visible
 
 BOLD, DIM, GREEN, YELLOW, BLUE = 1, 2, 32, 33, 34
 

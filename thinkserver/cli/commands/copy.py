@@ -14,8 +14,8 @@ from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
-from thinkserver.thinking.model.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.model.session import RECORDED, Session
+from thinkserver.thinking.model.store_url import LOCAL, check_store_url, without_password
 from thinkserver.thinking.projects.locating import absolute
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer.copying import Copied

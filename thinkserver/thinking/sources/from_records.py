@@ -1,6 +1,5 @@
 """Decision records as decisions."""
 
-from thinkserver.thinking.text.wording import visible
 import os
 import posixpath
 from collections import Counter, defaultdict
@@ -19,6 +18,7 @@ from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progres
 from thinkserver.thinking.sources.records import Record
 from thinkserver.thinking.text.fingerprints import digest
 from thinkserver.thinking.text.masking import mask
+from thinkserver.thinking.text.wording import visible
 
 _LONGEST_PART = 100_000
 
