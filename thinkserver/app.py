@@ -9,10 +9,8 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from thinkserver.log import Log
-from thinkserver.stores.fallback import FallbackStore, StoreWithSpare
-from thinkserver.stores.sqlite.file_store import FileStore
+from thinkserver.stores.fallback import store_in
 from thinkserver.stores.sqlite.memory_store import MemoryStore
-from thinkserver.stores.sqlite.spare_store import SpareStore
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
@@ -111,9 +109,7 @@ def _open(options: Options, fallback_log: Log | None) -> tuple[Journal, Callable
     else:
         folder = options.storage_dir
         keep_out_of_git(folder)
-        store = StoreWithSpare(FileStore(folder), SpareStore(folder), fallback_log)
-        if fallback_log:
-            store = FallbackStore(store, MemoryStore(), fallback_log)
+        store = store_in(folder, fallback_log)
     backlog = Backlog(store.folder / f"{FILE_NAME}-edit") if store.folder else None
     journal = Journal(store, Scope(options.project), options.window, backlog=backlog)
     return _as_named(journal, options), None

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
+
+import msgspec
 
 from thinkserver.stores.sqlite import migrations
 from thinkserver.stores.sqlite.failures import (
@@ -36,6 +38,20 @@ _UPGRADE_WAIT_FACTOR = 12
 
 class Connection(sqlite3.Connection):
     files: Identity = (0, 0)
+
+
+class Transaction(msgspec.Struct, Generic[T]):
+    """Not a generator, whose overhead would show in the cost of each thought."""
+
+    access: T
+    db: Connection
+    end: Callable[[Connection, BaseException | None], None]
+
+    def __enter__(self) -> T:
+        return self.access
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self.end(self.db, error)
 
 
 def connect(target: Path | str) -> Connection:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from thinkserver.disk.birth_time import birth_time
 from thinkserver.stores.sqlite.lock_file import lock
@@ -21,6 +22,15 @@ Identity = tuple[int, int]
 
 _NOTE_BYTES = 200
 _SHARING_VIOLATION = 32
+
+
+class _Inodes(NamedTuple):
+    """0 for a file that is not there."""
+
+    file: int = 0
+    log: int = 0
+    log_index: int = 0
+    note: int = 0
 
 
 class FileSet:
@@ -57,14 +67,15 @@ class FileSet:
     def pairing(self, disowned_log: int = 0) -> Iterator[None]:
         """`look`, then open the file inside this. Raises BlockingIOError while another does."""
         with self._locked_note() as note:
-            noted = os.read(note, _NOTE_BYTES).split()
-            if self._is_foreign(noted, disowned_log):
+            numbers = [int(it) if it.isdigit() else 0 for it in os.read(note, _NOTE_BYTES).split()]
+            noted, noted_at = _Inodes(*numbers[:4]), numbers[4] if numbers[4:] else 0
+            if self._is_foreign(noted, noted_at, disowned_log):
                 remove(Path(self._log), Path(self._log_index))
             yield
-            if (now := self._inodes()) != noted[:4]:
+            if (now := self._inodes()) != noted:
                 with suppress(OSError):  # a full disk must not stop the store from being read
                     os.lseek(note, 0, os.SEEK_SET)
-                    os.write(note, b" ".join([*now, b"%d" % time.time_ns()]).ljust(_NOTE_BYTES))
+                    os.write(note, (b"%d %d %d %d %d" % (*now, time.time_ns())).ljust(_NOTE_BYTES))
                     os.fsync(note)  # the log will outlast a power cut, and so must this
 
     @contextmanager
@@ -78,31 +89,31 @@ class FileSet:
             _lock(note)
             yield note
 
-    def _is_foreign(self, noted: list[bytes], disowned_log: int) -> bool:
+    def _is_foreign(self, noted: _Inodes, noted_at: int, disowned_log: int) -> bool:
         file, log, now = _stat(self._file), _stat(self._log), self._inodes()
         if log and log.st_ino == disowned_log:
             return True
         if sys.platform == "win32":  # NTFS gives no number twice; where there is none, it is 0
-            has_same_log_and_note = noted[1:4:2] == now[1::2]
-            return has_same_log_and_note and noted[0] != now[0] and b"0" not in (noted[0], *now[:2])
+            are_numbered = all((noted.file, now.file, now.log))
+            has_same_log_and_note = (noted.log, noted.note) == (now.log, now.note)
+            return are_numbered and has_same_log_and_note and noted.file != now.file
         # In a copy of the folder all the numbers differ, and its log is its own.
-        if not file or noted[2:4] != now[2:]:
+        if not file or (noted.log_index, noted.note) != (now.log_index, now.note):
             return False
         if not log:
             return True
         # Numbers are used again, but a log that was written after the file came is that file's.
-        if noted[1] != now[1] or log.st_mtime_ns > file.st_ctime_ns:
+        if noted.log != now.log or log.st_mtime_ns > file.st_ctime_ns:
             return False
-        noted_at = int(noted[4]) if noted[4:] and noted[4].isdigit() else 0
         # A copy can even get all the old numbers. Its note is then younger than what it says.
         if birth_time(self._note) > noted_at:
             return False
         # A backup can get the number of the file that it replaces, if it came after the note.
-        return noted[0] != now[0] or birth_time(self._file) > noted_at
+        return noted.file != now.file or birth_time(self._file) > noted_at
 
-    def _inodes(self) -> list[bytes]:
+    def _inodes(self) -> _Inodes:
         found = map(_stat, (self._file, self._log, self._log_index, self._note))
-        return [b"%d" % (each.st_ino if each else 0) for each in found]
+        return _Inodes(*(each.st_ino if each else 0 for each in found))
 
 
 def create_private(path: Path) -> None:

@@ -5,11 +5,10 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from thinkserver.stores.sqlite import migrations
-from thinkserver.stores.sqlite.database import Database
+from thinkserver.stores.sqlite.database import Database, Transaction
 from thinkserver.stores.sqlite.failures import damaged, explain
 from thinkserver.stores.sqlite.memory_store import ENGINE, MemoryStore
 from thinkserver.stores.sqlite.reader import SqliteReader
-from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import COUNT_CHANGE, SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError

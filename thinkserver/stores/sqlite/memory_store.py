@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from thinkserver.stores.sqlite import migrations
-from thinkserver.stores.sqlite.database import Connection, acquire, connect
+from thinkserver.stores.sqlite.database import Connection, Transaction, acquire, connect
 from thinkserver.stores.sqlite.failures import explain
 from thinkserver.stores.sqlite.reader import SqliteReader
-from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import (

@@ -12,23 +12,26 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from thinkserver.stores.sqlite.database import Transaction
 from thinkserver.stores.sqlite.failures import explain, when_unlocked
 from thinkserver.stores.sqlite.file_set import remove
 from thinkserver.stores.sqlite.file_store import FileStore
 from thinkserver.stores.sqlite.lock_file import LockFile
+from thinkserver.stores.sqlite.memory_store import MemoryStore
 from thinkserver.stores.sqlite.migrations import FORMAT
 from thinkserver.stores.sqlite.reader import SqliteReader
-from thinkserver.stores.sqlite.transaction import Transaction
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.store import FILE_NAME, Store
+from thinkserver.thinking.model.store import FILE_NAME
 
 _STEM = f"{FILE_NAME}-spare"
 
 
 class SpareStore(FileStore):
     """Each format has its own, since two releases may run beside one store."""
+
+    place = "in a spare file"
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, f"{_STEM}-{FORMAT}")
@@ -56,7 +59,7 @@ class SpareStore(FileStore):
         formats = sorted({int(match[1]) for match in found if match})
         return [self.folder / f"{_STEM}-{number}" for number in formats]
 
-    def hand_over(self, move: Callable[[Store], object], deadline: Deadline) -> None:
+    def hand_over(self, move: Callable[[SqliteWriter], None], deadline: Deadline) -> None:
         """Have each spare emptied, and remove it. One that this release cannot read stays."""
         with self._locked(deadline) as held:
             self.close()
@@ -66,7 +69,8 @@ class SpareStore(FileStore):
                         spare.verify(deadline)  # or its damage would be taken for the store's
                     except UnusableStoreError:
                         continue
-                    move(spare)
+                    with spare.write(deadline) as source:
+                        move(source)
                 with suppress(OSError, StoreError):  # it is empty, and goes the next time
                     when_unlocked(deadline, remove, path, *self.folder.glob(f"{path.name}-*"))
             if not self.files():
@@ -79,3 +83,26 @@ class SpareStore(FileStore):
             return self._database.in_turn(deadline, lambda _: self._lock.take())
         except OSError as error:
             raise explain(error, self._path) from error
+
+
+class MemorySpare(MemoryStore):
+    """For where no file can be written."""
+
+    place = "in memory only"
+    _is_written = False
+
+    def any_exists(self) -> bool:
+        return self._is_written
+
+    def write(self, deadline: Deadline) -> Transaction[SqliteWriter]:
+        transaction = super().write(deadline)
+        self._is_written = True  # only now, under its lock, so that no `hand_over` overlooks it
+        return transaction
+
+    def files(self) -> list[Path]:
+        return []
+
+    def hand_over(self, move: Callable[[SqliteWriter], None], deadline: Deadline) -> None:
+        with self.write(deadline) as source:
+            move(source)
+            self._is_written = False
