@@ -1,50 +1,41 @@
-"""Bring the word index up to date. Whoever searches does it, so an ordinary step pays nothing.
+"""Change the word index in PostgreSQL.
 
 A writer only leaves its session marked as unindexed. One process at a time changes a repository's
-part of the index, in slices that are a transaction each.
+part of the index.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
-from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
+from thinkserver.stores.indexing import SESSIONS_AT_ONCE, Extent, Lag, Slice, rooms
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection, NotAllowedError
 from thinkserver.stores.postgres.database import Database
-from thinkserver.stores.postgres.word_index import block_and_bit
-from thinkserver.stores.rows import stored_row
+from thinkserver.stores.postgres.reader import PostgresReader
+from thinkserver.stores.postgres.word_index import LaggingIndex, PostgresIndex, block_and_bit
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import Place, Repository
 from thinkserver.thinking.text import words
 
-# A deadline is noticed between two slices.
-_FIRST_SLICE_THOUGHTS, _LARGEST_SLICE_THOUGHTS = 100, 1600
-_LARGEST_SLICE_BYTES = 2_000_000
-
 _LAGGING = """
-    SELECT s.id, CASE WHEN trashed_at IS NULL THEN s.last ELSE 0 END, s.name, s.title,
-        coalesce(i.last, 0), i.heading, s.xmin::text
+    SELECT s.id, trashed_at, s.last, s.name, s.title, coalesce(i.last, 0), i.heading, s.xmin::text
     FROM (SELECT *, xmin FROM sessions WHERE repository = %s AND unindexed AND id >= %s
         ORDER BY id LIMIT %s) s
     LEFT JOIN indexed_sessions i ON i.session = s.id ORDER BY s.id
-"""
-_THOUGHTS = """
-    SELECT session, position, revises, id, details, timestamp, text FROM (
-        SELECT t.*, sum(octet_length(text)) OVER (ORDER BY session, position)
-            - octet_length(text) AS bytes_before
-        FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[]) span (key, after, last),
-            LATERAL (SELECT * FROM thoughts WHERE session = span.key
-                AND position > span.after AND position <= span.last OFFSET 0) t
-    ) found WHERE bytes_before < %s ORDER BY session, position
 """
 _POSTINGS = "unnest(string_to_array(%s, ' '), %s::text::bigint[], %s::text::bigint[])"
 _ACCOUNT = """
     INSERT INTO indexed_sessions
     SELECT key, %s, last, length, heading FROM
-        unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::text[]) t (key, last, length, heading)
+        unnest(%s::bigint[], %s::bigint[], %s::text[], %s::bigint[]) t (key, last, heading, length)
     ON CONFLICT (session) DO UPDATE SET
         last = excluded.last, length = indexed_sessions.length + excluded.length,
         heading = excluded.heading
+"""
+_COUNT = """
+    INSERT INTO indexed_repositories AS r VALUES (%s, %s, %s, %s) ON CONFLICT (repository)
+    DO UPDATE SET sessions = r.sessions + excluded.sessions,
+        thoughts = r.thoughts + excluded.thoughts, terms = r.terms + excluded.terms
 """
 # A session that has changed since it was read, or is being written to, stays marked.
 _UNMARK = """
@@ -55,32 +46,26 @@ _UNMARK = """
 """
 
 
-class _Lag(NamedTuple):
-    key: int
-    last: int
-    """0 in the trash."""
-    heading: str
-    indexed_last: int
-    indexed_heading: str | None
-    version: str
-
-
-def update(database: Database, repository: Repository, deadline: Deadline) -> None:
+@contextmanager
+def opened(
+    database: Database, repository: Repository, deadline: Deadline
+) -> Iterator[PostgresIndex]:
+    may_index = True
+    with deadline.catching_up() as briefly:
+        try:
+            _update(database, repository, briefly)
+        except NotAllowedError:
+            may_index = False
     with database.reading(deadline) as db:
-        lagging = db.all(
-            "SELECT wanted FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT FROM sessions"
-            " WHERE repository = wanted AND unindexed ORDER BY id LIMIT 1) found",
-            list(repository),
-        )
-    for (key,) in lagging:
-        start: int | None = 0
-        room = _FIRST_SLICE_THOUGHTS
-        while start is not None:
-            deadline.check()
-            with _changing(database, key, deadline) as part:
-                start = part.index_slice(start, room)
-            has_deadline = deadline.ends_at < float("inf")
-            room = room if has_deadline else min(2 * room, _LARGEST_SLICE_THOUGHTS)
+        if may_index:
+            yield PostgresIndex(db, repository)
+            return
+        lacking = Slice(PostgresReader(db), lambda *_: [])
+        lagging = [lag for key in repository for lag in _lagging(db, key, 0, None)]
+        with deadline.catching_up() as briefly:
+            while rest := lagging[len(lacking.finished) :]:
+                lacking.take(rest, next(rooms(briefly)))
+        yield LaggingIndex(db, repository, lacking)
 
 
 def forget_erased(database: Database, deadline: Deadline) -> None:
@@ -91,47 +76,28 @@ def forget_erased(database: Database, deadline: Deadline) -> None:
             part.forget(session)
 
 
-def unindexed(db: Connection, repository: Repository, deadline: Deadline) -> dict[Place, str]:
-    """The documents that `update` would add, for a role that may not."""
-    documents: dict[Place, str] = {}
-    for key in repository:
-        lagging = _lagging(db, key, 0, None)
-        for lag in lagging:
-            if lag.last and lag.heading != lag.indexed_heading:
-                documents[lag.key, 0] = words.document(lag.heading)
-        while lagging := [lag for lag in lagging if lag.last > lag.indexed_last]:
-            deadline.check()
-            if not (found := _new_documents(db, lagging, _LARGEST_SLICE_THOUGHTS)):
-                break
-            documents |= found
-            reached = dict(found.keys())
-            lagging = [
-                lag._replace(indexed_last=reached.get(lag.key, lag.indexed_last)) for lag in lagging
-            ]
-    return documents
+def _update(database: Database, repository: Repository, deadline: Deadline) -> None:
+    with database.reading(deadline) as db:
+        lagging = db.all(
+            "SELECT wanted FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT FROM sessions"
+            " WHERE repository = wanted AND unindexed ORDER BY id LIMIT 1) found",
+            list(repository),
+        )
+    for (key,) in lagging:
+        start: int | None = 0
+        sizes = rooms(deadline)
+        while start is not None:
+            room = next(sizes)
+            with _changing(database, key, deadline) as part:
+                start = part.index_slice(start, room)
 
 
-def _lagging(db: Connection, repository: int, start: int, limit: int | None) -> list[_Lag]:
-    return [
-        _Lag(key, last, words.heading(name, title), *rest)
-        for key, last, name, title, *rest in db.all(_LAGGING, repository, start, limit)
-    ]
-
-
-def _new_documents(db: Connection, lagging: list[_Lag], room: int) -> dict[Place, str]:
-    """In order."""
-    keys, afters, lasts = [], [], []
-    for lag in lagging:
-        if taken := min(room, lag.last - lag.indexed_last):
-            keys.append(lag.key)
-            afters.append(lag.indexed_last)
-            lasts.append(lag.indexed_last + taken)
-            room -= taken
-    found = db.all(_THOUGHTS, keys, afters, lasts, _LARGEST_SLICE_BYTES)
-    rows = ((key, stored_row(rest)) for key, *rest in found)
-    return {
-        (key, row.position): words.document(words.searchable_text(row.thought)) for key, row in rows
-    }
+def _lagging(db: Connection, repository: int, start: int, limit: int | None) -> list[Lag]:
+    lagging, found = [], db.all(_LAGGING, repository, start, limit)
+    for key, trashed_at, last, name, title, *indexed, version in found:
+        stored = Extent() if trashed_at else Extent(1, last, words.heading(name, title))
+        lagging.append(Lag(key, stored, Extent(1, *indexed), version))
+    return lagging
 
 
 @contextmanager
@@ -153,39 +119,28 @@ class _Part:
 
     def index_slice(self, start: int, room: int) -> int | None:
         """Of the sessions from the key `start` on. Returns the key to go on from, if any."""
-        lagging = _lagging(self._db, self._repository, start, room)
-        if not lagging:
-            return None
-        live = [lag for lag in lagging if lag.last]
-        for lag in lagging:
-            if lag.indexed_last and not lag.last:
-                self.forget(lag.key)
-        documents = _new_documents(self._db, live, room)
-        reached = {lag.key: lag.indexed_last for lag in lagging} | dict(documents.keys())
-        begun, lengths = [lag for lag in live if reached[lag.key]], defaultdict[int, int](int)
-        thoughts = len(documents)
-        for lag in begun:
-            if lag.heading != lag.indexed_heading:
-                lengths[lag.key] -= self._remove(lag.key, 0) if lag.indexed_heading else 0
-                documents[lag.key, 0] = words.document(lag.heading)
-        self._add(documents)
-        for (key, _), terms in documents.items():
-            lengths[key] += _length(terms)
-        keys = [lag.key for lag in begun]
-        facts = [reached[it] for it in keys], [lengths[it] for it in keys]
-        self._db.run(_ACCOUNT, self._repository, keys, *facts, [lag.heading for lag in begun])
-        self._count(sum(not lag.indexed_last for lag in begun), thoughts, sum(lengths.values()))
-        done = [lag for lag in lagging if reached[lag.key] >= lag.last]
-        self._db.run(_UNMARK, [lag.key for lag in done], [lag.version for lag in done])
-        unfinished = (lag.key for lag in lagging if reached[lag.key] < lag.last)
-        return next(unfinished, lagging[-1].key + 1 if len(lagging) == room else None)
+        lagging = _lagging(self._db, self._repository, start, SESSIONS_AT_ONCE)
+        new = Slice(PostgresReader(self._db), self._delete).take(lagging, room)
+        self._save(new)
+        self._db.run(_UNMARK, [it.key for it in new.finished], [it.mark for it in new.finished])
+        if unfinished := lagging[len(new.finished) :]:
+            return unfinished[0].key
+        return lagging[-1].key + 1 if len(lagging) == SESSIONS_AT_ONCE else None
 
     def forget(self, session: int) -> None:
-        self._db.silence = LONG_WORK_SECONDS
-        delete = "DELETE FROM indexed_sessions WHERE session = %s RETURNING last"
-        if last := self._db.one(delete, session):
-            self._count(-1, -last, -self._remove(session, last))
+        query = "SELECT 1, last, heading FROM indexed_sessions WHERE session = %s"
+        lagging = [Lag(session, Extent(), Extent(*row)) for row in self._db.all(query, session)]
+        self._save(Slice(PostgresReader(self._db), self._delete).take(lagging))
         self._db.run("DELETE FROM erased WHERE session = %s", session)
+
+    def _save(self, new: Slice) -> None:
+        keys, extents = list(new.extents), new.extents.values()
+        self._add(new.documents)
+        facts = [it.last for it in extents], [it.heading for it in extents]
+        self._db.run(_ACCOUNT, self._repository, keys, *facts, [new.lengths[it] for it in keys])
+        if gone := [key for key in keys if not new.extents[key].last]:
+            self._db.run("DELETE FROM indexed_sessions WHERE session = ANY(%s::bigint[])", gone)
+        self._db.run(_COUNT, self._repository, new.sessions, new.thoughts, new.lengths.total())
 
     def _add(self, documents: dict[Place, str]) -> None:
         self._db.run(
@@ -202,10 +157,10 @@ class _Part:
             *_postings(documents),
         )
 
-    def _remove(self, session: int, last: int) -> int:
-        """Positions 0 to `last`. Returns how many terms went."""
-        delete = "DELETE FROM documents WHERE session = %s AND position <= %s"
-        gone = self._db.all(f"{delete} RETURNING position, terms", session, last)
+    def _delete(self, session: int, first: int, last: int) -> list[str]:
+        self._db.silence = LONG_WORK_SECONDS
+        delete = "DELETE FROM documents WHERE session = %s AND position BETWEEN %s AND %s"
+        gone = self._db.all(f"{delete} RETURNING position, terms", session, first, last)
         # Each row is looked up by itself, as a join might read all of the repository.
         self._db.run(
             "WITH found AS (SELECT p.ctid AS address, p.bits & ~gone.bits AS rest"
@@ -219,15 +174,7 @@ class _Part:
             *_postings({(session, position): terms for position, terms in gone}),
             self._repository,
         )
-        return sum(_length(terms) for _, terms in gone)
-
-    def _count(self, sessions: int, thoughts: int, terms: int) -> None:
-        self._db.run(
-            "INSERT INTO indexed_repositories AS r VALUES (%s, %s, %s, %s) ON CONFLICT (repository)"
-            " DO UPDATE SET sessions = r.sessions + excluded.sessions,"
-            " thoughts = r.thoughts + excluded.thoughts, terms = r.terms + excluded.terms",
-            *(self._repository, sessions, thoughts, terms),
-        )
+        return [terms for _, terms in gone]
 
 
 def _postings(documents: dict[Place, str]) -> tuple[str, str, str]:
@@ -243,7 +190,3 @@ def _postings(documents: dict[Place, str]) -> tuple[str, str, str]:
 
 def _array(numbers: Iterable[int]) -> str:
     return f"{{{','.join(map(str, numbers))}}}"
-
-
-def _length(document: str) -> int:
-    return document.count(" ") + 1

@@ -1,19 +1,17 @@
 """The store in a PostgreSQL database."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from thinkserver.stores.postgres import indexing, migrations
-from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, NotAllowedError
+from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS
 from thinkserver.stores.postgres.database import Database
-from thinkserver.stores.postgres.lagging_index import LaggingIndex
 from thinkserver.stores.postgres.reader import PostgresReader
-from thinkserver.stores.postgres.word_index import PostgresIndex
 from thinkserver.stores.postgres.writer import COMMIT, PostgresWriter
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
-from thinkserver.thinking.model.store import Repository, StoreStatus
+from thinkserver.thinking.model.store import Repository, StoreStatus, WordIndex
 from thinkserver.thinking.model.store_url import without_password
 
 _CONNECTIONS, _INDEX_CONNECTIONS = 10, 4
@@ -43,20 +41,10 @@ class PostgresStore:
         with self._database.writing(deadline, COMMIT) as db:
             yield PostgresWriter(db)
 
-    @contextmanager
-    def words(self, repository: Repository, deadline: Deadline) -> Iterator[PostgresIndex]:
-        may_index, lacking = True, {}
-        with deadline.catching_up() as briefly:
-            try:
-                indexing.update(self._index_database, repository, briefly)
-            except NotAllowedError:
-                may_index = False
-        with self._index_database.reading(deadline) as db:
-            with deadline.catching_up() as briefly:
-                lacking = {} if may_index else indexing.unindexed(db, repository, briefly)
-            yield (
-                LaggingIndex(db, repository, lacking) if lacking else PostgresIndex(db, repository)
-            )
+    def words(
+        self, repository: Repository, deadline: Deadline
+    ) -> AbstractContextManager[WordIndex]:
+        return indexing.opened(self._index_database, repository, deadline)
 
     def scrub(self, deadline: Deadline) -> None:
         indexing.forget_erased(self._index_database, deadline)

@@ -5,11 +5,13 @@ of `postings` stands for one term in a block of 63 positions of one session, wit
 The rows of one repository lie together, so a query reads no other's.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import msgspec
 
+from thinkserver.stores.indexing import Slice
 from thinkserver.stores.postgres.connection import Connection
 from thinkserver.thinking.model.store import IndexSize, Place, Repository
 
@@ -72,6 +74,51 @@ class PostgresIndex:
     def session_lengths(self, sessions: Collection[int]) -> dict[int, int]:
         query = "SELECT session, length FROM indexed_sessions WHERE session = ANY(%s::bigint[])"
         return dict(self._db.all(query, list(sessions)))
+
+
+class LaggingIndex(PostgresIndex):
+    """For a role that may only read: what the index lacks is indexed in memory."""
+
+    def __init__(self, db: Connection, repository: Repository, lacking: Slice) -> None:
+        """A heading that is `lacking` takes the place of the stored one."""
+        super().__init__(db, repository)
+        self._lacking = lacking
+        self._places = defaultdict[str, set[Place]](set)
+        for place, document in lacking.documents.items():
+            for term in document.split(" "):
+                self._places[term].add(place)
+
+    def size(self) -> IndexSize:
+        stored, lacking = super().size(), self._lacking
+        keys = [*lacking.extents, *filter(None, (stored.oldest, stored.newest))] or [0]
+        return IndexSize(
+            stored.sessions + lacking.sessions,
+            stored.thoughts + lacking.thoughts,
+            stored.terms + lacking.lengths.total(),
+            min(keys),
+            max(keys),
+        )
+
+    def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
+        found = set.intersection(*(self._places[term] for term in terms))
+        found = {place for place in found if session in (None, place[0])}
+        return self._merged(super().holding(terms, limit, session), found, limit)
+
+    def holding_each(self, terms: Sequence[str], limit: int) -> list[list[Place]]:
+        stored = zip(terms, super().holding_each(terms, limit), strict=True)
+        return [self._merged(places, self._places[term], limit) for term, places in stored]
+
+    def documents(self, places: Collection[Place]) -> dict[Place, str]:
+        lacking = self._lacking.documents
+        return super().documents(places) | {at: lacking[at] for at in places if at in lacking}
+
+    def session_lengths(self, sessions: Collection[int]) -> dict[int, int]:
+        added = Counter({key: self._lacking.lengths[key] for key in sessions})
+        return dict(Counter(super().session_lengths(sessions)) + added)
+
+    def _merged(self, stored: list[Place], found: set[Place], limit: int) -> list[Place]:
+        kept = (place for place in stored if place not in self._lacking.documents)
+        return sorted([*kept, *found], reverse=True)[:limit]
 
 
 def block_and_bit(place: Place) -> tuple[int, int]:

@@ -4,14 +4,16 @@ FTS5 serves only to list the places of a term. The terms come from `text.words` 
 from `search.ranking`. A place is a row's id, so a session's places lie together.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import repeat
 from sqlite3 import Connection, DatabaseError
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from thinkserver.stores.indexing import SESSIONS_AT_ONCE, Extent, Lag, Slice, rooms
 from thinkserver.stores.sqlite.failures import when_unlocked
 from thinkserver.stores.sqlite.reader import SqliteReader, as_json
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
@@ -23,9 +25,6 @@ Read = Callable[[Deadline], AbstractContextManager[SqliteReader]]
 
 _POSITION_BITS = 32
 _LAST_POSITION = 2**_POSITION_BITS - 1
-# A slice is one transaction, and a deadline is noticed between two of them.
-_FIRST_SLICE_CHARACTERS, _LARGEST_SLICE_CHARACTERS = 100_000, 3_000_000
-_SESSIONS_AT_ONCE, _THOUGHTS_AT_ONCE = 500, 32
 
 _TABLES = {
     "documents": "VIRTUAL TABLE documents USING fts5"
@@ -41,25 +40,6 @@ _STAMPED = (
     "SELECT t.id, s.id, s.token || t.timestamp FROM thoughts t"
     " CROSS JOIN sessions s ON s.id = t.session"
 )
-
-
-class _Extent(NamedTuple):
-    """How much of a session there is, in the store or in the index."""
-
-    first: int = 1
-    last: int = 0
-    heading: str | None = None
-
-    @property
-    def thoughts(self) -> int:
-        return self.last - self.first + 1
-
-
-class _Job(NamedTuple):
-    key: int
-    stored: _Extent
-    indexed: _Extent
-    mark: tuple[int, str, int]
 
 
 class SqliteIndex:
@@ -119,13 +99,11 @@ class SqliteIndex:
                 raise StoreError("the word index is still being built")
 
     def _catch_up(self, repository: Repository, deadline: Deadline) -> None:
-        room = _FIRST_SLICE_CHARACTERS
+        sizes = rooms(deadline)
         while when_unlocked(deadline, self._is_behind, repository, deadline):
-            deadline.check()
+            room = next(sizes)
             with self._changing(deadline) as reader:
-                self._index_slice(reader, repository, room)
-            has_deadline = deadline.ends_at < float("inf")
-            room = room if has_deadline else min(2 * room, _LARGEST_SLICE_CHARACTERS)
+                self._index(reader, self._lagging(reader, repository), room)
 
     def forget(self, erased: Collection[int], deadline: Deadline) -> None:
         """Take these sessions out, and leave no word in the file of anything that has gone."""
@@ -180,7 +158,7 @@ class SqliteIndex:
 
     def _is_behind(self, repository: Repository, deadline: Deadline) -> bool:
         with self._snapshot(deadline) as reader:
-            return not self._fits(reader) or any(self._jobs(reader, repository))
+            return not self._fits(reader) or any(self._lagging(reader, repository))
 
     def _has_tables(self) -> bool:
         return bool(self.db.execute("PRAGMA user_version").fetchone()[0] == words.VERSION)
@@ -200,7 +178,7 @@ class SqliteIndex:
         self.db.execute("INSERT INTO totals VALUES (0, 0, 0, 0, ?, 0, 0, '')", (had_tables,))
         self.db.execute(f"PRAGMA user_version = {words.VERSION}")
 
-    def _jobs(self, reader: SqliteReader, repository: Repository) -> Iterator[_Job]:
+    def _lagging(self, reader: SqliteReader, repository: Repository) -> Iterator[Lag]:
         found = self.db.execute("SELECT repository, column, value FROM marks")
         marks = {(part, column): value for part, column, value in found}
         for part, column in ((it, by) for it in repository for by in ("recency", "changed")):
@@ -211,92 +189,52 @@ class SqliteIndex:
                 " (SELECT max(position) FROM thoughts WHERE session = s.id), name, title,"
                 f" trashed_at FROM sessions s WHERE repository = ? AND {column} >= ?"
                 f" ORDER BY {column} LIMIT ?",
-                (part, mark, _SESSIONS_AT_ONCE),
+                (part, mark, SESSIONS_AT_ONCE),
             )
             for key, value, first, last, name, title, trashed_at in moved.fetchall():
                 is_live, indexed = last and not trashed_at, self._extent(key)
-                stored = _Extent(first, last, words.heading(name, title)) if is_live else _Extent()
+                stored = Extent(first, last, words.heading(name, title)) if is_live else Extent()
                 if value > mark or stored != indexed:
-                    yield _Job(key, stored, indexed, (part, column, value))
+                    yield Lag(key, stored, indexed, (part, column, value))
 
-    def _extent(self, key: int) -> _Extent:
+    def _extent(self, key: int) -> Extent:
         query = "SELECT first, last, heading FROM sessions WHERE id = ?"
-        return _Extent(*self.db.execute(query, (key,)).fetchone() or ())
+        return Extent(*self.db.execute(query, (key,)).fetchone() or ())
 
-    def _index_slice(self, reader: SqliteReader, repository: Repository, room: int) -> None:
-        for key, stored, indexed, mark in self._jobs(reader, repository):
-            if stored.last:
-                room = self._index(reader, key, stored, indexed, room)
-            else:
-                self._remove(key)
-            if self._extent(key) == stored:
-                self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", mark)
-            if room <= 0:
-                break
-        self._note_newest(reader)
-
-    def _index(
-        self, reader: SqliteReader, key: int, stored: _Extent, indexed: _Extent, room: int
-    ) -> int:
-        """As much of a session as there is room for. Returns the room that is left."""
-        documents, last = [], max(indexed.last, stored.first - 1)
-        length = -self._delete(key, indexed.first, min(stored.first - 1, indexed.last))
-        if stored.heading != indexed.heading:
-            length -= self._delete(key, 0, 0) if indexed.heading else 0
-            documents.append((_id(key, 0), words.document(stored.heading or "")))
-        while last < stored.last and room > 0:
-            for row in reader.rows(key, last + 1, last + _THOUGHTS_AT_ONCE):
-                text = words.searchable_text(row.thought)
-                documents.append((_id(key, row.position), words.document(text)))
-                last, room = row.position, room - len(text) - 100
-                if room <= 0:
-                    break
-        self.db.executemany("INSERT INTO documents (rowid, terms) VALUES (?, ?)", documents)
-        length += sum(_length(terms) for _, terms in documents)
-        self._account(key, indexed, stored._replace(last=last), length)
-        return room
-
-    def _account(self, key: int, before: _Extent, after: _Extent, length: int) -> None:
-        self.db.execute(
+    def _index(self, reader: SqliteReader, lagging: Iterable[Lag], room: float = math.inf) -> None:
+        new, db = Slice(reader, self._delete).take(lagging, room), self.db
+        documents = [(_id(*place), terms) for place, terms in new.documents.items()]
+        db.executemany("INSERT INTO documents (rowid, terms) VALUES (?, ?)", documents)
+        db.executemany(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE"
             " SET first = ?2, last = ?3, heading = ?4, length = length + ?5",
-            (key, *after, length),
+            [(key, *extent, new.lengths[key]) for key, extent in new.extents.items()],
         )
-        self.db.execute(
-            "UPDATE totals SET sessions = sessions + ?, thoughts = thoughts + ?, terms = terms + ?",
-            (bool(after.last) - bool(before.last), after.thoughts - before.thoughts, length),
+        db.executemany("DELETE FROM sessions WHERE id = ? AND NOT last", zip(new.extents))
+        marks = [lag.mark for lag in new.finished if lag.mark]
+        db.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", marks)
+        newest = reader.db.execute(f"{_STAMPED} ORDER BY t.id DESC LIMIT 1").fetchone()
+        db.execute(
+            "UPDATE totals SET sessions = sessions + ?, thoughts = thoughts + ?, terms = terms + ?,"
+            " newest = ?, session = ?, stamp = ?",
+            (new.sessions, new.thoughts, new.lengths.total(), *(newest or (0, 0, ""))),
         )
-
-    def _remove(self, key: int) -> None:
-        if (extent := self._extent(key)).last:
-            self._account(key, extent, _Extent(), -self._delete(key, 0, _LAST_POSITION))
-            self.db.execute("DELETE FROM sessions WHERE id = ?", (key,))
 
     def _forget(self, reader: SqliteReader, erased: Collection[int]) -> None:
-        for key in erased:
-            self._remove(key)
+        self._index(reader, [Lag(key, Extent(), self._extent(key)) for key in erased])
         # The session that is now its repository's latest may go on without its recency rising.
         marked = self.db.execute("SELECT repository, value FROM marks WHERE column = 'recency'")
         for part, value in marked.fetchall():
             query = "SELECT coalesce(max(recency), 0) FROM sessions WHERE repository = ?"
             lowered = min(value, reader.db.execute(query, (part,)).fetchone()[0])
             self.db.execute("REPLACE INTO marks VALUES (?, 'recency', ?)", (part, lowered))
-        self._note_newest(reader)
 
-    def _note_newest(self, reader: SqliteReader) -> None:
-        newest = reader.db.execute(f"{_STAMPED} ORDER BY t.id DESC LIMIT 1").fetchone()
-        update = "UPDATE totals SET newest = ?, session = ?, stamp = ?"
-        self.db.execute(update, newest or (0, 0, ""))
-
-    def _delete(self, key: int, first: int, last: int) -> int:
-        """Returns how many terms went."""
-        if first > last:
-            return 0
+    def _delete(self, key: int, first: int, last: int) -> list[str]:
         where, span = "FROM documents WHERE rowid BETWEEN ? AND ?", _span(key, first, last)
-        length = sum(_length(terms) for (terms,) in self.db.execute(f"SELECT terms {where}", span))
+        gone = [terms for (terms,) in self.db.execute(f"SELECT terms {where}", span)]
         self.db.execute(f"DELETE {where}", span)
         self.db.execute("UPDATE totals SET deleted = 1")
-        return length
+        return gone
 
 
 def _id(session: int, position: int) -> int:
@@ -305,7 +243,3 @@ def _id(session: int, position: int) -> int:
 
 def _span(session: int, first: int, last: int) -> tuple[int, int]:
     return _id(session, first), _id(session, last)
-
-
-def _length(document: str) -> int:
-    return document.count(" ") + 1
