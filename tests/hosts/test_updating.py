@@ -118,7 +118,7 @@ def test_one_edit_of_a_hosts_table_reaches_those_who_are_set_up(
     def follows(hooks):
         monkeypatch.setitem(HOSTS, name, replace(host, hooks=hooks))
         assert "out of date" in str(list(findings(name, wanted_for)))
-        arguments = Namespace(command="setup", host=name, yes=True, remove=False)
+        arguments = Namespace(command="setup", host=name, yes=True, remove=False, url=None)
         assert run_setup(arguments, resolve(arguments)) == 0
         assert [verdict for verdict, *_ in findings(name, wanted_for)] == ["ok"]
         found = hooks_of(host.hooks_files()[0])

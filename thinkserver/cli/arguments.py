@@ -1,8 +1,7 @@
-"""The command line's grammar: a table of commands, and the flags that they share."""
+"""The command line's grammar: a table of commands, and one of their arguments."""
 
 import argparse
 import re
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 from thinkserver.cli import console
@@ -12,13 +11,40 @@ from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
 HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "copilot", "gemini", "pi")
+FORMATS = ("text", "markdown", "mermaid", "html")
 DEFAULT_RATE_LIMIT = 3000
-IMPORTS = {
-    "git": "following.run_follow",
-    "adr": "following.run_follow",
-    "claude-code": "transcripts.run_import_transcripts",
+
+COMMANDS = {
+    "sessions": ("listing", "list sessions, latest first"),
+    "search": ("listing", "find thoughts, best first"),
+    "show": ("show", "print a session"),
+    "why": ("listing", "list the decisions behind a file, line or function"),
+    "watch": ("watch", "follow thoughts as they are recorded"),
+    "ui": ("ui", "browse the decisions in a web page"),
+    "export": ("documents", "write a session as JSON"),
+    "note": ("corrections", "record a decision of your own, and print its id"),
+    "conclude": ("corrections", "finish a session, or correct its conclusion"),
+    "retire": ("corrections", "stop a decision from being recalled"),
+    "rename": ("corrections", "set a session's title"),
+    "import": ("documents", "read in a JSON file, or what a repository holds"),
+    "copy": ("copy", "add this project's sessions to another store"),
+    "restore": ("removal", "bring a session back from the trash"),
+    "delete": ("removal", "erase a session, and its copies in the trash"),
+    "prune": ("removal", "erase old sessions, trashed ones too"),
+    "setup": ("setup", "add the server and its hooks to a host"),
+    "off": ("switch", "store and recall nothing in this repository"),
+    "on": ("switch", "undo `off`"),
+    "config": ("setup", "print the entry to paste into a host's configuration"),
+    "doctor": ("doctor", "check the install, the store and the settings"),
+    "hook": ("hook", "answer a host's hook event, read from stdin"),
 }
-"""What runs `import --from`, as in `COMMANDS`."""
+"""The module of `cli.commands` that has its `run_NAME`, and what it does."""
+IMPORTS = {
+    "git": ("following", "run_follow"),
+    "adr": ("following", "run_follow"),
+    "claude-code": ("transcripts", "run_import_transcripts"),
+}
+"""What runs `import --from`."""
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -73,254 +99,68 @@ def _address(text: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
-_Argument = Callable[[Any], object]
-"""It adds itself to a parser, or to a group in one."""
+class _Argument:
+    def __init__(self, commands: str, usage: str, about: str = "", **options: Any) -> None:
+        """`usage` is its names and then its value's, unless it has `choices` or is a switch."""
+        self.commands, self.names = commands.split(), usage.split()
+        self.options = {"help": about, "default": None} | options
+        if len(self.names) > 1:
+            self.options["metavar"] = self.names.pop()
+        elif "choices" not in options:
+            self.options |= {"action": "store_true", "default": False}
 
 
-def _argument(names: str, metavar: str | None, about: str = "", **options: Any) -> _Argument:
-    return lambda to: to.add_argument(*names.split(), metavar=metavar, help=about, **options)
-
-
-def _optional(names: str, metavar: str | None, about: str, **options: Any) -> _Argument:
-    """A command's own, which has a value even if it is not given."""
-    return _argument(names, metavar, about, **{"default": None} | options)
-
-
-def _switch(flag: str, about: str, default: object = False) -> _Argument:
-    return lambda to: to.add_argument(flag, action="store_true", default=default, help=about)
-
-
-def _group(title: str, *members: _Argument) -> _Argument:
-    return lambda to: _add(to.add_argument_group(title), *members)
-
-
-def _either(*members: _Argument) -> _Argument:
-    return lambda to: _add(to.add_mutually_exclusive_group(), *members)
-
-
-def _add(to: object, *arguments: _Argument) -> None:
-    for add in arguments:
-        add(to)
-
-
-_STORE_FLAGS = (
-    _argument(
-        "--storage-dir",
-        "DIR",
-        "where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
+_ARGUMENTS = (
+    _Argument("export conclude retire rename restore delete", "session SESSION"),
+    _Argument("note conclude", "text TEXT"),
+    _Argument("setup config hook", "host HOST", ", ".join(HOSTS), choices=HOSTS),
+    _Argument("sessions search watch copy prune", "--all-projects", "not only this project"),
+    _Argument("sessions search watch why", "--json", "print JSON"),
+    _Argument("show export", "-o --output FILE", "default: stdout", default="-"),
+    _Argument("delete prune setup", "--yes", "do not ask first"),
+    _Argument("sessions", "--commits", "list the followed commits instead"),
+    _Argument("sessions", "--trash", "list the cleared and replaced ones"),
+    _Argument("search", "words WORDS", nargs="+"),
+    _Argument("search", "--limit N", "default: 10", type=positive, default=10),
+    _Argument("show", "session SESSION", "default: the latest", nargs="?"),
+    _Argument("show", "--format", "default: text", choices=FORMATS, default="text"),
+    _Argument("show", "--original", "show what was masked or redacted"),
+    _Argument("why", "file FILE[:LINE]|NAME"),
+    _Argument("ui", "--port N", "default: the same at every start", type=_port),
+    _Argument("ui", "--no-open", "do not open the browser"),
+    _Argument("note", "--title T", "default: its first sentence"),
+    _Argument(
+        "note",
+        "--file PATH",
+        "one that it is about; may be repeated",
+        dest="files",
+        action="append",
+        default=[],
     ),
-    _argument(
-        "--store",
-        "URL",
-        "a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
-        " default: what `setup --store` chose for this repository, else local)",
+    _Argument("note", "--replaces SESSION", "one that it overturns"),
+    _Argument("retire", "--by SESSION", "the one that takes its place"),
+    _Argument("retire", "--undo", "let it stand again"),
+    _Argument("rename", "title TITLE"),
+    _Argument("import", "file FILE", "- for stdin; with --from adr, a folder", nargs="?"),
+    _Argument(
+        "import",
+        "--from",
+        "follow its commits or its decision records, or add its past conversations",
+        dest="source",
+        choices=IMPORTS,
     ),
-    _argument(
-        "--project",
-        None,
-        "a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
-    ),
+    _Argument("import", "--since WHEN", "with git: a date or a commit (default: the latest 2,000)"),
+    _Argument("import", "--remove", "with git or adr: stop following, and take them out"),
+    _Argument("import", "--session NAME", 'default: the file\'s own, else "default"'),
+    _Argument("copy", "--to URL", "a store's URL, or a folder", required=True),
+    _Argument("copy", "sessions SESSION", "default: all", nargs="*", default=[]),
+    _Argument("copy", "--dry-run", "list what would go, and send none of it"),
+    _Argument("delete", "--trash", "erase only the copies in the trash"),
+    _Argument("prune", "--older-than AGE", "such as 12h, 30d or 8w", type=_age),
+    _Argument("prune", "--author NAME", "erase this person's thoughts instead"),
+    _Argument("setup", "--remove", "take them out again"),
+    _Argument("setup", "--url URL", "claude-code: use that server in this repository instead"),
 )
-_TOOLSETS = f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)"
-_SERVER_FLAGS = (
-    _argument("--toolsets", "LIST", _TOOLSETS),
-    *_STORE_FLAGS,
-    _switch("--memory", "keep no thought on disk (THINKSERVER_MEMORY)", argparse.SUPPRESS),
-    _argument(
-        "--guard",
-        None,
-        "for injection-like text in planning (default: redact)",
-        choices=GUARD_MODES,
-    ),
-    _argument("--files-root", "DIR", "confine export_session and import_session to DIR"),
-    _argument(
-        "--log-level", None, "default: warning; with a login, info", type=str.lower, choices=LEVELS
-    ),
-    _argument("--log-format", None, "default: console", choices=("console", "json")),
-    _group(
-        "with the stages toolset",
-        _argument("--seq-think-storage-dir", "DIR", "as --storage-dir"),
-        _argument("--seq-think-max-bytes", "N", "of a result (default: 51200)", type=positive),
-        _argument("--seq-think-max-lines", "N", "of a result (default: 2000)", type=positive),
-        _argument("--seq-think-config-file", "FILE", "read instead of pi's settings files"),
-        _argument("--seq-think-config", "FILE", "deprecated name of --seq-think-config-file"),
-    ),
-)
-_RATE_LIMIT = f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})"
-_CLAIM = "a claim that grants projects, as scope does: groups, realm_access.roles"
-_HTTP_FLAGS = (
-    _argument(
-        "--http",
-        "[HOST:]PORT",
-        "serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
-        " is a token that is made and kept in the storage folder",
-        type=_address,
-    ),
-    _switch(
-        "--no-token",
-        "with --http on loopback, serve every account of this machine",
-        argparse.SUPPRESS,
-    ),
-    _group(
-        "with --http, for a login for each user",
-        _argument("--oauth-issuer", "URL", "serve /mcp/PROJECT to holders of its tokens"),
-        _argument("--public-url", "URL", "where clients reach /mcp: the tokens' audience"),
-        _argument("--oauth-audience", "AUD", "a further audience, such as a client id"),
-        _argument("--oauth-claim", "NAME", _CLAIM),
-        _argument("--rate-limit", "N", _RATE_LIMIT, type=positive),
-    ),
-)
-
-_HOST = _argument("host", "HOST", ", ".join(HOSTS), choices=HOSTS)
-_SESSION, _TEXT = _argument("session", "SESSION"), _argument("text", "TEXT")
-_OUTPUT = _optional("-o --output", "FILE", "default: stdout", default="-")
-_ALL_PROJECTS = _switch("--all-projects", "not only this project")
-_JSON, _YES = _switch("--json", "print JSON"), _switch("--yes", "do not ask first")
-_FORMATS = ("text", "markdown", "mermaid", "html")
-
-
-class Command:
-    def __init__(
-        self, run: str, summary: str, *own: _Argument, shared: tuple[_Argument, ...] = _STORE_FLAGS
-    ) -> None:
-        """`run` names a function of `cli.commands`, whose module is loaded only to run it."""
-        self.run, self.summary, self.arguments = run, summary, (*own, *shared)
-
-
-COMMANDS = {
-    "sessions": Command(
-        "listing.run_sessions",
-        "list sessions, latest first",
-        _ALL_PROJECTS,
-        _JSON,
-        _switch("--commits", "list the followed commits instead"),
-        _switch("--trash", "list the cleared and replaced ones"),
-    ),
-    "search": Command(
-        "listing.run_search",
-        "find thoughts, best first",
-        _argument("words", "WORDS", nargs="+"),
-        _ALL_PROJECTS,
-        _JSON,
-        _optional("--limit", "N", "default: 10", type=positive, default=10),
-    ),
-    "show": Command(
-        "show.run_show",
-        "print a session",
-        _optional("session", "SESSION", "default: the latest", nargs="?"),
-        _optional("--format", None, "default: text", choices=_FORMATS, default="text"),
-        _switch("--original", "show what was masked or redacted"),
-        _OUTPUT,
-    ),
-    "why": Command(
-        "listing.run_why",
-        "list the decisions behind a file, line or function",
-        _argument("file", "FILE[:LINE]|NAME"),
-        _JSON,
-    ),
-    "watch": Command(
-        "watch.run_watch", "follow thoughts as they are recorded", _ALL_PROJECTS, _JSON
-    ),
-    "ui": Command(
-        "ui.run_ui",
-        "browse the decisions in a web page",
-        _optional("--port", "N", "default: the same at every start", type=_port),
-        _switch("--no-open", "do not open the browser"),
-    ),
-    "export": Command("documents.run_export", "write a session as JSON", _SESSION, _OUTPUT),
-    "note": Command(
-        "corrections.run_note",
-        "record a decision of your own, and print its id",
-        _TEXT,
-        _optional("--title", "T", "default: its first sentence"),
-        _optional(
-            "--file",
-            "PATH",
-            "one that it is about; may be repeated",
-            dest="files",
-            action="append",
-            default=[],
-        ),
-        _optional("--replaces", "SESSION", "one that it overturns"),
-    ),
-    "conclude": Command(
-        "corrections.run_conclude", "finish a session, or correct its conclusion", _SESSION, _TEXT
-    ),
-    "retire": Command(
-        "corrections.run_retire",
-        "stop a decision from being recalled",
-        _SESSION,
-        _either(
-            _optional("--by", "SESSION", "the one that takes its place"),
-            _switch("--undo", "let it stand again"),
-        ),
-    ),
-    "rename": Command(
-        "corrections.run_rename", "set a session's title", _SESSION, _argument("title", "TITLE")
-    ),
-    "import": Command(
-        "documents.run_import",
-        "read in a JSON file, or what a repository holds",
-        _optional("file", "FILE", "- for stdin; with --from adr, a folder", nargs="?"),
-        _optional(
-            "--from",
-            None,
-            "follow its commits or its decision records, or add its past conversations",
-            dest="source",
-            choices=IMPORTS,
-        ),
-        _optional("--since", "WHEN", "with git: a date or a commit (default: the latest 2,000)"),
-        _switch("--remove", "with git or adr: stop following, and take them out"),
-        _optional("--session", "NAME", 'default: the file\'s own, else "default"'),
-    ),
-    "copy": Command(
-        "copy.run_copy",
-        "add this project's sessions to another store",
-        _argument("--to", "URL", "a store's URL, or a folder", required=True),
-        _optional("sessions", "SESSION", "default: all", nargs="*", default=[]),
-        _switch("--dry-run", "list what would go, and send none of it"),
-        _ALL_PROJECTS,
-    ),
-    "restore": Command("removal.run_restore", "bring a session back from the trash", _SESSION),
-    "delete": Command(
-        "removal.run_delete",
-        "erase a session, and its copies in the trash",
-        _SESSION,
-        _switch("--trash", "erase only the copies in the trash"),
-        _YES,
-    ),
-    "prune": Command(
-        "removal.run_prune",
-        "erase old sessions, trashed ones too",
-        _optional("--older-than", "AGE", "such as 12h, 30d or 8w", type=_age),
-        _optional("--author", "NAME", "erase this person's thoughts instead"),
-        _ALL_PROJECTS,
-        _YES,
-    ),
-    "setup": Command(
-        "setup.run_setup",
-        "add the server and its hooks to a host",
-        _HOST,
-        _YES,
-        _argument("--url", "URL", "claude-code: use that server in this repository instead"),
-        _switch("--remove", "take them out again"),
-        shared=_SERVER_FLAGS,
-    ),
-    "off": Command("switch.run_switch", "store and recall nothing in this repository"),
-    "on": Command("switch.run_switch", "undo `off`"),
-    "config": Command(
-        "setup.run_config",
-        "print the entry to paste into a host's configuration",
-        _HOST,
-        shared=_SERVER_FLAGS,
-    ),
-    "doctor": Command(
-        "doctor.run_doctor", "check the install, the store and the settings", shared=_SERVER_FLAGS
-    ),
-    "hook": Command(
-        "hook.run_hook", "answer a host's hook event, read from stdin", _HOST, shared=_SERVER_FLAGS
-    ),
-}
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -331,7 +171,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         " later. With no command, it serves an MCP host on stdin and stdout.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    _add(parser, *_SERVER_FLAGS, *_HTTP_FLAGS)
+    _add_server_flags(parser)
+    _add_http_flags(parser)
     # A host waits for the server and for hooks, so they are spared the other commands' grammar.
     first = argv[0] if argv else "--"
     if first.startswith("--") and not {"-h", "--help"} & set(argv):
@@ -342,15 +183,99 @@ def parse(argv: list[str]) -> argparse.Namespace:
         dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
     )
     for name in [first] if first in COMMANDS else COMMANDS:
-        summary = COMMANDS[name].summary
-        sentence = f"{summary[0].upper()}{summary[1:]}."
-        _add(
-            commands.add_parser(name, help=summary, description=sentence), *COMMANDS[name].arguments
-        )
+        _add_command(commands, name)
     parsed = parser.parse_args(argv, argparse.Namespace(command=None))
     if parsed.command == "import":
         _check_import(parsed)
+    if parsed.command == "retire" and parsed.by is not None and parsed.undo:
+        raise UsageError("--by is not allowed with --undo")
     return parsed
+
+
+def _add_command(commands: Any, name: str) -> None:
+    _, summary = COMMANDS[name]
+    parser = commands.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+    )
+    for argument in _ARGUMENTS:
+        if name in argument.commands:
+            parser.add_argument(*argument.names, **argument.options)
+    if name in ("setup", "config", "doctor", "hook"):
+        _add_server_flags(parser)
+    else:
+        _add_store_flags(parser)
+
+
+def _add_store_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--storage-dir",
+        metavar="DIR",
+        help="where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
+    )
+    parser.add_argument(
+        "--store",
+        metavar="URL",
+        help="a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
+        " default: what `setup --store` chose for this repository, else local)",
+    )
+    parser.add_argument(
+        "--project",
+        help="a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
+    )
+
+
+def _add_http_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--http",
+        type=_address,
+        metavar="[HOST:]PORT",
+        help="serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
+        " is a token that is made and kept in the storage folder",
+    )
+    add(
+        "--no-token",
+        action="store_true",
+        help="with --http on loopback, serve every account of this machine",
+    )
+    add = parser.add_argument_group("with --http, for a login for each user").add_argument
+    add("--oauth-issuer", metavar="URL", help="serve /mcp/PROJECT to holders of its tokens")
+    add("--public-url", metavar="URL", help="where clients reach /mcp: the tokens' audience")
+    add("--oauth-audience", metavar="AUD", help="a further audience, such as a client id")
+    add(
+        "--oauth-claim",
+        metavar="NAME",
+        help="a claim that grants projects, as scope does: groups, realm_access.roles",
+    )
+    add(
+        "--rate-limit",
+        type=positive,
+        metavar="N",
+        help=f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
+    )
+
+
+def _add_server_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--toolsets",
+        metavar="LIST",
+        help=f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
+    )
+    _add_store_flags(parser)
+    add("--memory", action="store_true", help="keep no thought on disk (THINKSERVER_MEMORY)")
+    add(
+        "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
+    )
+    add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")
+    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning; with a login, info")
+    add("--log-format", choices=("console", "json"), help="default: console")
+    add = parser.add_argument_group("with the stages toolset").add_argument
+    add("--seq-think-storage-dir", metavar="DIR", help="as --storage-dir")
+    add("--seq-think-max-bytes", type=positive, metavar="N", help="of a result (default: 51200)")
+    add("--seq-think-max-lines", type=positive, metavar="N", help="of a result (default: 2000)")
+    add("--seq-think-config-file", metavar="FILE", help="read instead of pi's settings files")
+    add("--seq-think-config", metavar="FILE", help="deprecated name of --seq-think-config-file")
 
 
 def _check_import(parsed: argparse.Namespace) -> None:

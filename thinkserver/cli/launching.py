@@ -19,7 +19,7 @@ from thinkserver.setup.user_wide import Wanted
 from thinkserver.thinking.model.store_url import LOCAL, STORE_VARIABLE, without_password
 from thinkserver.toolsets.options import TOOL_NAMES
 
-NOT_SERVER_FLAGS = ("command", "host", "yes", "remove")
+NOT_SERVER_FLAGS = ("command", "host", "yes", "remove", "url")
 
 
 def executable() -> list[str]:

@@ -60,10 +60,11 @@ def _run(parsed: Namespace) -> int:
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
         say(f"thinkserver: {warning}")
-    source = getattr(parsed, "source", None)
-    run = arguments.IMPORTS[source] if source else arguments.COMMANDS[parsed.command].run
-    module, _, function = f"thinkserver.cli.commands.{run}".rpartition(".")
-    return int(getattr(import_module(module), function)(parsed, resolved))
+    module, function = arguments.COMMANDS[parsed.command][0], f"run_{parsed.command}"
+    if parsed.command == "import" and parsed.source:
+        module, function = arguments.IMPORTS[parsed.source]
+    run = getattr(import_module(f"thinkserver.cli.commands.{module}"), function)
+    return int(run(parsed, resolved))
 
 
 def _exit_on_signal(number: int, _: object) -> NoReturn:

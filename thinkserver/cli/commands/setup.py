@@ -62,7 +62,7 @@ def run_config(arguments: Namespace, settings: Settings) -> int:
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
     title, choice = HOSTS[arguments.host].title, None
-    if hasattr(arguments, "url"):
+    if arguments.url is not None:
         plan = _plan_for_url(arguments, settings)
         next_step = "Restart it, and log in under /mcp if the server asks."
     else:
@@ -104,7 +104,7 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
         )
         return 0
     report(f"{title} is set up. {next_step}" if changes else f"{title} is set up already.")
-    if not hasattr(arguments, "url"):
+    if arguments.url is None:
         suggest_imports(settings)
     return 0
 
@@ -146,7 +146,7 @@ def _wanted(
 def _plan_for_url(arguments: Namespace, settings: Settings) -> Plan:
     if arguments.host != "claude-code":
         raise UsageError("--url is for claude-code, whose hooks can call a server")
-    if others := vars(arguments).keys() - {*launching.NOT_SERVER_FLAGS, "url", "project"}:
+    if others := vars(arguments).keys() - {*launching.NOT_SERVER_FLAGS, "project"}:
         raise UsageError(f"--{min(others).replace('_', '-')} does not go with --url")
     if settings.options.project.folder is None:
         raise UsageError("with --url, --project must be a folder")

@@ -8,17 +8,21 @@ from thinkserver.cli.settings import Settings
 from thinkserver.setup import at_url, shell
 
 
-def run_switch(arguments: Namespace, settings: Settings) -> int:
+def run_on(arguments: Namespace, settings: Settings) -> int:
     switch, project = settings.options.off_switch, settings.options.project
     assert switch is not None  # which only a login takes away, and that needs --http
-    if arguments.command == "on":
-        switch.turn_on(project)
-        if settings.options.off or switch.is_off(project):
-            why = "THINKSERVER_OFF is set" if settings.options.off else "this repository is off"
-            say(f"thinkserver is still off here, since {why}.")
-            return 1
-        report(f"thinkserver is on in {project.name}.")
-        return 0
+    switch.turn_on(project)
+    if settings.options.off or switch.is_off(project):
+        why = "THINKSERVER_OFF is set" if settings.options.off else "this repository is off"
+        say(f"thinkserver is still off here, since {why}.")
+        return 1
+    report(f"thinkserver is on in {project.name}.")
+    return 0
+
+
+def run_off(arguments: Namespace, settings: Settings) -> int:
+    switch, project = settings.options.off_switch, settings.options.project
+    assert switch is not None
     if project.folder and not project.folder.is_dir():
         raise UsageError(f"--project: {project.name} is not a folder")
     switch.turn_off(project)
