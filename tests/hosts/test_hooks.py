@@ -241,7 +241,7 @@ def test_marking_a_call_loads_no_store_and_no_server():
         text=True,
     )
     assert "updatedInput" in done.stdout
-    heavy = ("sqlite3", "asyncio", "structlog", "thinkserver.protocol")
+    heavy = ("sqlite3", "asyncio", "structlog", "thinkserver.protocol", "thinkserver.setup")
     if sys.version_info >= (3, 11):  # before that, msgspec's own imports load it
         heavy += ("subprocess",)
     assert [name for name in heavy if f" {name}\n" in done.stderr] == []

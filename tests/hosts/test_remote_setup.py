@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.hosts.settings import load
 from tests.support import git, make_repository, output, run
 
 URL = "https://think.example/mcp/github.com/org/repo"
@@ -57,6 +58,15 @@ def test_doctor_tells_of_it_and_of_what_it_lacks(project, home, tmp_path):
     git(project, "worktree", "add", "--detach", tmp_path / "tree")
     (line,) = said(cwd=tmp_path / "tree", env=token)
     assert line.endswith(f"out of date. Run: thinkserver setup claude-code --url {URL}")
+
+
+def test_a_work_tree_that_has_moved_has_only_the_hooks_of_its_new_place(home, tmp_path):
+    first = make_repository(tmp_path / "first")
+    output(*SETUP, URL, cwd=first)
+    output(*SETUP, URL, cwd=(moved := first.rename(tmp_path / "moved")))
+    (name,) = load(moved / ".claude/settings.local.json")["enabledPlugins"]
+    plugin = load(home / ".claude/skills" / name.partition("@")[0] / ".claude-plugin/plugin.json")
+    assert (plugin["defaultEnabled"], json.dumps(str(moved)) in json.dumps(plugin)) == (False, True)
 
 
 def test_the_variable_cuts_it_off_and_doctor_claims_no_more_than_that(project):

@@ -245,7 +245,7 @@ def test_other_thinking_servers_are_pointed_out(home, project):
     plugins = {"sequential-thinking@on": True, "think@off": False}
     write(home / ".claude/settings.json", {"enabledPlugins": plugins})
     named = re.findall('already has the .* "(.*)"', run("setup", "claude-code", "--yes").stderr)
-    assert named == ["sequential_thinking", "steps", "mine", "sequential-thinking"]
+    assert named == ["sequential_thinking", "steps", "mine", "sequential-thinking@on"]
 
 
 def test_claude_desktops_msix_install_has_a_file_of_its_own(home, monkeypatch):

@@ -101,7 +101,9 @@ def test_config_leaves_the_store_to_setup():
 
 
 @pytest.mark.parametrize("place", ["args", "env", "hook"])
-def test_doctor_fails_a_store_for_every_repository_and_setup_takes_it_out(home, project, place):
+def test_doctor_fails_a_store_for_every_repository_and_setup_does_not_spread_it(
+    home, project, place
+):
     output("setup", "gemini", "--yes")
     file = home / ".gemini/settings.json"
     sound, settings = json.loads(file.read_text()), json.loads(file.read_text())
@@ -112,14 +114,13 @@ def test_doctor_fails_a_store_for_every_repository_and_setup_takes_it_out(home, 
         leak = {"args": ["--store", SECRET_URL], "env": {"THINKSERVER_STORE": SECRET_URL}}
         settings["mcpServers"]["thinkserver"][place] = leak[place]
     file.write_text(json.dumps(settings))
-    done = run("doctor")
-    (failure,) = (line for line in done.stdout.splitlines() if line.startswith("FAIL"))
-    assert (done.returncode, "s3cret" in done.stdout) == (1, False)
-    assert "thinkserver setup gemini" in failure
-    mending = run("setup", "gemini", "--yes", "--store", URL)
-    assert "s3cret" not in mending.stdout + mending.stderr
-    assert ("password is left out" in mending.stderr) == (place != "hook")
-    assert (json.loads(file.read_text()), is_shared(project)) == (sound, True)
+    done, again = run("doctor"), run("setup", "gemini", "--yes")
+    assert (done.returncode, done.stdout.count("\nFAIL")) == (1, 1)
+    assert "s3cret" not in done.stdout + again.stdout + again.stderr
+    expected = (0, sound) if place == "hook" else (2, settings)
+    assert (again.returncode, json.loads(file.read_text())) == expected
+    assert "s3cret" not in output("setup", "gemini", "--yes", "--remove")
+    assert not file.exists()
 
 
 def test_a_password_in_the_variable_is_not_dropped_in_silence():

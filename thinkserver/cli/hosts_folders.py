@@ -6,7 +6,6 @@ from pathlib import Path
 
 from thinkserver.hosts.host import Host, text_at
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.names import ENTRY_NAME
 
 
 def named_folders() -> Iterator[tuple[str, str | None]]:
@@ -18,14 +17,12 @@ def named_folders() -> Iterator[tuple[str, str | None]]:
 
     for survey in map(Survey, HOSTS.values()):
         command = words(entry := survey.own_entry())
-        is_set_up = entry or ENTRY_NAME in survey.plugins(user_wide=True)
+        is_set_up = entry or survey.has_plugin(user_wide=True)
         is_in_a_container = Path(command[0]).stem in ("docker", "podman")  # with paths of its own
         if is_set_up and "--memory" not in command and not is_in_a_container:
             given = flag_in(command, "--storage-dir") or flag_in(command, "--seq-think-storage-dir")
-            yield (
-                survey.host.title,
-                given or text_at(entry, "env", "MCP_STORAGE_DIR").strip() or None,
-            )
+            given = given or text_at(entry, "env", "MCP_STORAGE_DIR").strip()
+            yield survey.host.title, given or None
 
 
 def _may_name_one(host: Host) -> bool:

@@ -61,11 +61,11 @@ def server_flags(arguments: Namespace, settings: Settings) -> list[str]:
     return flags
 
 
-def cautions(arguments: Namespace, settings: Settings, former_store: str = "") -> Iterator[str]:
+def cautions(arguments: Namespace, settings: Settings) -> Iterator[str]:
     """Why a host that runs this command might not get what the user sees here."""
     if re.search(r"[\\/]archive-v\d+[\\/]", executable()[0]):
         yield "This path is in uv's cache, which may be cleared. Use `uv tool install` first."
-    stores = (getattr(arguments, "store", ""), os.environ.get(STORE_VARIABLE, ""), former_store)
+    stores = (getattr(arguments, "store", ""), os.environ.get(STORE_VARIABLE, ""))
     if any(store != without_password(store) for store in stores):
         yield (
             "The store's password is left out. Put it in ~/.pgpass"
@@ -81,58 +81,48 @@ def cautions(arguments: Namespace, settings: Settings, former_store: str = "") -
             yield f"A host may not pass {offer.name} on. Give {_flag(name)} to be sure of it."
 
 
-class Entry:
-    """One that is there, or none, with the flags that are `given` now. It keeps its other flags."""
+def wanted(host: Host, entry: Document, given: Namespace) -> Wanted:
+    """What goes with the flags that are `given`, and the others that the `entry` already has."""
+    command, environment = commands.words(entry), _environment(entry)
+    launcher, kept = _launcher(command), _kept(entry, given)
+    if not (entry and commands.stays(launcher, executable())):
+        launcher = executable()
+    given = _without_choice(given if "toolsets" in kept else with_hosts_toolsets(given))
+    server = resolve(Namespace(**_parsed(_joined(kept)) | vars(given)), environment)
+    flags = _joined(kept | _by_name(server_flags(given, server)))
+    hook = [*executable(), "hook", host.name, *flags]
+    # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
+    for name in ("storage_dir", "project", "memory"):
+        if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value:
+            value = True if name == "memory" else environment[offer.name]
+            hook += server_flags(Namespace(**{name: value}), server)
+    # Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory.
+    hooks = list(host.hooks) if "core" in server.options.toolsets else []
+    if server.chosen["memory"].value:
+        hooks = [it for it in hooks if it.template or it.trigger == "tool"]
+    served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
+    return Wanted(launcher + flags, hook, hooks, tuple(it for it in TOOLS if it in served))
 
-    def __init__(self, entry: Document, given: Namespace) -> None:
-        command = commands.words(entry)
-        launcher = _launcher(command)
-        self.launcher = (
-            launcher if entry and commands.stays(launcher, executable()) else executable()
-        )
-        self.environment = {name: str(it) for name, it in table(entry, "env").items()}
-        self.environment.pop(STORE_VARIABLE, None)
-        kept = _by_name(command[len(launcher) :])
-        earlier = _parsed(_joined(kept))
-        if earlier.get("store", LOCAL) != LOCAL:  # it goes, with the project that it was for
-            earlier = vars(_without_choice(Namespace(**earlier)))
-        for name, overruled in ("store", "store"), ("storage_dir", "memory"):
-            if hasattr(given, name):
-                earlier.pop(overruled, None)
-        if "memory" in earlier and getattr(given, "store", LOCAL) != LOCAL:
-            raise UsageError("--store does not go with the entry's --memory. Run --remove first.")
-        self._kept = {name: kept[name] for name in kept if name in earlier}
-        self._earlier = earlier
-        self._given = given if "toolsets" in earlier else with_hosts_toolsets(given)
 
-    def settings_in_this_shell(self) -> Settings:
-        return resolve(
-            Namespace(**self._earlier | vars(self._given)), os.environ | self.environment
-        )
+def settings_under(entry: Document, given: Namespace) -> Settings:
+    """Those of the entry's server, if this shell started it with the flags that are `given`."""
+    flags = _parsed(_joined(_kept(entry, given))) | vars(given)
+    return resolve(Namespace(**flags), os.environ | _environment(entry))
 
-    def wanted(self, host: Host) -> Wanted:
-        given = _without_choice(self._given)
-        server = resolve(Namespace(**self._earlier | vars(given)), self.environment)
-        flags = _joined(self._kept | _by_name(server_flags(given, server)))
-        # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
-        inherited = {
-            name: True if name == "memory" else self.environment[offer.name]
-            for name in ("storage_dir", "project", "memory")
-            if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value
-        }
-        hook = [
-            *executable(),
-            "hook",
-            host.name,
-            *flags,
-            *server_flags(Namespace(**inherited), server),
-        ]
-        # Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory.
-        hooks = list(host.hooks) if "core" in server.options.toolsets else []
-        if server.chosen["memory"].value:
-            hooks = [it for it in hooks if it.template or it.trigger == "tool"]
-        served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}
-        return Wanted(self.launcher + flags, hook, hooks, tuple(it for it in TOOLS if it in served))
+
+def _environment(entry: Document) -> dict[str, str]:
+    return {name: str(value) for name, value in table(entry, "env").items()}
+
+
+def _kept(entry: Document, given: Namespace) -> dict[str, list[str]]:
+    command = commands.words(entry)
+    kept = _by_name(command[len(_launcher(command)) :])
+    for name, overruled in ("store", "store"), ("storage_dir", "memory"):
+        if hasattr(given, name):
+            kept.pop(overruled, None)
+    if "memory" in kept and getattr(given, "store", LOCAL) != LOCAL:
+        raise UsageError("--store does not go with the entry's --memory. Run --remove first.")
+    return kept
 
 
 def _launcher(command: list[str]) -> list[str]:

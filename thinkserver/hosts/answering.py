@@ -17,6 +17,9 @@ from msgspec.structs import replace
 
 from thinkserver.hosts.host import Action, Document, Event, Host
 from thinkserver.hosts.names import TOOLS
+from thinkserver.hosts.prompts import attached, own_words
+from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import ThinkingError
 from thinkserver.thinking.projects.locating import from_root, may_exist, work_tree_around
 
 if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
@@ -59,8 +62,6 @@ class Answering:
     def _actions(self) -> Iterator[Action]:
         host, event, name = self._host, self._event, self._event.hook_event_name
         if name == host.events.get("prompt"):
-            from thinkserver.hosts.prompts import own_words
-
             if words := own_words(event.prompt or ""):
                 yield Action("prompt", text=words)
         elif name == host.events.get("start"):
@@ -137,8 +138,6 @@ class Answering:
         )
 
     def _attached(self, words: str, root: Path | None) -> tuple[str, ...]:
-        from thinkserver.hosts.prompts import attached
-
         paths = filter(None, (self._stored_path(it, root) for it in attached(words)[:_MOST_FILES]))
         if root and self._is_local:  # a decorator or a person's handle looks the same
             paths = filter(lambda path: os.path.lexists(root / path), paths)
@@ -174,8 +173,6 @@ class Answering:
 
     def _meet_fork(self, conversation: str) -> None:
         """Its first step may be the first event that can name its parent, whose chain it is."""
-        from thinkserver.thinking.model.errors import ThinkingError
-
         _forks_met.add(conversation)
         try:
             self._recall([Action("resumed")])
@@ -183,9 +180,6 @@ class Answering:
             _forks_met.discard(conversation)
 
     def _note(self, text: str) -> Document:
-        from thinkserver.thinking.model.deadline import Deadline
-        from thinkserver.thinking.model.errors import ThinkingError
-
         try:
             with self._journal(self._event.cwd) as journal:
                 # The person asked for this, so unlike a recall it is worth a short wait.

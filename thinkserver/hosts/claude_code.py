@@ -9,19 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkserver.hosts.host import (
-    Action,
-    Document,
-    Event,
-    Hook,
-    Host,
-    as_event,
-    folder_from,
-    positive,
-    read_of,
-    table,
-    text_at,
-)
+from thinkserver.hosts import host
+from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _FAILED_COMMAND = re.compile(r"Exit code \d+\n")
 _OUR_HOOK = r"thinkserver(\.exe)?[\W_]+(args\W+)?hook\b"
@@ -34,7 +23,7 @@ _parents: dict[str, str | None] = {}
 
 
 def config_folder() -> Path:
-    return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+    return host.folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
 def template(*fields: str) -> Document:
@@ -52,7 +41,7 @@ def _sends(*fields: str) -> Document:
 
 def _read_event(sent: Document) -> Event:
     """A tool gets an object as its JSON text."""
-    event = as_event(sent)
+    event = host.as_event(sent)
     if event.hook_event_name != "PreToolUse" and _is_answered_twice(event):
         return Event()
     if event.tool_input and isinstance(event.tool_input, str):
@@ -78,8 +67,8 @@ def _actions(event: Event) -> Iterator[Action]:
         if event.tool_name == "Bash" and (code := _FAILED_COMMAND.match(event.error or "")):
             yield Action("failure", text=code.string[code.end() :])
     elif event.tool_name == "Read":
-        first, count = positive(sent.get("offset")), positive(sent.get("limit"))
-        yield read_of(path, first, (first or 1) + count - 1 if count else 0)
+        first, count = host.positive(sent.get("offset")), host.positive(sent.get("limit"))
+        yield host.read_of(path, first, (first or 1) + count - 1 if count else 0)
     elif event.tool_name == "Write":
         former = text_at(event.tool_response, "originalFile")
         yield Action("edit", path, old=former, new=text_at(sent, "content"))
@@ -117,7 +106,7 @@ CLAUDE_CODE = Host(
     name="claude-code",
     title="Claude Code",
     advice="For one project, use .mcp.json at its root.",
-    entry_file=lambda: folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json",
+    entry_file=lambda: host.folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json",
     entry_extras={"type": "stdio"},
     project_files=(".mcp.json", ".claude/settings.json", ".claude/settings.local.json"),
     hooks_files=lambda: [config_folder() / "settings.json"],

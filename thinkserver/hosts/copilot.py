@@ -8,26 +8,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from thinkserver.hosts import codex
-from thinkserver.hosts.host import (
-    Action,
-    Document,
-    Event,
-    Hook,
-    Host,
-    as_event,
-    context_output,
-    folder_from,
-    read_of,
-    table,
-    text_at,
-)
+from thinkserver.hosts import codex, host
+from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _FAILED_COMMAND = re.compile(r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z")
 
 
 def _read_event(sent: Document) -> Event:
-    event = as_event(sent)
+    event = host.as_event(sent)
     event.tool_response = text_at(sent, "tool_result", "text_result_for_llm")
     if "agentName" in sent:  # the one event that comes without its name
         event.hook_event_name = "SubagentStart"
@@ -52,7 +40,7 @@ def _actions(event: Event) -> Iterator[Action]:
     elif event.tool_name == "Read" or text_at(sent, "command") == "view":
         match table(sent).get("view_range"):
             case [int(first), int(last)] if first > 0:
-                yield read_of(path, first, last if last >= first else 0)
+                yield host.read_of(path, first, last if last >= first else 0)
             case _:
                 yield Action("read", path)
     else:
@@ -62,11 +50,11 @@ def _actions(event: Event) -> Iterator[Action]:
 
 def _with_context(event: Event, context: str, notice: str) -> Document:
     """Each of the two harnesses reads one of these forms, and drops the other."""
-    return {"additionalContext": context} | context_output(event, context, notice)
+    return {"additionalContext": context} | host.context_output(event, context, notice)
 
 
 def _file(name: str) -> Path:
-    return folder_from("COPILOT_HOME", "~/.copilot") / name
+    return host.folder_from("COPILOT_HOME", "~/.copilot") / name
 
 
 COPILOT = Host(

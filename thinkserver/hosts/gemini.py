@@ -4,20 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from thinkserver.hosts.host import (
-    Action,
-    Document,
-    Event,
-    Hook,
-    Host,
-    as_event,
-    folder_from,
-    positive,
-    read_of,
-    specific_output,
-    table,
-    text_at,
-)
+from thinkserver.hosts import host
+from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _ATTACHMENTS = "\n--- Content from referenced files ---"
 _FAILED_COMMAND = re.compile(r"(?m)^Exit Code: [1-9]\d*$")
@@ -25,7 +13,7 @@ _FAILED_COMMAND = re.compile(r"(?m)^Exit Code: [1-9]\d*$")
 
 def _read_event(sent: Document) -> Event:
     """The content of each `@file` comes as a part of the user's words."""
-    event = as_event(sent)
+    event = host.as_event(sent)
     event.prompt = (event.prompt or "").partition(_ATTACHMENTS)[0]
     return event
 
@@ -39,7 +27,8 @@ def _actions(event: Event) -> Iterator[Action]:
     elif table(result, "error"):
         return
     elif event.tool_name == "read_file":
-        yield read_of(path, positive(sent.get("start_line")), positive(sent.get("end_line")))
+        first, last = host.positive(sent.get("start_line")), host.positive(sent.get("end_line"))
+        yield host.read_of(path, first, last)
     elif event.tool_name == "write_file":
         former = text_at(result, "returnDisplay", "originalContent")
         yield Action("edit", path, old=former, new=text_at(sent, "content"))
@@ -48,7 +37,7 @@ def _actions(event: Event) -> Iterator[Action]:
 
 
 def _file(name: str) -> Path:
-    return folder_from("GEMINI_CLI_HOME", "~") / ".gemini" / name
+    return host.folder_from("GEMINI_CLI_HOME", "~") / ".gemini" / name
 
 
 def policy_file() -> Path:
@@ -78,5 +67,5 @@ GEMINI = Host(
     drops_context_at_clear=True,
     read_event=_read_event,
     actions=_actions,
-    with_arguments=lambda event, arguments: specific_output(event, tool_input=arguments),
+    with_arguments=lambda event, arguments: host.specific_output(event, tool_input=arguments),
 )

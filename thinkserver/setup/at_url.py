@@ -27,7 +27,10 @@ _UNLESS_OFF = f"${{{OFF_VARIABLE}:-"
 """Claude Code puts the variable's value in the place of the URL, and then has nowhere to send."""
 
 
-def survey_of(root: Path) -> Survey:
+def survey_of(folder: Path | None = None) -> Survey:
+    """For the work tree around that folder, by default this one."""
+    root = Survey(CLAUDE_CODE, folder).folders[0]
+
     def sends(*fields: str) -> Document:
         return template(*fields) | {"root": str(root)}
 
@@ -103,6 +106,10 @@ def _set_entry(survey: Survey, url: str | None, headers: Document, draft: Draft)
 
 
 def _set_enabled(root: Path, is_wanted: bool, draft: Draft) -> None:
-    name = f"{_plugin(root)}@skills-dir"
-    if is_wanted or name in draft.get(("enabledPlugins",), {}):
-        draft.put(("enabledPlugins", name), is_wanted)
+    """A work tree that has moved still names the plugin of its former place."""
+    before = draft.get(("enabledPlugins",), {})
+    after = {name: on for name, on in before.items() if not name.startswith(f"{TEAM_ENTRY_NAME}-")}
+    if is_wanted:
+        after[f"{_plugin(root)}@skills-dir"] = True
+    if after != before:
+        draft.put(("enabledPlugins",), after)

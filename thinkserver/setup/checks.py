@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from thinkserver.hosts.claude_code import CLAUDE_CODE, PLUGIN
-from thinkserver.hosts.host import HOOK_TIMEOUT_SECONDS, Document, Host, table, text_at
+from thinkserver.hosts.claude_code import PLUGIN
+from thinkserver.hosts.host import Document, Host, table, text_at
 from thinkserver.hosts.known import HOSTS
-from thinkserver.hosts.names import ENTRY_NAME
 from thinkserver.setup import at_url, commands, settings_files, shell, user_wide
 from thinkserver.setup.commands import after_program, flag_in, hook_command, words
 from thinkserver.setup.hook_lists import is_chained
@@ -22,139 +21,127 @@ from thinkserver.setup.survey import Survey
 from thinkserver.setup.switches import switches
 from thinkserver.thinking.projects import programs
 
-Finding = tuple[Literal["ok", "note", "FAIL"], str, str]
-"""A verdict, its subject, and the words."""
+Verdict = Literal["ok", "note", "FAIL"]
 WantedFor = Callable[[Host, Document], user_wide.Wanted]
-"""What goes with an entry's flags. Raises `SettingsError` if no server would start with them."""
+"""What goes with an entry's flags. Raises `CheckError` if no server would start with them."""
 
 _TWICE = (
     "it and `setup` each bring a server and hooks. To keep the plugin, run: thinkserver setup"
     " claude-code --remove. Or else: claude plugin uninstall thinkserver"
 )
 _STORE_FLAGS = ("--storage-dir", "--store", "--project")
+_SUCCEEDS = r"(\|\||;)\s*(true|:|exit 0)\s*$"
 
 
-def findings(name: str, wanted_for: WantedFor) -> Iterator[Finding]:
+class CheckError(Exception):
+    """Says what is wrong, and then what to do."""
+
+
+def run(command: list[str], sent: bytes, **variables: str) -> tuple[bytes, str]:
+    """What it prints, and its last words. Raises `CheckError` unless it ends well."""
+    name, *rest = command
+    if not (program := name if Path(name).name != name else programs.find(name)):
+        raise CheckError(f"could not be run: {name} is not on the PATH")
+    try:
+        done = subprocess.run(
+            [program, *rest],
+            input=sent,
+            env=os.environ | variables,
+            capture_output=True,
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CheckError(f"could not be run: {error}") from None
+    said = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
+    if done.returncode or said.endswith("--help)"):  # a hook exits 0 even on a bad flag
+        raise CheckError(f"did not answer as it should ({said})")
+    return done.stdout, said
+
+
+def findings(name: str, wanted_for: WantedFor) -> Iterator[tuple[Verdict, str, str]]:
+    """Each with its subject."""
     survey = Survey(host := HOSTS[name])
     if survey.set_up_for() and name not in survey.set_up_for():
         return
-    for server, entry in survey.servers(user_wide=True).items():
-        if after_program(words(entry)) is not None and (store := commands.shared_store_of(entry)):
-            remedy = (
-                f"Take that out, and where it belongs run: thinkserver setup {name} --store URL"
-            )
-            yield "FAIL", "store", f'"{server}" sends every repository to {store}. {remedy}'
-            return
-    if host is CLAUDE_CODE:
-        yield from _of_url(at_url.survey_of(survey.folders[0]))
-    has_plugin = host is CLAUDE_CODE and ENTRY_NAME in survey.plugins()
-    off = list(switches(Survey(PLUGIN) if has_plugin else survey))
+    if leak := survey.leak():
+        yield "FAIL", "store", leak
+        return
+    off = list(switches(Survey(PLUGIN) if survey.has_plugin() else survey))
     try:
+        if name == "claude-code":
+            yield from ((it, "url", text) for it, text in _of_url(at_url.survey_of()))
         for path in (host.entry_file(), *host.hooks_files()) if host.hooks else ():
             with settings_files.naming(path):
                 settings_files.SettingsFile(path)
-        if not (has_plugin or survey.entry() or survey.handlers()):
+        if not (survey.has_plugin() or survey.entry() or survey.handlers()):
             return
-        found = _of_plugin(survey) if has_plugin else _of_hooks(name, survey, wanted_for)
-    except SettingsError as error:
-        found = "note", "hooks", str(error)
-    if host.hooks and not (found[0] == "ok" and off):
-        yield found
+        if host.hooks:
+            subject = "plugin" if survey.has_plugin() else "hooks"
+            verdict, text = _of_hooks(name, survey, wanted_for)
+            if not (verdict == "ok" and off):
+                yield verdict, subject, text
+    except (SettingsError, CheckError) as error:
+        yield "FAIL" if isinstance(error, CheckError) else "note", "hooks", str(error)
     yield from (("note", "settings", switch) for switch in off)
     for other in survey.other_thinking_servers():
         yield "note", "servers", f"it has {other} here, and the agent may think there"
 
 
-def _of_plugin(survey: Survey) -> Finding:
-    if survey.own_entry() or survey.handlers():
-        return "FAIL", "plugin", _TWICE
-    return "ok", "plugin", "it is enabled, and brings the server and the hooks"
-
-
-def _of_url(survey: Survey) -> Iterator[Finding]:
+def _of_url(survey: Survey) -> list[tuple[Verdict, str]]:
     """From the settings alone: the login is Claude Code's, so the server is not asked."""
     url, problems = at_url.url_in(survey), list(switches(survey))
     remedy = _remedy("claude-code", "--url", url or "URL")
     if not url:
-        if survey.handlers():
-            yield "note", "url", f"there are hooks for a server at a URL, but no entry. {remedy}"
-        return
-    try:
-        if at_url.plan(survey, url, {}).changes():
-            problems.append(
-                f"this work tree's set-up for {url} is partial or out of date. {remedy}"
-            )
-    except SettingsError as error:
-        problems.append(str(error))
+        problem = f"there are hooks for a server at a URL, but no entry. {remedy}"
+        return [("note", problem)] if survey.handlers() else []
+    if at_url.plan(survey, url, {}).changes():
+        problems.append(f"here, the set-up for {url} is partial or out of date. {remedy}")
     if at_url.is_cut_off(survey):
         problems.append(f"{at_url.OFF_VARIABLE} is set, so it does not connect to {url}")
     header = text_at(survey.servers(), survey.host.entry_name, "headers", "Authorization")
     unset = (it for it in re.findall(r"\$\{(\w+)\}", header) if not os.getenv(it))
     problems += [f"its entry sends {it}, which is not set" for it in unset]
-    yield from (("note", "url", problem) for problem in problems)
-    if not problems:
-        yield "ok", "url", f"it thinks at {url} here, and the commands do not read that"
+    if problems:
+        return [("note", problem) for problem in problems]
+    return [("ok", f"it thinks at {url} here, and the commands do not read that")]
 
 
-def _of_hooks(name: str, survey: Survey, wanted_for: WantedFor) -> Finding:
-    entry, handlers = survey.entry(), survey.handlers()
-    remedy = _remedy(name, *after_program(words(entry)) or [])
-    try:
-        wanted = wanted_for(survey.host, entry)
-    except SettingsError as error:
-        return "FAIL", "hooks", f"{error}. {_remedy(name)}"
-    run = {tuple(command): command for command in map(hook_command, handlers) if command}
-    for command in run.values():
-        if failure := _failure_of(command, wanted.hook if entry else command, remedy):
-            return "FAIL", "hooks", failure
+def _of_hooks(name: str, survey: Survey, wanted_for: WantedFor) -> tuple[Verdict, str]:
+    host, entry, handlers = survey.host, survey.entry(), survey.handlers()
+    if survey.has_plugin():
+        is_twice = survey.own_entry() or handlers
+        return ("FAIL", _TWICE) if is_twice else ("ok", "it brings the server and the hooks")
+    remedy, wanted = _remedy(name, *after_program(words(entry)) or []), wanted_for(host, entry)
+    lines = {tuple(command): command for command in map(hook_command, handlers) if command}
+    for command in lines.values():
+        _check_command(command, wanted.hook if entry else command, remedy)
     if not entry:
-        return (
-            "note",
-            "hooks",
-            f"there are hooks, but no entry in {survey.host.entry_file()}. {remedy}",
-        )
+        return "note", f"there are hooks, but no entry in {host.entry_file()}. {remedy}"
     changes = user_wide.plan(survey, name, wanted).changes()
     if any(table(it.before, "hooks") != table(it.after, "hooks") for it in changes):
-        lack = (
-            "its hooks are out of date, or too few" if handlers else "it has an entry but no hooks"
-        )
-        return "note", "hooks", f"{lack}, so less comes back unasked. {remedy}"
-    if any(is_chained(it) and not shell.always_succeeds(words(it)[0]) for it in handlers):
+        lack = "its hooks are out of date" if handlers else "it has an entry but no hooks"
+        return "note", f"{lack}, so less comes back unasked. {remedy}"
+    if any(is_chained(it) and not re.search(_SUCCEEDS, words(it)[0]) for it in handlers):
         risk = "a hook of your own making refuses prompts once thinkserver is missing"
-        return "note", "hooks", f"{risk}. End its line with `{shell.SUCCEED}`"
+        return "note", f"{risk}. End its line with `{shell.SUCCEED}`"
     if not wanted.hooks:
-        return "ok", "hooks", "none would help with the entry's toolsets"
+        return "ok", "none would help with the entry's toolsets"
     events = ", ".join(dict.fromkeys(hook.event for hook in wanted.hooks))
-    return "ok", "hooks", f"{events} set up, and their command runs" if run else f"{events} set up"
+    return "ok", f"{events} set up, and their command runs" if lines else f"{events} set up"
 
 
-def _failure_of(command: list[str], wanted: list[str], remedy: str) -> str | None:
-    if (as_run := commands.runnable(command)) and (failure := _try_running(as_run)):
-        launcher = commands.launcher_of(command)
-        if commands.is_users_own(launcher) and commands.stays(launcher, []):
+def _check_command(command: list[str], wanted: list[str], remedy: str) -> None:
+    """Its event asks for nothing, so that nothing is remembered as said."""
+    try:
+        if (as_run := commands.runnable(command)) and (answer := run(as_run, b"{}"))[0]:
+            raise CheckError(f"did not answer as it should ({answer[1]})")
+    except CheckError as error:
+        if commands.stays(commands.launcher_of(command), []):
             remedy = "That command is of your own making, so `setup` will not mend it"
-        return f"their command {failure}. {remedy}"
+        raise CheckError(f"their command {error}. {remedy}") from None
     differ = any(flag_in(command, flag) != flag_in(wanted, flag) for flag in _STORE_FLAGS)
     if "--memory" not in wanted and (differ or "--memory" in command):
-        return f"they read another store or project than the server's. {remedy}"
-    return None
-
-
-def _try_running(command: list[str]) -> str | None:
-    """With an event that asks for nothing, so that nothing is remembered as said."""
-    name, *rest = command
-    if not (program := name if Path(name).name != name else programs.find(name)):
-        return f"could not be run: {name} is not on the PATH"
-    try:
-        done = subprocess.run(
-            [program, *rest], input=b"{}", capture_output=True, timeout=HOOK_TIMEOUT_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"could not be run: {error}"
-    said = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
-    if done.returncode or done.stdout or said.endswith("--help)"):  # a hook always exits 0
-        return f"did not answer as it should ({said})"
-    return None
+        raise CheckError(f"they read another store or project than the server's. {remedy}")
 
 
 def _remedy(*arguments: str) -> str:

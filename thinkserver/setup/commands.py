@@ -6,9 +6,8 @@ import shutil
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from thinkserver.hosts.host import listed, table, text_at
+from thinkserver.hosts.host import listed, table
 from thinkserver.setup import shell
-from thinkserver.thinking.model.store_url import LOCAL, STORE_VARIABLE
 
 RUNS_A_HOOK = re.compile(r"(thinkserver(?:\.exe)?['\"]?)\W{1,3}hook\b", re.IGNORECASE)
 
@@ -52,11 +51,6 @@ def flag_in(command: list[str], flag: str) -> str | None:
         if name == flag:
             return (value if equals else following).strip()
     return None
-
-
-def shared_store_of(entry: object) -> str | None:
-    store = flag_in(words(entry), "--store") or text_at(entry, "env", STORE_VARIABLE).strip()
-    return None if store in ("", LOCAL) else store
 
 
 def is_users_own(launcher: list[str]) -> bool:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from thinkserver.hosts.host import Document
 from thinkserver.setup import json_text, replacing, toml_text
+from thinkserver.thinking.model.errors import ThinkingError
 
 _BOM = "\ufeff"
 
 
-class SettingsError(Exception):
+class SettingsError(ThinkingError):
     """Says why a file cannot be read or changed, as a clause that follows its name."""
 
 

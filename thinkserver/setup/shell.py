@@ -29,10 +29,6 @@ def quoted(words: list[str]) -> str:
     return " ".join("'" + re.sub(_QUOTE, r"\1\1", word) + "'" for word in words)
 
 
-def always_succeeds(line: str) -> bool:
-    return bool(re.search(r"(\|\||;)\s*(true|:|exit 0)\s*$", line))
-
-
 def split(line: str) -> list[str]:
     """The words of a line that is one command, with or without `SUCCEED`. Any other has none."""
     line = line.removeprefix("& ").removesuffix(SUCCEED)

@@ -4,11 +4,12 @@ import re
 from functools import cache, cached_property
 from pathlib import Path
 
-from thinkserver.hosts.host import Document, Host, listed, table
+from thinkserver.hosts.host import Document, Host, listed, table, text_at
 from thinkserver.hosts.names import ENTRY_NAME
 from thinkserver.setup import settings_files
-from thinkserver.setup.commands import after_program, words
+from thinkserver.setup.commands import after_program, flag_in, words
 from thinkserver.setup.hook_lists import all_handlers, is_chained, is_ours
+from thinkserver.thinking.model.store_url import LOCAL, STORE_VARIABLE
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.locating import project_around, working_directory
 
@@ -66,9 +67,21 @@ class Survey:
         others = (it for it in self.servers().values() if after_program(words(it)) is not None)
         return self.own_entry() or next(others, {})
 
-    def plugins(self, *, user_wide: bool = False) -> list[str]:
+    def leak(self) -> str | None:
+        """Says so if a user-wide entry names a shared store."""
+        for name, entry in self.servers(user_wide=True).items():
+            store = flag_in(words(entry), "--store") or text_at(entry, "env", STORE_VARIABLE)
+            if store.strip() not in ("", LOCAL) and after_program(words(entry)) is not None:
+                return (
+                    f'the server "{name}" sends every repository to a shared store. Take that out'
+                    " of its entry, and run `setup --store` in each repository that belongs there"
+                )
+        return None
+
+    def has_plugin(self, *, user_wide: bool = False) -> bool:
         enabled = self._merged("enabledPlugins", user_wide=user_wide)
-        return [name.partition("@")[0] for name, is_on in enabled.items() if is_on]
+        ours = (on and name.startswith(f"{ENTRY_NAME}@") for name, on in enabled.items())
+        return self.host.name == "claude-code" and any(ours)
 
     def handlers(self) -> list[Document]:
         """Ours, with those in which the user has chained ours."""
@@ -97,10 +110,13 @@ class Survey:
             if name not in (ENTRY_NAME, TEAM_ENTRY_NAME)
             and any(map(_THINKING_SERVER.search, [name, *words(entry)]))
         ]
-        others = (it for it in self.plugins() if not it.startswith(ENTRY_NAME))
-        return found + [f'the plugin "{name}"' for name in others if _THINKING_SERVER.search(name)]
+        plugins = (name for name, is_on in self._merged("enabledPlugins").items() if is_on)
+        others = (
+            it for it in plugins if _THINKING_SERVER.search(it) and not it.startswith(ENTRY_NAME)
+        )
+        return found + [f'the plugin "{name}"' for name in others]
 
-    def _merged(self, *keys: str, user_wide: bool) -> Document:
+    def _merged(self, *keys: str, user_wide: bool = False) -> Document:
         layers = self.user_wide if user_wide else self.layers
         tables = (table(document, key) for _, document in layers for key in keys)
         return {name: value for each in tables for name, value in each.items()}

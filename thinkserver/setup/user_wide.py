@@ -10,13 +10,12 @@ import msgspec
 
 from thinkserver.hosts.claude_code import PLUGIN
 from thinkserver.hosts.gemini import policy_file
-from thinkserver.hosts.host import Hook, Host, listed, table
+from thinkserver.hosts.host import Hook, Host, listed
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.setup.editing import Draft, Edit, Plan
 from thinkserver.setup.hook_lists import HookLists
 from thinkserver.setup.settings_files import SettingsError
 from thinkserver.setup.survey import SET_UP_FOR, Survey
-from thinkserver.thinking.model.store_url import STORE_VARIABLE
 
 
 class Wanted(msgspec.Struct, frozen=True):
@@ -68,14 +67,12 @@ def _set_entry(host: Host, command: list[str], draft: Draft) -> None:
             raise SettingsError(f"has a remote server named {ENTRY_NAME}")
     elif command:
         for key, ours in host.entry(command).items():
-            if key in host.entry_extras:  # the user's value stays, and a list gets what it lacks
-                if isinstance(theirs := entry.setdefault(key, ours), list):
-                    entry[key] = theirs + [it for it in listed(ours) if it not in theirs]
-            elif ours or entry.get(key) or not draft.get(place, {}):
+            theirs = entry.setdefault(key, ours)
+            if key not in host.entry_extras:
                 entry[key] = ours
+            elif isinstance(theirs, list):  # the user's value stays, and a list gets what it lacks
+                entry[key] = theirs + [it for it in listed(ours) if it not in theirs]
         draft.put(place, entry)
-        if STORE_VARIABLE in table(entry, "env"):  # it would hold for every repository
-            draft.put((*place, "env", STORE_VARIABLE), None)
     elif entry:
         draft.put(place, None)
 

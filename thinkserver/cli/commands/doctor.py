@@ -1,8 +1,6 @@
 """`doctor`."""
 
-import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from argparse import Namespace
@@ -20,18 +18,10 @@ from thinkserver.cli.console import report
 from thinkserver.cli.settings import Offer, Settings
 from thinkserver.hosts.host import Document, Host
 from thinkserver.hosts.known import HOSTS
-from thinkserver.protocol.revisions import (
-    CAPABILITIES_KEY,
-    MODERN,
-    NEWEST_HANDSHAKE,
-    VERSION_KEY,
-    Revision,
-)
+from thinkserver.protocol import revisions
 from thinkserver.setup import at_url
-from thinkserver.setup.checks import findings
+from thinkserver.setup.checks import CheckError, findings, run
 from thinkserver.setup.commands import after_program, words
-from thinkserver.setup.settings_files import SettingsError
-from thinkserver.setup.survey import Survey
 from thinkserver.setup.user_wide import Wanted
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import StoreError
@@ -45,13 +35,8 @@ from thinkserver.toolsets.options import TOOL_NAMES, Options
 from thinkserver.version import __version__
 from thinkserver.wire.messages import encode_call
 
-_SERVER_TIMEOUT_SECONDS = 30
 _OTHER_FOLDER = "or choose another folder with --storage-dir."
 _STEP = {"thought": "A check.", "thoughtNumber": 1, "totalThoughts": 1, "stage": "Analysis"}
-
-
-class _CheckError(Exception):
-    """Says what is wrong, and then what to do."""
 
 
 def run_doctor(arguments: Namespace, settings: Settings) -> int:
@@ -75,13 +60,11 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
         shown = "none" if value is None else without_password(str(value))
         report(f"{name:<24} {shown}  ({origin})")
     report("")
-    # The server's test thought must not reach a shared store.
-    local = Namespace(**{name: it for name, it in vars(arguments).items() if name != "store"})
-    command += launching.server_flags(local, settings)
+    command += launching.server_flags(arguments, settings)  # which name no shared store
     tool = TOOL_NAMES[settings.options.toolsets[0]][0]
     checks: dict[str, Callable[[], str]] = {
         f"server, {revision.version}": partial(_check_server, command, revision, tool)
-        for revision in (MODERN, NEWEST_HANDSHAKE)
+        for revision in (revisions.MODERN, revisions.NEWEST_HANDSHAKE)
     }
     checks["store"] = partial(_check_store, journal)
     if not journal.shared:
@@ -90,7 +73,7 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
     for name, check in checks.items():
         try:
             report(f"ok    {name}: {check()}")
-        except _CheckError as error:
+        except CheckError as error:
             report(f"FAIL  {name}: {error}")
             has_failed = True
     if journal.is_off:
@@ -104,7 +87,7 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
 
 
 def _extent_of_off() -> str:
-    survey = at_url.survey_of(Survey(HOSTS["claude-code"]).folders[0])
+    survey = at_url.survey_of()
     if (url := at_url.url_in(survey)) and not at_url.is_cut_off(survey):
         return f"only this machine's servers are off here, and Claude Code still thinks at {url}"
     return "nothing is stored or recalled here"
@@ -113,12 +96,12 @@ def _extent_of_off() -> str:
 def wanted_for(host: Host, entry: Document) -> Wanted:
     try:
         parse(after_program(words(entry)) or [])
-        return launching.Entry(entry, Namespace(command="setup", host=host.name)).wanted(host)
+        return launching.wanted(host, entry, Namespace(command="setup", host=host.name))
     except UsageError as error:
-        raise SettingsError(str(error)) from None
+        raise CheckError(f"{error}. Run: thinkserver setup {host.name}") from None
 
 
-def _check_server(command: list[str], revision: Revision, tool: str) -> str:
+def _check_server(command: list[str], revision: revisions.Revision, tool: str) -> str:
     calls: list[tuple[str, dict[str, Any]]] = [
         ("initialize", {"protocolVersion": revision.version, "capabilities": {}}),
         ("tools/list", {}),
@@ -127,48 +110,39 @@ def _check_server(command: list[str], revision: Revision, tool: str) -> str:
     meta = {}
     if revision.modern:
         calls[0] = ("server/discover", {})
-        meta = {"_meta": {VERSION_KEY: revision.version, CAPABILITIES_KEY: {}}}
+        meta = {"_meta": {revisions.VERSION_KEY: revision.version, revisions.CAPABILITIES_KEY: {}}}
     requests = b"\n".join(encode_call(method, params | meta, method) for method, params in calls)
     advice = f"Reinstall, or run it yourself to see more: {shlex.join(command)} --log-level debug"
     try:
         with tempfile.TemporaryDirectory() as scratch:  # the last --storage-dir wins
-            done = subprocess.run(
-                [*command, "--storage-dir", scratch],
-                input=requests,
-                env=os.environ | {"THINKSERVER_STORE": ""},
-                capture_output=True,
-                timeout=_SERVER_TIMEOUT_SECONDS,
+            printed, said = run(
+                [*command, "--storage-dir", scratch], requests, THINKSERVER_STORE=""
             )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise _CheckError(f"it could not be run: {error}. {advice}") from None
-    try:
-        _, listed, called = (
-            reply["result"]
-            for reply in map(msgspec.json.decode, done.stdout.splitlines())
-            if "method" not in reply
-        )
+        replies = map(msgspec.json.decode, printed.splitlines())
+        _, listed, called = (reply["result"] for reply in replies if "method" not in reply)
+    except CheckError as error:
+        raise CheckError(f"it {error}. {advice}") from None
     except (ValueError, KeyError, TypeError, msgspec.DecodeError):
-        said = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
-        raise _CheckError(f"it did not answer as it should ({said}). {advice}") from None
+        raise CheckError(f"it did not answer as it should ({said}). {advice}") from None
     if called["isError"]:
-        raise _CheckError(f"{called['content'][0]['text']} {advice}")
+        raise CheckError(f"{called['content'][0]['text']} {advice}")
     return f"lists {counted(len(listed['tools']), 'tool')} and records a thought in a scratch store"
 
 
 def _check_store(journal: Journal) -> str:
     try:
         verdict = _check_main_store(journal)
-    except _CheckError as error:
+    except CheckError as error:
         waiting = "".join(f" Thoughts wait for it in {it}." for it in journal.status().spares)
-        raise _CheckError(f"{error}{waiting}") from None
+        raise CheckError(f"{error}{waiting}") from None
     status = journal.status()
     if status.spares:
-        raise _CheckError(
+        raise CheckError(
             f"the thoughts in {' and '.join(status.spares)} cannot join the store."
             " Upgrade thinkserver if a newer one wrote them, or else move those files aside."
         )
     if status.unfinished_erasure:
-        raise _CheckError(f"erased text may still be in {status.location}. {FINISH_ERASING}")
+        raise CheckError(f"erased text may still be in {status.location}. {FINISH_ERASING}")
     return verdict
 
 
@@ -178,7 +152,7 @@ def _check_main_store(journal: Journal) -> str:
         _verify(journal, status.location)  # it gives the cause, or creates the schema
         status = journal.status()
     if not (status.writable or journal.shared):  # there, a role that only reads has its uses
-        raise _CheckError(
+        raise CheckError(
             f"{status.location} cannot be written. Fix its permissions, {_OTHER_FOLDER}"
         )
     if journal.folder is None and not status.exists:
@@ -197,7 +171,7 @@ def _verify(journal: Journal, location: str) -> int:
         journal.verify()
         return sum(journal.projects().values())
     except StoreError as error:
-        raise _CheckError(f"{location}: {error}. {error.remedy}") from None
+        raise CheckError(f"{location}: {error}. {error.remedy}") from None
 
 
 def _check_search() -> str:
@@ -206,7 +180,7 @@ def _check_search() -> str:
             journal.load("doctor", Contents([Thought("checked", 1, 1)]))
             hits = journal.search("checks", 1)
         except StoreError as error:
-            raise _CheckError(f"{error}. {error.remedy}") from None
+            raise CheckError(f"{error}. {error.remedy}") from None
     if not hits:
-        raise _CheckError("FTS5 did not find a test word. Use a Python with a newer SQLite.")
+        raise CheckError("FTS5 did not find a test word. Use a Python with a newer SQLite.")
     return "FTS5 finds a test word"

@@ -14,12 +14,11 @@ from thinkserver.cli.commands.following import suggest_imports
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts.claude_code import CLAUDE_CODE
 from thinkserver.hosts.host import RESTART
 from thinkserver.hosts.known import HOSTS, VS_CODES_OWN_LIST
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS
 from thinkserver.setup import at_url, settings_files, shell, user_wide
-from thinkserver.setup.commands import shared_store_of, words
+from thinkserver.setup.commands import after_program, words
 from thinkserver.setup.editing import Change, Plan
 from thinkserver.setup.hook_lists import is_chained
 from thinkserver.setup.settings_files import SettingsError
@@ -61,18 +60,16 @@ def run_config(arguments: Namespace, settings: Settings) -> int:
 
 
 def run_setup(arguments: Namespace, settings: Settings) -> int:
-    title, choice = HOSTS[arguments.host].title, None
+    host, survey = HOSTS[arguments.host], Survey(HOSTS[arguments.host])
+    next_step, choice = "Restart it, and log in under /mcp if the server asks.", None
     if arguments.url is not None:
         plan = _plan_for_url(arguments, settings)
-        next_step = "Restart it, and log in under /mcp if the server asks."
     else:
-        survey = Survey(HOSTS[arguments.host])
-        _name_what_stays(survey, arguments)
-        wanted, choice = (
-            (Wanted(), None) if arguments.remove else _wanted(survey, arguments, settings)
-        )
+        wanted = _wanted(survey, arguments, settings)
         plan = user_wide.plan(survey, arguments.host, wanted)
-        next_step = survey.host.next_step if wanted.hooks else RESTART
+        next_step = host.next_step if wanted.hooks else RESTART
+        if wanted.server and hasattr(arguments, "store"):
+            choice = StoreChoice(launching.settings_under(survey.own_entry(), arguments))
     try:
         changes = plan.changes()
     except SettingsError as error:
@@ -89,58 +86,45 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     if is_needed and not arguments.yes and not console.confirm("Make these changes?"):
         say("Nothing was changed. Pass --yes to go ahead without being asked.")
         return 1
-    try:
-        plan.apply()
-    except SettingsError as error:
-        say(f"thinkserver: {error}")
-        return 1
+    plan.apply()
     if choice and choice.is_new:
         choice.save()
     if arguments.remove:
-        report(
-            f"Removed from {title}. Your thoughts are kept."
-            if changes
-            else f"{title} has nothing to remove."
-        )
+        done = f"Removed from {host.title}. Your thoughts are kept."
+        report(done if changes else f"{host.title} has nothing to remove.")
         return 0
-    report(f"{title} is set up. {next_step}" if changes else f"{title} is set up already.")
+    report(
+        f"{host.title} is set up. {next_step}" if changes else f"{host.title} is set up already."
+    )
     if arguments.url is None:
         suggest_imports(settings)
     return 0
 
 
-def _name_what_stays(survey: Survey, arguments: Namespace) -> None:
+def _wanted(survey: Survey, arguments: Namespace, settings: Settings) -> Wanted:
+    host, entry = survey.host, survey.own_entry()
     for line in dict.fromkeys(" ".join(words(it)) for it in survey.handlers() if is_chained(it)):
         say(f"This hook is of your own making, and stays as it is: {without_password(line)}")
-    if arguments.remove and survey.set_up_for() - {arguments.host}:
-        say("Copilot CLI and VS Code read the same files, which stay for the other.")
-
-
-def _wanted(
-    survey: Survey, arguments: Namespace, settings: Settings
-) -> tuple[Wanted, StoreChoice | None]:
-    host, entry = survey.host, launching.Entry(survey.own_entry(), arguments)
+    if arguments.remove:
+        if survey.set_up_for() - {arguments.host}:
+            say("Copilot CLI and VS Code read the same files, which stay for the other.")
+        return Wanted()
+    if leak := survey.leak():
+        raise UsageError(leak)
     for other in survey.other_thinking_servers():
         say(f"{host.title} already has {other}. Remove it, or the agent may think there.")
-    for switch in switches(survey):
-        say(f"{switch}.")
-    if store := shared_store_of(survey.own_entry()):
-        say(
-            f"{host.title} uses {without_password(store)} for every repository. After this, only"
-            " those in which you run `setup --store` do."
-        )
-    for caution in launching.cautions(arguments, settings, store or ""):
+    for caution in (*switches(survey), *launching.cautions(arguments, settings)):
         say(caution)
-    wanted, chooses = entry.wanted(host), hasattr(arguments, "store")
-    if host is not CLAUDE_CODE or ENTRY_NAME not in survey.plugins(user_wide=True):
-        return wanted, StoreChoice(entry.settings_in_this_shell()) if chooses else None
-    if wanted.server != entry.launcher or entry.environment or chooses:
+    wanted = launching.wanted(host, entry, arguments)
+    if not survey.has_plugin(user_wide=True):
+        return wanted
+    if after_program(wanted.server) or entry.get("env") or hasattr(arguments, "store"):
         raise UsageError(
             "the plugin brings a server and hooks too, and would not have these settings."
             " First run: claude plugin uninstall thinkserver"
         )
     say("The plugin brings the server and the hooks, so only its tools are allowed here.")
-    return Wanted(plugins_tools=TOOLS), None
+    return Wanted(plugins_tools=TOOLS)
 
 
 def _plan_for_url(arguments: Namespace, settings: Settings) -> Plan:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from thinkserver.app import choices_for, journal_for
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import say
 from thinkserver.cli.settings import Settings
 from thinkserver.setup import shell
@@ -19,26 +18,23 @@ class StoreChoice:
     """Making one changes nothing. It raises if the choice could not be kept."""
 
     def __init__(self, settings: Settings) -> None:
-        self._given = settings.chosen["store"].value  # which has no password
+        given = settings.chosen["store"].value  # which has no password
         self._project = project = settings.options.project
-        if self._given is None:
+        if given is None:
             raise UsageError(f"--store: give the URL itself, or {LOCAL}")
         if not settings.storage_dir.is_absolute():
             raise UsageError(f"--store cannot be remembered in {settings.storage_dir}")
-        if self._given != LOCAL and project.folder:
+        if given != LOCAL and project.folder:
             if not project.folder.is_dir():
                 raise UsageError(f"--project: {project.name} is not a folder")
             if settings.options.asks_host_for_project and not work_tree_around(project.folder):
                 raise UsageError(
                     "--store is for one repository. Run this in it, or name it with --project."
                 )
-        self._local = settings._replace(
-            options=replace(
-                settings.options, storage_dir=settings.storage_dir, store=None, follows_choice=False
-            )
-        )
-        self._url = None if self._given == LOCAL else self._given
-        with closing(choices_for(self._local.options)) as choices:
+        local = replace(settings.options, storage_dir=settings.storage_dir, store=None)
+        self._local = replace(local, follows_choice=False)
+        self._url = None if given == LOCAL else given
+        with closing(choices_for(self._local)) as choices:
             self.is_new = self._url != choices.choice()
 
     def describe(self) -> str:
@@ -47,17 +43,17 @@ class StoreChoice:
         return f"{self._project.name} {verb} {store}. Other repositories stay as they are."
 
     def save(self) -> None:
-        with closing(choices_for(self._local.options)) as choices:
+        with closing(choices_for(self._local)) as choices:
             choices.choose(self._url)
-        with command_journal(self._local) as journal:
-            has_sessions = journal.latest() is not None
         if not (url := self._url):
             return
         try:
-            with closing(journal_for(replace(self._local.options, store=url))) as chosen:
+            with closing(journal_for(replace(self._local, store=url))) as chosen:
                 chosen.version()
         except StoreError as error:
             say(f"That store cannot be used yet. {error}")
+        with closing(journal_for(self._local)) as journal:
+            has_sessions = journal.latest() is not None
         if has_sessions:
             command = ["thinkserver", "copy", "--project", self._project.name, "--to", url]
             say(f"Its earlier sessions stay local. To share them, run: {shell.join(command)}")
