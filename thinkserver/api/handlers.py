@@ -1,18 +1,31 @@
-"""Turn an embedder's function into a handler, or say why it cannot be one."""
+"""Turn an embedder's function into a handler or a middleware, or say why it cannot be one."""
 
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args, get_origin
 
-from thinkserver.api.annotations import resolve
+import msgspec
+
+from thinkserver.api.annotations import (
+    ModelWriter,
+    bare,
+    is_model,
+    is_standard_record,
+    is_struct,
+    needs_pydantic,
+    resolve,
+)
 from thinkserver.api.parameters import Parameters
-from thinkserver.api.results import Output, output_for
+from thinkserver.protocol import catalog
+from thinkserver.protocol.call import Call, ToolError
 from thinkserver.protocol.catalog import Handler
+from thinkserver.protocol.content import Content, as_json
 from thinkserver.protocol.context import Context
-from thinkserver.protocol.errors import ToolError
+from thinkserver.protocol.schema import schema_of
 from thinkserver.transports.threads import outlast_cancellation
+from thinkserver.wire.messages import encode
 
 
 class FunctionHandler(Handler):
@@ -31,7 +44,7 @@ class FunctionHandler(Handler):
         self._function = function
         self._timeout = timeout
         self._runs_on_loop = inspect.iscoroutinefunction(_code_of(function))
-        self._output: Output | None = None
+        self._output: _Output | ModelWriter | None = None
         try:
             self._inspect(layers, checks_result=checks_result)
         except (TypeError, NameError, ValueError) as error:
@@ -50,7 +63,7 @@ class FunctionHandler(Handler):
         wanted = [each for each in signature.parameters.values() if each.name not in fixed]
         self._parameters = Parameters(wanted, namespace)
         if checks_result and signature.return_annotation is not signature.empty:
-            self._output = output_for(resolve(signature.return_annotation, namespace))
+            self._output = _output_for(resolve(signature.return_annotation, namespace))
 
     def read(self, sent: object) -> object:
         return self._parameters.values_of(self.shape.read(sent))
@@ -58,7 +71,10 @@ class FunctionHandler(Handler):
     async def _serve(self, values: dict[str, object], context: Context) -> object:
         work = self._call(self._parameters.bind(self._function, values, context), context)
         result = await (work if self._timeout is None else _within(self._timeout, work))
-        return self._output.checked(result) if self._output else result
+        try:
+            return msgspec.Raw(self._output.write(result)) if self._output else result
+        except (ValueError, TypeError, msgspec.ValidationError) as error:
+            raise ToolError(f"The tool's result does not fit its outputSchema: {error}") from None
 
     async def _call(self, bound: Callable[[], object], context: Context) -> object:
         if self._runs_on_loop:
@@ -104,3 +120,67 @@ def _without_copied_attributes(function: Any) -> Any:
     if isinstance(function, partial):
         return partial(function.func, *function.args, **function.keywords)
     return function
+
+
+def _output_for(annotation: Any) -> "_Output | ModelWriter | None":
+    """A tool that is declared to return a record advertises its schema, and is held to it."""
+    record = bare(annotation)
+    if not _is_record(get_origin(record) or record):
+        return None
+    try:
+        output = ModelWriter(record) if needs_pydantic(record) else _Output(record)
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(f"its result cannot be written as JSON: {error}") from error
+    # MCP takes only an object's schema, which a RootModel or an array-like Struct may not have.
+    return output if output.schema.get("type") == "object" else None
+
+
+def _is_record(kind: Any) -> bool:
+    if is_struct(kind):
+        return not issubclass(kind, get_args(Content))
+    return is_standard_record(kind) or is_model(kind)
+
+
+class _Output:
+    def __init__(self, record: Any) -> None:
+        self._check = msgspec.json.Decoder(record).decode
+        self.schema = schema_of(record, "output")
+
+    def write(self, value: object) -> bytes:
+        self._check(json := as_json(value))  # making a record checks none of its fields
+        return json
+
+
+class Request(msgspec.Struct, frozen=True):
+    """What middleware is given. Changes to `params` reach the handler."""
+
+    method: str
+    params: dict[str, Any]
+    context: Context
+
+
+CallNext = Callable[[Request], Awaitable[dict[str, Any]]]
+"""Serves the request, and gives its result as MCP's dict."""
+
+Middleware = Callable[[Request, CallNext], Awaitable[dict[str, Any]]]
+
+
+def adapted(function: Middleware) -> catalog.Middleware:
+    is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
+    if inspect.isfunction(function) and not is_async:
+        raise TypeError(f"{function.__name__}: middleware must be an async function")
+
+    async def around(serve: catalog.Serve, call: Call) -> dict[str, Any]:
+        async def call_next(request: Request) -> dict[str, Any]:
+            result = await serve(msgspec.structs.replace(call, params=request.params))
+            # A result holds encoded JSON and shared values. The application gets a plain copy.
+            plain: dict[str, Any] = msgspec.json.decode(encode(result))
+            return plain
+
+        result = await function(Request(call.request.method, call.params, Context(call)), call_next)
+        if not isinstance(result, dict):
+            raise TypeError("Middleware must return a dict, such as `await call_next(request)`")
+        encode(result)  # raises here, where the request still gets an answer
+        return dict(result)
+
+    return around

@@ -15,11 +15,19 @@ import msgspec
 from msgspec import UNSET, Meta
 from msgspec import inspect as types
 
-from thinkserver.api import pydantic_types
-from thinkserver.api.annotations import bare, is_standard_record, is_struct, resolve
+from thinkserver.api.annotations import (
+    ArgumentReader,
+    ModelReader,
+    bare,
+    is_model,
+    is_standard_record,
+    is_struct,
+    needs_pydantic,
+    resolve,
+)
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.context import Context
-from thinkserver.protocol.schema import input_schema
+from thinkserver.protocol.schema import schema_of
 
 _Values = dict[str, Any]
 
@@ -46,7 +54,7 @@ class Parameters:
         else:
             fields = [_field(each.name, each.annotation, each.default) for each in arguments]
             self.struct, self._build = _struct_of(fields), partial(_values, fields)
-        input_schema(self.struct)  # a type with no JSON form fails here, not in tools/list
+        schema_of(self.struct, "input")  # a type with no JSON form fails here, not in tools/list
 
     def values_of(self, read: msgspec.Struct) -> _Values:
         try:
@@ -82,8 +90,8 @@ def _record_reader(
 ) -> tuple[type[msgspec.Struct], Callable[[Any], Any]] | None:
     """If the parameter is a record: the Struct of its fields, and the way from that to it."""
     record = bare(parameter.annotation)
-    if pydantic_types.is_model(record):
-        model = pydantic_types.Reader(record)
+    if is_model(record):
+        model = ModelReader(record)
         if not model.has_fixed_keys:
             return None
         fields = [_Field(key, _any(of), key in model.required) for key, of in model.schemas.items()]
@@ -122,13 +130,13 @@ def _unqualified(hint: Any) -> Any:
 
 def _field(name: str, annotation: Any, default: object) -> _Field:
     try:
-        if pydantic_types.needs_pydantic(annotation) or pydantic_types.needs_pydantic(default):
-            reader = pydantic_types.ArgumentReader(name, annotation, default)
+        if needs_pydantic(annotation) or needs_pydantic(default):
+            reader = ArgumentReader(name, annotation, default)
             field = _Field(name, _any(reader.schema), reader.required, reader.read)
             default = reader.default
         else:
             field = _Field(name, annotation, default is Parameter.empty)
-            input_schema(_struct_of([field]))
+            schema_of(_struct_of([field]), "input")
     except (TypeError, ValueError, RuntimeError) as error:
         # msgspec names the type last, after advice that does not apply here.
         cause = str(error).rpartition("\n\ntype ")[2]

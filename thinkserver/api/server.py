@@ -5,8 +5,7 @@ from typing import Any, TypeVar, overload
 
 import msgspec
 
-from thinkserver.api.handlers import FunctionHandler
-from thinkserver.api.middleware import Middleware, adapted
+from thinkserver.api.handlers import FunctionHandler, Middleware, adapted
 from thinkserver.api.options import PathLike, fixed, options_for
 from thinkserver.api.reading import JournalReader
 from thinkserver.app import App, assemble

@@ -1,4 +1,4 @@
-"""One request on its way through the server."""
+"""One request on its way through the server, and the ways in which a handler can end it."""
 
 from typing import Any, Literal, TypeVar, get_args
 
@@ -18,6 +18,17 @@ LOG_LEVELS: tuple[str, ...] = get_args(LogLevel)
 _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
 
 
+class ToolError(Exception):
+    """Raise it in a tool to answer with `isError`. The model reads the message.
+
+    For any other request it becomes a JSON-RPC error with that message.
+    """
+
+
+class RefusedError(ToolError):
+    """The cause lies with the request, so as a JSON-RPC error it is no internal one."""
+
+
 class Meta(msgspec.Struct, frozen=True):
     version: str | None = msgspec.field(default=None, name=VERSION_KEY)
     capabilities: dict[str, Any] | None = msgspec.field(default=None, name=CAPABILITIES_KEY)
@@ -30,6 +41,10 @@ _NO_META = Meta()
 
 class UriParams(msgspec.Struct):
     uri: str
+
+
+class _Paged(msgspec.Struct):
+    cursor: str | None = None
 
 
 class InputRequired(BaseException):
@@ -64,6 +79,18 @@ class Call(msgspec.Struct):
 
     def read(self, shape: type[T]) -> T:
         return _convert(self.params, shape)
+
+    def cursor(self) -> str | None:
+        return self.read(_Paged).cursor or None
+
+    def refuse_cursor(self) -> None:
+        """For a list that always fits on one page."""
+        if self.cursor():
+            raise invalid_cursor()
+
+
+def invalid_cursor() -> RpcError:
+    return RpcError(INVALID_PARAMS, "The cursor is not one that this server gave out")
 
 
 def decode_params(request: Request) -> tuple[dict[str, Any], Meta]:

@@ -9,7 +9,7 @@ from thinkserver.wire.messages import encode_call
 
 # Asking loads hmac, which the stdio command does without.
 if TYPE_CHECKING:
-    from thinkserver.protocol.questions import Question
+    from thinkserver.protocol.asking import Question
 
 
 class Context:

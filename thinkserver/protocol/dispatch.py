@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from thinkserver.protocol.call import Call, InputRequired, Meta, check_log_level, decode_params
+from thinkserver.protocol.call import (
+    Call,
+    InputRequired,
+    Meta,
+    RefusedError,
+    ToolError,
+    check_log_level,
+    decode_params,
+)
 from thinkserver.protocol.catalog import Catalog, Serve
 from thinkserver.protocol.channel import Channel
 from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.content import JsonObject
-from thinkserver.protocol.errors import RefusedError, ToolError
-from thinkserver.protocol.methods import (
-    completion,
-    lifecycle,
-    prompts,
-    resources,
-    subscriptions,
-    tools,
-)
+from thinkserver.protocol.methods import lifecycle, prompts, resources, subscriptions, tools
 from thinkserver.protocol.revisions import (
     CAPABILITIES_KEY,
     MODERN,
@@ -52,7 +52,7 @@ _SHARED_METHODS = {
     "resources/list": _Method(resources.list_resources, 0),
     "resources/templates/list": _Method(resources.list_templates, _LIST_CACHE_MS),
     "resources/read": _Method(resources.read_resource, 0),
-    "completion/complete": _Method(completion.complete),
+    "completion/complete": _Method(prompts.complete),
 }
 _MODERN_METHODS = _SHARED_METHODS | {
     "server/discover": _Method(lifecycle.discover, _LIST_CACHE_MS),

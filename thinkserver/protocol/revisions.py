@@ -1,7 +1,5 @@
 """The revisions of MCP that are served, and what each one has."""
 
-from typing import NamedTuple
-
 from thinkserver.wire.messages import RpcError
 
 HEADER_MISMATCH = -32020
@@ -15,47 +13,29 @@ SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 
 
-class Revision(NamedTuple):
-    version: str
-    modern: bool
-    """No handshake: each request carries its version and the client's capabilities."""
-    batches: bool
-    audio: bool
-    tool_annotations: bool
-    completions_capability: bool
-    progress_messages: bool
-    titles: bool
-    listed_meta: bool
-    """A listed tool or resource may have `_meta`."""
-    structured_output: bool
-    resource_links: bool
-    elicitation: bool
-    multiple_choice: bool
-    errors_without_id: bool
-    """An error for an unreadable id leaves the id out, where JSON-RPC has null."""
-
-
-def _revision(version: str) -> Revision:
-    return Revision(
-        version,
-        modern=version >= "2026-07-28",
-        batches=version == "2025-03-26",
-        audio=version >= "2025-03-26",
-        tool_annotations=version >= "2025-03-26",
-        completions_capability=version >= "2025-03-26",
-        progress_messages=version >= "2025-03-26",
-        titles=version >= "2025-06-18",
-        listed_meta=version >= "2025-06-18",
-        structured_output=version >= "2025-06-18",
-        resource_links=version >= "2025-06-18",
-        elicitation=version >= "2025-06-18",
-        multiple_choice=version >= "2025-11-25",
-        errors_without_id=version >= "2025-11-25",
-    )
+class Revision:
+    def __init__(self, version: str) -> None:
+        self.version = version
+        self.modern = version >= "2026-07-28"
+        """No handshake: each request carries its version and the client's capabilities."""
+        self.batches = version == "2025-03-26"
+        self.audio = version >= "2025-03-26"
+        self.tool_annotations = version >= "2025-03-26"
+        self.completions_capability = version >= "2025-03-26"
+        self.progress_messages = version >= "2025-03-26"
+        self.titles = version >= "2025-06-18"
+        self.listed_meta = version >= "2025-06-18"
+        """A listed tool or resource may have `_meta`."""
+        self.structured_output = version >= "2025-06-18"
+        self.resource_links = version >= "2025-06-18"
+        self.elicitation = version >= "2025-06-18"
+        self.multiple_choice = version >= "2025-11-25"
+        self.errors_without_id = version >= "2025-11-25"
+        """An error for an unreadable id leaves the id out, where JSON-RPC has null."""
 
 
 SUPPORTED = ("2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-REVISIONS = {version: _revision(version) for version in SUPPORTED}
+REVISIONS = {version: Revision(version) for version in SUPPORTED}
 MODERN = REVISIONS["2026-07-28"]
 NEWEST_HANDSHAKE = REVISIONS["2025-11-25"]
 

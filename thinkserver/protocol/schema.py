@@ -6,42 +6,30 @@ import msgspec
 
 Schema = dict[str, Any]
 Purpose = Literal["input", "form", "output"]
+"""An input leaves null out, since it only ever means that a field is absent. An output keeps it,
+since clients validate results. A form, unlike a model, makes good use of defaults and bounds."""
 
 _NOISE = {"title", "examples", "uniqueItems", "discriminator", "$defs"}
 _NULL = {"type": "null"}
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 
 
-def input_schema(struct: type) -> Schema:
-    """What to send. Null is left out, since it only ever means that a field is absent."""
-    return flattened(msgspec.json.schema(struct), "input")
-
-
-def form_schema(struct: type) -> Schema:
-    """What a person fills in. Unlike a model, a form makes good use of defaults and bounds."""
-    return flattened(msgspec.json.schema(struct), "form")
-
-
-def output_schema(struct: type) -> Schema:
-    """What comes back. Null stays in, since clients validate results against this."""
-    return flattened(msgspec.json.schema(struct), "output")
+def schema_of(struct: type, purpose: Purpose) -> Schema:
+    return flattened(msgspec.json.schema(struct), purpose)
 
 
 def flattened(schema: Schema, purpose: Purpose) -> Schema:
-    return _Flattener(schema, purpose).root()
+    flat = _Flattener(schema.get("$defs", {}), purpose).flatten(schema, ())
+    flat.pop("description", None)  # the Struct's docstring; a tool has its own
+    return flat
 
 
 class _Flattener:
-    def __init__(self, schema: Schema, purpose: Purpose) -> None:
-        self._schema = schema
+    def __init__(self, definitions: Schema, purpose: Purpose) -> None:
+        self._definitions = definitions
         self._purpose = purpose
 
-    def root(self) -> Schema:
-        flat = self._flatten(self._schema, ())
-        flat.pop("description", None)  # the Struct's docstring; a tool has its own
-        return flat
-
-    def _flatten(self, schema: Schema, enclosing: tuple[str, ...]) -> Schema:
+    def flatten(self, schema: Schema, enclosing: tuple[str, ...]) -> Schema:
         node = {key: value for key, value in schema.items() if key not in _NOISE}
         if self._purpose != "form" or node.get("default") is None:
             node.pop("default", None)
@@ -49,7 +37,7 @@ class _Flattener:
             name = node.pop("$ref").rpartition("/")[2]
             if name in enclosing:  # a type that contains itself has no flat form
                 return {"type": "object", **node}
-            return self._flatten(self._schema["$defs"][name] | node, (*enclosing, name))
+            return self.flatten(self._definitions[name] | node, (*enclosing, name))
         if "oneOf" in node and self._purpose != "form":  # how pydantic writes a tagged union
             node["anyOf"] = node.pop("oneOf")
         if "anyOf" in node:
@@ -66,12 +54,12 @@ class _Flattener:
     def _flatten_children(self, node: Schema, enclosing: tuple[str, ...]) -> None:
         for key in ("items", "additionalProperties", "propertyNames"):
             if isinstance(node.get(key), dict):
-                node[key] = self._flatten(node[key], enclosing)
+                node[key] = self.flatten(node[key], enclosing)
         if "prefixItems" in node:
-            node["prefixItems"] = [self._flatten(item, enclosing) for item in node["prefixItems"]]
+            node["prefixItems"] = [self.flatten(item, enclosing) for item in node["prefixItems"]]
         if patterns := node.get("patternProperties"):
             node["patternProperties"] = {
-                pattern: self._flatten(of, enclosing) for pattern, of in patterns.items()
+                pattern: self.flatten(of, enclosing) for pattern, of in patterns.items()
             }
 
     def _flatten_union(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
@@ -79,12 +67,12 @@ class _Flattener:
             option for option in node.pop("anyOf") if option != _NULL or self._purpose == "output"
         ]
         if node.pop("x-first-type", False) or len(options) == 1:
-            return self._flatten(options[0] | node, enclosing)
-        return node | {"anyOf": [self._flatten(option, enclosing) for option in options]}
+            return self.flatten(options[0] | node, enclosing)
+        return node | {"anyOf": [self.flatten(option, enclosing) for option in options]}
 
     def _flatten_object(self, node: Schema, enclosing: tuple[str, ...]) -> Schema:
         declared = node.pop("required", ())
-        fields = {name: self._flatten(of, enclosing) for name, of in node["properties"].items()}
+        fields = {name: self.flatten(of, enclosing) for name, of in node["properties"].items()}
         fields = {name: of for name, of in fields.items() if not of.get("x-unadvertised")}
         for field in fields.values():
             if "x-default" in field:  # a default that is worth its tokens

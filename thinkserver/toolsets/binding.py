@@ -7,10 +7,10 @@ from typing import TypeVar
 import msgspec
 
 from thinkserver.lenient import json_text
+from thinkserver.protocol.call import ToolError
 from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Hints
 from thinkserver.protocol.context import Context
-from thinkserver.protocol.errors import ToolError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS, Deadline
 from thinkserver.thinking.model.errors import StoreError, ThinkingError, not_recorded

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
+from thinkserver.protocol.call import ToolError
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.client import ClientState
-from thinkserver.protocol.errors import ToolError
 from thinkserver.protocol.identity import Identity
 from thinkserver.protocol.revisions import CAPABILITIES_KEY, MODERN, VERSION_KEY
 from thinkserver.transports.scheduler import Scheduler

@@ -1,4 +1,4 @@
-"""`prompts/list` and `prompts/get`."""
+"""`prompts/list`, `prompts/get`, and completing their arguments or those of a resource template."""
 
 from typing import Any
 
@@ -6,11 +6,13 @@ import msgspec
 
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.call import Call
-from thinkserver.protocol.catalog import Catalog, Prompt
+from thinkserver.protocol.catalog import Catalog, Prompt, Resource
 from thinkserver.protocol.content import JsonObject, PromptMessage, content_block, present
-from thinkserver.protocol.methods.paging import refuse_cursor
-from thinkserver.protocol.schema import input_schema
+from thinkserver.protocol.context import Context
+from thinkserver.protocol.schema import schema_of
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
+
+_MAX_VALUES = 100  # set by the specification
 
 
 class _GetPrompt(msgspec.Struct):
@@ -19,13 +21,13 @@ class _GetPrompt(msgspec.Struct):
 
 
 async def list_prompts(catalog: Catalog, call: Call) -> JsonObject:
-    refuse_cursor(call)
+    call.refuse_cursor()
     return {"prompts": [_definition(prompt) for prompt in list(catalog.prompts.values())]}
 
 
 async def get_prompt(catalog: Catalog, call: Call) -> JsonObject:
     params = call.read(_GetPrompt)
-    prompt = prompt_named(catalog, params.name)
+    prompt = _prompt_named(catalog, params.name)
     try:
         arguments = prompt.handler.read(params.arguments or {})
     except ShapeError as error:
@@ -39,17 +41,54 @@ async def get_prompt(catalog: Catalog, call: Call) -> JsonObject:
     return {"description": prompt.description, "messages": messages}
 
 
-def prompt_named(catalog: Catalog, name: str) -> Prompt:
+def _prompt_named(catalog: Catalog, name: str) -> Prompt:
     if name not in catalog.prompts:
         raise RpcError(INVALID_PARAMS, f"Prompt {name} not found")
     return catalog.prompts[name]
 
 
 def _definition(prompt: Prompt) -> JsonObject:
-    schema = input_schema(prompt.handler.arguments)
+    schema = schema_of(prompt.handler.arguments, "input")
     required = schema.get("required", ())
     arguments = [
         present(name=name, description=field.get("description"), required=name in required)
         for name, field in schema["properties"].items()
     ]
     return {"name": prompt.name, "description": prompt.description, "arguments": arguments}
+
+
+class _PromptReference(msgspec.Struct, tag="ref/prompt"):
+    name: str
+
+
+class _ResourceReference(msgspec.Struct, tag="ref/resource"):
+    uri: str
+
+
+class _Argument(msgspec.Struct):
+    name: str
+    value: str
+
+
+class _Complete(msgspec.Struct):
+    ref: _PromptReference | _ResourceReference
+    argument: _Argument
+
+
+async def complete(catalog: Catalog, call: Call) -> JsonObject:
+    params = call.read(_Complete)
+    offer: Prompt | Resource
+    if isinstance(params.ref, _PromptReference):
+        offer = _prompt_named(catalog, params.ref.name)
+    elif params.ref.uri in catalog.resources:
+        offer = catalog.resources[params.ref.uri]
+    else:
+        raise RpcError(INVALID_PARAMS, "Resource template not found", {"uri": params.ref.uri})
+    values: list[str] = []
+    if completer := offer.completers.get(params.argument.name):
+        values = await call.channel.run(
+            lambda: list(completer(params.argument.value, Context(call))),
+            ordered=offer.handler.ordered,
+        )
+    page = values[:_MAX_VALUES]
+    return {"completion": {"values": page, "total": len(values), "hasMore": page != values}}

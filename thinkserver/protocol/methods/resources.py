@@ -1,44 +1,36 @@
 """Listing and reading resources."""
 
+from functools import partial
+
 from thinkserver.lenient.shape import ShapeError
-from thinkserver.protocol.call import Call, UriParams
+from thinkserver.protocol.call import Call, UriParams, invalid_cursor
 from thinkserver.protocol.catalog import Catalog, Resource
 from thinkserver.protocol.content import JsonObject, as_json, present, resource_contents
 from thinkserver.protocol.context import Context
-from thinkserver.protocol.methods.paging import cursor_of, invalid_cursor, refuse_cursor
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
 _NOT_FOUND_IN_HANDSHAKE_ERA = -32002
 
 
 async def list_resources(catalog: Catalog, call: Call) -> JsonObject:
-    """Fixed resources come first, then each template's own list, a page at a time."""
-    offered = _offered(catalog, call)
-    pagers = [(resource, resource.pager) for resource in offered if resource.pager]
-    cursor = cursor_of(call)
-    turn, _, position = (cursor or "0:").partition(":")
-    if cursor and turn not in map(str, range(len(pagers))):
-        raise invalid_cursor()
+    """Fixed resources come first, then the one template that has a list, a page at a time."""
+    offered, cursor = _offered(catalog, call), call.cursor()
     listed = [] if cursor else [_fields(r) | {"uri": r.uri} for r in offered if not r.variables]
-    if not pagers:
+    template = next((resource for resource in offered if resource.pager), None)
+    if template is None or template.pager is None:
+        call.refuse_cursor()
         return {"resources": listed}
-    template, pager = pagers[int(turn)]
+    next_page = partial(template.pager, cursor, Context(call))
     try:
-        page, next_position = await call.channel.run(
-            lambda: pager(position or None, Context(call)), ordered=template.handler.ordered
-        )
+        page, following = await call.channel.run(next_page, ordered=template.handler.ordered)
     except ValueError:
         raise invalid_cursor() from None
     listed += [_fields(template) | item._asdict() for item in page]
-    next_turn = int(turn) + (next_position is None)
-    more = next_turn < len(pagers)
-    return present(
-        resources=listed, nextCursor=f"{next_turn}:{next_position or ''}" if more else None
-    )
+    return present(resources=listed, nextCursor=following)
 
 
 async def list_templates(catalog: Catalog, call: Call) -> JsonObject:
-    refuse_cursor(call)
+    call.refuse_cursor()
     templates = [resource for resource in _offered(catalog, call) if resource.variables]
     return {"resourceTemplates": [_fields(each) | {"uriTemplate": each.uri} for each in templates]}
 

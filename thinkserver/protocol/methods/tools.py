@@ -5,7 +5,7 @@ from typing import get_args
 from msgspec import Raw
 
 from thinkserver.lenient.shape import ShapeError
-from thinkserver.protocol.call import Call
+from thinkserver.protocol.call import Call, ToolError
 from thinkserver.protocol.catalog import Catalog, Tool
 from thinkserver.protocol.content import (
     Content,
@@ -15,10 +15,8 @@ from thinkserver.protocol.content import (
     content_block,
     present,
 )
-from thinkserver.protocol.errors import ToolError
-from thinkserver.protocol.methods.paging import refuse_cursor
 from thinkserver.protocol.revisions import Revision
-from thinkserver.protocol.schema import input_schema, output_schema
+from thinkserver.protocol.schema import schema_of
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
 
 _CONTENT_TYPES = get_args(Content)
@@ -27,7 +25,7 @@ _HINT_KEYS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHin
 
 
 async def list_tools(catalog: Catalog, call: Call) -> JsonObject:
-    refuse_cursor(call)
+    call.refuse_cursor()
     return {"tools": [_definition(tool, call) for tool in list(catalog.tools.values())]}
 
 
@@ -78,8 +76,8 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
         name=tool.name,
         title=tool.title if revision.titles else None,
         description=tool.description,
-        inputSchema=input_schema(tool.handler.arguments),
-        outputSchema=output_schema(output) if isinstance(output, type) else output,
+        inputSchema=schema_of(tool.handler.arguments, "input"),
+        outputSchema=schema_of(output, "output") if isinstance(output, type) else output,
         annotations=hints if revision.tool_annotations else None,
         _meta=meta if meta and revision.listed_meta else None,
     )
