@@ -42,7 +42,7 @@ from thinkserver.thinking.text import (
 )
 from thinkserver.toolsets.routing import project_at
 from thinkserver.toolsets.step_arguments import ChainArguments
-from thinkserver.views import box, captions, html_text, markdown_text, terminal
+from thinkserver.views import box, captions, html_text, markdown, terminal
 
 _SIZES = (1000, 4000, 16_000, 64_000, 256_000)
 # For four times the text, linear work takes 4 times as long, and quadratic work 16 times.
@@ -166,7 +166,7 @@ READERS = {
     ),
     "folder": Reader(lambda it: project_at(f"{Path.cwd()}/{it}", Project("first")), _PATHS),
     "markdown": Reader(
-        markdown_text.quoted, _MARKDOWN, tuple(Odd("https://a.b/", it, "x") for it in ".)")
+        markdown.quoted, _MARKDOWN, tuple(Odd("https://a.b/", it, "x") for it in ".)")
     ),
     "html": Reader(lambda it: (html_text.prose(it), captions.gist(it, 400)), _MARKDOWN),
     "terminal": Reader(

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.views.support import HOSTILE, RENDERERS, Page
-from thinkserver.views import blocks, html_text, markdown_text, terminal
+from thinkserver.views import blocks, html_text, markdown, terminal
 from thinkserver.views.blocks import Code, Listing, Paragraph, Table
 
 SHAPED = """\
@@ -73,7 +73,7 @@ def letters(text):
 @example("http://a.example/`![a](http://b.example/x.png)`", RENDERERS[0])
 @example("www.a.example`![a](x)`", RENDERERS[-1])
 def test_markdown_is_inert_and_shows_what_the_page_shows(text, renderer):
-    rendered, page = Page(renderer(markdown_text.quoted(text))), Page(html_text.prose(text))
+    rendered, page = Page(renderer(markdown.quoted(text))), Page(html_text.prose(text))
     assert [tag for tag, _ in rendered.tags if tag not in {*STRUCTURE, "p", "tbody"}] == [
         "blockquote"
     ]
@@ -94,7 +94,7 @@ def test_only_markers_are_lost(text):
 
 def test_markdown_stays_readable_as_source():
     text = "Don't call get_rate (see #3): it's 2/3 slower!\n- `a` at https://a.example/b_c."
-    assert markdown_text.quoted(text) == (
+    assert markdown.quoted(text) == (
         "> Don't call get_rate (see `#3`): it's 2/3 slower!\n> - `a` at `https://a.example/b_c`."
     )
 
@@ -111,18 +111,18 @@ def test_markdown_stays_readable_as_source():
     ],
 )
 def test_markdown_shows_no_entity_and_has_references_as_code(text, written):
-    assert markdown_text.quoted(text) == f"> {written}"
+    assert markdown.quoted(text) == f"> {written}"
 
 
 @pytest.mark.parametrize("unit", [".", ")", ").", "a-", "@a/"])
 @pytest.mark.parametrize("gap", ["", " "])
 def test_what_follows_an_address_is_read_in_one_pass(gap, unit):
     text = f"https://a.example/b{gap}" + unit * 2**19
-    assert markdown_text.inline(text).replace("`", "") == text
+    assert markdown.inline(text).replace("`", "") == text
 
 
 def test_a_diagram_in_a_thought_is_not_run():
-    assert markdown_text.quoted("```mermaid\na\n```\n```sql\nb\n```") == (
+    assert markdown.quoted("```mermaid\na\n```\n```sql\nb\n```") == (
         "> ```\n> a\n> ```\n>\n> ```sql\n> b\n> ```"
     )
 
@@ -131,4 +131,4 @@ def test_a_diagram_in_a_thought_is_not_run():
 def test_work_is_linear(unit):
     """Quadratic work would run into the suite's time limit."""
     text = "a|a\n-|-\n" + unit * (2**17 // len(unit))
-    assert len(markdown_text.quoted(text)) < 20 * len(text)
+    assert len(markdown.quoted(text)) < 20 * len(text)

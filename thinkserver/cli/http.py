@@ -14,9 +14,8 @@ from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Login, Settings
 from thinkserver.log import Log
 from thinkserver.team.call_log import log_call
-from thinkserver.team.health import Health
 from thinkserver.team.rate_limit import RateLimit
-from thinkserver.team.routes import MCP_PATH, Routes
+from thinkserver.team.routes import MCP_PATH, Health, Routes
 from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.transports.http.access import ANY_HOST, Access, is_loopback

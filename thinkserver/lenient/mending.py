@@ -1,23 +1,41 @@
 """Put a tool call's arguments back where they belong, when a model has misplaced them.
 
+A model that closes an argument with the wrong tag leaves its host reading on, so the text arrives
+as `Use a file.</thought><parameter name="revisesThought">1`.
+
 Changing a text that was meant as written is worse than missing an argument. So the end of a text
 is taken for swallowed arguments only if each value fits its field, none contradicts an argument
 that was sent, and the text does not just mention the tags.
 """
 
-from collections.abc import Iterable
-from typing import Any
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import inspect as types
 
-from thinkserver.lenient import markup
 from thinkserver.lenient.advertising import UNADVERTISED
 from thinkserver.lenient.coercion import NEVER_XML, StructCoercer, is_marked, members, unquoted
 
 _MAX_WRAPPERS = 3
 
 Arguments = dict[str, Any]
+# These bound the work on a text that consists of tags.
+_MAX_ARGUMENTS = 32
+_MAX_CLOSERS = 8
+
+# A namespace ends in a colon or, for DeepSeek, in a full-width bar.
+_NAMESPACE = r"(?:[\w\uff5c|-]{1,20}[:\uff5c|])?"
+_NAME = r"[\w-]{1,64}"
+_CLOSER = rf"</{_NAMESPACE}(?P<closed>{_NAME}) ?>"
+_PARAMETER = rf"""parameter(?: +name *)?= *\\?["']?(?P<named>{_NAME})[^<>]{{0,40}}"""
+_SEAM = rf"{_CLOSER}\s*<{_NAMESPACE}(?:{_PARAMETER}|(?P<element>{_NAME}))>"
+_CALL_TAGS = {"parameter", "invoke", "function", "function_calls", "tool_call", "tool_calls"}
+_MID_SENTENCE = r"""(?:[^.!?\s] +["'(]?|:\s*)\Z"""
+
+NamesArgument = Callable[[str], object]
 
 
 class CallMender:
@@ -53,24 +71,24 @@ class CallMender:
 
     def _split(self, name: str, text: str, sent: Arguments) -> tuple[str, Arguments]:
         """The argument's own text, and the arguments that it swallowed."""
-        seams = markup.seams(text, self._name_of)
+        seams = _seams(text, self._name_of)
         ends = [seam.start for seam in seams[1:]] + [len(text)]
         values = [
-            (seam.opened, markup.without_closers(text[seam.end : end], self._name_of).strip())
+            (seam.opened, _without_closers(text[seam.end : end], self._name_of).strip())
             for seam, end in zip(seams, ends, strict=False)
         ]
         for index, seam in enumerate(seams):
             swallowed = self._fitting(values[index:], sent)
             if swallowed is None:
                 continue
-            own = markup.without_closers(text[: seam.start], self._name_of)
+            own = _without_closers(text[: seam.start], self._name_of)
             # Without a required argument the call would fail, so there is no text to protect.
             needed = any(self._fields[it].required for it in swallowed.keys() - sent.keys())
             believed = self._any_known(dict(values[index:])) or not self._may_be_xml(name)
-            if needed or (believed and not markup.only_mentions(own, seam.closed)):
+            if needed or (believed and not _only_mentions(own, seam.closed)):
                 return own.rstrip(), swallowed
-        own = markup.without_closers(text, lambda tag: self._name_of(tag) == name)
-        if own == text or self._may_be_xml(name) or markup.only_mentions(own):
+        own = _without_closers(text, lambda tag: self._name_of(tag) == name)
+        if own == text or self._may_be_xml(name) or _only_mentions(own):
             return text, {}
         return own.rstrip(), {}
 
@@ -100,3 +118,59 @@ class CallMender:
         scalars = types.IntType | types.FloatType | types.BoolType | types.LiteralType
         is_scalar = all(isinstance(option, scalars) for option in members(info))
         return not (is_scalar or is_marked(info, NEVER_XML))
+
+
+class _Seam(NamedTuple):
+    """Where one argument was closed and the next one opened."""
+
+    start: int
+    end: int
+    closed: str
+    opened: str
+
+
+def _seams(text: str, is_argument: NamesArgument) -> list[_Seam]:
+    """The last of them. An element such as `<title>` counts only between arguments' own tags."""
+    found = (
+        _Seam(*tags.span(), tags["closed"], tags["named"] or tags["element"])
+        for tags in re.finditer(_SEAM, text)
+        if tags["named"]
+        or (is_argument(tags["element"]) and _is_call_tag(tags["closed"], is_argument))
+    )
+    return list(deque(found, _MAX_ARGUMENTS))
+
+
+def _without_closers(text: str, is_argument: NamesArgument) -> str:
+    """Drop a call's closing tags from the end, unless the text itself opened them."""
+    for _ in range(_MAX_CLOSERS):
+        before, bracket, rest = text.rpartition("<")
+        closer = re.fullmatch(_CLOSER, bracket + rest.rstrip())
+        if not (closer and _is_call_tag(closer["closed"], is_argument)):
+            break
+        if _has_open(before, closer["closed"]):
+            break
+        text = before
+    return text
+
+
+def _only_mentions(before: str, closed: str | None = None) -> bool:
+    """Whether a closing tag belongs to the text: in mid-sentence, in code, or opened there."""
+    return bool(
+        not before.strip()
+        or re.search(_MID_SENTENCE, before[-40:])
+        or before.rpartition("\n\n")[2].replace("```", "").count("`") % 2
+        or before.count("```") % 2
+        or (closed and _has_open(before, closed))
+    )
+
+
+def _has_open(text: str, tag: str) -> bool:
+    if tag not in text:
+        return False
+    outside_code = re.sub("`[^`\n]+`", "", text)
+    slashes = re.findall(rf"<(/?){_NAMESPACE}{re.escape(tag)}[ =>]", outside_code)
+    return bool(slashes) and not slashes[-1]
+
+
+def _is_call_tag(tag: str, is_argument: NamesArgument) -> bool:
+    return tag in _CALL_TAGS or bool(is_argument(tag))

@@ -29,12 +29,12 @@ def install(catalog: Catalog) -> None:
 
 
 def with_graph(text: str, transcript: Transcript) -> WithMeta:
-    from thinkserver.views import framed
+    from thinkserver.views import html
 
-    return WithMeta(text, {"thinkserver/graph": framed.drawing(transcript)})
+    return WithMeta(text, {"thinkserver/graph": html.drawing(transcript)})
 
 
 def _frame() -> str:
-    from thinkserver.views import framed
+    from thinkserver.views import html
 
-    return framed.frame()
+    return html.frame()

@@ -6,6 +6,7 @@ The box is put together as UTF-8: one emoji in a str would quadruple all of it, 
 from functools import cache
 
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.text.wording import counted
 from thinkserver.views import terminal
 
 MAX_COLUMNS = 100
@@ -51,8 +52,8 @@ def _title(thought: Thought) -> tuple[tuple[bytes, int], str]:
 
 
 def _details(relation: str, number: int | None, branch: str | None) -> str:
-    details = [f"{relation} thought {number}"] * bool(number) + [f"ID: {branch}"] * bool(branch)
-    return f" ({', '.join(details)})" if details else ""
+    details = [f"{relation} thought {number}" if number else "", f"ID: {branch}" if branch else ""]
+    return f" ({', '.join(filter(None, details))})" if any(details) else ""
 
 
 def _body(text: str, room: int) -> list[str]:
@@ -61,7 +62,6 @@ def _body(text: str, room: int) -> list[str]:
     for index, line in enumerate(lines):
         rows += terminal.wrap(line, room)
         if len(rows) > MAX_ROWS:
-            left = len(lines) - index
-            rows[MAX_ROWS:] = [f"… {left} more line{'s' * (left > 1)} left out"]
+            rows[MAX_ROWS:] = [f"… {counted(len(lines) - index, 'more line')} left out"]
             break
     return rows

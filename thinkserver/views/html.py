@@ -1,4 +1,4 @@
-"""A session in HTML: as a page by itself, or as the main part of another."""
+"""A session in HTML: as a page by itself, as the main part of another, or in a host's frame."""
 
 import re
 import sys
@@ -11,8 +11,9 @@ import msgspec
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Decision, Entry, Session, Transcript
 from thinkserver.thinking.text.wording import clip, counted
+from thinkserver.version import __version__
 from thinkserver.views import captions
-from thinkserver.views.graph_svg import Drawing
+from thinkserver.views.graph import Drawing
 from thinkserver.views.html_text import escaped, inline, prose
 
 # A browser lays out only the groups that are near the screen. page.css guesses their height.
@@ -31,6 +32,8 @@ Markup = Mapping[str, str]
 """From a name to the HTML that stands for it, where a page has more to offer than the name."""
 
 _WHOLE = Limits()
+# A host keeps every drawing with its conversation, so each stays small.
+_FRAMED = Limits(steps=100, characters=2000)
 _NONE: Markup = {}
 
 
@@ -42,6 +45,18 @@ def render(transcript: Transcript) -> str:
     )
     main = f"<main>\n{heading(transcript)}\n{reasoning(transcript)}\n</main>"
     return document(transcript.decision.title, head, main)
+
+
+def frame() -> str:
+    """Empty, until the host hands it a `drawing`."""
+    head = f"<style>\n{asset('page.css')}</style>"
+    script = f'<script data-version="{__version__}">\n{asset("framed.js")}</script>'
+    body = f'<main class="framed"><p class="note">Reading the session…</p></main>\n{script}'
+    return document("thinkserver", head, body)
+
+
+def drawing(transcript: Transcript) -> str:
+    return heading(transcript) + reasoning(transcript, _FRAMED)
 
 
 @cache

@@ -44,8 +44,8 @@ class View(msgspec.Struct):
 def listing(decisions: Sequence[Decision], view: View, older: int | None) -> Content:
     """`older` is where the next page starts, if there is one."""
     query, rows = view.query, [_row(decision, view) for decision in decisions]
-    pages_around = [("Newest", None)] * bool(query.before) + [("Older", older)] * bool(older)
-    paging = "".join(link(query.address(before=at), text, "button") for text, at in pages_around)
+    paging = link(query.address(before=None), "Newest", "button") if query.before else ""
+    paging += link(query.address(before=older), "Older", "button") if older else ""
     filters = _filters(view, {path for decision in decisions for path in decision.files})
     nothing = "No decision fits these filters." if _is_filtered(query) else "No decision is here."
     main = f'<h1>Decisions</h1>{filters}{_list(rows, nothing, query)}<p id="paging">{paging}</p>'
@@ -83,8 +83,8 @@ def choice_of_files(paths: Sequence[str], view: View) -> Content:
 
 def first_steps(query: Query, store: str, *, has_others: bool) -> Content:
     text = f"The store `{store}` has none for `{query.project}`. {_FIRST_THOUGHT}"
-    others = [link(query.fresh(PROJECTS), "Other projects have some", "button")] * has_others
-    return pages.message("No thoughts in this project yet", text, *others)
+    others = link(query.fresh(PROJECTS), "Other projects have some", "button") if has_others else ""
+    return pages.message("No thoughts in this project yet", text, others)
 
 
 def _is_filtered(query: Query) -> bool:
