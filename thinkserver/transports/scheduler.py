@@ -10,7 +10,7 @@ from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
 from thinkserver.protocol.identity import Identity
-from thinkserver.transports.threads import outlast_cancellation, run_in_thread
+from thinkserver.transports.threads import outlast_cancellation, run_in_line, run_in_thread
 from thinkserver.wire.messages import (
     INTERNAL_ERROR,
     Malformed,
@@ -185,10 +185,10 @@ class _Channel:
             self.has_turn = await self._scheduler.in_order.acquire()
 
     async def run(self, function: Callable[[], T], *, ordered: bool, abandon: bool = False) -> T:
-        if ordered:
-            await self.take_turn()
-        stop = self._tell_handler_to_stop
-        return await run_in_thread(function, stop, abandon=abandon, in_line=ordered)
+        if not ordered:
+            return await run_in_thread(function, self._tell_handler_to_stop, abandon=abandon)
+        await self.take_turn()
+        return await run_in_line(function, self._tell_handler_to_stop)
 
     def _tell_handler_to_stop(self) -> None:
         self.cancelled = True

@@ -2,59 +2,60 @@
 
 A call takes an idle thread or starts another, and never waits for one, so slow calls cannot hold
 up quick ones. Threads are kept for a moment, because starting one costs more than most calls do.
-
-The built-in tools go in a line instead, one after another on one thread. They share a store, and
-many threads that fight over its lock and the interpreter's cost more CPU than the work does. A line
-that moves slowly splits in two, again and again, so a stuck call delays others only briefly.
-With 100 connections recording at once, the line saves about a third of each thought's CPU time.
 """
 
 import asyncio
 import os
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
 from threading import Thread
-from time import thread_time
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
 IDLE_SECONDS = 2
-LINE_CHECK_SECONDS = 0.05
-BRISK_CALL_SECONDS = 0.002
-"""A line whose calls take longer, on average, is slow."""
+TURN_SECONDS = 0.004
+"""Longer than a step in a local store, and about the CPU time of one in PostgreSQL."""
 
 _idle: list["_Worker"] = []
 """Whoever takes a worker out of this list owns it. `pop` and `remove` are atomic."""
-_open_lines: WeakValueDictionary[asyncio.AbstractEventLoop, "_Line"] = WeakValueDictionary()
-"""The line that a loop's next call joins."""
+_lines = WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
 
+async def run_in_line(function: Callable[[], T], on_cancel: Callable[[], None]) -> T:
+    """For the built-in tools, which share a store, and take turns.
+
+    Many threads that fight over its lock and the interpreter's cost more CPU than the work does.
+    A turn ends early, so a call that is slow or stuck delays the next only briefly.
+    """
+    loop = asyncio.get_running_loop()
+    line = _lines.setdefault(loop, asyncio.Lock())
+    await line.acquire()
+    with ExitStack() as turn:
+        turn.callback(line.release)
+        turn.callback(loop.call_later(TURN_SECONDS, turn.close).cancel)
+        return await run_in_thread(function, on_cancel)
+
+
 async def run_in_thread(
-    function: Callable[[], T],
-    on_cancel: Callable[[], None] | None = None,
-    *,
-    abandon: bool = False,
-    in_line: bool = False,
+    function: Callable[[], T], on_cancel: Callable[[], None] | None = None, *, abandon: bool = False
 ) -> T:
     """Call `function`. A cancellation waits for it to return, unless it may `abandon` it.
 
     `on_cancel` is the chance to ask it to stop.
     """
     job = _Job(function)
-    if not in_line:
-        _start(job)
-    elif line := _open_lines.get(job.loop):
-        line.waiting.append(job)
-    else:
-        _open_lines[job.loop] = _Line([job])
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.jobs.put(job)
     cancellation = None
     while not job.finished:
         job.waiter = job.loop.create_future()
@@ -117,76 +118,11 @@ class _Job(Generic[T]):
             self.waiter.set_result(None)
 
 
-class _Line:
-    """`run` is called on its thread, and all else on the loop."""
-
-    def __init__(self, jobs: list[_Job[Any]]) -> None:
-        self.loop = jobs[0].loop
-        self.waiting = deque(jobs)
-        self._done: deque[_Job[Any]] = deque()
-        _start(self)
-        self._check_later()
-
-    def run(self) -> None:
-        for job in _emptying(self.waiting):
-            job.run()
-            self._done.append(job)
-
-    def finish(self) -> None:
-        self._hand_back()
-        if self.waiting:  # they joined after the thread had found the line empty
-            _start(self)
-        else:
-            self._close()
-
-    def _check_later(self) -> None:
-        self._loop_seconds = thread_time()
-        self._timer = self.loop.call_later(LINE_CHECK_SECONDS, self._check)
-
-    def _check(self) -> None:
-        # While the loop was computing, the line could not.
-        free_seconds = max(0, LINE_CHECK_SECONDS - (thread_time() - self._loop_seconds))
-        if self._hand_back() * BRISK_CALL_SECONDS > free_seconds:
-            self._check_later()
-            return
-        left = self._close()
-        for half in filter(None, (left[::2], left[1::2])):
-            _open_lines[self.loop] = _Line(half)
-
-    def _hand_back(self) -> int:
-        done = list(_emptying(self._done))
-        for job in done:
-            job.finish()
-        return len(done)
-
-    def _close(self) -> list[_Job[Any]]:
-        """Take no more jobs, and give up those that have not begun."""
-        self._timer.cancel()
-        if _open_lines.get(self.loop) is self:
-            del _open_lines[self.loop]
-        return list(_emptying(self.waiting))
-
-
-def _emptying(jobs: deque[_Job[Any]]) -> Iterator[_Job[Any]]:
-    """Safe while another thread adds or takes jobs."""
-    with suppress(IndexError):
-        while True:
-            yield jobs.popleft()
-
-
-def _start(work: _Job[Any] | _Line) -> None:
-    try:
-        worker = _idle.pop()
-    except IndexError:
-        worker = _Worker()
-    worker.jobs.put(work)
-
-
 class _Worker(Thread):
     def __init__(self) -> None:
         # A daemon, so that an idle or abandoned one does not delay the process's exit.
         super().__init__(name="thinkserver", daemon=True)
-        self.jobs: SimpleQueue[_Job[Any] | _Line | None] = SimpleQueue()
+        self.jobs: SimpleQueue[_Job[Any] | None] = SimpleQueue()
         self.start()
 
     def run(self) -> None:
@@ -198,7 +134,7 @@ class _Worker(Thread):
                 job.loop.call_soon_threadsafe(job.finish)
             job = self._next_job()
 
-    def _next_job(self) -> _Job[Any] | _Line | None:
+    def _next_job(self) -> _Job[Any] | None:
         with suppress(Empty):
             return self.jobs.get(timeout=IDLE_SECONDS)
         try:
