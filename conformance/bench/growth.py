@@ -40,8 +40,8 @@ from thinkserver.thinking.text import (
     wording,
     words,
 )
+from thinkserver.toolsets.reference import ChainArguments
 from thinkserver.toolsets.routing import project_at
-from thinkserver.toolsets.step_arguments import ChainArguments
 from thinkserver.views import box, captions, html_text, markdown, terminal
 
 _SIZES = (1000, 4000, 16_000, 64_000, 256_000)

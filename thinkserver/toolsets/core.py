@@ -19,8 +19,8 @@ from thinkserver.thinking.recording.steps import Recorded, Step
 from thinkserver.thinking.text.wording import clip, one_line, quoted
 from thinkserver.toolsets import graph_app, reference
 from thinkserver.toolsets.binding import READS, RECORDS, Binder, memory_warning, session_name
+from thinkserver.toolsets.reference import ChainArguments, SentName
 from thinkserver.toolsets.session_resources import MAX_SESSION_BYTES
-from thinkserver.toolsets.step_arguments import ChainArguments, SentName
 
 INSTRUCTIONS = (
     "Record with sequentialthinking when you debug, design or choose between approaches: its"

@@ -36,7 +36,7 @@ from thinkserver.toolsets.binding import (
     session_name,
 )
 from thinkserver.toolsets.options import GuardMode
-from thinkserver.toolsets.step_arguments import ChainArguments, SentName
+from thinkserver.toolsets.reference import ChainArguments, SentName
 
 _SessionId = Annotated[
     SentName | None, Meta(description='Session name; "default", or none, is the current one')

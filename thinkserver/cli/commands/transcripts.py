@@ -34,7 +34,7 @@ from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.thinking.transfer.loading import History
 from thinkserver.toolsets import reference
-from thinkserver.toolsets.step_arguments import ChainArguments
+from thinkserver.toolsets.reference import ChainArguments
 
 _CLOCK_SLACK_SECONDS = 2
 

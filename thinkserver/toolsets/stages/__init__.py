@@ -13,7 +13,6 @@ from thinkserver.toolsets.routing import Router
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.operations import Operations
 from thinkserver.toolsets.stages.pi_files import PiFiles
-from thinkserver.toolsets.stages.truncation import truncate
 
 Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
 
@@ -22,11 +21,7 @@ def bind(router: Router, options: Options, log: Log) -> tuple[Binder, list[Tool]
     """With this set on, every set's calls go through its binder."""
     pi_files = PiFiles(log)
     binder = Binder(router, options, pi_files.read_in)
-    return binder, _tools(binder, Operations(options, pi_files))
-
-
-def _tools(binder: Binder, operations: Operations) -> list[Tool]:
-    options = binder.options
+    operations = Operations(options, pi_files)
 
     def tool(
         name: str,
@@ -38,14 +33,14 @@ def _tools(binder: Binder, operations: Operations) -> list[Tool]:
         def run(sent: Arguments, journal: Journal, caller: Caller) -> str:
             max_bytes = min(options.max_bytes, sent.pi_max_bytes or options.max_bytes)
             max_lines = min(options.max_lines, sent.pi_max_lines or options.max_lines)
-            return truncate(pretty_json(operation(sent, journal, caller)), max_bytes, max_lines)
+            return _truncated(pretty_json(operation(sent, journal, caller)), max_bytes, max_lines)
 
         # An import names its session in the file, and the status is about none.
         has_default = name not in ("import_session", "get_thinking_status")
         handler = binder.handler(run, takes, has_default_session=has_default)
         return Tool(name, description, handler, hints)
 
-    return [
+    return binder, [
         tool(
             "process_thought",
             operations.process,
@@ -107,3 +102,18 @@ def _tools(binder: Binder, operations: Operations) -> list[Tool]:
             " Definition to Conclusion. It does no thinking; answer them with process_thought.",
         ),
     ]
+
+
+def _truncated(text: str, max_bytes: int, max_lines: int) -> str:
+    """The leading whole lines that fit, then a line that says how to get the rest."""
+    data = text.encode()
+    total_lines = data.count(b"\n") + 1
+    if len(data) <= max_bytes and total_lines <= max_lines:
+        return text
+    kept = data[: max_bytes + 1].split(b"\n")[:-1][:max_lines]
+    notice = (
+        f"[Output truncated: {len(kept)} of {total_lines} lines shown; all is {len(data)} bytes."
+        " For the rest, page the history with limit and offset, use export_session, or raise"
+        " piMaxBytes and piMaxLines (up to --seq-think-max-bytes and --seq-think-max-lines).]"
+    )
+    return b"\n".join([*kept, notice.encode()]).decode()

@@ -8,8 +8,8 @@ from msgspec import Meta, field
 from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NUMBER, STAGES, Number, Thought
+from thinkserver.toolsets.reference import Text
 from thinkserver.toolsets.stages.pi_files import is_pi_name
-from thinkserver.toolsets.step_arguments import Text
 
 NAME_RULE = '1 to 80 of A-Z a-z 0-9 . _ - and not ".", ".." or "default"'
 

@@ -21,8 +21,7 @@ from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning, reads_b
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.pi_files import PiFiles, is_pi_name
-from thinkserver.toolsets.stages.receipts import receipt
-from thinkserver.toolsets.stages.status import status
+from thinkserver.toolsets.stages.status import receipt, status
 
 Result = dict[str, Any]
 

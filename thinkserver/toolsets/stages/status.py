@@ -1,15 +1,17 @@
-"""The result of `get_thinking_status`: counts and settings, and no content."""
+"""The status and the receipts: counts, fingerprints and settings, and no thought's content."""
 
+from hashlib import sha256
 from typing import Any
 
 from thinkserver.thinking.journal import Journal
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
 from thinkserver.thinking.model.store import FILE_NAME
+from thinkserver.thinking.recording.steps import Change
 from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, session_labels
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages.pi_files import PiFiles
-from thinkserver.toolsets.stages.receipts import fingerprint
 
 NAMED_SESSION_THRESHOLD = 100
 
@@ -72,5 +74,24 @@ def _row(name: str, session: Session | None) -> dict[str, Any]:
         "thoughtCount": session.count if session else 0,
         "lastUpdated": session and session.updated_at,
         "isDefault": name == DEFAULT_SESSION,
-        "stateFingerprint": fingerprint(session),
+        "stateFingerprint": _fingerprint(session),
+    }
+
+
+def _fingerprint(session: Session | None) -> str:
+    """A session only grows until its name starts over, so its token and length are its state."""
+    return sha256(f"{session.token}:{session.last}".encode() if session else b"").hexdigest()
+
+
+def receipt(operation: str, name: str, change: Change, **more: object) -> dict[str, Any]:
+    before, after = change
+    return {
+        "operation": operation,
+        **session_labels(name),
+        "preCount": before.count if before else 0,
+        "postCount": after.count if after else 0,
+        "changed": _fingerprint(before) != _fingerprint(after),
+        "savedAt": clock.now(),
+        "stateFingerprint": _fingerprint(after),
+        **more,
     }
