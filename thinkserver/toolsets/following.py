@@ -1,14 +1,16 @@
-"""Tell subscribers of the thoughts that other processes record in a shared store."""
+"""Tell subscribers of the thoughts that other processes record in a shared store.
+
+Those of this process are told at once, and so twice, which does no harm.
+"""
 
 import threading
 import time
-from collections import deque
 from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.thinking.journal import Journal, News
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
@@ -26,14 +28,6 @@ class Follower:
         self._journal = journal
         self._lock = threading.Lock()
         self._is_following = False
-        self._told: deque[tuple[str, str]] = deque(maxlen=1000)
-        """The session and time of this process's own thoughts, which are announced at once."""
-        journal.listeners.append(self._note)
-
-    def _note(self, news: News) -> None:
-        if self._is_following and news.thoughts:
-            with self._lock:
-                self._told.append((news.name, news.thoughts[-1].timestamp))
 
     def start(self) -> None:
         with self._lock:
@@ -71,12 +65,7 @@ class Follower:
             journal = journal.seen_by(
                 replace(journal.scope, project=Project(project), logged_in=True)
             )
-        sessions = journal.sessions(keys=keys)
-        with self._lock:
-            told = set(self._told)
-        for session, session_id in sessions.items():
-            is_elsewhere = session.project != journal.scope.project.name
-            if is_elsewhere or (session.name, session.updated_at) not in told:
-                self._catalog.resource_updated(uri_of(session_id), project)
-                if session.key in begun:
-                    self._catalog.list_changed("resources", project)
+        for session, session_id in journal.sessions(keys=keys).items():
+            self._catalog.resource_updated(uri_of(session_id), project)
+            if session.key in begun:
+                self._catalog.list_changed("resources", project)
