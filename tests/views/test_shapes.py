@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.views.support import HOSTILE, RENDERERS, Page
-from thinkserver.views import blocks, html_text, markdown, terminal
+from thinkserver.views import blocks, html, markdown, terminal
 from thinkserver.views.blocks import Code, Listing, Paragraph, Table
 
 SHAPED = """\
@@ -73,7 +73,7 @@ def letters(text):
 @example("http://a.example/`![a](http://b.example/x.png)`", RENDERERS[0])
 @example("www.a.example`![a](x)`", RENDERERS[-1])
 def test_markdown_is_inert_and_shows_what_the_page_shows(text, renderer):
-    rendered, page = Page(renderer(markdown.quoted(text))), Page(html_text.prose(text))
+    rendered, page = Page(renderer(markdown.quoted(text))), Page(html.prose(text))
     assert [tag for tag, _ in rendered.tags if tag not in {*STRUCTURE, "p", "tbody"}] == [
         "blockquote"
     ]
@@ -87,7 +87,7 @@ def test_only_markers_are_lost(text):
     def words(source):
         return re.sub(r"[\s\d`~|\\:*+.)-]", "", source)
 
-    shown = words(Page(html_text.prose(text)).text)
+    shown = words(Page(html.prose(text)).text)
     if "```" not in text and "~~~" not in text:  # a fence's language is not shown
         assert shown == words("".join(terminal.escaped_lines(text)))
 

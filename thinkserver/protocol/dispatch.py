@@ -23,7 +23,7 @@ from thinkserver.protocol.catalog import Catalog, Serve
 from thinkserver.protocol.channel import Channel
 from thinkserver.protocol.client import ClientState
 from thinkserver.protocol.content import JsonObject
-from thinkserver.protocol.methods import lifecycle, prompts, resources, subscriptions, tools
+from thinkserver.protocol.methods import lifecycle, offers, subscriptions, tools
 from thinkserver.protocol.revisions import (
     CAPABILITIES_KEY,
     MODERN,
@@ -47,12 +47,12 @@ _LIST_CACHE_MS = 60_000
 _SHARED_METHODS = {
     "tools/list": _Method(tools.list_tools, _LIST_CACHE_MS),
     "tools/call": _Method(tools.call_tool),
-    "prompts/list": _Method(prompts.list_prompts, _LIST_CACHE_MS),
-    "prompts/get": _Method(prompts.get_prompt),
-    "resources/list": _Method(resources.list_resources, 0),
-    "resources/templates/list": _Method(resources.list_templates, _LIST_CACHE_MS),
-    "resources/read": _Method(resources.read_resource, 0),
-    "completion/complete": _Method(prompts.complete),
+    "prompts/list": _Method(offers.list_prompts, _LIST_CACHE_MS),
+    "prompts/get": _Method(offers.get_prompt),
+    "resources/list": _Method(offers.list_resources, 0),
+    "resources/templates/list": _Method(offers.list_templates, _LIST_CACHE_MS),
+    "resources/read": _Method(offers.read_resource, 0),
+    "completion/complete": _Method(offers.complete),
 }
 _MODERN_METHODS = _SHARED_METHODS | {
     "server/discover": _Method(lifecycle.discover, _LIST_CACHE_MS),

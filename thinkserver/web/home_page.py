@@ -10,7 +10,7 @@ from thinkserver.thinking.model.session import Decision, Hit, State
 from thinkserver.thinking.text import words
 from thinkserver.thinking.text.wording import counted, one_line
 from thinkserver.views import html
-from thinkserver.views.html_text import escaped, inline, link
+from thinkserver.views.html import escaped, inline, link
 from thinkserver.web import pages
 from thinkserver.web.addresses import HOME, MOST_HITS, PROJECTS, SESSION, Query
 from thinkserver.web.pages import Content

@@ -8,7 +8,7 @@ import msgspec
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.reading import summary
 from thinkserver.views import captions, html
-from thinkserver.views.html_text import escaped, inline, link, prose
+from thinkserver.views.html import escaped, inline, link, prose
 from thinkserver.web.addresses import PROJECTS, SESSION, Query
 
 _OUTCOME_LENGTH = 360

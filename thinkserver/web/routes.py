@@ -1,9 +1,11 @@
 """From an address to a reply. This is the viewer's one way to the Journal."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from http import HTTPStatus
 from importlib import resources
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -12,9 +14,10 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
+from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.session import Decision, Session, Transcript
 from thinkserver.thinking.projects import file_history
-from thinkserver.thinking.projects.locating import from_root
+from thinkserver.thinking.projects.locating import from_root, stored_project
 from thinkserver.thinking.projects.mentions import WorkTree
 from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.text.wording import counted, one_line
@@ -22,7 +25,6 @@ from thinkserver.views import markdown
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
 from thinkserver.web.pages import Content
-from thinkserver.web.projects import Projects
 
 PAGE_SIZE = 50
 
@@ -32,6 +34,46 @@ _ASSETS = {
     "/viewer.js": ("web", "text/javascript"),
     "/icon.svg": ("web", "image/svg+xml"),
 }
+
+
+class Projects:
+    """A name is also a folder in which git would run, so only known ones are opened.
+
+    The store knows those that have sessions in it. A new work tree has none, nor has a repository
+    with a store of its own, so each project in which `ui` was started is noted in a file.
+    """
+
+    def __init__(
+        self, journal: Journal, noted_in: Path, chosen_for: Callable[[Project], Journal | None]
+    ) -> None:
+        """`chosen_for` gives None where `journal`'s store serves the repository."""
+        self.journal = journal
+        self.home = journal.scope.project.name
+        self._noted_in = noted_in
+        self._chosen_for = chosen_for
+
+    def note_home(self) -> None:
+        if self.home not in self._noted():
+            with suppress(OSError), self._noted_in.open("ab") as file:
+                file.write(msgspec.json.encode(self.home) + b"\n")
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.journal.projects(), self.home, *self._noted()]))
+
+    def journal_of(self, name: str) -> Journal:
+        """`name` is one of `names`."""
+        journal = self.journal
+        if name != self.home:
+            journal = journal.seen_by(replace(journal.scope, project=stored_project(name)))
+        return self._chosen_for(journal.scope.project) or journal
+
+    def _noted(self) -> list[str]:
+        names = []
+        with suppress(OSError):
+            for line in self._noted_in.read_bytes().splitlines():
+                with suppress(ValueError):
+                    names.append(msgspec.json.decode(line, type=str))
+        return names
 
 
 class Reply(msgspec.Struct):

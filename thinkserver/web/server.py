@@ -11,8 +11,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from thinkserver.thinking.model.thought import MAX_THOUGHT_BYTES
 from thinkserver.web import access, pages, routes
-from thinkserver.web.projects import Projects
-from thinkserver.web.routes import Reply
+from thinkserver.web.routes import Projects, Reply
 
 _HOST = "127.0.0.1"
 _LONGEST_FORM = 4 * MAX_THOUGHT_BYTES  # a byte may take three in a form

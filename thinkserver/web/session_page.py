@@ -6,7 +6,7 @@ from thinkserver.thinking.model.session import Decision, Session, Surviving, Tra
 from thinkserver.thinking.projects.file_history import FileHistory
 from thinkserver.thinking.reading import summary
 from thinkserver.views import html
-from thinkserver.views.html_text import escaped, inline, link
+from thinkserver.views.html import escaped, inline, link
 from thinkserver.web import pages
 from thinkserver.web.addresses import RECORD, SESSION, Query
 from thinkserver.web.pages import Content

@@ -19,7 +19,7 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.toolsets.routing import Route
 from thinkserver.web import server
 from thinkserver.web.access import Access, usual_port
-from thinkserver.web.projects import Projects
+from thinkserver.web.routes import Projects
 
 KEY_FILE, PROJECTS_FILE = "viewer-key", "viewer-projects"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from thinkserver.stores.postgres import indexing, migrations
+from thinkserver.stores.postgres import migrations, word_index
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS
 from thinkserver.stores.postgres.database import Database
 from thinkserver.stores.postgres.reader import PostgresReader
@@ -44,10 +44,10 @@ class PostgresStore:
     def words(
         self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
-        return indexing.opened(self._index_database, repository, deadline)
+        return word_index.opened(self._index_database, repository, deadline)
 
     def scrub(self, deadline: Deadline) -> None:
-        indexing.forget_erased(self._index_database, deadline)
+        word_index.forget_erased(self._index_database, deadline)
 
     def shared_key(self) -> bytes:
         """A secret that every process on this database has."""
