@@ -55,7 +55,7 @@ def coercer_for(info: types.Type, known: dict[type, Coercer] | None = None) -> C
         case types.CollectionType(item_type=item):
             return _collection(item, known)
         case types.DictType(value_type=value):
-            return _mapping(coercer_for(value, known))
+            return _object({}, coercer_for(value, known))
         case types.StructType() as struct if not struct.array_like:
             return known.get(struct.cls) or StructCoercer(struct, known)
         case types.DataclassType() | types.TypedDictType() as record:
@@ -115,27 +115,22 @@ def _collection(item: types.Type, known: dict[type, Coercer]) -> Coercer:
     return coerce
 
 
-def _mapping(coerce_value: Coercer) -> Coercer:
+def _object(fields: dict[str, Coercer], coerce_other: Coercer) -> Coercer:
+    """Unlike a Struct's, its keys and placeholders reach a handler as they were sent."""
+
     def coerce(value: Any) -> Any:
-        value = unquoted(value, "{")
-        if isinstance(value, dict):
-            return {key: coerce_value(element) for key, element in value.items()}
+        if isinstance(value := unquoted(value, "{"), dict):
+            return {key: fields.get(key, coerce_other)(held) for key, held in value.items()}
         return value
 
     return coerce
 
 
 def _record(info: types.DataclassType | types.TypedDictType, known: dict[type, Coercer]) -> Coercer:
-    """Unlike a Struct's, its keys and placeholders reach a handler as they were sent."""
-
-    def coerce(value: Any) -> Any:
-        if isinstance(value := unquoted(value, "{"), dict):
-            return {key: fields.get(key, _unchanged)(held) for key, held in value.items()}
-        return value
-
-    known[info.cls] = coerce  # first, so that it may contain itself
-    fields = {field.encode_name: coercer_for(field.type, known) for field in info.fields}
-    return coerce
+    fields: dict[str, Coercer] = {}
+    known[info.cls] = _object(fields, _unchanged)  # first, so that it may contain itself
+    fields.update({field.encode_name: coercer_for(field.type, known) for field in info.fields})
+    return known[info.cls]
 
 
 def _union(options: list[types.Type], known: dict[type, Coercer]) -> Coercer:

@@ -203,26 +203,19 @@ def _without_providers_tokens(text: str) -> str:
 
 
 def _hide(pattern: str, text: str, is_secret: Callable[[str], bool] = bool) -> str:
-    def replacement(found: re.Match[str]) -> str:
-        is_new = MASK not in found["secret"]
-        return _without_secret(found) if is_new and is_secret(found["secret"]) else found[0]
-
-    return re.sub(pattern, replacement, text, flags=re.ASCII)
+    return _hide_value(pattern, text, lambda found: is_secret(found["secret"]))
 
 
 def _hide_value(pattern: str, text: str, is_secret: Callable[[re.Match[str]], bool]) -> str:
-    """For a pattern that ends in `_VALUE`, which is judged with what stands around it."""
+    """For a secret that is judged with what stands around it."""
 
     def replacement(found: re.Match[str]) -> str:
-        is_new = MASK[:-1] not in found["secret"]
-        return _without_secret(found) if is_new and is_secret(found) else found[0]
+        if MASK[:-1] in found["secret"] or not is_secret(found):  # a value ends before a bracket
+            return found[0]
+        start, end = found.span("secret")
+        return text[found.start() : start] + MASK + text[end : found.end()]
 
     return re.sub(pattern, replacement, text, flags=re.ASCII)
-
-
-def _without_secret(found: re.Match[str]) -> str:
-    start, end = found.span("secret")
-    return found.string[found.start() : start] + MASK + found.string[end : found.end()]
 
 
 def _without_key(found: re.Match[str]) -> str:
