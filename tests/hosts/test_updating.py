@@ -110,6 +110,15 @@ def test_the_users_hook_in_a_group_of_ours_keeps_its_matcher(release_2_0, home):
     assert load(path) == {"hooks": {"PostToolUse": [item | {"hooks": [THEIRS]}]}}
 
 
+def test_a_hook_that_is_there_twice_is_kept_once(home):
+    setup("claude-code")
+    settings = load(path := home / ".claude/settings.json")
+    edits, writes = settings["hooks"]["PostToolUse"]
+    write(path, {"hooks": {"PostToolUse": [edits, {"hooks": [THEIRS]}, edits]}})
+    setup("claude-code")
+    assert load(path)["hooks"]["PostToolUse"] == [edits, {"hooks": [THEIRS]}, writes]
+
+
 @pytest.mark.parametrize("is_noted", [True, False])
 @pytest.mark.parametrize("name", ["claude-code", "codex", "copilot", "cursor", "gemini"])
 def test_one_edit_of_a_hosts_table_reaches_those_who_are_set_up(

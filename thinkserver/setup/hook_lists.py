@@ -8,7 +8,6 @@ program, stay. One that the user has chained with another command is theirs, and
 
 import re
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from thinkserver.hosts.host import Document, Hook, Host, listed, table, text_at
@@ -86,11 +85,12 @@ class HookLists:
             elif (hook := _hook_in(item, hooks, written)) is None:
                 result += [item | {"hooks": theirs}] if theirs else []
             else:
-                result += [it for it in self._updated(item, hook, written) if it not in result]
-                missing = [it for it in missing if it != hook and not _overlaps(result[-1], it)]
+                updated = self._updated(item, hook, written)
+                result += [it for it in updated if it not in result]
+                missing = [it for it in missing if it != hook and not _overlaps(updated[-1], it)]
         return result + [self._item(hook.matcher, self._handler(hook)) for hook in missing]
 
-    def _updated(self, item: Document, hook: Hook, written: Written) -> Iterator[Document]:
+    def _updated(self, item: Document, hook: Hook, written: Written) -> list[Document]:
         ours = next(it for it in handlers(item) if is_ours(it, self._host))
         updated, matcher = self._running(ours, hook), text_at(item, "matcher")
         if ours.get("timeout") in written.values():
@@ -98,11 +98,10 @@ class HookLists:
         merged = _merged(matcher, hook.matcher, written)
         theirs = [it for it in handlers(item) if not is_ours(it, self._host)]
         if theirs and merged != matcher:  # they go on running when they did
-            yield from (item | {"hooks": theirs}, self._item(merged, updated))
-            return
+            return [item | {"hooks": theirs}, self._item(merged, updated)]
         kept = [updated if it is ours else it for it in handlers(item) if it in (ours, *theirs)]
         item = item | {"hooks": kept} if "hooks" in item else updated
-        yield item if merged == matcher else item | {"matcher": merged}
+        return [item if merged == matcher else item | {"matcher": merged}]
 
     def _running(self, handler: Document, hook: Hook) -> Document:
         """The handler, made to run what the hook does."""

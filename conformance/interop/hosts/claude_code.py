@@ -70,7 +70,7 @@ class ClaudeCodeUser(ScratchUser):
     def converse(self, prompts: tuple[str, ...], *, resume: bool) -> None:
         """In one process, so that one connection to the server spans them."""
         streams = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"]
-        command = ["claude", "--print", *streams, *self.flags, *["--continue"] * resume]
+        command = ["claude", "--print", *streams, *self.flags, *(["--continue"] if resume else [])]
         pipe, self.events = subprocess.PIPE, []
         with subprocess.Popen(
             command, cwd=self.folder, env=self.environment, stdin=pipe, stdout=pipe, text=True

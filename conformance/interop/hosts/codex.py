@@ -39,7 +39,7 @@ class CodexUser(ScratchUser):
                 self._tokens = _TOKEN_LIMIT if following == "/compact" else 100
                 # The flag stands in for the user's review under /hooks, which needs a terminal.
                 command = ["codex", "exec", "--dangerously-bypass-hook-trust"]
-                self.run(*command, *["resume", "--last"] * resume, prompt)
+                self.run(*command, *(["resume", "--last"] if resume else []), prompt)
                 resume = True
 
     def writing(self, path: str, content: str) -> Call:

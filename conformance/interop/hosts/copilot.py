@@ -21,7 +21,9 @@ class CopilotUser(ScratchUser):
 
     def converse(self, prompts: tuple[str, ...], *, resume: bool) -> None:
         for prompt in prompts:
-            self.run("copilot", *self.flags, *["--continue"] * resume, "--prompt", prompt)
+            self.run(
+                "copilot", *self.flags, *(["--continue"] if resume else []), "--prompt", prompt
+            )
             resume = True
 
     def writing(self, path: str, content: str) -> Call:

@@ -30,7 +30,7 @@ class GeminiUser(ScratchUser):
 
     def converse(self, prompts: tuple[str, ...], *, resume: bool) -> None:
         for prompt in prompts:
-            self.run("gemini", *["--resume", "latest"] * resume, "--prompt", prompt)
+            self.run("gemini", *(["--resume", "latest"] if resume else []), "--prompt", prompt)
             resume = True
 
     def writing(self, path: str, content: str) -> Call:
