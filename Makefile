@@ -4,7 +4,8 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 SERVER ?= $(BIN)/thinkserver --memory
 SET ?= ../shared/cases/search/peps.json
 
-.PHONY: demo test test-install test-browser test-team test-windows lint conformance interop bundle
+.PHONY: demo test test-slow test-install test-browser test-team test-windows
+.PHONY: lint conformance interop bundle
 .PHONY: bench bench-scale bench-search bench-recall bench-embedded bench-team bench-host
 
 demo: $(VENV)/.run
@@ -13,16 +14,19 @@ demo: $(VENV)/.run
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
+test-slow:
+	.ci/slow
+
 test-install: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto -m install
 
 test-browser: $(VENV)/.test $(VENV)/.browser $(VENV)/.team
-	$(BIN)/python -m pytest -q -m browser tests/web
+	$(BIN)/python -m pytest -q -m browser $(or $(TESTS),tests/web)
 
 # The first line fetches what the workers would otherwise all install at once.
 test-team: $(VENV)/.test $(VENV)/.team
 	$(BIN)/python -m tests.team.fetch
-	$(BIN)/python -m pytest -q -n auto --dist worksteal -m team
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m team $(TESTS)
 
 test-windows: $(VENV)/.test
 	UV=$(BIN)/uv .ci/windows $(TESTS)
@@ -37,7 +41,7 @@ conformance: $(VENV)/.test
 	$(BIN)/python -m conformance $(OPTIONS) -- $(SERVER)
 
 interop: $(VENV)/.test
-	$(BIN)/python -m conformance.interop
+	$(BIN)/python -m conformance.interop $(CHECKS)
 
 bundle: $(VENV)/.run
 	$(BIN)/python .mcpb/build.py dist
