@@ -8,15 +8,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from thinkserver.api.annotations import (
-    ModelWriter,
-    bare,
-    is_model,
-    is_standard_record,
-    is_struct,
-    needs_pydantic,
-    resolve,
-)
+from thinkserver.api import annotations
 from thinkserver.api.parameters import Parameters
 from thinkserver.protocol import catalog
 from thinkserver.protocol.call import Call, ToolError
@@ -44,7 +36,7 @@ class FunctionHandler(Handler):
         self._function = function
         self._timeout = timeout
         self._runs_on_loop = inspect.iscoroutinefunction(_code_of(function))
-        self._output: _Output | ModelWriter | None = None
+        self._output: _Output | annotations.ModelWriter | None = None
         try:
             self._inspect(layers, checks_result=checks_result)
         except (TypeError, NameError, ValueError) as error:
@@ -63,7 +55,7 @@ class FunctionHandler(Handler):
         wanted = [each for each in signature.parameters.values() if each.name not in fixed]
         self._parameters = Parameters(wanted, namespace)
         if checks_result and signature.return_annotation is not signature.empty:
-            self._output = _output_for(resolve(signature.return_annotation, namespace))
+            self._output = _output_for(annotations.resolve(signature.return_annotation, namespace))
 
     def read(self, sent: object) -> object:
         return self._parameters.values_of(self.shape.read(sent))
@@ -122,13 +114,14 @@ def _without_copied_attributes(function: Any) -> Any:
     return function
 
 
-def _output_for(annotation: Any) -> "_Output | ModelWriter | None":
+def _output_for(annotation: Any) -> "_Output | annotations.ModelWriter | None":
     """A tool that is declared to return a record advertises its schema, and is held to it."""
-    record = bare(annotation)
+    record = annotations.bare(annotation)
     if not _is_record(get_origin(record) or record):
         return None
     try:
-        output = ModelWriter(record) if needs_pydantic(record) else _Output(record)
+        kind = annotations.ModelWriter if annotations.needs_pydantic(record) else _Output
+        output = kind(record)
     except (TypeError, RuntimeError) as error:
         raise TypeError(f"its result cannot be written as JSON: {error}") from error
     # MCP takes only an object's schema, which a RootModel or an array-like Struct may not have.
@@ -136,9 +129,9 @@ def _output_for(annotation: Any) -> "_Output | ModelWriter | None":
 
 
 def _is_record(kind: Any) -> bool:
-    if is_struct(kind):
+    if annotations.is_struct(kind):
         return not issubclass(kind, get_args(Content))
-    return is_standard_record(kind) or is_model(kind)
+    return annotations.is_standard_record(kind) or annotations.is_model(kind)
 
 
 class _Output:

@@ -15,16 +15,7 @@ import msgspec
 from msgspec import UNSET, Meta
 from msgspec import inspect as types
 
-from thinkserver.api.annotations import (
-    ArgumentReader,
-    ModelReader,
-    bare,
-    is_model,
-    is_standard_record,
-    is_struct,
-    needs_pydantic,
-    resolve,
-)
+from thinkserver.api import annotations
 from thinkserver.lenient.shape import ShapeError
 from thinkserver.protocol.context import Context
 from thinkserver.protocol.schema import schema_of
@@ -77,11 +68,11 @@ def _resolved(parameter: Parameter, namespace: dict[str, Any]) -> Parameter:
         )
     if parameter.annotation is parameter.empty:
         raise TypeError(f"the parameter {parameter.name!r} must be annotated with its type")
-    return parameter.replace(annotation=resolve(parameter.annotation, namespace))
+    return parameter.replace(annotation=annotations.resolve(parameter.annotation, namespace))
 
 
 def _options(annotation: Any) -> tuple[Any, ...]:
-    is_union = get_origin(annotation := bare(annotation)) in (Union, UnionType)
+    is_union = get_origin(annotation := annotations.bare(annotation)) in (Union, UnionType)
     return get_args(annotation) if is_union else (annotation,)
 
 
@@ -89,16 +80,16 @@ def _record_reader(
     parameter: Parameter,
 ) -> tuple[type[msgspec.Struct], Callable[[Any], Any]] | None:
     """If the parameter is a record: the Struct of its fields, and the way from that to it."""
-    record = bare(parameter.annotation)
-    if is_model(record):
-        model = ModelReader(record)
+    record = annotations.bare(parameter.annotation)
+    if annotations.is_model(record):
+        model = annotations.ModelReader(record)
         if not model.has_fixed_keys:
             return None
         fields = [_Field(key, _any(of), key in model.required) for key, of in model.schemas.items()]
         return _struct_of(fields), lambda read: model.read(_values(fields, read))
-    if is_struct(record):
+    if annotations.is_struct(record):
         return None if record.__struct_config__.array_like else (record, lambda read: read)
-    if not is_standard_record(record):
+    if not annotations.is_standard_record(record):
         return None
     fields = _fields_of(record)
     return _struct_of(fields), lambda read: record(**_values(fields, read))
@@ -130,8 +121,8 @@ def _unqualified(hint: Any) -> Any:
 
 def _field(name: str, annotation: Any, default: object) -> _Field:
     try:
-        if needs_pydantic(annotation) or needs_pydantic(default):
-            reader = ArgumentReader(name, annotation, default)
+        if annotations.needs_pydantic(annotation) or annotations.needs_pydantic(default):
+            reader = annotations.ArgumentReader(name, annotation, default)
             field = _Field(name, _any(reader.schema), reader.required, reader.read)
             default = reader.default
         else:

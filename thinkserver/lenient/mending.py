@@ -20,8 +20,6 @@ from thinkserver.lenient.advertising import UNADVERTISED
 from thinkserver.lenient.coercion import NEVER_XML, StructCoercer, is_marked, members, unquoted
 
 _MAX_WRAPPERS = 3
-
-Arguments = dict[str, Any]
 # These bound the work on a text that consists of tags.
 _MAX_ARGUMENTS = 32
 _MAX_CLOSERS = 8
@@ -35,6 +33,7 @@ _SEAM = rf"{_CLOSER}\s*<{_NAMESPACE}(?:{_PARAMETER}|(?P<element>{_NAME}))>"
 _CALL_TAGS = {"parameter", "invoke", "function", "function_calls", "tool_call", "tool_calls"}
 _MID_SENTENCE = r"""(?:[^.!?\s] +["'(]?|:\s*)\Z"""
 
+Arguments = dict[str, Any]
 NamesArgument = Callable[[str], object]
 
 

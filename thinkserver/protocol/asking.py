@@ -166,10 +166,9 @@ def _has_multiple_choice(question: Question) -> bool:
 def _as_request(question: Question) -> JsonObject:
     params: JsonObject = {}
     if isinstance(question, Elicit):
-        form = (
-            question.form if isinstance(question.form, dict) else schema_of(question.form, "form")
-        )
-        params = {"message": question.message, "requestedSchema": form}
+        form = question.form
+        schema = form if isinstance(form, dict) else schema_of(form, "form")
+        params = {"message": question.message, "requestedSchema": schema}
     elif isinstance(question, Sample):
         params = present(
             messages=[{"role": "user", "content": {"type": "text", "text": question.prompt}}],

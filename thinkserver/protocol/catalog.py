@@ -129,6 +129,9 @@ class Resource(msgspec.Struct, frozen=True):
         return found and dict(zip(self.variables, map(unquote, found.groups()), strict=True))
 
 
+_LISTS: dict[type, ListKind] = {Tool: "tools", Prompt: "prompts", Resource: "resources"}
+
+
 class Catalog:
     """Any thread may add or remove an offer, so readers loop over a copy of a table."""
 
@@ -161,12 +164,12 @@ class Catalog:
         return self.tools.get(name) or self.unlisted_tools.get(name)
 
     def add(self, offer: Tool | Prompt | Resource) -> None:
-        kind = type(offer).__name__.lower()
-        table = getattr(self, f"{kind}s")
+        kind = _LISTS[type(offer)]
+        table: dict[str, Any] = getattr(self, kind)
         key = offer.uri if isinstance(offer, Resource) else offer.name
         if table.setdefault(key, offer) is not offer:
-            raise ValueError(f"There is already a {kind} {key!r}")
-        self.changes.announce(list_topic(f"{kind}s"), None)
+            raise ValueError(f"There is already a {type(offer).__name__.lower()} {key!r}")
+        self.list_changed(kind)
 
     def remove_tool(self, name: str) -> None:
         if self.tools.pop(name, None) is None:

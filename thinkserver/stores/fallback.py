@@ -45,6 +45,7 @@ T = TypeVar("T")
 
 _BRIEF_SECONDS = 1
 """How long a read or an exit waits for the locks that it needs to move thoughts."""
+
 _STEM = f"{FILE_NAME}-spare"
 
 

@@ -1,5 +1,6 @@
-"""A session's graph in SVG, laid out as a commit graph is: a row for each thought, a lane for each
-line. Each row draws its own slice, so rows may be of any height.
+"""A session in SVG, laid out as a commit graph is: a row for each thought, a lane for each line.
+
+Each row draws its own slice, so rows may be of any height.
 """
 
 import heapq
