@@ -25,9 +25,9 @@ _MODULES = {
     "api.thinking_store": ("ThinkingStore",),
     "protocol.asking": ("Elicit", "ListRoots", "Sample"),
     "protocol.call": ("ToolError",),
+    "protocol.client": ("Identity",),
     "protocol.content": ("Audio", "EmbeddedResource", "Image", "PromptMessage", "ResourceLink"),
     "protocol.context": ("Context",),
-    "protocol.identity": ("Identity",),
     "thinking.model.errors": ("StoreError",),
     "thinking.text.guard": ("sanitize_record", "sanitize_text", "scan_record", "scan_text"),
     "toolsets.planning": ("Cleared", "History", "StepResult", "ThoughtRecord"),
@@ -54,13 +54,13 @@ if TYPE_CHECKING:
     from thinkserver.protocol.asking import ListRoots as ListRoots
     from thinkserver.protocol.asking import Sample as Sample
     from thinkserver.protocol.call import ToolError as ToolError
+    from thinkserver.protocol.client import Identity as Identity
     from thinkserver.protocol.content import Audio as Audio
     from thinkserver.protocol.content import EmbeddedResource as EmbeddedResource
     from thinkserver.protocol.content import Image as Image
     from thinkserver.protocol.content import PromptMessage as PromptMessage
     from thinkserver.protocol.content import ResourceLink as ResourceLink
     from thinkserver.protocol.context import Context as Context
-    from thinkserver.protocol.identity import Identity as Identity
     from thinkserver.thinking.model.errors import StoreError as StoreError
     from thinkserver.thinking.text.guard import sanitize_record as sanitize_record
     from thinkserver.thinking.text.guard import sanitize_text as sanitize_text

@@ -11,9 +11,9 @@ import pytest
 
 import thinkserver
 from tests.support import hello, line, message, meta, modern_call, text_of
-from thinkserver.protocol.caller import caller_of
 from thinkserver.protocol.catalog import Handler, Resource, Tool
 from thinkserver.protocol.content import WithMeta
+from thinkserver.protocol.context import caller_of
 from thinkserver.transports.blocking import BlockingServer
 
 ROOTS = {"roots": [{"uri": "file:///r"}]}

@@ -11,7 +11,7 @@ import thinkserver
 from tests.api.support import in_asyncio
 from tests.support import hello, message, text_of
 from thinkserver import Identity
-from thinkserver.protocol.caller import caller_of
+from thinkserver.protocol.context import caller_of
 from thinkserver.transports.http import session_ids
 from thinkserver.transports.http.request import HttpError
 

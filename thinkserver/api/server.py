@@ -11,7 +11,7 @@ from thinkserver.api.reading import JournalReader
 from thinkserver.app import App, assemble
 from thinkserver.log import Log
 from thinkserver.protocol.catalog import Completer, Handler, Hints, Prompt, Resource, Tool
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.project import Project

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from thinkserver.api.server import Server
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.transports import async_stdio, streams
 from thinkserver.transports.http.access import Access, Identify
 from thinkserver.transports.http.app import HttpApp

@@ -4,8 +4,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 
-from thinkserver.protocol.channel import Channel
-from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.client import Channel, ClientState
 from thinkserver.protocol.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY, Revision
 from thinkserver.wire.messages import INVALID_PARAMS, Request, RpcError
 

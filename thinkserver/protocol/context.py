@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from thinkserver.protocol.call import LOG_LEVELS, Call, LogLevel
+from thinkserver.protocol.client import Identity
 from thinkserver.protocol.content import present
-from thinkserver.protocol.identity import Identity
 from thinkserver.wire.messages import encode_call
 
 # Asking loads hmac, which the stdio command does without.
@@ -76,3 +78,57 @@ class Context:
         from thinkserver.protocol import asking
 
         return await asking.ask(self._call, questions)
+
+
+class _Root(msgspec.Struct):
+    uri: str
+
+
+class _Roots(msgspec.Struct):
+    roots: list[_Root]
+
+
+class Caller:
+    """What the built-in handlers know of a request. Unlike `Context`, it is not public."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self.identity = call.channel.identity
+        """A connection keeps its user and project, but `read_only` may differ by request."""
+        self.meta: dict[str, Any] = call.params.get("_meta") or {}
+        """As it was sent."""
+        self.capabilities = call.client_capabilities
+        self.connected = call.client.connected
+        self.connection_id = call.client.connection_id
+        self.conversation = call.client.conversation
+        self.remote = call.client.remote
+        self.is_local = self.identity is None and not self.remote
+        """The server's own user, whose word on a path of this machine counts."""
+        self.state = call.client.built_in_state
+        """Lasts as long as the connection does in this process."""
+
+    @property
+    def cancelled(self) -> bool:
+        """Time to stop waiting: the client cancelled or left, or the server is shutting down."""
+        return self._call.channel.cancelled or self._call.client.out_of_time
+
+    def has_extension(self, extension: str) -> bool:
+        return self._call.client_has_extension(extension)
+
+    def roots(self, timeout: float) -> list[str]:
+        """The URIs of the client's roots, or none if it cannot be asked or is slow to answer.
+
+        It blocks, so only a sync handler may call it.
+        """
+        call = self._call
+        if call.revision.modern or not isinstance(self.capabilities.get("roots"), dict):
+            return []
+        try:
+            response = call.channel.request_blocking("roots/list", {}, timeout)
+            return [root.uri for root in msgspec.json.decode(response.result, type=_Roots).roots]
+        except (ConnectionError, msgspec.DecodeError, RecursionError):
+            return []
+
+
+def caller_of(context: Context) -> Caller:
+    return Caller(context._call)

@@ -20,8 +20,7 @@ from thinkserver.protocol.call import (
     decode_params,
 )
 from thinkserver.protocol.catalog import Catalog, Serve
-from thinkserver.protocol.channel import Channel
-from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.client import Channel, ClientState
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.methods import lifecycle, offers, subscriptions, tools
 from thinkserver.protocol.revisions import (

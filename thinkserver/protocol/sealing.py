@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import jwt
 
 from thinkserver.log import Log
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.team.issuer_keys import ALGORITHMS, IssuerKeys, check_secure
 from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, METADATA_PATH

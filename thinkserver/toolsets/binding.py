@@ -8,9 +8,8 @@ import msgspec
 
 from thinkserver.lenient import json_text
 from thinkserver.protocol.call import ToolError
-from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Hints
-from thinkserver.protocol.context import Context
+from thinkserver.protocol.context import Caller, Context, caller_of
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS, Deadline
 from thinkserver.thinking.model.errors import StoreError, ThinkingError, not_recorded

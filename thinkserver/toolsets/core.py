@@ -8,8 +8,8 @@ from msgspec import Meta
 
 from thinkserver.lenient.advertising import AS_FIRST_TYPE, UNADVERTISED, WITHOUT_CEILING
 from thinkserver.lenient.coercion import NEVER_XML
-from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, BranchStatus, Number, Reference

@@ -7,9 +7,8 @@ import msgspec
 
 from thinkserver.hosts.names import HOOK_TOOL
 from thinkserver.log import Log
-from thinkserver.protocol.caller import Caller, caller_of
 from thinkserver.protocol.catalog import Handler, Tool
-from thinkserver.protocol.context import Context
+from thinkserver.protocol.context import Caller, Context, caller_of
 from thinkserver.thinking.model.errors import ThinkingError
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects.programs import time_limited

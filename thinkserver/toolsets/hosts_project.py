@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from thinkserver.protocol.caller import Caller
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.projects.locating import project_around, work_tree_around
 

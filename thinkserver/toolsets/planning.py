@@ -8,8 +8,8 @@ from msgspec import Meta
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.protocol.call import ToolError
-from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
 from thinkserver.thinking.model.thought import (

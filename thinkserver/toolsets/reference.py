@@ -7,8 +7,8 @@ from msgspec import Meta
 
 from thinkserver.lenient.advertising import AS_REQUIRED
 from thinkserver.lenient.coercion import NEVER_XML
-from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Tool
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.thought import Name, Number, Reference, Thought
 from thinkserver.thinking.recording.steps import Recorded, Step

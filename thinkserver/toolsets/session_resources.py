@@ -5,9 +5,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Listed, Resource
-from thinkserver.protocol.context import Context
+from thinkserver.protocol.context import Caller, Context
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.reading import summary

@@ -15,9 +15,8 @@ from types import coroutine
 from typing import Any, TypeVar
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
-from thinkserver.protocol.identity import Identity
 from thinkserver.wire import messages
 from thinkserver.wire.framing import CONTENT_LENGTH, LINE, MAX_FRAME_BYTES, FrameReader, Framing
 from thinkserver.wire.messages import Message, Request, Response

@@ -10,8 +10,7 @@ import msgspec
 
 from thinkserver.protocol.call import ToolError
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.client import ClientState
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.protocol.revisions import CAPABILITIES_KEY, MODERN, VERSION_KEY
 from thinkserver.transports.scheduler import Scheduler
 from thinkserver.transports.threads import end_idle_threads, outlast_cancellation

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
-from thinkserver.protocol.identity import Identity
 from thinkserver.transports.threads import outlast_cancellation, run_in_line, run_in_thread
 from thinkserver.wire.messages import (
     INTERNAL_ERROR,

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Protocol
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.client import ClientState
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.standard_streams import READ_SIZE
 from thinkserver.transports.threads import end_idle_threads, outlast_cancellation

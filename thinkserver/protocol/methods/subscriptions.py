@@ -8,8 +8,7 @@ import msgspec
 from thinkserver.protocol.call import Call, UriParams
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.changes import ListKind, Subscriber, Topic, list_topic, resource_topic
-from thinkserver.protocol.channel import Channel
-from thinkserver.protocol.client import ClientState
+from thinkserver.protocol.client import Channel, ClientState
 from thinkserver.protocol.content import JsonObject, present
 from thinkserver.protocol.revisions import SUBSCRIPTION_KEY
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError, encode_call

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from thinkserver.log import Log
-from thinkserver.protocol.caller import Caller
 from thinkserver.protocol.catalog import Hints, Tool
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.toolsets.binding import CLEARS, READS, RECORDS, Binder, pretty_json
 from thinkserver.toolsets.options import Options

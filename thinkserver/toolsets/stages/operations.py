@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote
 
-from thinkserver.protocol.caller import Caller
+from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError

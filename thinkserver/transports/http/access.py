@@ -6,7 +6,7 @@ from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.transports.http.request import Event, HttpError, HttpRequest
 
 Identify = Callable[[Event], Awaitable[Identity | None]]

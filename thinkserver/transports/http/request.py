@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from functools import lru_cache
 from typing import Any
 
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.wire import messages
 from thinkserver.wire.messages import Reply, RpcError
 

@@ -12,8 +12,7 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.protocol.client import ClientState
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.protocol.revisions import REVISIONS
 from thinkserver.protocol.sealing import Seal
 

@@ -8,7 +8,7 @@ from collections import OrderedDict
 import msgspec
 
 from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.identity import Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.protocol.sealing import owner_of
 from thinkserver.transports.http.request import HttpError
 from thinkserver.transports.http.session_ids import SignedIds
