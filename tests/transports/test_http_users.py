@@ -12,7 +12,7 @@ from tests.api.support import in_asyncio
 from tests.support import hello, message, text_of
 from thinkserver import Identity
 from thinkserver.protocol.context import caller_of
-from thinkserver.transports.http import session_ids
+from thinkserver.transports.http import sessions
 from thinkserver.transports.http.request import HttpError
 
 KEY = b"k" * 16
@@ -105,7 +105,7 @@ async def test_any_process_with_the_key_takes_a_session_up():
 @pytest.mark.parametrize("remembered", [1, 100])
 @in_asyncio
 async def test_a_session_that_ended_is_not_taken_up_again(monkeypatch, remembered):
-    monkeypatch.setattr(session_ids, "MAX_REMEMBERED", remembered)
+    monkeypatch.setattr(sessions, "MAX_REMEMBERED", remembered)
     async with replica(max_sessions=1) as client:
         deleted = await log_in(client)
         await client.delete("/", headers=deleted)

@@ -53,33 +53,26 @@ class Routes:
         if scope["type"] != "http":
             return await self._endpoint(scope, receive, send)
         path = scope["path"].rstrip("/")
-        if path == MCP_PATH or (self._metadata and path.startswith(f"{MCP_PATH}/")):
-            if self._health.is_ready or await self._health.is_good():
-                return await self._endpoint(scope, receive, send)
-            refusal = HttpError(
-                503,
-                "The database cannot be reached. If this was a thought, it was not recorded",
-                {"retry-after": "1"},
-            )
+        is_endpoint = path == MCP_PATH or (self._metadata and path.startswith(f"{MCP_PATH}/"))
+        if is_endpoint and (self._health.is_ready or await self._health.is_good()):
+            return await self._endpoint(scope, receive, send)
+        request = HttpRequest(scope, receive, send)
+        if is_endpoint:
+            down = "The database cannot be reached. If this was a thought, it was not recorded"
+            refusal = HttpError(503, down, {"retry-after": "1"})
         elif path == HEALTH_PATH:
             if await self._health.is_good():
-                return await _send_json(send, 200, {"status": "ok", "database": "up"})
-            return await _send_json(send, 503, {"status": "failing", "database": "down"})
+                return await _send_json(request, 200, {"status": "ok", "database": "up"})
+            return await _send_json(request, 503, {"status": "failing", "database": "down"})
         elif self._metadata and f"{path}/".startswith(f"{METADATA_PATH}/"):
             metadata = self._metadata(scope["path"].removeprefix(METADATA_PATH))
-            return await _send_json(send, 200, metadata)
+            return await _send_json(request, 200, metadata)
         else:
             endpoint = f"{MCP_PATH}/PROJECT" if self._metadata else MCP_PATH
             refusal = HttpError(404, f"The MCP endpoint is {endpoint}")
-        return await HttpRequest(scope, receive, send).refuse(refusal)
+        return await request.refuse(refusal)
 
 
-async def _send_json(send: Send, status: int, document: object) -> None:
-    body = msgspec.json.encode(document)
-    headers = [
-        (b"content-type", b"application/json"),
-        (b"content-length", b"%d" % len(body)),
-        (b"cache-control", b"no-store"),
-    ]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+async def _send_json(request: HttpRequest, status: int, document: object) -> None:
+    request.response_headers["cache-control"] = "no-store"
+    await request.respond_json(status, msgspec.json.encode(document))

@@ -44,12 +44,12 @@ class HttpRequest:
         while (await self.receive())["type"] != "http.disconnect":
             pass
 
-    async def respond(self, status: int, content: Reply | list[Reply] | None = None) -> None:
-        body = b"" if content is None else messages.encode_reply(content)
+    async def respond(self, status: int, reply: Reply | list[Reply] | None = None) -> None:
+        await self.respond_json(status, b"" if reply is None else messages.encode_reply(reply))
+
+    async def respond_json(self, status: int, body: bytes) -> None:
         media = {"content-type": "application/json"} if body else {}
-        await self._start(
-            status, media | ({} if status == 204 else {"content-length": str(len(body))})
-        )
+        await self._start(status, media | {"content-length": str(len(body))})
         await self._send({"type": "http.response.body", "body": body})
 
     async def refuse(self, error: HttpError) -> None:
