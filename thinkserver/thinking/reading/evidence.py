@@ -7,7 +7,7 @@ Where the disk or git cannot tell, a decision holds.
 """
 
 import os
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from thinkserver.thinking.model.session import Fingerprints, Session, Surviving
@@ -16,12 +16,15 @@ from thinkserver.thinking.projects import commits, source
 from thinkserver.thinking.projects.file_history import histories_of
 
 
+_KEPT_FILES = 200
+
+
 class Evidence:
     def __init__(self, reader: Reader, folder: Path | None) -> None:
         self._reader = reader
         self._folder = folder
         self._holds: dict[int, bool] = {}
-        self._lines_in = cache(lambda path: source.lines_in(folder, path))
+        self._lines_in = lru_cache(_KEPT_FILES)(lambda path: source.lines_in(folder, path))
         self.just_edited: dict[str, Fingerprints] = {}
         """By path, lines that count as there: an edit is judged by the file that it found."""
 
