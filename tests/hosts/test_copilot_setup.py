@@ -10,7 +10,7 @@ from tests.support import COMMAND, output, run
 from thinkserver.hosts.known import VS_CODES_OWN_LIST
 
 ORDERS = [("copilot", "vscode"), ("vscode", "copilot")]
-EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart"]
+EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStart"]
 
 
 def documents(folder):

@@ -51,7 +51,8 @@ def server(start):
 
 @pytest.mark.parametrize("source", ["startup", "clear", "compact", "resume"])
 def test_with_no_store_nothing_is_said_or_created(home, source):
-    assert (started(source), prompted(), list(home.iterdir())) == (None, None, [])
+    assert (started(source), list(home.iterdir())) == (None, [])
+    assert (prompted(), list(home.glob("**/*.db"))) == (None, [])
 
 
 def test_a_conversation_gets_its_own_session_back_and_no_other(server):
@@ -179,7 +180,7 @@ def test_a_start_that_gemini_cli_heard_is_not_repeated(server, source):
 @pytest.mark.sqlite
 def test_meeting_a_conversation_creates_no_store(home):
     assert started(host="gemini") is context("BeforeAgent", host="gemini", prompt=PROMPT) is None
-    assert list(home.iterdir()) == []
+    assert list(home.glob("**/*.db")) == []
 
 
 @pytest.mark.sqlite

@@ -147,7 +147,7 @@ def test_a_hook_keeps_what_the_user_made_of_it(home, project, name, event, launc
 def test_a_served_hook_keeps_its_timeout_and_matcher(home, project):
     setup("claude-code")
     settings = load(path := home / ".claude/settings.json")
-    item, _ = settings["hooks"]["PostToolUse"]
+    item, *_ = settings["hooks"]["PostToolUse"]
     item["matcher"], item["hooks"][0]["timeout"] = "Edit", 3
     write(path, settings)
     assert "set up already" in setup("claude-code")

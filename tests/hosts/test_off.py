@@ -36,7 +36,7 @@ def test_a_running_server_goes_off_in_the_middle_of_a_problem_and_comes_back(sta
     assert SECRET not in server.stop()
     found = output("search", "ledger", "apples", "pears")
     assert ("Apples." in found, SECRET in found, "Pears." in found) == (True, False, True)
-    assert not any(b"ledger" in file.read_bytes() for file in storage.glob("thinkserver*"))
+    assert not any(b"ledger" in file.read_bytes() for file in storage.rglob("*") if file.is_file())
 
 
 @pytest.mark.parametrize("how", ["command", "variable"])

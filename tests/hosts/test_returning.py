@@ -120,6 +120,9 @@ def test_a_line_names_a_git_branch_that_is_neither_current_nor_default(start, pr
     git(project, "switch", "--create", "experiment")
     start().decide("tried", "On an experiment", "Perhaps.")
     assert "git branch" not in started()
+    commit(project, {"tried.txt": ""})
     git(project, "switch", default)
     named = ["on git branch experiment" in line for line in started().splitlines()[1:]]
     assert named == [True, False]
+    git(project, "merge", "experiment")
+    assert "git branch" not in started()

@@ -61,9 +61,13 @@ def test_claude_codes_settings_in_full(home):
         ("SessionStart", "compact|clear", served := ("thinkserver", "thinkserver_hook")),
         ("UserPromptSubmit", None, served),
         ("PreToolUse", "|".join(rules), served),
-        ("PostToolUse", "Read|Edit|MultiEdit", served),
+        ("PreToolUse", "Bash|ExitPlanMode", served),
+        ("PostToolUse", "Read|Edit|MultiEdit|AskUserQuestion", served),
         ("PostToolUse", "Write", served),
+        ("PostToolUse", "Bash|NotebookEdit|ExitPlanMode", served),
         ("PostToolUseFailure", "Bash", served),
+        ("PostToolBatch", None, served),
+        ("Stop", None, served),
         ("SubagentStart", None, served),
     ]
 
@@ -91,10 +95,14 @@ def test_new_flags_replace_the_old_in_place(home):
     assert load(path) == json.loads(json.dumps(settings).replace("elder", "new"))
 
 
+WITHOUT_A_STORE = ["SessionStart", "UserPromptSubmit", "PreToolUse", *["PostToolUse"] * 3]
+WITHOUT_A_STORE += ["PostToolUseFailure", "SubagentStart"]
+
+
 @pytest.mark.parametrize(
     ("flags", "events", "rules"),
     [
-        (["--memory"], [it.event for it in HOSTS["claude-code"].hooks[1:]], 3),
+        (["--memory"], WITHOUT_A_STORE, 3),
         (["--toolsets", "reference"], [], 1),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_later_run_adds_only_what_is_new(transcript):
     first = [call(1, step("Same")), call(2, step("Second", 2))]
     transcript("original", *first)
     imported()
-    assert "0 new thoughts" in imported()
+    assert " 0 new " in imported()
     transcript("a-fork", *first, call(3, step("Third", 3)), call(4, step("Same")))
     assert "2 new thoughts" in imported()
     assert texts() == [["Same", "Second", "Third"], ["Same"]]
@@ -113,7 +113,7 @@ def test_the_same_words_in_another_conversation_are_kept_and_history_is_not_the_
 
 def test_what_we_recorded_and_the_user_deleted_does_not_come_back(transcript, start):
     transcript("a", call(1, step("Ours"), start("--memory").think("Ours")))
-    assert "0 new thoughts" in imported()
+    assert " 0 new " in imported()
 
 
 def test_only_this_projects_conversations_count(transcript, project, home):
@@ -195,9 +195,9 @@ def test_every_work_tree_of_the_repository_counts(transcript, project, tmp_path)
     transcript("b", call(2, step("Other")), edit(3, other / "src/a.py", FIRST), cwd=other / "src")
     transcript("c", call(4, step("A clone")), cwd=clone)
     assert "2 new thoughts" in output("import", "--from", "claude-code", cwd=other)
-    assert "0 new thoughts" in imported()
+    assert " 0 new " in imported()
     assert texts() == [["Main"], ["Other"]]
-    assert lines() == [{}, {"src/a.py": fingerprints.of_text(FIRST)}]
+    assert lines() == [{}, {"src/a.py": fingerprints.to_keep(FIRST)}]
 
 
 def test_a_session_has_the_lines_that_its_conversation_wrote(transcript, project, tmp_path):
@@ -226,8 +226,13 @@ def test_a_session_has_the_lines_that_its_conversation_wrote(transcript, project
     transcript("b", call(11, step("Long ago")), late)
     transcript("a/subagents/x", edit(5, project / ".claude/worktrees/x/b.py", SECOND), agentId="x")
     imported()
-    first, second = fingerprints.of_text(FIRST), fingerprints.of_text(SECOND)
-    assert lines() == [{"a.py": first, "b.py": second}, {"w.py": second}, {}]
+    first, second = fingerprints.to_keep(FIRST), fingerprints.to_keep(SECOND)
+    assert lines() == [
+        {"a.py": first, "b.py": second, "before.py": first},
+        {"w.py": second},
+        {},
+        {"z.py": first},
+    ]
 
 
 def test_a_prompt_on_another_subject_ends_a_sessions_edits(transcript, project):
@@ -238,7 +243,7 @@ def test_a_prompt_on_another_subject_ends_a_sessions_edits(transcript, project):
     ]
     transcript("a", call(1, step("Put mail in a queue", nextThoughtNeeded=False)), *turns)
     imported()
-    assert list(lines()[0]) == ["f2.py", "f4.py"]
+    assert [list(it) for it in lines()] == [["f2.py"], ["f3.py"], ["f4.py"]]
     (project / "f2.py").write_text(FIRST)
     assert "Put mail in a queue" in output("why", "f2.py")
 
@@ -254,8 +259,7 @@ def test_git_does_not_run_for_each_session(transcript, project, monkeypatch):
     assert (len(ran) < 10, len(listed())) == (True, 20)
 
 
-def test_the_hint_is_for_another_servers_calls_in_this_project(transcript, project, tmp_path):
-    transcript("a", call(1, step("Ours"), THEIR_RESULT | {"sessionId": "ours"}))
+def test_the_hint_is_for_a_conversation_in_this_project(transcript, project, tmp_path):
     transcript("b", call(2, step("Elsewhere")), cwd=tmp_path / "elsewhere")
     assert not has_history(project)
     transcript("c", call(3, step("Theirs")))

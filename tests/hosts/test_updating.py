@@ -64,6 +64,9 @@ def test_doctor_says_until_then_that_it_is_out_of_date(release_2_0):
     assert doctor("claude-code").startswith("ok ")
 
 
+OTHER_TOOLS = [("Write", 10, True), ("Bash|NotebookEdit|ExitPlanMode", 10, False)]
+
+
 def after_tools(home):
     found = hooks_of(home / ".claude/settings.json")
     return [
@@ -76,9 +79,9 @@ def after_tools(home):
 @pytest.mark.parametrize(
     ("matcher", "becomes"),
     [
-        ("Read|Edit|MultiEdit|Write", "Read|Edit|MultiEdit"),
-        ("Edit|Write", "Edit"),
-        ("Read|Edit|MultiEdit|Write|NotebookEdit", "Read|Edit|MultiEdit|NotebookEdit"),
+        ("Read|Edit|MultiEdit|Write", "Read|Edit|MultiEdit|AskUserQuestion"),
+        ("Edit|Write", "Edit|AskUserQuestion"),
+        ("Read|Edit|MultiEdit|Write|Grep", "Read|Edit|MultiEdit|Grep|AskUserQuestion"),
         ("^(Read|Edit)$", "^(Read|Edit)$"),
     ],
 )
@@ -92,7 +95,7 @@ def test_an_edit_stops_sending_its_file_and_the_users_changes_stay(
     item["hooks"][0] |= {"timeout": 3, "statusMessage": "Recalling"}
     write(path, settings)
     setup("claude-code")
-    assert after_tools(home) == [(becomes, 3, False), ("Write", 10, True)]
+    assert after_tools(home) == [(becomes, 3, False), *OTHER_TOOLS]
     assert "Recalling" in path.read_text()
     assert "set up already" in setup("claude-code")
 
@@ -104,7 +107,7 @@ def test_the_users_hook_in_a_group_of_ours_keeps_its_matcher(release_2_0, home):
     item["hooks"].append(THEIRS)
     write(path, settings)
     setup("claude-code")
-    ours = [("Read|Edit|MultiEdit", 10, False), ("Write", 10, True)]
+    ours = [("Read|Edit|MultiEdit|AskUserQuestion", 10, False), *OTHER_TOOLS]
     assert after_tools(home) == [(item["matcher"], None, False), *ours]
     setup("claude-code", "--remove")
     assert load(path) == {"hooks": {"PostToolUse": [item | {"hooks": [THEIRS]}]}}
@@ -113,10 +116,10 @@ def test_the_users_hook_in_a_group_of_ours_keeps_its_matcher(release_2_0, home):
 def test_a_hook_that_is_there_twice_is_kept_once(home):
     setup("claude-code")
     settings = load(path := home / ".claude/settings.json")
-    edits, writes = settings["hooks"]["PostToolUse"]
+    edits, *others = settings["hooks"]["PostToolUse"]
     write(path, {"hooks": {"PostToolUse": [edits, {"hooks": [THEIRS]}, edits]}})
     setup("claude-code")
-    assert load(path)["hooks"]["PostToolUse"] == [edits, {"hooks": [THEIRS]}, writes]
+    assert load(path)["hooks"]["PostToolUse"] == [edits, {"hooks": [THEIRS]}, *others]
 
 
 @pytest.mark.parametrize("is_noted", [True, False])
@@ -131,9 +134,8 @@ def test_one_edit_of_a_hosts_table_reaches_those_who_are_set_up(
         assert run_setup(arguments, resolve(arguments)) == 0
         assert [verdict for verdict, *_ in findings(name, wanted_for)] == ["ok"]
         found = hooks_of(host.hooks_files()[0])
-        assert [(event, it["timeout"] // host.ticks_in_a_second) for event, _, it in found] == [
-            (it.event, it.timeout) for it in hooks
-        ]
+        timeouts = [(event, it["timeout"] // host.ticks_in_a_second) for event, _, it in found]
+        assert sorted(timeouts) == sorted((it.event, it.timeout) for it in hooks)
         work = [it for it in hooks if it.trigger == "work"]
         assert [it for event, it, _ in found if event == work[0].event] == [
             it.matcher for it in work
@@ -142,8 +144,8 @@ def test_one_edit_of_a_hosts_table_reaches_those_who_are_set_up(
     host = HOSTS[name]
     setup(name) if is_noted else set_up_by(release_2_0, name)
     work = next(it for it in host.hooks if it.trigger == "work")
-    wider = work._replace(matcher=f"{work.matcher}|NotebookEdit", timeout=20)
-    follows((*(wider if it is work else it for it in host.hooks), Hook("prompt", "Stop")))
+    wider = work._replace(matcher=f"{work.matcher}|Grep", timeout=20)
+    follows((*(wider if it is work else it for it in host.hooks), Hook("prompt", "PreCompact")))
     follows(host.hooks)
 
 

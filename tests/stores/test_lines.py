@@ -9,7 +9,7 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Contents
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.recording.edits import MOST_FILES, MOST_LINES
+from thinkserver.thinking.recording.edits import MOST_FILES
 from thinkserver.thinking.text import fingerprints
 from thinkserver.thinking.transfer import exporting, importing
 
@@ -24,9 +24,9 @@ def journal_with(store, **lines_by_name):
 
 
 def test_a_fingerprint_ignores_white_space_and_short_lines():
-    written = fingerprints.of_text("if retries > 3:\n    give_up(request)\n} else {\n")
+    written = fingerprints.to_keep("if retries > 3:\n    give_up(request)\n} else {\n")
     assert len(written) == 2
-    assert fingerprints.of_text("\t\tgive_up( request )\r\n\tif retries>3:\r\n") == written
+    assert fingerprints.to_keep("\t\tgive_up( request )\r\n\tif retries>3:\r\n") == written
 
 
 def test_lines_outlast_an_export_and_a_copy(new_store):
@@ -57,6 +57,6 @@ def test_a_file_gives_its_newest_live_decisions(new_store):
 
 
 def test_one_decision_keeps_only_so_much(new_store):
-    sweep = {f"{number}.py": frozenset(range(100)) for number in range(MOST_FILES + 1)}
+    sweep = {f"{number}.py": frozenset(range(1000)) for number in range(MOST_FILES + 1)}
     lines = journal_with(new_store(), sweep=sweep).contents("sweep")[1].lines
-    assert (len(lines), sum(map(len, lines.values()))) == (MOST_FILES, MOST_LINES)
+    assert sorted(map(len, lines.values())) == [200] * (MOST_FILES - 5) + [1000] * 5

@@ -114,7 +114,7 @@ def test_nothing_is_acknowledged_while_the_database_is_down(start, own_postgres,
     own_postgres.start()
     host.think("Three.", 3)
     assert "#1 One.\n#2 Two.\n#3 Three." in late.text("resume_thinking")
-    assert not storage.exists()
+    assert list(storage.iterdir()) == []
 
 
 def test_watch_and_subscribers_hear_other_processes(start, url):

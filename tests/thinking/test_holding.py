@@ -33,11 +33,15 @@ ABOUT_LOCKS = "Why does the worker acquire its lock on the shared volume like th
 
 
 def with_flock(folder):
-    return change(folder, "Use flock", f"{ABOUT_LOCKS} The kernel frees it.", lock=FLOCK)
+    return change(
+        folder, "Use flock", f"{ABOUT_LOCKS} The kernel frees it, so it is never stale.", lock=FLOCK
+    )
 
 
 def with_lease(folder):
-    return change(folder, "Use a lease", f"{ABOUT_LOCKS} NFS has none.", lock=LEASE)
+    return change(
+        folder, "Use a lease", f"{ABOUT_LOCKS} NFS has none, so we take a lease.", lock=LEASE
+    )
 
 
 def holding(**options):
@@ -91,7 +95,7 @@ def test_two_work_trees_are_each_told_of_their_own_branch(project, storage, tmp_
         one = [Agent(folder, storage, f"{number} {each}") for each in range(3)]
         assert one[0].given("prompt", ABOUT_LOCKS) == [own]
         assert one[1].given("read", path="lock.py", lines=(1, 1)) == [own]
-        touched = {"old": FLOCK.splitlines()[0], "new": FLOCK.splitlines()[0]}
+        touched = {"old": (folder / "lock.py").read_text(), "new": ""}
         assert one[2].given("edit", path="lock.py", **touched) == [own]
     assert (holding(), holding(cwd=other)) == ({"Use flock"}, {"Use a lease"})
     assert "Use flock · not in this checkout" in output("search", "kernel", cwd=other)
@@ -381,7 +385,7 @@ def test_nothing_unseen_in_a_commit_is_recalled(start, project):
         "--message",
         f"Use flock{unseen}",
         "--message",
-        f"{ABOUT_LOCKS}{unseen} Né 👩\u200d💻.",
+        f"{ABOUT_LOCKS}{unseen} Né 👩\u200d💻, because a lock is cheap.",
     )
     git(project, "commit", *message, "--author", f"A{tags}B <a@example.invalid>")
     follow()
@@ -403,7 +407,7 @@ def test_nothing_unseen_in_a_commit_is_recalled(start, project):
     for text in told:
         assert "lock" in text
         assert set(text).isdisjoint(set(unseen) - set("[8m")), text
-    assert "Né 👩\u200d💻." in told[0]
+    assert "Né 👩\u200d💻," in told[0]
 
 
 @pytest.mark.team

@@ -27,6 +27,7 @@ ANSWER = "Load the customers in one query, with `prefetch_customers`, as #3403 a
 CODE = "def export(orders):\n    customers = load_all(orders)\n    return rows_of(customers)\n"
 LINE = "    customers = load_all(orders)\n"
 VAGUE = "Add a currency column to the invoice rows"
+FILLER = "pass\n" * 200
 NOISE = "".join(f"10:00:{n:02} worker{n} heartbeat acknowledged peer{n}\n" for n in range(60))
 
 
@@ -73,7 +74,8 @@ def author(agent):
     return first
 
 
-def test_a_read_brings_what_the_prompt_alone_did_not_and_only_once(agent, author):
+def test_a_read_brings_what_the_prompt_alone_did_not_and_only_once(agent, author, project):
+    (project / "export.py").write_text(CODE + FILLER)
     later = agent()
     assert later.given("prompt", VAGUE) == later.given("prompt", "Yes, go ahead") == []
     said = later.ask("recall", Moment("read", path="export.py"))
@@ -91,7 +93,7 @@ def test_a_range_or_an_attached_file_needs_no_words(agent, author, project):
 
 
 def test_a_read_of_over_100_lines_is_browsing(agent, author, project):
-    (project / "export.py").write_text(CODE + "pass\n" * 200)
+    (project / "export.py").write_text(CODE + FILLER)
     assert agent().given("read", path="export.py", lines=(1, 100)) == ["batching"]
     assert agent().given("read", path="export.py", lines=(1, 101)) == []
 
@@ -99,7 +101,7 @@ def test_a_read_of_over_100_lines_is_browsing(agent, author, project):
 def test_a_prompts_words_count_where_they_are_in_a_decisions_code(agent, author):
     coder = agent()
     coder.decide("sums", "How are sums made?", "With integers.")
-    coder.edit("", "def convert_currency_column(exchange_rates):\n", "money.py")
+    coder.edit("", "def convert_currency_column(exchange_rates):\n" + FILLER, "money.py")
     prompt = "The currency column has stale exchange rates"
     assert agent().given("prompt", prompt) == []
     assert agent().read(prompt, "money.py") == ["sums"]
@@ -111,7 +113,7 @@ def test_an_edit_that_finds_the_store_locked_keeps_its_lines(agent, author, stor
         author.edit("load_some", "load_every")
     assert "batching" in output("why", "export.py:2")
     now = CODE.replace("load_all", "load_every")
-    assert author.wrote("batching") == {"export.py": fingerprints.of_text(now)}
+    assert author.wrote("batching") == {"export.py": fingerprints.to_keep(now)}
     assert not list(storage.glob("*-edit-*"))
 
 
@@ -132,7 +134,7 @@ def test_what_masking_would_hide_gets_no_hash(agent, author, project):
     author.edit("", f"{secret}\nDB_HOST=db.example.invalid\n", ".env")
     author.edit("pw482913", "pw000000", ".env")
     contents = author.ask("contents", "batching")[1]
-    assert contents.lines[".env"] == fingerprints.of_text("DB_HOST=db.example.invalid")
+    assert contents.lines[".env"] == fingerprints.to_keep("DB_HOST=db.example.invalid")
     assert ".env" not in contents.removed
     (later := agent("later")).given("prompt", f"The invoice export fails with {secret}")
     with closing(journal_for(later._options)) as journal, journal.look() as lookup:
@@ -149,7 +151,7 @@ def test_an_edit_brings_the_one_that_wrote_most_of_it(agent, author):
     second.decide("rounding", "How are sums rounded?")
     assert second.edit("rows_of(", "rounded_rows_of(") == ["batching"]  # within a line
     assert second.wrote("rounding") == {
-        "export.py": fingerprints.of_text("return rounded_rows_of(customers)")
+        "export.py": fingerprints.to_keep("return rounded_rows_of(customers)")
     }
     assert agent().edit("rounded_rows", "exact_rows") == ["rounding"]
 
@@ -169,7 +171,8 @@ def test_only_what_is_still_true_is_given(agent, author):
     assert agent().read(PROBLEM) == agent().edit(LINE, "") == []
 
 
-def test_of_two_alike_on_a_file_the_newer_is_given(agent, author):
+def test_of_two_alike_on_a_file_the_newer_is_given(agent, author, project):
+    (project / "export.py").write_text(CODE + FILLER)
     again = agent()
     again.decide("again", PROBLEM, f"{ANSWER} Once more.")
     again.edit(LINE, "    customers = load_all(orders, at_once)\n")
@@ -185,7 +188,6 @@ def test_a_decision_collects_edits_until_the_subject_changes(author):
     assert is_collected("Sounds good, implement it and run the tests", "a.py")
     assert not is_collected("Now fix the typo in the README", "b.py")
     assert not is_collected("Go ahead", "c.py")
-    assert is_collected("Back to the invoice export", "d.py")
     author.decide("next", "Another problem.")
     assert not is_collected("Go ahead", "e.py")
     assert list(author.wrote("next")) == ["e.py"]
@@ -202,7 +204,7 @@ def test_a_sub_agent_starts_with_its_parents_problem_and_works_on_it(agent, auth
     helper = agent("author/1")
     assert PROBLEM in helper.ask("recall", Moment("delegated", parent="author")).text
     assert helper.edit(LINE, "    customers = load_some(orders)\n") == []
-    assert author.wrote("batching")["export.py"] == fingerprints.of_text(
+    assert author.wrote("batching")["export.py"] == fingerprints.to_keep(
         CODE.replace("all", "some")
     )
 

@@ -235,3 +235,28 @@ def test_a_bad_folder_is_refused_with_the_cause(
     for folder, cause in {"adr": "more than 2 files", "gone": "gone", "..": "outside"}.items():
         with pytest.raises(InvalidInputError, match=cause):
             records.files_in(tmp_path, folder)
+
+
+def test_an_asciidoc_record_in_a_numbered_folder_has_no_author_for_a_decision(tmp_path):
+    text = "= Job queue\nA B <a@example.invalid>\nv1.0, 2024-03-15\n:status: accepted\n\nUse one.\n"
+    (found,), _ = read(tmp_path, {"7/index.adoc": text})
+    assert (found.title, found.decision) == ("Job queue", "Use one.")
+
+
+def test_one_that_a_draft_supersedes_no_longer_stands(tmp_path):
+    files = {"0007-a.md": record("Superseded by ADR 8"), "0008-b.md": record("Draft", "8. Other")}
+    assert [it.status for it in read(tmp_path, files)[0]] == ["retired", "proposed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("# 7. キュー\n\nステータス: 廃止\n\n2024-03-15\n", "ステータス"),
+        ("# 7. Queue\n\nステータス: 廃止\n\n## Decision\n\nUse one.\n", "ステータス"),
+        ("# 7. Queue\n\n## Status\n\nAccepted\n\n## Entscheidung\n\nNur eine.\n", "Entscheidung"),
+    ],
+)
+def test_one_that_is_not_understood_is_named(tmp_path, text, named):
+    found, passed_over = read(tmp_path, {"0007-queue.md": text})
+    assert found == []
+    assert named in "".join(passed_over.values())

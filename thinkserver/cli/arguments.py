@@ -265,6 +265,11 @@ def _add_server_flags(parser: argparse.ArgumentParser) -> None:
     _add_store_flags(parser)
     add("--memory", action="store_true", help="keep no thought on disk (THINKSERVER_MEMORY)")
     add(
+        "--no-capture",
+        action="store_true",
+        help="keep nothing of what is said (THINKSERVER_NO_CAPTURE)",
+    )
+    add(
         "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
     )
     add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")

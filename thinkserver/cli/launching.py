@@ -92,12 +92,14 @@ def wanted(host: Host, entry: Document, given: Namespace) -> Wanted:
     flags = _joined(kept | _by_name(server_flags(given, server)))
     hook = [*executable(), "hook", host.name, *flags]
     # A hook does not get the entry's `env`, so it is told in flags what that says of the store.
-    for name in ("storage_dir", "project", "memory"):
+    for name in ("storage_dir", "project", "memory", "no_capture"):
         if (offer := server.chosen.get(name)) and offer.source == "env" and offer.value:
-            value = True if name == "memory" else environment[offer.name]
+            value = True if offer.value is True else environment[offer.name]
             hook += server_flags(Namespace(**{name: value}), server)
     # Hooks speak of `core`'s tools, and a command cannot read what a server keeps in memory.
     hooks = list(host.hooks) if "core" in server.options.toolsets else []
+    if server.options.turns_dir is None:
+        hooks = [it for it in hooks if it.trigger not in ("before", "batch", "end")]
     if server.chosen["memory"].value:
         hooks = [it for it in hooks if it.template or it.trigger == "tool"]
     served = {tool for toolset in server.options.toolsets for tool in TOOL_NAMES[toolset]}

@@ -13,6 +13,7 @@ from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.model.store import FILE_NAME
 from thinkserver.thinking.model.store_url import (
     LOCAL,
     STORE_VARIABLE,
@@ -93,6 +94,9 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         folders = sources.folder_of_hosts()
     storage_dir = choose("storage_dir", sources.path, DEFAULT_STORAGE_DIR, *folders)
     memory = choose("memory", _switch, False, flag("memory"), env("THINKSERVER_MEMORY"))
+    no_capture = choose(
+        "no_capture", _switch, False, flag("no_capture"), env("THINKSERVER_NO_CAPTURE")
+    )
     windows = env("MAX_THOUGHT_HISTORY"), env("MAX_HISTORY_SIZE")
     log_format = choose("log_format", str, "console", flag("log_format"))
     quiet = choose(
@@ -108,6 +112,7 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         store=store,
         follows_choice=not is_store_given and login is None,
         choices_dir=None if _is_the_persons(sources.chosen["storage_dir"]) else _default_folder(),
+        turns_dir=None if memory or no_capture else storage_dir / f"{FILE_NAME}-turns",
         off=choose("off", _switch, False, env("THINKSERVER_OFF")),
         off_switch=None if login else _off_switch(sources.chosen["storage_dir"]),
         serves_file_tools=login is None,

@@ -8,10 +8,10 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast, get_args
 
 from msgspec.structs import replace
 
@@ -23,6 +23,7 @@ from thinkserver.thinking.model.errors import ThinkingError
 from thinkserver.thinking.projects.locating import from_root, may_exist, work_tree_around
 
 if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
+    from thinkserver.hosts.capturing import Window
     from thinkserver.thinking.journal import Journal
     from thinkserver.thinking.recall.moment import Kind, Moment, Recalled
 
@@ -43,17 +44,20 @@ class Answering:
         journal: "Callable[[str | None], AbstractContextManager[Journal]]",
         *,
         is_local: bool = True,
+        window: "Callable[[], Window | None]" = lambda: None,
     ) -> None:
         """`journal` is given a folder, and its scope has that project and the conversation.
 
         Unless the event `is_local`, its paths are only text, and are never looked for on the disk.
+        `window` gives None where turns are not captured.
         """
         self._host, self._event, self._journal, self._is_local = host, event, journal, is_local
+        self._window = window
 
     def answer(self) -> Document | None:
         host, event = self._host, self._event
-        if event.hook_event_name == host.events.get("tool"):
-            return self._marked_call()
+        if event.hook_event_name == host.events.get("tool") and (marked := self._marked_call()):
+            return marked
         actions = list(islice(self._actions(), _MOST_FILES))
         if actions and actions[0].kind == "prompt" and (mark := _REMEMBER.match(actions[0].text)):
             return self._note(actions[0].text[mark.end() :])
@@ -72,23 +76,69 @@ class Answering:
                 yield Action(kind if host.tells_of_compaction else "compacted")
         elif name == host.events.get("delegation"):
             yield Action("delegated")
-        elif name in (host.events.get("work"), host.events.get("failure")):
+        elif name == host.events.get("end"):
+            if not event.agent_id:
+                yield Action("answer", text=event.last_assistant_message or "")
+        elif name in host.events.values():
             yield from host.actions(event)
 
     def _recall(self, actions: list[Action]) -> Document | None:
-        said = [each for action in actions for each in self._told_on(action)]
+        said = [each for action in actions for each in self._told_on(action, actions)]
         text = "\n".join(each.text for each in said if each.text)
         notice = "\n".join(each.notice for each in said if each.notice)
         return self._host.with_context(self._event, text, notice) if text else None
 
-    def _told_on(self, action: Action) -> "list[Recalled]":
+    def _told_on(self, action: Action, others: list[Action]) -> "list[Recalled]":
         with self._journal(self._event.cwd) as journal:
             if journal.is_off:
                 return []
+            if action.kind == "shell":
+                edits = islice(self._made_by(action.text, others), _MOST_FILES)
+                return [each for edit in edits for each in self._told_on(edit, [])]
+            if action.kind not in ("read", "edit", "failure", "delegated"):
+                with suppress(OSError):
+                    self._capture(journal, action)
             if (folder := self._other_work_tree(action, journal.scope.project.folder)) is None:
                 return self._recalled(journal, action)
         with self._journal(folder) as journal:
             return self._recalled(journal, action)
+
+    def _made_by(self, command: str, others: list[Action]) -> Iterator[Action]:
+        if (window := self._window()) and (folder := self._event.cwd):
+            if self._event.hook_event_name == self._host.events.get("before"):
+                window.before(_valid(command), Path(folder))
+            else:
+                reported = {Path(os.path.realpath(it.path)) for it in others if it.kind == "edit"}
+                yield from window.after(_valid(command), Path(folder), reported)
+
+    def _capture(self, here: "Journal", action: Action) -> None:
+        """What is said waits for the end of its turn, which a prompt or a start also is."""
+        if not ((window := self._window()) and self._event.session_id):
+            return
+        from thinkserver.hosts.capturing import heard
+        from thinkserver.thinking.turns import tidy
+
+        earlier, turn = window.latest, window.turn(self._event.session_id, self._journal)
+        if action.kind == "start" and earlier and self._event.source == "clear":
+            plan = earlier.said.after_clearing()
+            window.end(earlier)
+            turn.hear(here, lambda _: plan)
+        if action.kind == "prompt":
+            window.end(turn)
+        if action.kind in ("start", "resumed", "prompt"):
+            tidy(window.folder, self._journal)
+        if action.kind not in ("start", "resumed", "compacted"):
+            turn.hear(here, lambda said: heard(said, action._replace(text=_valid(action.text))))
+        if action.kind == "answer":
+            window.end(turn)
+
+    def _note_edit(self, there: "Journal", moment: "Moment", said: "Recalled") -> None:
+        root = there.scope.project.folder
+        if (window := self._window()) and self._event.session_id and not there.is_off:
+            window.wrote(Path(root or "", moment.path), moment.new)
+            with suppress(OSError):
+                turn = window.turn(self._event.session_id, self._journal)
+                turn.wrote(there, moment.path, said.unclaimed)
 
     def _other_work_tree(self, action: Action, root: Path | None) -> str | None:
         """A file belongs to the innermost repository around it, wherever the agent is."""
@@ -102,7 +152,12 @@ class Answering:
         is_first = action.kind in _BEGINNINGS and self._meets_conversation(journal)
         actions = [Action("start"), action] if is_first and action.kind == "prompt" else [action]
         moments = (self._moment(each, journal.scope.project.folder) for each in actions)
-        return [journal.recall(moment) for moment in moments if moment]
+        said = []
+        for moment in filter(None, moments):
+            said.append(journal.recall(moment))
+            if moment.kind == "edit":
+                self._note_edit(journal, moment, said[-1])
+        return said
 
     def _meets_conversation(self, journal: "Journal") -> bool:
         """True the first time, where a start can go unheard and the first prompt must stand in."""
@@ -117,8 +172,10 @@ class Answering:
         return journal.seen_by(scope).meets_conversation()
 
     def _moment(self, action: Action, root: Path | None) -> "Moment | None":
-        from thinkserver.thinking.recall.moment import Moment
+        from thinkserver.thinking.recall.moment import Kind, Moment
 
+        if action.kind not in get_args(Kind):  # it is only for capture
+            return None
         path = self._stored_path(action.path, root)
         if action.kind in ("read", "edit") and not path:
             return None
@@ -126,7 +183,7 @@ class Answering:
             # New lines are compared with the project's file, which would tell a caller its text.
             action = action._replace(new="")
         return Moment(
-            action.kind,
+            cast(Kind, action.kind),
             _valid(action.text),
             self._event.session_id if action.kind == "delegated" else self._forked_from(),
             self._host.size,

@@ -4,21 +4,18 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkserver.hosts import host
-from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
+from thinkserver.hosts import host, shell
+from thinkserver.hosts.host import Action, Document, Event, Hook, Host, listed, table, text_at
 
 _FAILED_COMMAND = re.compile(r"Exit code \d+\n")
 _OUR_HOOK = r"thinkserver(\.exe)?[\W_]+(args\W+)?hook\b"
 """In a handler's JSON, whether it runs the command or calls the tool."""
 _ASKED_BY = re.compile(rb'"requestSessionId":"([\w-]{1,64})"')
-_READ_BYTES = 1024 * 1024
-"""At each end of a transcript. They run to hundreds of megabytes."""
-
+_DECLINED = "the user said:\n"
 _parents: dict[str, str | None] = {}
 
 
@@ -31,7 +28,7 @@ def template(*fields: str) -> Document:
     event: Document = {}
     for field in ("hook_event_name", "session_id", "agent_id", "cwd", *fields):
         outer, _, inner = field.partition(".")
-        event[outer] = {inner: f"${{{field}}}"} if inner else f"${{{field}}}"
+        event[outer] = table(event, outer) | {inner: f"${{{field}}}"} if inner else f"${{{field}}}"
     return event
 
 
@@ -42,11 +39,15 @@ def _sends(*fields: str) -> Document:
 def _read_event(sent: Document) -> Event:
     """A tool gets an object as its JSON text."""
     event = host.as_event(sent)
-    if event.hook_event_name != "PreToolUse" and _is_answered_twice(event):
+    is_ours = (event.tool_name or "").startswith("mcp__")
+    if not is_ours and _is_answered_twice(event):
         return Event()
-    if event.tool_input and isinstance(event.tool_input, str):
-        event.tool_input = json.loads(event.tool_input)
+    event.tool_input = _decoded(event.tool_input)
     return event
+
+
+def _decoded(value: object) -> object:
+    return json.loads(value) if value and isinstance(value, str) else value
 
 
 def _is_answered_twice(event: Event) -> bool:
@@ -62,21 +63,58 @@ def _is_answered_twice(event: Event) -> bool:
 
 
 def _actions(event: Event) -> Iterator[Action]:
-    sent, path = table(event.tool_input), text_at(event.tool_input, "file_path")
-    if event.hook_event_name == "PostToolUseFailure":
-        if event.tool_name == "Bash" and (code := _FAILED_COMMAND.match(event.error or "")):
-            yield Action("failure", text=code.string[code.end() :])
-    elif event.tool_name == "Read":
+    sent = table(event.tool_input)
+    match event.hook_event_name, event.tool_name:
+        case "PostToolBatch", _ if _DECLINED.strip() in str(event.tool_calls):
+            for call in listed(_decoded(event.tool_calls)):
+                yield from declined(text_at(call, "tool_response"))
+        case "PreToolUse", "ExitPlanMode":
+            yield Action("offer", text=text_at(sent, "plan"))
+        case _, "Bash":
+            yield from _of_command(event, text_at(sent, "command"))
+        case "PostToolUse", tool:
+            yield from _of_tool(tool, sent, event.tool_response)
+
+
+def declined(result: str) -> Iterator[Action]:
+    before, found, words = result.partition(_DECLINED)
+    if found and before.startswith(("The user doesn't", "The user does not")) and len(before) < 400:
+        yield Action("declined", text=words)
+
+
+def _of_command(event: Event, command: str) -> Iterator[Action]:
+    reported = table(_decoded(table(event.tool_response).get("bashEditDiff")))
+    for file in () if shell.moves_the_tree(command) else listed(reported.get("files")):
+        yield host.edit_of(text_at(file, "filePath"), table(file).get("hunks"))
+    yield Action("shell", text=command)
+    if event.hook_event_name == "PostToolUse":
+        yield from shell.reads(command)
+    elif code := _FAILED_COMMAND.match(event.error or ""):
+        yield Action("failure", text=code.string[code.end() :])
+
+
+def _of_tool(tool: str | None, sent: Document, result: object) -> Iterator[Action]:
+    path = text_at(sent, "file_path")
+    if tool == "Read":
         first, count = host.positive(sent.get("offset")), host.positive(sent.get("limit"))
         yield host.read_of(path, first, (first or 1) + count - 1 if count else 0)
-    elif event.tool_name == "Write":
-        former = text_at(event.tool_response, "originalFile")
-        yield Action("edit", path, old=former, new=text_at(sent, "content"))
-    elif event.tool_name in ("Edit", "MultiEdit"):
-        edits = sent.get("edits") or [sent]
+    elif tool == "Write":
+        yield Action(
+            "edit", path, old=text_at(result, "originalFile"), new=text_at(sent, "content")
+        )
+    elif tool in ("Edit", "MultiEdit"):
+        edits = listed(sent.get("edits")) or [sent]
         old = "\n".join(text_at(edit, "old_string") for edit in edits)
         new = "\n".join(text_at(edit, "new_string") for edit in edits)
         yield Action("edit", path, old=old, new=new)
+    elif tool == "NotebookEdit":
+        old, new = text_at(result, "old_source"), text_at(sent, "new_source")
+        yield Action("edit", text_at(sent, "notebook_path"), old=f"{old}\n", new=f"{new}\n")
+    elif tool == "ExitPlanMode":
+        yield Action("plan", text=text_at(result, "plan") or text_at(sent, "plan"))
+    elif tool == "AskUserQuestion":
+        for question, answer in (table(sent, "answers") or table(result, "answers")).items():
+            yield Action("choice", text=str(answer), asked=question)
 
 
 def _forked_from(event: Event) -> str | None:
@@ -85,22 +123,13 @@ def _forked_from(event: Event) -> str | None:
     own = event.session_id
     if event.agent_id or not (own and event.transcript_path):
         return None
-    if own not in _parents and (named := _ASKED_BY.findall(_ends(Path(event.transcript_path)))):
+    if own not in _parents and (named := _ASKED_BY.findall(host.ends_of(event.transcript_path))):
         _parents[own] = next((it for it in map(bytes.decode, reversed(named)) if it != own), None)
     return _parents.get(own)
 
 
-def _ends(transcript: Path) -> bytes:
-    with suppress(OSError):
-        if transcript.is_file():
-            with transcript.open("rb") as file:
-                beginning = file.read(_READ_BYTES)
-                file.seek(max(len(beginning), os.fstat(file.fileno()).st_size - _READ_BYTES))
-                return beginning + file.read(_READ_BYTES)
-    return b""
-
-
 _CALL = "tool_name", "tool_input"
+_RESULTS = "tool_response.bashEditDiff", "tool_response.old_source", "tool_response.plan"
 
 CLAUDE_CODE = Host(
     name="claude-code",
@@ -115,10 +144,14 @@ CLAUDE_CODE = Host(
         Hook("renewal", "SessionStart", "compact|clear", _sends("source")),
         Hook("prompt", "UserPromptSubmit", "", _sends("prompt")),
         Hook("tool", "PreToolUse", "", _sends(*_CALL)),
-        Hook("work", "PostToolUse", "Read|Edit|MultiEdit", _sends(*_CALL)),
+        Hook("before", "PreToolUse", "Bash|ExitPlanMode", _sends(*_CALL)),
+        Hook("work", "PostToolUse", "Read|Edit|MultiEdit|AskUserQuestion", _sends(*_CALL)),
         # After an edit this field is the whole file. After a write, only one of at most 10 MB.
         Hook("work", "PostToolUse", "Write", _sends(*_CALL, "tool_response.originalFile")),
-        Hook("failure", "PostToolUseFailure", "Bash", _sends("tool_name", "error")),
+        Hook("work", "PostToolUse", "Bash|NotebookEdit|ExitPlanMode", _sends(*_CALL, *_RESULTS)),
+        Hook("failure", "PostToolUseFailure", "Bash", _sends(*_CALL, "error")),
+        Hook("batch", "PostToolBatch", "", _sends("tool_calls")),
+        Hook("end", "Stop", "", _sends("last_assistant_message")),
         Hook("delegation", "SubagentStart", "", _sends()),
     ),
     read_event=_read_event,

@@ -1,4 +1,4 @@
-"""The `sequentialthinking` calls in Claude Code's transcripts, and the edits that followed them.
+"""What happened in Claude Code's transcripts: the actions that hooks report, and thinking calls.
 
 A transcript has a JSON record on each line. Its format is not documented, so whatever is not as
 expected is passed over. A resumed or forked conversation may repeat earlier records in a new file.
@@ -9,26 +9,22 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from thinkserver.hosts.claude_code import config_folder
-from thinkserver.hosts.host import conversation_of
+from thinkserver.hosts.claude_code import CLAUDE_CODE, config_folder, declined
+from thinkserver.hosts.host import Action, Event, conversation_of, edit_of, listed, table, text_at
 from thinkserver.hosts.prompts import own_words
 from thinkserver.lenient import json_text
-from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.locating import from_root, may_exist, project_around
-from thinkserver.thinking.text import fingerprints
 
 _TOOL = re.compile(r"mcp__[\w.-]+__sequential_?thinking")
 _CALL = re.compile(rb'"name": ?"' + _TOOL.pattern.encode() + b'"')
 _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
-_EDITING_TOOLS = ("Edit", "MultiEdit", "Write")
-_BYTES_FOR_A_HINT = 32 * 1024 * 1024
 
 
 class Call(msgspec.Struct):
@@ -41,21 +37,12 @@ class Call(msgspec.Struct):
     """Its result has the form that only thinkserver gives."""
 
 
-class FileEdit(msgspec.Struct):
+class Happening(NamedTuple):
     timestamp: str
-    path: str
-    """As the host wrote it."""
-    old: Fingerprints
-    new: Fingerprints
-
-
-class Prompt(msgspec.Struct):
-    timestamp: str
-    text: str
-    """What a person typed."""
-
-
-Happening = Call | FileEdit | Prompt
+    id: str
+    """Of the tool's call, if it is one."""
+    folder: str
+    what: Call | Action
 
 
 class _Block(msgspec.Struct):
@@ -71,14 +58,6 @@ class _Block(msgspec.Struct):
 
 class _Message(msgspec.Struct):
     content: list[_Block] | str = ""
-
-
-class _Hunk(msgspec.Struct):
-    lines: list[str]
-
-
-class _Patched(msgspec.Struct, rename="camel"):
-    structured_patch: list[_Hunk]
 
 
 class _Record(msgspec.Struct, rename="camel"):
@@ -138,7 +117,7 @@ class Transcripts:
             with self._reading(path):
                 records = filter(None, map(_record, _lines(path, b'"cwd"')))
                 began_in = next((record.cwd for record in records if record.cwd), None)
-                if began_in and self._root_of(_OWN_WORKTREE.sub("", began_in)):
+                if began_in and self.is_here(began_in):
                     yield path
                     yield from sorted(path.with_suffix("").rglob("*.jsonl"))
 
@@ -154,7 +133,10 @@ class Transcripts:
             return any(map(_CALL.search, _lines(path, b"__sequential")))
         return False
 
-    def path_of(self, edit: FileEdit) -> str | None:
+    def is_here(self, folder: str) -> bool:
+        return bool(self._root_of(_OWN_WORKTREE.sub("", folder)))
+
+    def path_of(self, edit: Action) -> str | None:
         """From the root of its work tree. None for a file that is not the project's."""
         within = re.sub(r"[\\/]\.claude[\\/]worktrees[\\/][^\\/]+", "", edit.path)
         parent, name = os.path.split(within)
@@ -185,23 +167,7 @@ class Transcripts:
 
 
 def has_history(project: Path) -> bool:
-    """Whether its transcripts hold another server's calls. Only the latest are read."""
-    transcripts, found = Transcripts(project), []
-    for path in transcripts.files():
-        with suppress(OSError):
-            status = path.stat()
-            found.append((status.st_mtime, status.st_size, path))
-    room = _BYTES_FOR_A_HINT
-    for _, size, path in sorted(found, reverse=True):
-        if size > room:
-            continue
-        room -= size
-        done = transcripts.conversations(path).values() if transcripts.has_calls(path) else ()
-        if any(
-            isinstance(it, Call) and it.arguments and not it.ours for each in done for it in each
-        ):
-            return True
-    return False
+    return any(Transcripts(project).files())
 
 
 class _Tree:
@@ -241,64 +207,68 @@ class _Tree:
 
 
 def _conversations(path: Path) -> dict[str, list[Happening]]:
-    tree, seen = _Tree(), set()
-    done: dict[str, tuple[int, str, Happening]] = {}
+    tree, uses = _Tree(), dict[str, _Block]()
+    done: dict[str, tuple[int, str, list[Happening]]] = {}
+    last_words = ""
     for number, line in enumerate(_lines(path, b"")):
         if (record := _record(line)) is None:
             if _CALL.search(line):
-                done[f"{number}"] = number, path.stem, Call(f"{path}:{number}", None, "")
+                damaged = Call(f"{path}:{number}", None, "")
+                done[damaged.id] = number, path.stem, [Happening("", damaged.id, "", damaged)]
             continue
         tree.add(number, record)
         conversation = conversation_of(record.session_id or path.stem, record.agent_id)
+        happened = partial(Happening, record.timestamp, folder=record.cwd or "")
         if typed := record.typed:
-            done[f"{number}"] = number, conversation, Prompt(record.timestamp, typed)
+            done[f"{number}"] = (
+                number,
+                conversation,
+                [happened("", what=Action("prompt", text=typed))],
+            )
+            last_words = ""
         for block in record.blocks:
-            if block.type == "tool_use" and block.id not in seen:
-                seen.add(block.id)
-                if action := _action(block, record.timestamp):
-                    done[block.id] = number, conversation, action
-            elif block.is_error:
-                done.pop(block.tool_use_id, None)
+            if block.type == "tool_use" and uses.setdefault(block.id, block) is block:
+                done.pop(last_words, None)  # the turn went on
+                call = Call(block.id, block.input, record.timestamp)
+                calls = [happened(block.id, what=call)] if _TOOL.fullmatch(block.name) else []
+                done[block.id] = number, conversation, calls
             elif block.tool_use_id in done:
-                _answer(done[block.tool_use_id][2], block, record)
+                so_far = done[block.tool_use_id][2]
+                actions = _answered(uses[block.tool_use_id], block, record, so_far)
+                so_far += (happened(block.tool_use_id, what=it) for it in actions)
+            elif block.text and record.type == "assistant" and not record.is_sidechain:
+                done.pop(last_words, None)
+                answer = happened("", what=Action("answer", text=block.text))
+                done[last_words := f"{number}"] = number, conversation, [answer]
     found: dict[str, list[Happening]] = {}
     abandoned = tree.abandoned()
-    for number, conversation, action in done.values():
+    for number, conversation, happenings in done.values():
         if number not in abandoned:
-            found.setdefault(conversation, []).append(action)
+            found.setdefault(conversation, []).extend(happenings)
     return found
 
 
-def _action(use: _Block, timestamp: str) -> Happening | None:
-    if _TOOL.fullmatch(use.name):
-        return Call(use.id, use.input, timestamp)
-    if use.name not in _EDITING_TOOLS or not (path := _text(use.input, "file_path")):
-        return None
-    parts = use.input["edits"] if isinstance(use.input.get("edits"), list) else [use.input]
-    old = "\n".join(_text(part, "old_string") for part in parts)
-    new = "\n".join(_text(part, "new_string") or _text(part, "content") for part in parts)
-    return FileEdit(timestamp, path, fingerprints.to_keep(old), fingerprints.to_keep(new))
-
-
-def _answer(action: Happening, result: _Block, record: _Record) -> None:
-    if isinstance(action, Call):
-        action.answered_at = record.timestamp
-        action.ours = "sessionId" in repr(result.content).partition("thoughtHistoryLength")[2]
-    if not isinstance(action, FileEdit):
-        return
+def _answered(
+    use: _Block, result: _Block, record: _Record, so_far: list[Happening]
+) -> list[Action]:
+    """What a tool did. `so_far` has its call if it is a thinking tool."""
+    content, details = result.content, record.tool_use_result
+    if result.is_error:
+        so_far.clear()
+        parts = (
+            [content]
+            if isinstance(content, str)
+            else [text_at(it, "text") for it in listed(content)]
+        )
+        return list(declined("\n".join(parts)))
+    for call in (it.what for it in so_far if isinstance(it.what, Call)):
+        call.answered_at = record.timestamp
+        call.ours = "sessionId" in repr(content).partition("thoughtHistoryLength")[2]
     # The call may hold a part of a line, or a whole file. The patch has the lines that changed.
-    with suppress(msgspec.ValidationError):
-        hunks = msgspec.convert(record.tool_use_result, _Patched).structured_patch
-        if lines := [line for hunk in hunks for line in hunk.lines]:
-            action.old, action.new = (
-                fingerprints.to_keep("\n".join(it[1:] for it in lines if it.startswith(sign)))
-                for sign in "-+"
-            )
-
-
-def _text(table: object, key: str) -> str:
-    value = table.get(key) if isinstance(table, dict) else None
-    return value if isinstance(value, str) else ""
+    if hunks := table(details).get("structuredPatch"):
+        return [edit_of(text_at(use.input, "file_path"), hunks)]
+    event = Event("PostToolUse", tool_name=use.name, tool_input=use.input, tool_response=details)
+    return [it for it in CLAUDE_CODE.actions(event) if it.kind not in ("read", "shell")]
 
 
 def _lines(path: Path, needle: bytes) -> Iterator[bytes]:

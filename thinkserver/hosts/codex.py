@@ -1,19 +1,13 @@
 """Codex. It names the conversation in each call, edits with a patch, and reads by shell."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from pathlib import Path
 
+from thinkserver.hosts import shell
 from thinkserver.hosts.host import Action, Event, Hook, Host, folder_from, text_at
 
 _HEADER = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+))?")
-_READERS = ("cat", "nl", "head", "tail", "sed")
-_PRINTED_RANGE = re.compile(r"(\d{1,9}),(\d{1,9})p")
-_NO_PATH = re.compile(r"[-+].*|[\d,]+p?")
-_LONGEST_READ = 2000
-"""A longer command is a script."""
 
 
 def edits(patch: str) -> Iterator[Action]:
@@ -26,34 +20,12 @@ def edits(patch: str) -> Iterator[Action]:
         yield Action("edit", (moved_to or path).strip(), old=old, new=new)
 
 
-def reads(command: str) -> Iterator[Action]:
-    """As in `cat a b`, `sed -n '1,80p' a` and `nl -ba a | sed -n '1,80p'`."""
-    if len(command) > _LONGEST_READ:
-        return
-    lexer = shlex.shlex(command.replace("\n", ";"), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return
-    if {">", ">>", "<<", "cd"} & set(words):  # it writes, or its paths start elsewhere
-        return
-    for _, pipeline in groupby(words, lambda word: word in (";", "&&", "||")):
-        program, *rest = pipeline
-        printed = next(filter(None, map(_PRINTED_RANGE.fullmatch, rest)), None)
-        lines = (int(printed[1]), int(printed[2])) if printed else None
-        if program in _READERS and (program != "sed" or printed):
-            for word in rest[: rest.index("|")] if "|" in rest else rest:
-                if not _NO_PATH.fullmatch(word):
-                    yield Action("read", word, lines)
-
-
 def _actions(event: Event) -> Iterable[Action]:
     """No event has a command's exit code, so none counts as a failure."""
     command = text_at(event.tool_input, "command")
     if event.tool_name == "apply_patch" and str(event.tool_response).startswith("Exit code: 0"):
         return edits(command)
-    return reads(command) if event.tool_name == "Bash" else ()
+    return shell.reads(command) if event.tool_name == "Bash" else ()
 
 
 def _file(name: str) -> Path:
@@ -74,6 +46,7 @@ CODEX = Host(
         Hook("start", "SessionStart"),
         Hook("prompt", "UserPromptSubmit"),
         Hook("work", "PostToolUse", "apply_patch|Bash"),
+        Hook("end", "Stop"),
         Hook("delegation", "SubagentStart"),
     ),
     conversation=lambda event: event.agent_id or event.session_id,  # a call's `threadId`

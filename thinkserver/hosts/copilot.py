@@ -4,13 +4,17 @@ Hooks whose names begin with a capital are sent events in much the same form as 
 VS Code's deprecated Local harness runs them too, so what it sends is understood as well.
 """
 
+import json
 import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from thinkserver.hosts import codex, host
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
+_LOOKS_FOR_LAST_WORDS = 15
 _FAILED_COMMAND = re.compile(r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z")
 
 
@@ -22,9 +26,24 @@ def _read_event(sent: Document) -> Event:
     if parent := text_at(sent, "parent_agent_id"):
         # A sub-agent has a session of its own, and its prompt is not the user's words.
         event.session_id, event.prompt = parent, None
+    if event.hook_event_name == "Stop":
+        if parent:
+            return Event()
+        event.last_assistant_message = _last_words(event.transcript_path)
     if event.tool_name:  # as the Local harness names ours
         event.tool_name = event.tool_name.replace("mcp_thinkserver_", "thinkserver-")
     return event
+
+
+def _last_words(transcript: str | None) -> str:
+    """The event lacks them, and may come a moment before they have been written."""
+    for _ in range(_LOOKS_FOR_LAST_WORDS if transcript else 0):
+        since = host.ends_of(transcript).rpartition(b'{"type":"assistant.turn_start"')[2]
+        with suppress(ValueError):
+            if found := re.findall(rb'(?m)^\{"type":"assistant.message",.*', since):
+                return text_at(json.loads(found[-1]), "data", "content")
+        time.sleep(0.02)
+    return ""
 
 
 def _actions(event: Event) -> Iterator[Action]:
@@ -70,6 +89,7 @@ COPILOT = Host(
         Hook("prompt", "UserPromptSubmit"),
         Hook("tool", "PreToolUse"),
         Hook("work", "PostToolUse", "Read|Edit|Write|Bash"),
+        Hook("end", "Stop"),
         Hook("delegation", "SubagentStart"),
     ),
     groups_handlers=False,

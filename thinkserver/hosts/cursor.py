@@ -14,6 +14,7 @@ def _read_event(sent: Document) -> Event:
     has_run = sent.get("failure_type") == "error" and not sent.get("is_interrupt")
     renamed = {
         "cwd": re.sub(r"^/(?=[A-Za-z]:)", "", root) or None,  # on Windows it comes as /c:/…
+        "last_assistant_message": sent.get("text"),
         "session_id": sent.get("conversation_id") or sent.get("session_id"),
         "error": sent.get("error_message") if has_run else None,
     }
@@ -29,7 +30,7 @@ def _actions(event: Event) -> Iterator[Action]:
         yield Action("read", path)
     elif event.tool_name == "Write":
         # Any edit comes as the whole new file, of which most lines are other decisions'.
-        yield Action("edit", path)
+        yield from (Action("read", path), Action("edit", path))
 
 
 CURSOR = Host(
@@ -46,6 +47,7 @@ CURSOR = Host(
         Hook("tool", "preToolUse", f"^MCP:({'|'.join(TOOLS)})$"),  # with no server's name
         Hook("work", "postToolUse", "^(Read|Write)$"),
         Hook("failure", "postToolUseFailure", "^Shell$"),
+        Hook("end", "afterAgentResponse"),
     ),
     hooks_preamble={"version": 1},
     groups_handlers=False,

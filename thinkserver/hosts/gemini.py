@@ -15,6 +15,7 @@ def _read_event(sent: Document) -> Event:
     """The content of each `@file` comes as a part of the user's words."""
     event = host.as_event(sent)
     event.prompt = (event.prompt or "").partition(_ATTACHMENTS)[0]
+    event.last_assistant_message = text_at(sent, "prompt_response")
     return event
 
 
@@ -58,6 +59,7 @@ GEMINI = Host(
         Hook("prompt", "BeforeAgent"),
         Hook("tool", "BeforeTool"),
         Hook("work", "AfterTool", "^(read_file|replace|write_file|run_shell_command)$"),
+        Hook("end", "AfterAgent"),
     ),
     ticks_in_a_second=1000,
     tool_prefix="mcp_",

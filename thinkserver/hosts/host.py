@@ -6,6 +6,7 @@ Every hook loads this module and those of the hosts, so they describe and do not
 import os
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -21,12 +22,18 @@ HOOK_TIMEOUT_SECONDS = 10
 RESTART = "Restart it to load the change."
 
 _LINES_IN_A_READ = 2000
+_READ_BYTES = 1024 * 1024
 
 Document = dict[str, Any]
-Trigger = Literal["start", "renewal", "prompt", "tool", "work", "failure", "delegation"]
+Trigger = Literal[
+    "start", "renewal", "prompt", "tool", "before", "work", "failure", "batch", "end", "delegation"
+]
 """When a hook runs: as a conversation starts or returns, as a running host renews its context,
-on a prompt, before one of our tools, after one of the host's own tools, after one has failed, or as
-a sub-agent starts."""
+on a prompt, before one of our tools, before one of the host's own or after it, after one has
+failed, after several, as a turn ends, or as a sub-agent starts."""
+Speech = Literal["offer", "plan", "choice", "declined", "answer"]
+"""A plan that awaits its verdict or has been approved, the person's answer to a question, their
+words with a call that they declined, and the agent's last words of a turn."""
 
 
 class Hook(NamedTuple):
@@ -53,7 +60,9 @@ class Event(msgspec.Struct):
     tool_name: str | None = None
     tool_input: Any = None
     tool_response: Any = None
+    tool_calls: Any = None
     error: str | None = None
+    last_assistant_message: str | None = None
     transcript_path: str | None = None
     root: str | None = None
     """The agent's work tree. Only the hooks for a server at a URL send it."""
@@ -66,12 +75,14 @@ class Event(msgspec.Struct):
 class Action(NamedTuple):
     """What happened, as a `Moment` has it, except that the path is still the host's."""
 
-    kind: "Kind"
+    kind: "Kind | Speech | Literal['shell']"
     path: str = ""
     lines: tuple[int, int] | None = None
     text: str = ""
     old: str = ""
     new: str = ""
+    asked: str = ""
+    """The question of a choice."""
 
 
 def as_event(sent: Document) -> Event:
@@ -179,6 +190,24 @@ def read_of(path: str, first: int, last: int) -> Action:
     if not (first or last):
         return Action("read", path)
     return Action("read", path, (first or 1, last or (first + _LINES_IN_A_READ - 1)))
+
+
+def edit_of(path: str, hunks: object) -> Action:
+    """From a patch. Each text has only the lines that changed, and ends in a line break."""
+    lines = [str(line) for hunk in listed(hunks) for line in listed(table(hunk).get("lines"))]
+    old, new = ("".join(f"{it[1:]}\n" for it in lines if it[:1] == sign) for sign in "-+")
+    return Action("edit", path, old=old, new=new)
+
+
+def ends_of(transcript: str | None) -> bytes:
+    """They run to hundreds of megabytes."""
+    with suppress(OSError):
+        if Path(transcript or "").is_file():
+            with Path(transcript or "").open("rb") as file:
+                beginning = file.read(_READ_BYTES)
+                file.seek(max(len(beginning), os.fstat(file.fileno()).st_size - _READ_BYTES))
+                return beginning + file.read(_READ_BYTES)
+    return b""
 
 
 def folder_from(variable: str, default: str) -> Path:

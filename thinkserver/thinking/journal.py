@@ -43,7 +43,8 @@ from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import checkout, mentions, repository
 from thinkserver.thinking.projects.programs import TimeLimit
 from thinkserver.thinking.reading import paging
-from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents, shown
+from thinkserver.thinking.reading.authors import may_have_any
+from thinkserver.thinking.reading.entries import SessionReader, for_a_team, masked, shown
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
 from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recording import corrections, edits, removal, steps
@@ -225,7 +226,7 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.transfer import loading
 
         if self._lasts:
-            self._refuse_if_off()
+            self.refuse_if_off()
         contents, files = self._prepared(contents)
         with self.edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
@@ -236,7 +237,7 @@ class Journal(msgspec.Struct, frozen=True):
         """In one transaction. Each is adopted once, or continued."""
         from thinkserver.thinking.transfer import loading
 
-        self._refuse_if_off()
+        self.refuse_if_off()
         prepared = [(history, *self._prepared(history.contents)) for history in histories]
         changes = []
         with self.edit() as edit:
@@ -261,7 +262,7 @@ class Journal(msgspec.Struct, frozen=True):
         replaces: str | None = None,
     ) -> Recorded:
         """A person's own decision. It is no step of the conversation that it may come from."""
-        self._refuse_if_off()
+        self.refuse_if_off()
         if replaces is not None:
             with self.look() as lookup:
                 lookup.existing(replaces)
@@ -288,11 +289,9 @@ class Journal(msgspec.Struct, frozen=True):
 
     # Following the repository's own commits and records
 
-    def follower(self, *, to_add: bool = True) -> "Follower":
+    def follower(self) -> "Follower":
         from thinkserver.thinking.sources.following import Follower
 
-        if to_add:
-            self._refuse_if_off()
         if (folder := self.scope.project.folder) is None:
             raise InvalidInputError("This project is only a name, and so has nothing to follow.")
         member = self.scope.project.name if self._store.shared else ""
@@ -414,7 +413,7 @@ class Journal(msgspec.Struct, frozen=True):
         elif moment.kind == "read":  # most files have no decision, and must not even wait for git
             self._record_backlog()
             with self._store.read(self.deadline) as reader:
-                if not reader.on_file(moment.path, None, 1):
+                if not may_have_any(reader, self.scope.project.folder, moment.path):
                     return Recalled()
         return self._recalled(
             moment, lambda it, by: answering.answer(it, self.connection, moment, by)
@@ -509,7 +508,7 @@ class Journal(msgspec.Struct, frozen=True):
     def _lasts(self) -> bool:
         return self._store.shared or self._store.folder is not None
 
-    def _refuse_if_off(self) -> None:
+    def refuse_if_off(self) -> None:
         if self.is_off:
             raise InvalidInputError(
                 "thinkserver is off here, so nothing was stored. `thinkserver on` turns it on,"
@@ -583,7 +582,7 @@ class Journal(msgspec.Struct, frozen=True):
         return self.scope.user or local_user(self.scope.project)
 
     def _prepared(self, contents: Contents) -> tuple[Contents, dict[str, bool]]:
-        contents = masked_contents(contents) if self._store.shared else contents
+        contents = for_a_team(contents) if self._store.shared else contents
         return contents, self._files_in(() if contents.files else contents.thoughts, ())
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:

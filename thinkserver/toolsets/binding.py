@@ -45,7 +45,7 @@ class Binder:
     ) -> None:
         """`adopt` takes over another program's session of that name, if there is one."""
         self.options = options
-        self._router = router
+        self.router = router
         self._adopt = adopt
         self._homes = Homes(router.own)
 
@@ -90,7 +90,7 @@ class Binder:
         return self._bound(route, caller, _call(caller, sent).conversation, lock_wait)
 
     def _route(self, caller: Caller, sent: object, lock_wait: float) -> Route:
-        first, identity = self._router.own.scope.project, caller.identity
+        first, identity = self.router.own.scope.project, caller.identity
         if identity and identity.project not in (None, first.name):
             first = Project(identity.project or "")
         if caller.is_local and self.options.asks_host_for_project:
@@ -99,16 +99,16 @@ class Binder:
         # A step in the middle of a problem is spared the question which store was chosen.
         anew = getattr(sent, "thought_number", None) in (1, None)
         deadline = Deadline(lambda: caller.cancelled, lock_wait)
-        return self._router.route(first, folder, deadline, anew=anew)
+        return self.router.route(first, folder, deadline, anew=anew)
 
     def _bound(
         self, route: Route, caller: Caller, conversation: str | None, lock_wait: float
     ) -> Journal:
         if identity := caller.identity:
-            journal = self._router.journal(route) if route.store else self._router.own
+            journal = self.router.journal(route) if route.store else self.router.own
             scope = Scope(route.project, identity.user, conversation, True, identity.read_only)
         else:
-            journal = self._router.journal(route)
+            journal = self.router.journal(route)
             scope = Scope(journal.scope.project, journal.scope.user, conversation)
         key = self, scope.project.name, route.store  # a place in one store is none in another
         if (connection := caller.state.get(key)) is None:

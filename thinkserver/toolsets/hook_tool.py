@@ -45,8 +45,13 @@ def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
     import json
 
     from thinkserver.hosts.answering import Answering
+    from thinkserver.hosts.capturing import Window
     from thinkserver.hosts.known import HOSTS
 
+    folder = binder.options.turns_dir if caller.is_local else None
+    if folder and Window not in caller.state:
+        caller.state[Window] = Window(folder)
+        binder.router.on_close.append(caller.state[Window].close)  # for an interrupted turn
     host = HOSTS[sent.host]
     event = host.read_event(sent.event)
     conversation = (host.conversation(event) or "")[:MAX_NAME_LENGTH]
@@ -55,5 +60,6 @@ def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
         event,
         lambda folder: nullcontext(binder.journal_for(caller, _Marks(conversation, folder), 0)),
         is_local=caller.is_local,
+        window=lambda: caller.state.get(Window),
     ).answer()
     return json.dumps(answer) if answer else None

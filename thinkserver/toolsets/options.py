@@ -52,6 +52,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """A repository has the shared store that was chosen for it, as `storage_dir` remembers."""
     choices_dir: Path | None = None
     """It remembers that instead, where a repository could have brought `storage_dir` along."""
+    turns_dir: Path | None = None
+    """Where the turns that are being captured wait. None where none are."""
     off: bool = False
     """For this run, and in every repository."""
     off_switch: OffSwitch | None = None

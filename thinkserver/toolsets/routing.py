@@ -6,6 +6,7 @@ count. Servers, hooks, commands and the viewer all ask here.
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class Router:
         self.own = own
         self.on_open: Callable[[Journal], None] = lambda _: None
         """It is given each chosen store as that is opened."""
+        self.on_close: list[Callable[[], None]] = []
         self._choices = choices
         self._options = options
         self._open_other = open_other
@@ -102,6 +104,9 @@ class Router:
         return journal
 
     def close(self) -> None:
+        while self.on_close:
+            with suppress(OSError):
+                self.on_close.pop()()
         for journal in filter(None, [*self._opened.values(), self._choices, self.own]):
             journal.close()
 

@@ -14,6 +14,7 @@ _COMMIT_LENGTH = 12
 
 def byline(transcript: Transcript) -> str:
     session, state = transcript.session, summary.state(transcript.decision)
+    state += " · captured" if session.origin == "conversation" else ""
     return f"{state} · {session.date} · {counted(session.count, 'thought')}"
 
 
@@ -75,6 +76,7 @@ def relations(entry: Entry, transcript: Transcript) -> list[str]:
     """Holds nothing that a user wrote."""
     candidates = [
         entry.thought.stage,
+        entry.thought.speaker and f"said by the {entry.thought.speaker}",
         entry.revises and f"revises #{entry.revises}",
         entry.superseded_by and f"superseded by #{entry.superseded_by}",
         entry.thought.branch

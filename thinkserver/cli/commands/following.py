@@ -29,7 +29,7 @@ _SAMPLED_COMMITS = 200
 def run_follow(arguments: Namespace, settings: Settings) -> int:
     origin, noun = _SOURCES[arguments.source]
     with command_journal(settings) as journal:
-        follower = journal.follower(to_add=not arguments.remove)
+        follower = journal.follower()
         before = _sources(journal, origin)
         if arguments.remove:
             if (sessions := follower.stop(origin)) is None:
@@ -39,6 +39,7 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
             journal.scrub()
             report(f"Took out {counted(len(before), noun)}. They are no longer followed.")
             return 0
+        journal.refuse_if_off()
         root, read = follower.folder, 0
         wanted = (
             _commits(root, arguments.since)
@@ -78,7 +79,7 @@ def suggest_imports(settings: Settings) -> None:
         if "record" not in followed and (folders := records.find_folders(root)):
             offers["adr"] = f"the decision records in {', '.join(folders[:3])}"
         if claude_transcripts.has_history(root):
-            offers["claude-code"] = "the thoughts in its past conversations"
+            offers["claude-code"] = "the reasons in its past conversations"
         if offers:
             say("This repository already holds some of what an agent should know:")
         for source, what in offers.items():

@@ -7,7 +7,7 @@ from argparse import Namespace
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.projects.locating import project_around
 
 if TYPE_CHECKING:
+    from thinkserver.hosts.capturing import Window
     from thinkserver.thinking.journal import Journal
 
 
@@ -30,7 +31,9 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
     try:
         sent = sys.stdin.buffer.read().lstrip(BOM_UTF8)  # Cursor on Windows may send two
         event = host.read_event(json.loads(sent))
-        if answer := Answering(host, event, partial(_journal_for, host, settings, event)).answer():
+        journal = partial(_journal_for, host, settings, event)
+        window = cache(partial(_window, settings.options.turns_dir))
+        if answer := Answering(host, event, journal, window=window).answer():
             # Half a surrogate pair in the agent's arguments goes back as the escape that it was.
             text = json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace")
             console.emit_json(text)
@@ -38,6 +41,13 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
         console.say(f"thinkserver: the hook gave nothing: {error}")
     gc.freeze()  # or Python goes through every loaded object on its way out
     return 0
+
+
+def _window(folder: Path | None) -> "Window | None":
+    """A read needs none, and is spared loading it."""
+    from thinkserver.hosts.capturing import Window
+
+    return Window(folder) if folder else None
 
 
 @contextmanager

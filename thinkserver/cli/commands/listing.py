@@ -90,19 +90,21 @@ def run_why(arguments: Namespace, settings: Settings) -> int:
 def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[Reason], str]:
     """And what to say if there are none. A file of that very name goes before other readings."""
 
-    def behind(path: str, line: int | None = None) -> list[Reason]:
+    def behind(path: str, span: tuple[int, int] | None = None) -> list[Reason]:
         with journal.look() as lookup:
-            return why.reasons(lookup, path, line)
+            return why.reasons(lookup, path, span)
 
     is_there = os.path.lexists(asked)
-    if not is_there and (place := re.fullmatch(r"(.+):([0-9]{1,9})", asked)):
-        path, line = project_path(place[1], root), int(place[2])
+    if not is_there and (place := re.fullmatch(r"(.+):(([0-9]{1,9})(?:-([0-9]{1,9}))?)", asked)):
+        path, span = project_path(place[1], root), (int(place[3]), int(place[4] or place[3]))
         if root is None:
             console.say(
                 "This project has no folder to read the line in, so all of the file counts."
             )
             return behind(path), f"No decision names {path}."
-        return behind(path, line), f"No decision wrote line {line} of {path}."
+        return behind(
+            path, span
+        ), f"No decision wrote {'lines' if place[4] else 'line'} {place[2]} of {path}."
     reasons = behind(path := project_path(asked, root))
     if not (reasons or is_there) and (name := asked.removesuffix("()")).isidentifier():
         found = journal.with_words(None, partial(why.reasons_for_name, name))
@@ -119,6 +121,7 @@ def _as_json(decision: Decision) -> dict[str, Any]:
         "thoughts": session.count,
         "state": session.state,
         "holds": decision.holds,
+        "origin": session.origin,
         "updated": session.updated_at,
         "trashed": session.trashed_at,
         "opening": one_line(decision.opening.thought.text, 60),

@@ -32,6 +32,10 @@ _EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')
 """It only hands the host's event on, field by field, and would bury what else is listed."""
 _URL = r"https?://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d+)?/[\w.~%+@/-]+"
 _TOKEN = "THINKSERVER_TOKEN"
+_WHAT_IS_KEPT = (
+    "When a turn changes files, a few sentences that say why are kept, from your prompts, the plan"
+    " and the agent's answers, with credentials masked (--no-capture turns that off)."
+)
 _WHAT_IS_SENT = (
     "In this repository, the hooks send that server your prompts, and the paths of the files that"
     " the agent reads and edits. They send no file's content. Prompts are not stored, unless they"
@@ -68,6 +72,8 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
         wanted = _wanted(survey, arguments, settings)
         plan = user_wide.plan(survey, arguments.host, wanted)
         next_step = host.next_step if wanted.hooks else RESTART
+        if any(hook.trigger == "end" for hook in wanted.hooks):
+            say(_WHAT_IS_KEPT)
         if wanted.server and hasattr(arguments, "store"):
             choice = StoreChoice(launching.settings_under(survey.own_entry(), arguments))
     try:

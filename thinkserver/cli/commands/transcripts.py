@@ -3,33 +3,27 @@
 import hashlib
 import heapq
 from argparse import Namespace
-from collections.abc import Iterable
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal
-from thinkserver.cli.console import report, say
+from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
-from thinkserver.hosts.claude_transcripts import Call, FileEdit, Happening, Prompt, Transcripts
+from thinkserver.hosts.claude_transcripts import Call, Happening, Transcripts
+from thinkserver.hosts.replaying import Replay
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import Address, Contents, Fingerprints
+from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import find_project
-from thinkserver.thinking.reading.entries import masked
+from thinkserver.thinking.reading.entries import legible
 from thinkserver.thinking.reading.paging import Paging
-from thinkserver.thinking.recording.open_decision import (
-    OPEN_SECONDS,
-    READ_THOUGHTS,
-    is_in,
-    subject_of,
-)
 from thinkserver.thinking.recording.placement import Chain, Chains
+from thinkserver.thinking.sources.conversations import live_since
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.thinking.transfer.loading import History
@@ -39,26 +33,9 @@ from thinkserver.toolsets.reference import ChainArguments
 _CLOCK_SLACK_SECONDS = 2
 
 
-class _Chain(msgspec.Struct):
+class _Chain(NamedTuple):
     conversation: str
-    thoughts: list[Thought] = []
-    lines: dict[str, Fingerprints] = {}
-
-
-class _LatestStep(msgspec.Struct):
-    """The rule of `open_decision`, for a session that is not stored yet."""
-
-    chain: _Chain
-    timestamp: str
-    was_left: bool = False
-
-    def hear(self, prompt: str) -> None:
-        if subject := subject_of(prompt):
-            texts = [*(it.text for it in self.chain.thoughts[-READ_THOUGHTS:]), *self.chain.lines]
-            self.was_left = not is_in(subject, texts)
-
-    def is_open(self, timestamp: str) -> bool:
-        return not self.was_left and _time(timestamp) - _time(self.timestamp) < OPEN_SECONDS
+    thoughts: list[Thought]
 
 
 def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
@@ -71,10 +48,30 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
     paths = list(transcripts.files())
     if not paths:
         say(f"{claude_transcripts.folder()} has no transcript of {folder}.")
-    history = _History(transcripts, paths)
-    with command_journal(settings) as journal:
+    families: dict[Path, list[Path]] = {}
+    for path in paths:
+        own = Path(*path.relative_to(claude_transcripts.folder()).parts[:2]).with_suffix("")
+        families.setdefault(own, []).append(path)
+    history = _History(transcripts, list(families.values()))
+    with command_journal(settings) as journal, progress() as show:
+        journal.refuse_if_off()
         news = history.beyond(journal) if history.chains else []
         changes = journal.load_history(news) if news else []
+        had = len(journal.sessions(origins=["conversation"]))
+        with journal.look() as lookup:
+            live = lookup.reader.aliases(
+                lookup.repository, [live_since(it.name) for it in families]
+            )
+        replay = Replay(journal, transcripts, history.names)
+        # A fork repeats its parent's turns, so those that hooks have captured are met first.
+        for count, own in enumerate(
+            sorted(families, key=lambda it: live_since(it.name) not in live)
+        ):
+            show(f"Conversation {count + 1:,} of {len(families):,}")
+            replay.play(
+                own.name, _happenings(transcripts, families[own]), live.get(live_since(own.name))
+            )
+        captured = len(journal.sessions(origins=["conversation"])) - had
     # One that does not change was imported before, and removed on purpose.
     added = [
         len(new.contents.thoughts)
@@ -85,43 +82,50 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
         say(f"Passed over {display_path(path)}: {cause}.")
     if history.unreadable:
         say(f"Left out {counted(len(history.unreadable), 'call')} that could not be read.")
+    thoughts = f", and {counted(sum(added), 'new thought')} in {counted(len(added), 'session')},"
     report(
-        f"Imported {counted(sum(added), 'new thought')} in {counted(len(added), 'session')},"
+        f"Imported {counted(captured, 'new decision')}{thoughts if history.chains else ''}"
         f" from {counted(len(paths), 'transcript')}."
     )
     return 0
 
 
+def _happenings(transcripts: Transcripts, family: list[Path]) -> list[tuple[str, Happening]]:
+    """Of one conversation and its sub-agents, in the order of their times."""
+    conversations = (it for path in family for it in transcripts.conversations(path).items())
+    each = [[(name, it) for it in happenings] for name, happenings in conversations]
+    return list(heapq.merge(*each, key=lambda it: clock.seconds(it[1].timestamp)))
+
+
 class _History:
     """Another server's calls, placed in sessions as they would have been here."""
 
-    def __init__(self, transcripts: Transcripts, paths: list[Path]) -> None:
+    def __init__(self, transcripts: Transcripts, families: list[list[Path]]) -> None:
         self.chains: dict[str, _Chain] = {}
         self.unreadable: set[str] = set()
-        self._transcripts = transcripts
         self._placed: dict[str, tuple[Address, Call]] = {}
         """By a call's id, which becomes its thought's."""
         self._shape = Shape(reference.camel_case(ChainArguments))
-        families: dict[Path, list[Path]] = {}
-        for path in paths:
-            own = Path(*path.relative_to(claude_transcripts.folder()).parts[:2]).with_suffix("")
-            families.setdefault(own, []).append(path)
-        for family in families.values():
+        for family in families:
             if any(map(transcripts.has_calls, family)):
-                self._replay(
-                    it for path in family for it in transcripts.conversations(path).items()
-                )
+                self._replay(_happenings(transcripts, family))
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Of each call's session, by the call's id."""
+        return {call: address.name for call, (address, _) in self._placed.items()}
 
     def beyond(self, journal: Journal) -> list[History]:
         """What the store lacks."""
-        stored_ids, names = set(), set()
+        stored_ids = set()
         recorded_here: dict[tuple[int, str], list[float]] = {}
-        for session in journal.sessions():
-            names.add(session.name)
+        for session in journal.sessions(origins=["thoughts"]):
             for it in journal.page(session.address, Paging()).thoughts:
                 stored_ids.add(it.id)
                 if it.id not in self._placed:
-                    recorded_here.setdefault((it.number, it.text), []).append(_time(it.timestamp))
+                    recorded_here.setdefault((it.number, it.text), []).append(
+                        clock.seconds(it.timestamp)
+                    )
 
         def is_stored(thought: Thought) -> bool:
             if thought.id in stored_ids:
@@ -129,46 +133,27 @@ class _History:
             # The `reference` toolset answers as the other server does. Other conversations may
             # have the same words, but not between this call and its answer.
             call = self._placed[thought.id][1]
-            start, end = _time(call.timestamp), _time(call.answered_at)
+            start, end = clock.seconds(call.timestamp), clock.seconds(call.answered_at)
             return any(
                 start - _CLOCK_SLACK_SECONDS <= time <= max(start, end) + _CLOCK_SLACK_SECONDS
-                for time in recorded_here.get((thought.number, masked(thought).text), ())
+                for time in recorded_here.get((thought.number, legible(thought).text), ())
             )
 
         news = []
         for name, chain in self.chains.items():
-            chain.thoughts.sort(key=lambda thought: _time(thought.timestamp))
+            chain.thoughts.sort(key=lambda thought: clock.seconds(thought.timestamp))
             new = [thought for thought in chain.thoughts if not is_stored(thought)]
-            if new or (chain.lines and name in names):
-                news.append(History(name, Contents(new, lines=chain.lines), chain.conversation))
+            if new:
+                news.append(History(name, Contents(new), chain.conversation))
         return news
 
-    def _replay(self, conversations: Iterable[tuple[str, list[Happening]]]) -> None:
-        """Of one conversation and its sub-agents, whose edits may serve its decision."""
-        each = [[(name, action) for action in actions] for name, actions in conversations]
+    def _replay(self, happenings: list[tuple[str, Happening]]) -> None:
         open_chains: dict[str, Chains] = {}
-        # None where thinkserver recorded the latest step.
-        latest: dict[str, _LatestStep | None] = {}
-        for conversation, action in heapq.merge(*each, key=lambda it: _time(it[1].timestamp)):
-            if isinstance(action, FileEdit):
-                step = latest.get(conversation, latest.get(conversation.partition("/")[0]))
-                if step and step.is_open(action.timestamp):
-                    self._add_edit(step.chain, action)
-            elif isinstance(action, Prompt):
-                if step := latest.get(conversation):
-                    step.hear(action.text)
-            elif action.ours:
-                latest[conversation] = None
-            elif thought := self._thought(action):
+        for conversation, (*_, call) in happenings:
+            if isinstance(call, Call) and not call.ours and (thought := self._thought(call)):
                 chains = open_chains.get(conversation, Chains())
-                address = self._place(action, thought, conversation, chains)
+                address = self._place(call, thought, conversation, chains)
                 open_chains[conversation] = chains.after(address, "", thought, addressed=False)
-                latest[conversation] = _LatestStep(self.chains[address.name], action.timestamp)
-
-    def _add_edit(self, chain: _Chain, edit: FileEdit) -> None:
-        if path := self._transcripts.path_of(edit):
-            had = chain.lines.get(path, frozenset())
-            chain.lines[path] = had - (edit.old - edit.new) | (edit.new - edit.old)
 
     def _thought(self, call: Call) -> Thought | None:
         try:
@@ -185,15 +170,8 @@ class _History:
             chosen = chains.choose(thought, self._last_text).chain
             address = chosen.address if chosen else Address("", name)
             self._placed[call.id] = address, call
-            self.chains.setdefault(address.name, _Chain(conversation)).thoughts.append(thought)
+            self.chains.setdefault(address.name, _Chain(conversation, [])).thoughts.append(thought)
         return self._placed[call.id][0]
 
     def _last_text(self, chain: Chain) -> str:
         return self.chains[chain.address.name].thoughts[-1].text
-
-
-def _time(timestamp: str) -> float:
-    try:
-        return clock.parse(timestamp).timestamp()
-    except ValueError:
-        return 0

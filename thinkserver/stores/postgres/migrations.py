@@ -245,6 +245,14 @@ _FORMAT_3 = """
         source text NOT NULL,
         PRIMARY KEY (key, repository)
     );
+    CREATE TABLE authors (  -- the fingerprints in mentions.lines, to look them up
+        line bigint,
+        session bigint,
+        PRIMARY KEY (line, session)
+    );
+    INSERT INTO authors SELECT DISTINCT get_byte(lines, at) + (get_byte(lines, at + 1) << 8)
+            + (get_byte(lines, at + 2) << 16) + (get_byte(lines, at + 3)::bigint << 24), session
+        FROM mentions, generate_series(0, length(lines) - 4, 4) at;
     CREATE TABLE attentions (
         digest bytea PRIMARY KEY,
         saved_at text NOT NULL,

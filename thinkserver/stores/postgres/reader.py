@@ -165,6 +165,16 @@ class PostgresReader:
         )
         return {session: stored_lines(lines) for session, lines in found}
 
+    def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
+        found = self.db.all(
+            "SELECT session, count(*) FROM unnest(%s::bigint[]) wanted, LATERAL ("
+            "SELECT session FROM authors JOIN sessions s ON s.id = session WHERE line = wanted"
+            " AND trashed_at IS NULL AND (%s OR repository + 0 = ANY(%s::bigint[]))"
+            " ORDER BY session LIMIT 1) a GROUP BY 1",
+            *(list(lines), within is None, list(within or ())),
+        )
+        return dict(found)
+
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = %s OR new = %s ORDER BY id + 0"
         return list(map(stored_link, self.db.all(query, token, token)))

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from thinkserver.stores.rows import TO_ORIGINS
+from thinkserver.stores.rows import TO_ORIGINS, stored_lines
 from thinkserver.stores.sqlite.writer import SqliteWriter
 from thinkserver.thinking.model.errors import UnusableStoreError
 from thinkserver.thinking.model.project import Checkout
@@ -200,6 +200,11 @@ _FORMAT_4 = (
         source TEXT NOT NULL,
         PRIMARY KEY (key, repository)
     ) WITHOUT ROWID""",
+    """CREATE TABLE authors (  -- the fingerprints in mentions.lines, to look them up
+        line INTEGER NOT NULL,
+        session INTEGER NOT NULL,
+        PRIMARY KEY (line, session)
+    ) WITHOUT ROWID""",
     """CREATE TABLE attentions (
         user TEXT NOT NULL,
         conversation TEXT NOT NULL,
@@ -248,6 +253,9 @@ def _to_format_3(db: Connection, upgrade: Upgrade) -> None:
 
 def _to_format_4(db: Connection, _: Upgrade) -> None:
     _run(db, _FORMAT_4)
+    written = db.execute("SELECT session, lines FROM mentions WHERE lines NOTNULL")
+    rows = ((line, session) for session, lines in written for line in stored_lines(lines))
+    db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", rows)
 
 
 def _run(db: Connection, statements: tuple[str, ...]) -> None:

@@ -187,6 +187,15 @@ class SqliteReader:
         )
         return {session: stored_lines(lines) for session, lines in found}
 
+    def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
+        found = self.db.execute(
+            "SELECT (SELECT session FROM authors CROSS JOIN sessions s ON s.id = session WHERE"
+            f" line = wanted.value AND trashed_at IS NULL AND (? OR repository {_AMONG})"
+            " ORDER BY session LIMIT 1) AS first, count(*) FROM json_each(?) wanted GROUP BY first",
+            (within is None, as_json(within or ()), as_json(lines)),
+        )
+        return {session: count for session, count in found if session}
+
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = ?1 OR new = ?1 ORDER BY id"
         return list(map(stored_link, self.db.execute(query, (token,))))

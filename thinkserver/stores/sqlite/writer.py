@@ -1,6 +1,7 @@
 """The statements behind `Writer`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from msgspec.structs import astuple
 
@@ -94,6 +95,10 @@ class SqliteWriter(SqliteReader):
         self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
     ) -> None:
         self.db.execute(COUNT_CHANGE)
+        had = self.lines(session)
+        self._forget_authors(session, columns.only_in(path, had) - lines)
+        new = [(line, session) for line in lines.difference(had.get(path, ()))]
+        self.db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", new)
         values = session, path, columns.lines_column(lines), columns.lines_column(removed)
         self.db.execute("REPLACE INTO mentions VALUES (?, ?, 1, ?, ?)", values)
 
@@ -190,7 +195,12 @@ class SqliteWriter(SqliteReader):
             f"UPDATE sessions SET {settings}, {_CHANGED} WHERE id = ?", (*values, session)
         )
 
+    def _forget_authors(self, session: int, lines: Iterable[int]) -> None:
+        rows = [(line, session) for line in lines]
+        self.db.executemany("DELETE FROM authors WHERE line = ? AND session = ?", rows)
+
     def _delete(self, session: int) -> None:
+        self._forget_authors(session, chain(*self.lines(session).values()))
         self.db.execute(
             f"{COUNT_CHANGE}, highest_erased = max(highest_erased,"
             " coalesce((SELECT max(id) FROM thoughts WHERE session = ?), 0))",

@@ -26,6 +26,14 @@ def parse(timestamp: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
+def seconds(timestamp: str) -> float:
+    """Since 1970. 0 for what is no time."""
+    try:
+        return parse(timestamp).timestamp()
+    except ValueError:
+        return 0
+
+
 def local(timestamp: str) -> str:
     """For a person: the date and the minute in this machine's zone. A bare date stays as it is."""
     try:

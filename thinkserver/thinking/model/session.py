@@ -5,24 +5,27 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.thought import Name, Thought
+from thinkserver.thinking.model.thought import Name, Speaker, Thought
 
 DEFAULT_SESSION = "default"
-Origin = Literal["thoughts", "commit", "record"]
+Origin = Literal["thoughts", "conversation", "commit", "record"]
 
 
 class Traits(NamedTuple):
+    is_at_start: bool
     is_listed: bool
-    """At a start, and in lists unless they ask for its origin."""
+    """In lists that do not ask for its origin."""
     is_followed: bool
     """The repository can give it again, so it is neither copied nor pruned. It has versions."""
 
 
 ORIGINS: dict[Origin, Traits] = {
-    "thoughts": Traits(is_listed=True, is_followed=False),
-    "commit": Traits(is_listed=False, is_followed=True),
-    "record": Traits(is_listed=True, is_followed=True),
+    "thoughts": Traits(is_at_start=True, is_listed=True, is_followed=False),
+    "conversation": Traits(is_at_start=False, is_listed=True, is_followed=False),
+    "commit": Traits(is_at_start=False, is_listed=False, is_followed=True),
+    "record": Traits(is_at_start=True, is_listed=True, is_followed=True),
 }
+AT_START = tuple(name for name, traits in ORIGINS.items() if traits.is_at_start)
 LISTED = tuple(name for name, traits in ORIGINS.items() if traits.is_listed)
 RECORDED = tuple(name for name, traits in ORIGINS.items() if not traits.is_followed)
 
@@ -180,6 +183,16 @@ class Surviving(msgspec.Struct, frozen=True):
     written: int
 
 
+class Reason(msgspec.Struct, frozen=True):
+    """A sentence, and how well it says why. `text.reasons` weighs them."""
+
+    text: str
+    weight: float
+    speaker: Speaker | None = None
+    context: str = ""
+    """The rest of its section, which tells what it is about."""
+
+
 class Decision(msgspec.Struct, frozen=True):
     """A session in brief, fit to show: credentials are masked, and `main` is no branch."""
 
@@ -200,6 +213,8 @@ class Decision(msgspec.Struct, frozen=True):
     """This and `replaces` are ids."""
     holds: bool = True
     """The checkout that asks has its evidence."""
+    reasons: tuple[Reason, ...] = ()
+    """Of one that no agent thought through, unless a person has corrected it."""
     replaces: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     files: tuple[str, ...] = ()
@@ -259,3 +274,4 @@ class Contents(msgspec.Struct, frozen=True):
     """What it wrote in each file that it changed."""
     removed: dict[str, Fingerprints] = {}
     """What it took out of each."""
+    origin: Origin = "thoughts"

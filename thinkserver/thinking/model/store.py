@@ -171,6 +171,9 @@ class Reader(Protocol):
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         """The live sessions that name or changed it, last begun first, and what each wrote."""
 
+    def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
+        """The live sessions that were the first to write any of them, in any file, and how many."""
+
     def links(self, token: str) -> list[Link]:
         """Those with this session at either end, in the order of their making."""
 

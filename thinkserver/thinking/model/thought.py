@@ -22,6 +22,7 @@ Number = Annotated[int, Meta(ge=1, le=MAX_NUMBER), WITHOUT_CEILING]
 Reference = Annotated[Number, ZERO_IS_ABSENT]
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH), WITHOUT_CEILING]
 BranchStatus = Literal["adopted", "rejected"]
+Speaker = Literal["person", "plan", "agent"]
 Stage = Literal["Problem Definition", "Research", "Analysis", "Synthesis", "Conclusion"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -78,8 +79,12 @@ class Thought(msgspec.Struct, omit_defaults=True, rename="camel"):
     original: Unredacted | None = None
     rewinds: bool | None = None
     """Its conversation was wound back, and sent this number again."""
-    speaker: Literal["person"] | None = None
-    """Whose words these are, where they are not an agent's own step."""
+    by_hand: bool | None = None
+    """A person wrote it, as a note or a correction."""
+    speaker: Speaker | None = None
+    """Who said it, if it was captured from a conversation."""
+    weight: float | None = None
+    """How well such a sentence says why."""
     author: Name | None = None
     id: Name = ""
     """The store gives one to a thought that has none, and likewise a timestamp."""

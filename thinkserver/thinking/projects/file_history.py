@@ -6,11 +6,14 @@ know, nothing is said.
 """
 
 import os
+import time
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.projects import checkout, git
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
@@ -28,7 +31,7 @@ class FileHistory(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tru
     def in_words(self) -> str:
         moved = [f"now {label(self.moved_to, 200)}"] if self.moved_to else []
         since = [] if self.commits is None else [f"{counted(self.commits, 'commit')} since"]
-        return ", ".join(["gone"] * self.gone + moved + since)
+        return ", ".join(["gone", *moved, *since] if self.gone else moved + since)
 
 
 @time_limited
@@ -69,6 +72,37 @@ def histories_of(session: Session, paths: Sequence[str], folder: Path | None) ->
     return list(map(history, paths))
 
 
+class Moves:
+    """Where files have gone, for many decisions at a few calls of git."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._days = 0.0
+        self._renames: list[git.FileChange] = []
+
+    def place_of(self, path: str, session: Session) -> str | None:
+        """Its path now, or "" if it is gone. None if that cannot be told from here."""
+        folder, own = self._folder, Path(session.project)
+        if own != folder and any(map(checkout.is_submodule, (own, folder))):
+            return None  # its paths start at another root
+        if os.path.lexists(folder / path) or not is_work_tree(folder):
+            return None if os.path.lexists(folder / path) else ""
+        if (days := (time.time() - clock.seconds(session.updated_at)) / 86_400 + 1) > self._days:
+            self._days = 4 * days  # a list goes from the newest to the oldest
+            span = f"--max-age={max(1, int(time.time() - self._days * 86_400))}"
+            self._renames = git.renames(folder, span, ()) + git.staged_renames(folder)
+        if os.path.lexists(folder / (now := names_in_turn(path, self._renames)[-1])):
+            return now
+        if self._left_out is None:
+            return None
+        submodules, skipped = self._left_out
+        return None if now in skipped or any(is_within(now, it) for it in submodules) else ""
+
+    @cached_property
+    def _left_out(self) -> tuple[set[str], set[str]] | None:
+        return git.left_out(self._folder, ())
+
+
 def renames_around(
     paths: Collection[str], folder: Path, span: str = "HEAD"
 ) -> list[git.FileChange]:
@@ -99,7 +133,8 @@ def _commits_since(
 ) -> tuple[str, list[list[git.FileChange]] | None]:
     """The time serves where this clone lacks the commit."""
     commit = session.about.commit or ""  # it may come from an import, and must not be an option
-    for span in [f"{commit}..HEAD"] * commit.isalnum() + [f"--since={session.updated_at}"]:
+    by_time = f"--since={session.updated_at}"
+    for span in (f"{commit}..HEAD", by_time) if commit.isalnum() else (by_time,):
         if (commits := git.commits(folder, span, paths)) is not None:
             break
     return span, commits

@@ -2,8 +2,11 @@
 
 import os
 import stat
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+import msgspec
 
 from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.text import fingerprints
@@ -22,9 +25,18 @@ def read(folder: Path | None, path: str) -> str | None:
         is_source = stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_FILE
         if not (is_source and file.is_relative_to(os.path.realpath(folder))):
             return None
-        return file.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = file.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return text + _cells(text) if file.suffix == ".ipynb" else text
     except (OSError, ValueError, RuntimeError):  # the last is a loop of links
         return None
+
+
+def _cells(notebook: str) -> str:
+    """An agent writes a notebook's lines as they are, and the file has them as JSON."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        cells = msgspec.json.decode(notebook)["cells"]
+        return "".join("\n" + "".join(cell["source"]) for cell in cells)
+    return ""
 
 
 def lines_in(folder: Path | None, path: str) -> Fingerprints | None:

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.session import Branch, Contents, Entry, Session
+from thinkserver.thinking.model.session import Branch, Contents, Entry, Reason, Session
 from thinkserver.thinking.model.standing import rewound_by, supersedes
 from thinkserver.thinking.model.store import Reader, derived_id
 from thinkserver.thinking.model.thought import Thought, side_branch
+from thinkserver.thinking.text import reasons
 from thinkserver.thinking.text.masking import mask
 from thinkserver.thinking.text.wording import clip_at_word, visible
 
 TITLE_LENGTH = 80
+_MOST_WEIGHED = 100
+_WITHHELD = "[The person's words stay in their own store.]"
 
 _FIRST_SENTENCE = r"(?s).{12,}?(?:[.?!](?=\s)|[\u3002\uff1f\uff01]|(?=\n))"
 
@@ -58,6 +62,9 @@ class SessionReader:
     def conclusion(self) -> Entry | None:
         position = self.session.standing.conclusion or 0
         return self.entry(position) if position >= self.session.first else None
+
+    def is_corrected(self) -> bool:
+        return (last := self.conclusion()) is not None and is_correction(last)
 
     def stands(self, entry: Entry) -> bool:
         return not (entry.superseded_by or self.is_rejected(entry))
@@ -132,9 +139,38 @@ def masked_contents(contents: Contents) -> Contents:
     )
 
 
+def for_a_team(contents: Contents) -> Contents:
+    """Masked, and with a mark in the place of what a person said in a conversation."""
+    about, thoughts = contents.about, contents.thoughts
+    if thoughts and thoughts[0].speaker == "person" and not about.title:
+        others = (it.text for it in thoughts if it.speaker != "person")
+        about = replace(about, title=clip_at_word(next(others, ""), TITLE_LENGTH) or None)
+    return masked_contents(replace(contents, thoughts=list(map(withheld, thoughts)), about=about))
+
+
+def withheld(thought: Thought) -> Thought:
+    """It keeps its place, so that both stores count the session's thoughts alike."""
+    return replace(thought, text=_WITHHELD, weight=None) if thought.speaker == "person" else thought
+
+
+def reasons_of(reading: SessionReader) -> tuple[Reason, ...]:
+    """An agent's steps are its own account, and a correction is all that counts after it."""
+    origin = reading.session.origin
+    if origin == "thoughts" or reading.is_corrected():
+        return ()
+    thoughts = [shown(it).thought for it in islice(reading.entries(), _MOST_WEIGHED)]
+    if origin == "conversation":
+        return tuple(
+            Reason(it.text, it.weight or 0, it.speaker) for it in thoughts if it.text != _WITHHELD
+        )
+    if origin == "record":  # its first part is its context
+        return tuple(reasons.weighed(f"# Context\n\n{thoughts[0].text}") if thoughts[1:] else ())
+    return tuple(reasons.weighed("\n\n".join(it.text for it in thoughts if not it.branch)))
+
+
 def is_correction(conclusion: Entry) -> bool:
-    is_added_by_a_person = conclusion.thought.speaker == "person" and conclusion.position > 1
-    return conclusion.revises is not None or is_added_by_a_person
+    is_added_by_hand = bool(conclusion.thought.by_hand) and conclusion.position > 1
+    return conclusion.revises is not None or is_added_by_hand
 
 
 def titles_of(session: Session, first: Entry, conclusion: Entry | None) -> tuple[str, str]:
@@ -145,7 +181,11 @@ def titles_of(session: Session, first: Entry, conclusion: Entry | None) -> tuple
     """
     given = " ".join(_legible(session.about.title or "").split())
     title = clip_at_word(given, 2 * TITLE_LENGTH) or _first_sentence(first)
-    if conclusion and is_correction(conclusion) and (session.source or first.thought.concludes):
+    if (
+        conclusion
+        and is_correction(conclusion)
+        and (session.origin != "thoughts" or first.thought.concludes)
+    ):
         return title if given else _first_sentence(conclusion), _first_sentence(conclusion)
     return title, title
 

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from thinkserver.thinking.model.session import Fingerprints, Session, Surviving
 from thinkserver.thinking.model.store import Reader
-from thinkserver.thinking.projects import commits, source
-from thinkserver.thinking.projects.file_history import histories_of
-
+from thinkserver.thinking.projects import commits, git, source
+from thinkserver.thinking.projects.file_history import Moves, histories_of
 
 _KEPT_FILES = 200
 
@@ -25,8 +24,12 @@ class Evidence:
         self._folder = folder
         self._holds: dict[int, bool] = {}
         self._lines_in = lru_cache(_KEPT_FILES)(lambda path: source.lines_in(folder, path))
-        self.just_edited: dict[str, Fingerprints] = {}
-        """By path, lines that count as there: an edit is judged by the file that it found."""
+        self._moves = Moves(folder) if folder else None
+        self.at_hand: dict[str, Fingerprints] = {}
+        """The lines of the file that is read or edited, under each path that they have had.
+
+        A decision with lines there is judged by them alone, so that no other file is read.
+        """
 
     def holds(self, session: Session) -> bool:
         if session.key not in self._holds:
@@ -41,6 +44,16 @@ class Evidence:
             return commits.is_ancestor(self._folder, session.version or "") is not False
         here = source.digest_of(self._folder, session.name)
         return here is not None and session.version in (here, None)
+
+    def is_merged(self, session: Session, branch: str) -> bool:
+        """Whether the work of its branch has come here: its lines, or else its last commit."""
+        if self._folder is None:
+            return False
+        if any(self._reader.lines(session.key).values()):
+            return self.holds(session)
+        tip = git.ask(self._folder, "rev-parse", "-q", "--verify", f"refs/heads/{branch}")
+        commit = tip.strip() if tip else session.about.commit
+        return bool(commit and commits.is_ancestor(self._folder, commit))
 
     def surviving(self, session: Session) -> Surviving | None:
         """None if it wrote no lines, or if the disk cannot tell. A moved file is followed."""
@@ -64,6 +77,7 @@ class Evidence:
         if session.origin == "record":
             return self.has_version(session)
         written = {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
+        written = {path: written[path] for path in self.at_hand if path in written} or written
         if session.origin == "commit":
             if written and self._has_all(written):
                 return True
@@ -74,16 +88,19 @@ class Evidence:
             return not (any(removed.values()) and self._has_all(removed))
         if any(lines & (self._there(path) or frozenset()) for path, lines in written.items()):
             return True
-        left = self.surviving(session)  # only now, since following a moved file takes git
-        return left is None or left.standing > 0
+        return any(self._may_stand(session, path, lines) for path, lines in written.items())
+
+    def _may_stand(self, session: Session, path: str, lines: Fingerprints) -> bool:
+        """Asked last, since it takes git to follow a file that is not in its place."""
+        if self._there(path) is not None:
+            return False
+        if (now := self._moves and self._moves.place_of(path, session)) is None:
+            return True
+        there = self._there(now) if now else frozenset()
+        return there is None or not lines.isdisjoint(there)
 
     def _has_all(self, lines: dict[str, Fingerprints]) -> bool:
         return all(it <= (self._there(path) or frozenset()) for path, it in lines.items() if it)
 
     def _there(self, path: str) -> Fingerprints | None:
-        there = self._lines_in(path)
-        return (
-            there | self.just_edited[path]
-            if there is not None and path in self.just_edited
-            else there
-        )
+        return self.at_hand[path] if path in self.at_hand else self._lines_in(path)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from thinkserver.thinking.model.session import (
     Contents,
     Decision,
     LinkEnd,
+    Origin,
     Session,
     State,
     Transcript,
@@ -27,7 +29,7 @@ from thinkserver.thinking.model.store import Reader, Repository, SessionQuery
 from thinkserver.thinking.projects import checkout, mentions
 from thinkserver.thinking.projects.repository import repository_of
 from thinkserver.thinking.reading import rejections, succession
-from thinkserver.thinking.reading.entries import SessionReader, shown, titles_of
+from thinkserver.thinking.reading.entries import SessionReader, reasons_of, shown, titles_of
 from thinkserver.thinking.reading.evidence import Evidence
 from thinkserver.thinking.text.wording import one_line, quoted
 
@@ -155,14 +157,12 @@ class Lookup:
         )
 
     def latest(self) -> Session | None:
-        """The user's own in this work tree, else in the repository, else anybody's."""
+        """Steps go first: the user's own in this work tree, or the repository, or anybody's."""
         scope = self.scope
-        for author in dict.fromkeys([scope.user] if scope.logged_in else [scope.user, None]):
-            for project in (scope.project.name, None):
-                if found := self.sessions(
-                    project=project, author=author, origins=RECORDED, limit=1
-                ):
-                    return found[0]
+        authors = dict.fromkeys([scope.user] if scope.logged_in else [scope.user, None])
+        for origin, author, project in product(RECORDED, authors, (scope.project.name, None)):
+            if found := self.sessions(project=project, author=author, origins=[origin], limit=1):
+                return found[0]
         return None
 
     def id_of(self, session: Session) -> str:
@@ -199,7 +199,7 @@ class Lookup:
         names = self.id_of(session), *titles_of(session, first, conclusion)
         new = successor.name if successor else None
         remarks = self._other_git_branch(session), new, self.holds(session)
-        brief = Decision(session, *names, opening, conclusion, last, *remarks)
+        brief = Decision(session, *names, opening, conclusion, last, *remarks, reasons_of(reading))
         if not whole:
             return brief
         replaces = tuple(
@@ -229,7 +229,8 @@ class Lookup:
         thoughts = [entry.thought for entry in SessionReader(self.reader, session).entries()]
         code = self.code(session)
         whole = replace(self.links(session), thoughts=thoughts, files=self.files(session))
-        return replace(whole, lines=code.lines, removed=code.removed)
+        origin: Origin = "thoughts" if session.source else session.origin  # a copy is not followed
+        return replace(whole, lines=code.lines, removed=code.removed, origin=origin)
 
     def code(self, session: Session) -> Contents:
         """Of its contents, only the lines."""
@@ -248,8 +249,9 @@ class Lookup:
 
     def _other_git_branch(self, session: Session) -> str | None:
         branch = session.about.git_branch
-        is_usual = not branch or branch in self._default_git_branches or branch == self._git_branch
-        return None if is_usual else branch
+        if not branch or branch in self._default_git_branches or branch == self._git_branch:
+            return None
+        return None if self.evidence.is_merged(session, branch) else branch
 
     @cached_property
     def _default_git_branches(self) -> tuple[str, ...]:

@@ -157,6 +157,8 @@ class _Page:
         if conclusion and entry.position == conclusion.position:
             parts.append(summary.conclusion_mark(self._decision))
             text = summary.without_own_mark(text)
+        if thought.speaker:
+            parts.append(f"(the {thought.speaker})")
         if thought.author not in (None, self._session.about.author):
             parts.append(f"(by {label(thought.author or '', 100)})")
         parts.append(_own_words(text))
@@ -171,6 +173,7 @@ class _Page:
         if any(b.name == last.branch and b.status == "open" for b in self._branches):
             to_continue += f", branchId {quoted(last.branch or '')}"
         facts = [label(session_id, 80), summary.state_here(self._decision)]
+        facts += ["captured"] if session.origin == "conversation" else []
         facts += [session.date, counted(session.count, "thought")]
         facts += summary.origin_note(self._decision, self._lookup.scope.project.name)
         return " · ".join([*facts, f"to continue: {to_continue}"])

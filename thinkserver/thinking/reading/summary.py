@@ -1,12 +1,14 @@
 """A decision in one line, as search, `related`, lists and hooks give it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import groupby
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import Decision, Hit, Rejection, Surviving
+from thinkserver.thinking.model.session import Decision, Hit, Reason, Rejection, Surviving
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.reading.entries import TITLE_LENGTH
+from thinkserver.thinking.text import reasons
 from thinkserver.thinking.text.wording import clip_at_word, counted, label, own_text
 
 NOT_HERE = "not in this checkout"
@@ -14,24 +16,33 @@ NOT_HERE = "not in this checkout"
 _ID_LENGTH = 100
 _OUTCOME_LENGTH = 240
 _MOST_REJECTED, _SHORTEST_REJECTION = 2, 40
+_SPEAKERS = {None: "Reason:", "person": "Person:", "plan": "Plan:", "agent": "Agent:"}
 _OWN_MARK = r"(?i)^[\s#*_]*(?:final )?conclusion[*_]*\s*[:\u2014\n][\s*_]*(?=\S)"
 
 
-def line(decision: Decision, limit: int) -> str:
-    """Its id, title, date and outcome, and what it rejected, in at most `limit` characters."""
-    title = own_text(decision.headline, max(20, limit // 4))
-    facts = [label(decision.id, _ID_LENGTH), title, decision.session.date]
-    facts += caveat(decision) + origin_note(decision, None)
-    start = " · ".join(facts)
-    room = limit - len(start) - len(" · ")
+def line(decision: Decision, limit: int, about: Set[str] = frozenset()) -> str:
+    """Its id, title, date and outcome, and what it rejected, in at most `limit` characters.
+
+    Of several reasons, it gives those that are nearest to the terms that it is `about`.
+    """
+    name, title = label(decision.id, _ID_LENGTH), own_text(decision.headline, limit)
+    facts = [decision.session.date, *caveat(decision), *origin_note(decision, None)]
+    room = limit - len(" · ".join([name, *facts, ""]))
+    # The reasons have the room, where the title only repeats one or would crowd out the best.
+    is_titled = decision.session.origin == "thoughts" or decision.session.about.title
+    best = _reasons(reasons.best(decision.reasons, room, about)[:1], room, about)
+    spare = room - len(best) - len(" · ") if reasons.gives_one(decision.reasons) else room
+    if is_titled and not title.endswith("…") and len(title) <= min(limit // 3, spare):
+        facts.insert(0, title)
+        room -= len(f"{title} · ")
     rejected = [rejection(each, room // 2) for each in decision.rejected[:_MOST_REJECTED]]
     wanted = sum(len(each) + len(" · ") for each in rejected)
-    said = outcome(decision, max(room - wanted, room // 2))
+    said = outcome(decision, max(room - wanted, room // 2), about)
     for index in range(len(rejected)):
         share = (room - len(said)) // (len(rejected) - index) - len(" · ")
         if share >= _SHORTEST_REJECTION:
             said += f" · {rejection(decision.rejected[index], share)}"
-    return clip_at_word(f"{start} · {said}", limit)
+    return clip_at_word(" · ".join([name, *facts, said]), limit)
 
 
 def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
@@ -77,14 +88,49 @@ def brief(decision: Decision) -> str:
     )
 
 
-def outcome(decision: Decision, limit: int) -> str:
-    """Its conclusion, or its last step marked as such: many chains never conclude."""
+def outcome(decision: Decision, limit: int, about: Set[str] = frozenset()) -> str:
+    """Its reasons, its conclusion, or its last step marked as such: many chains never conclude."""
+    is_record = decision.session.origin == "record"
+    if not is_record and (said := _reasons(decision.reasons, limit, about)):
+        return said
     mark, thought = conclusion_mark(decision), (decision.conclusion or decision.last).thought
-    session = decision.session
-    if session.origin == "commit" and thought.id.startswith(f"{session.source}:"):  # no correction
-        mark, thought = "Reason:", decision.opening.thought  # its end tells what was done
-    text = without_own_mark(thought.text)
-    return f"{mark} {own_text(text, max(limit - len(mark) - 1, 10))}"
+    said = f"{mark} {_whole_sentences(without_own_mark(thought.text), limit - len(mark) - 1)}"
+    why = reasons.gives_one(decision.reasons) and _reasons(
+        decision.reasons, limit - len(said) - 3, about
+    )
+    return f"{said} · {why}" if why else said
+
+
+def _reasons(given: Sequence[Reason], limit: int, about: Set[str]) -> str:
+    """In their own order, each run of them after the name of its speaker."""
+    chosen = reasons.best(given, limit - len(_SPEAKERS[None]) - 1, about)
+    while True:
+        runs = groupby((it for it in given if it in chosen), lambda it: it.speaker)
+        said = " · ".join(
+            f"{_SPEAKERS[speaker]} {own_text(_joined(run), limit)}" for speaker, run in runs
+        )
+        if len(said) <= max(limit, 0):
+            return said
+        chosen.pop()
+
+
+def _whole_sentences(text: str, limit: int) -> str:
+    """All of it, or its first sentence and its best others. Only one that is too long is cut."""
+    whole = own_text(text, max(limit, 10))
+    if (
+        not whole.endswith("…")
+        or not (found := reasons.weighed(text))
+        or len(found[0].text) > limit
+    ):
+        return whole
+    chosen = [found[0], *reasons.best(found[1:], limit - len(found[0].text) - 1)]
+    return own_text(_joined(it for it in found if it in chosen), limit)
+
+
+def _joined(sentences: Iterable[Reason]) -> str:
+    """The items of a list often have no full stop."""
+    *first, last = (it.text for it in sentences)
+    return " ".join([*(f"{it}." if re.search(r"[a-z\d`]$", it) else it for it in first), last])
 
 
 def conclusion_mark(decision: Decision) -> str:
@@ -102,7 +148,7 @@ def without_own_mark(conclusion: str) -> str:
 def rejection(rejected: Rejection, limit: int) -> str:
     where = f" (in {label(rejected.earlier, _ID_LENGTH)})" if rejected.earlier else ""
     start = f"Rejected {label(rejected.branch, 60)}{where}: "
-    return start + own_text(rejected.verdict, max(limit - len(start), 10))
+    return start + _whole_sentences(rejected.verdict, limit - len(start))
 
 
 def state(decision: Decision) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Set
 import msgspec
 
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import Decision, Surviving
+from thinkserver.thinking.model.session import Decision, Fingerprints, Surviving
 from thinkserver.thinking.model.store import Mention, WordIndex
 from thinkserver.thinking.projects import source
 from thinkserver.thinking.projects.file_history import (
@@ -18,6 +18,7 @@ from thinkserver.thinking.projects.file_history import (
     renames_around,
 )
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
+from thinkserver.thinking.reading import authors
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text import definitions, fingerprints, words
 from thinkserver.thinking.text.wording import counted
@@ -31,12 +32,18 @@ class Reason(msgspec.Struct, frozen=True):
     lines: Surviving | None
 
 
-def reasons(lookup: Lookup, target: str, line: int | None = None) -> list[Reason]:
-    """With a `line`, only those that wrote it."""
-    wanted = None if line is None else _fingerprint_at(lookup, target, line)
-    named = sessions_naming(lookup, target)
-    if wanted is not None:
-        named = {key: it for key, it in named.items() if _wrote(lookup, key, it, {wanted})}
+def reasons(lookup: Lookup, target: str, span: tuple[int, int] | None = None) -> list[Reason]:
+    """With a `span` of lines, from 1, only those that wrote any of them."""
+    wanted = _fingerprints_at(lookup, target, *span) if span else frozenset()
+    there = source.lines_in(lookup.scope.project.folder, target) or frozenset()
+    written = authors.on_file(lookup, target, there, wanted or there)
+    named = {key: [target] for key in written} | sessions_naming(lookup, target)
+    if span:
+        named = {
+            key: it
+            for key, it in named.items()
+            if wanted & written.get(key, frozenset()) or _wrote(lookup, key, it, wanted)
+        }
     return _reasons(lookup, named)
 
 
@@ -116,16 +123,18 @@ def _wrote(lookup: Lookup, key: int, paths: list[str], lines: Set[int]) -> bool:
     return any(not lines.isdisjoint(written.get(path, ())) for path in paths)
 
 
-def _fingerprint_at(lookup: Lookup, path: str, line: int) -> int:
+def _fingerprints_at(lookup: Lookup, path: str, first: int, last: int) -> Fingerprints:
     if (text := source.read(lookup.scope.project.folder, path)) is None:
         limit = source.LARGEST_FILE // 2**20
         cause = f"{path} is no regular file of up to {limit} MiB in this project's folder."
-    elif not 1 <= line <= len(lines := text.removesuffix("\n").split("\n")):
-        cause = f"{path} has {counted(len(lines), 'line')}, and no line {line}."
-    elif (fingerprint := fingerprints.of_line(lines[line - 1])) is None:
-        cause = f"Line {line} of {path} is too short to tell who wrote it."
+    elif not 1 <= first <= (count := text.removesuffix("\n").count("\n") + 1):
+        cause = f"{path} has {counted(count, 'line')}, and no line {first}."
+    elif last < first:
+        cause = f"The lines {first}-{last} run backwards."
+    elif found := fingerprints.of_text(text, first - 1, last - 1):
+        return found
     else:
-        return fingerprint
+        cause = f"Line {first} of {path} is too short to tell who wrote it."
     raise InvalidInputError(f"{cause} Without the line's number, `why` lists the file's decisions.")
 
 

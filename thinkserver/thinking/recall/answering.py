@@ -8,16 +8,20 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
+from thinkserver.thinking.projects import source
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
 from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.listener import Listener
 from thinkserver.thinking.recall.moment import Moment, Recalled
-from thinkserver.thinking.recording import edits, open_decision
+from thinkserver.thinking.recall.scoring import terms_of
+from thinkserver.thinking.recording import edits
 from thinkserver.thinking.recording.conversation import ConnectionState
-from thinkserver.thinking.text import fingerprints
+from thinkserver.thinking.text import fingerprints, reasons
 
 _MOST_ATTACHED = 3
+_MOST_BEFORE_READS_END = 3
+"""Once a conversation has been told of so many, only its edits and its prompts bring more."""
 _NO_CONVERSATION = ConversationKey("", "")
 """An app may ask about a prompt outside any. Nothing is ever stored under this key."""
 
@@ -49,7 +53,7 @@ def answer(
         case "read":
             return _on_read(lookup, heard, moment, base)
         case "edit":
-            return _on_edit(lookup, heard, moment, base, deadline)
+            return _on_edit(lookup, heard, moment, base)
 
 
 def remember(
@@ -76,12 +80,9 @@ def _on_prompt(
     lookup: Lookup, heard: Listener, moment: Moment, base: Answer, deadline: Deadline
 ) -> Answer:
     is_persons = moment.kind == "prompt"
-    subject = open_decision.subject_of(moment.text) if is_persons else set()
-    if subject and (latest := open_decision.latest(lookup, heard.conversation.chains)):
-        stays = open_decision.is_about(lookup, latest, subject)
-        base = _attending(
-            base, heard, left_after=None if stays else heard.conversation.chains.steps
-        )
+    subject = is_persons and reasons.says_something(moment.text)
+    if subject and heard.conversation.chains.open:
+        base = _attending(base, heard, left_after=heard.conversation.chains.steps)
     if not has_others(lookup, own := heard.own):
         return base
     told, attention = heard.told, base.attention or heard.attention
@@ -90,7 +91,9 @@ def _on_prompt(
         found, focus = by_words.about(lookup, index, moment.text, own, deadline)
         attached = [by_code.File(lookup, it, focus, own) for it in moment.files[:_MOST_ATTACHED]]
         chosen = [found, *(file.best_for_prompt(0) for file in attached)]
-        said = _saying(lookup, "an earlier session may be about the same thing", chosen, told)
+        said = _saying(
+            lookup, "an earlier session may be about the same thing", chosen, told, moment.text
+        )
         takes_over = is_persons and (subject or found or attention.focus.bar is None)
         changed = replace(attention, focus=focus) if takes_over else base.attention
         return replace(base, said=said, attention=changed)
@@ -100,36 +103,32 @@ def _on_prompt(
 
 def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
     focus = heard.attention.focus
-    file = by_code.File(lookup, moment.path, focus, heard.own)
-    found = file.author_of_range(*moment.lines) if moment.lines else None
+    read, text = by_code.few_lines(
+        source.read(lookup.scope.project.folder, moment.path), moment.lines
+    )
+    file = by_code.File(lookup, moment.path, focus, heard.own, read)
+    found = file.author_of(read, was_read=True)
     if found is None or found.key in heard.told:
         found = file.best_for_prompt(focus.bar)
+    if len(heard.told) >= _MOST_BEFORE_READS_END:
+        found = None
     subject = "an earlier session was about the code that was just read"
-    return replace(base, said=_saying(lookup, subject, [found], heard.told))
+    chosen = [*file.notes(), found]
+    return replace(base, said=_saying(lookup, subject, chosen, heard.told, f"{moment.path} {text}"))
 
 
-def _on_edit(
-    lookup: Lookup, heard: Listener, moment: Moment, base: Answer, deadline: Deadline
-) -> Answer:
-    focus, own, told = heard.attention.focus, heard.own, heard.told
-    file = by_code.File(lookup, moment.path, focus, own)
-    touched, change = fingerprints.of_edit(moment.old, moment.new, file.text)
-    lookup.evidence.just_edited[moment.path] = touched
-    if moment.path and not lookup.scope.read_only and heard.open_decision:
-        base = replace(base, wrote=edits.FileEdit(heard.open_decision.token, moment.path, change))
-    if author := file.author_of(touched):
-        subject = "an earlier session wrote lines that this edit touched"
-        return replace(base, said=_saying(lookup, subject, [author], told))
-    if not has_others(lookup, own):
-        return base
-    on_file, text = file.standing.keys(), f"{moment.old}\n{moment.new}"
-
-    def search(lookup: Lookup, index: WordIndex) -> Answer:
-        found = by_code.best_for_edit(lookup, index, text, on_file, focus, own, deadline)
-        subject = "an earlier session may bear on this edit"
-        return replace(base, said=_saying(lookup, subject, [found], told))
-
-    return replace(base, search=search)
+def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    text = source.read(lookup.scope.project.folder, moment.path)
+    touched, change = fingerprints.of_edit(moment.old, moment.new, text)
+    file = by_code.File(lookup, moment.path, heard.attention.focus, heard.own, touched)
+    subject = "an earlier session was about the code that was just edited"
+    around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
+    chosen = [*file.notes(), file.author_of(touched) or file.author_of(around, was_read=True)]
+    said = _saying(lookup, subject, chosen, heard.told, f"{moment.path} {moment.old}")
+    if lookup.scope.read_only or heard.open_decision is None:
+        return replace(base, said=replace(said, unclaimed=change))
+    wrote = edits.FileEdit(heard.open_decision.token, moment.path, change)
+    return replace(base, said=said, wrote=wrote)
 
 
 def _attending(base: Answer, heard: Listener, **changes: object) -> Answer:
@@ -138,9 +137,11 @@ def _attending(base: Answer, heard: Listener, **changes: object) -> Answer:
 
 
 def _saying(
-    lookup: Lookup, subject: str, chosen: Iterable[Session | None], told: Set[int]
+    lookup: Lookup, subject: str, chosen: Iterable[Session | None], told: Set[int], at_hand: str
 ) -> Recalled:
     """Where the best was told already, the second best is no help."""
     new = [it for it in dict.fromkeys(chosen) if it and it.key not in told]
-    decisions = [lookup.decision(session, whole=True) for session in new]
-    return Recalled(lines.under(subject, decisions), decisions, lines.notice(decisions))
+    if not (decisions := [lookup.decision(session, whole=True) for session in new]):
+        return Recalled()
+    text = lines.under(subject, decisions, about=terms_of(at_hand).keys())
+    return Recalled(text, decisions, lines.notice(decisions))

@@ -1,102 +1,116 @@
 """The decision behind a file that is read, or behind the lines that are edited."""
 
-from collections import Counter
 from collections.abc import Set
-from functools import cached_property, partial
+from functools import partial
+from itertools import islice
+from math import inf
 
-from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import Fingerprints, Session
-from thinkserver.thinking.model.store import WordIndex
 from thinkserver.thinking.projects import source
+from thinkserver.thinking.reading import authors
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import choosing
-from thinkserver.thinking.recall.by_words import LEAST_BEST
 from thinkserver.thinking.recall.listener import Focus, hashed
-from thinkserver.thinking.recall.scoring import Scorer, terms_of
 from thinkserver.thinking.text import fingerprints, words
 
-_MOST_ON_A_FILE = 500
+_MOST_NOTES = 3
 _CODE_WEIGHT = 1.5
 """For the prompt's terms in a decision's own lines. It gave 5 points before the first edit."""
+_BAR_FOR_CAPTURED = 1.2
+"""Turns are many, and those on one file are alike."""
+_LEAST_SHARE_READ = 0.15
+"""Of a read's fingerprints, which are up to two a line. Below it, one note in ten was of use."""
 _WIDEST_RANGE = 100
-"""A read of more lines is browsing. Not measured: commits do not show what was read."""
-_EDIT_SHARE = 0.6
-"""Of the best score on any file. This rule gave 3 points by the end of the edits."""
+"""A read of more lines is browsing."""
 
 
 class File:
     """The newest decisions on one file, less the conversation's `own`."""
 
-    def __init__(self, lookup: Lookup, path: str, focus: Focus, own: Set[int]) -> None:
+    def __init__(
+        self,
+        lookup: Lookup,
+        path: str,
+        focus: Focus,
+        own: Set[int],
+        asked: Fingerprints = frozenset(),
+    ) -> None:
+        """`asked` are the lines that were read, or that an edit has just taken out."""
         self._lookup = lookup
         self._path = path
         self._focus = focus
         self._own = own
-        found = lookup.reader.on_file(path, lookup.repository, _MOST_ON_A_FILE)
+        lines = source.lines_in(lookup.scope.project.folder, path)
+        self._there = None if lines is None else lines | asked
+        found = authors.on_file(lookup, path, self._there or frozenset(), asked)
         self._written = {key: lines for key, lines in found.items() if key not in own}
 
-    @cached_property
-    def text(self) -> str | None:
-        return source.read(self._lookup.scope.project.folder, self._path)
+    def notes(self) -> list[Session]:
+        """What a person has said of this file themselves, whatever the work in hand."""
+        lookup, keys = self._lookup, [key for key, lines in self._written.items() if not lines]
+        found = lookup.sessions(keys=keys, origins=["thoughts"]) if keys else []
+        # Only a note has an author, no conversation, and its conclusion for its first thought.
+        notes = (it for it in found if it.about.author and not it.conversation)
+        notes = (
+            it
+            for it in notes
+            if lookup.reader.rows(it.key, it.first, it.first, 0)[0].thought.concludes
+        )
+        newest = (
+            choosing.best(lookup, {it.key: 1}, self._own) for it in islice(notes, _MOST_NOTES)
+        )
+        return [it for it in newest if it and lookup.holds(it)]
 
-    @cached_property
-    def standing(self) -> dict[int, list[str]]:
-        """Each one's lines that the file still has. One that has lost them all is left out."""
-        if not any(self._written.values()) or self.text is None:
-            return {key: [] for key in self._written}
-        there = {fingerprints.of_line(line): line for line in self.text.split("\n")}
-        left = {key: [there[it] for it in had if it in there] for key, had in self._written.items()}
-        return {key: lines for key, lines in left.items() if lines or not self._written[key]}
-
-    def author_of(self, lines: Fingerprints) -> Session | None:
+    def author_of(self, lines: Fingerprints, *, was_read: bool = False) -> Session | None:
         """The one that wrote most of them. The prompt settles a tie."""
+        least = _LEAST_SHARE_READ * len(lines) if was_read else 0
         counts = {key: len(lines & written) for key, written in self._written.items()}
         prompt = self._focus.scores
-        scores = {key: 1000 * it + prompt.get(key, 0) for key, it in counts.items() if it}
-        return choosing.holding(
-            self._lookup, partial(choosing.best, self._lookup, scores), self._own
+        scores = {key: 1000 * it + prompt.get(key, 0) for key, it in counts.items() if it > least}
+        is_fit = (
+            partial(choosing.is_worth_offering, self._lookup) if was_read else self._lookup.holds
         )
-
-    def author_of_range(self, first: int, last: int) -> Session | None:
-        if last - first >= _WIDEST_RANGE or not (self._written and self.text):
-            return None
-        lines = self.text.split("\n")[max(first, 1) - 1 : last]
-        return self.author_of(fingerprints.of_text("\n".join(lines)))
+        return choosing.first(partial(choosing.best, self._lookup, scores), is_fit, self._own)
 
     def best_for_prompt(self, least: float | None) -> Session | None:
-        """By the prompt's score, and by the prompt's terms in the lines that each one wrote."""
-        if least is None:
+        """By the prompt's score, and by the prompt's terms in the lines that each one wrote.
+
+        One that has lost all its lines here is left out.
+        """
+        if least is None or not self._written:
             return None
-        scores, worth = {}, self._focus.terms
-        for key, lines in self.standing.items():
-            terms = set(words.document("\n".join(lines)).split())
-            in_code = sum(worth.get(hashed(term), 0) for term in terms)
-            scores[key] = self._focus.scores.get(key, 0) + _CODE_WEIGHT * in_code
+        there, scores = self._there, {}
+        worth = self._worth_of_lines() if any(self._written.values()) else {}
+        for key, written in self._written.items():
+            if not written or there is None or not written.isdisjoint(there):
+                terms = dict(term for line in written & worth.keys() for term in worth[line])
+                scores[key] = self._focus.scores.get(key, 0) + _CODE_WEIGHT * sum(terms.values())
+
+        def is_fit(found: Session) -> bool:
+            is_weak = scores.get(found.key, inf) < _BAR_FOR_CAPTURED * least
+            if found.origin == "conversation" and is_weak:
+                return False
+            return choosing.is_worth_offering(self._lookup, found)
+
         choose = partial(choosing.good_enough, self._lookup, scores, least=least)
-        return choosing.holding(self._lookup, choose, self._own)
+        return choosing.first(choose, is_fit, self._own)
 
-
-def best_for_edit(
-    lookup: Lookup,
-    index: WordIndex,
-    text: str,
-    on_file: Set[int],
-    focus: Focus,
-    own: Set[int],
-    deadline: Deadline,
-) -> Session | None:
-    """Where no decision wrote the lines: by the prompt's and the edit's words together."""
-    terms = terms_of(text)
-    scorer = Scorer(index, terms, own, deadline)
-    scores = Counter(scorer.scores(terms).sessions)
-    scores.update(focus.scores)
-    least = _EDIT_SHARE * max([LEAST_BEST, *scores.values()])
-    here = partial(choosing.good_enough, lookup, {key: scores[key] for key in on_file}, least=least)
-    if found := choosing.holding(lookup, here, own):
+    def _worth_of_lines(self) -> dict[int, list[tuple[str, float]]]:
+        """For each line that a decision wrote, the prompt's terms in it."""
+        text = source.read(self._lookup.scope.project.folder, self._path) or ""
+        lines, wanted = text.split("\n"), frozenset().union(*self._written.values())
+        worth, found = self._focus.terms, {}
+        for line, first, last in fingerprints.spans(text):
+            if line in wanted:
+                terms = words.document(" ".join(lines[first : last + 1])).split()
+                found[line] = [(it, worth[hashed(it)]) for it in terms if hashed(it) in worth]
         return found
-    # This gave up to 4 points. Among few sessions it spoke in up to 11% of unrelated conversations.
-    return (
-        None
-        if scorer.has_few
-        else choosing.holding(lookup, partial(choosing.leader, lookup, scores), own)
-    )
+
+
+def few_lines(text: str | None, span: tuple[int, int] | None) -> tuple[Fingerprints, str]:
+    """Those of the span or of the whole file, unless they are too many for one subject."""
+    first, last = span or (1, _WIDEST_RANGE + 1)
+    lines = (text or "").removesuffix("\n").split("\n")[max(first, 1) - 1 : last]
+    if not text or len(lines) > _WIDEST_RANGE:
+        return frozenset(), ""
+    return fingerprints.of_text(text, first - 1, last - 1), "\n".join(lines)

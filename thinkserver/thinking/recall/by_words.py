@@ -45,18 +45,18 @@ def about(
     pasted = [scorer.scores(terms).sessions for terms in by_line[ends:] if len(lines) > 1]
 
     def candidates() -> Iterator[Session | None]:
-        yield _by_id(lookup, lines, own)
         for each in asked:
             choose = partial(choosing.leader, lookup, each.sessions, lead=_LEAD)
             # What was tried and undone is worth knowing, but less so than what holds.
-            yield choosing.holding(lookup, choose, own) or choose(own)
+            yield choosing.first(choose, lookup.holds, own) or choose(own)
         clearest = max(pasted, key=choosing.rough_lead, default={})
         yield choosing.leader(lookup, clearest, own, _PASTED_LEAD)
         for name in islice(dict.fromkeys(_names(lines, by_line)), _MOST_NAMES):
             if len(keys := holders(index, name) - own) <= _MOST_HOLDERS:
                 yield choosing.best(lookup, dict.fromkeys(keys, 1), own)
 
-    return next(filter(None, candidates()), None), _focus(asked, scorer.has_few)
+    offered = (it for it in candidates() if it and choosing.gives_a_reason(lookup, it))
+    return _by_id(lookup, lines, own) or next(offered, None), _focus(asked, scorer.has_few)
 
 
 def _by_id(lookup: Lookup, lines: Sequence[str], own: Set[int]) -> Session | None:

@@ -4,7 +4,9 @@ import heapq
 from collections.abc import Callable, Mapping, Set
 
 from thinkserver.thinking.model.session import Session
+from thinkserver.thinking.reading.entries import SessionReader, reasons_of
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.text import reasons
 
 LEAD = 0.55
 """The highest that still recalls 55% of the PEPs among 20."""
@@ -59,15 +61,29 @@ def good_enough(
     return max((it for it, score in ranked if score >= _ALL_BUT * ranked[0][1]), key=_newness)
 
 
-def holding(
-    lookup: Lookup, choose: Callable[[Set[int]], Session | None], besides: Set[int]
+def first(
+    choose: Callable[[Set[int]], Session | None],
+    is_fit: Callable[[Session], bool],
+    besides: Set[int],
 ) -> Session | None:
-    """The first that holds of those that `choose` gives, each time besides those before it."""
+    """The first that is fit of those that `choose` gives, each time besides those before it."""
     for _ in range(_MOST_TRIED):
-        if (found := choose(besides)) is None or lookup.holds(found):
+        if (found := choose(besides)) is None or is_fit(found):
             return found
         besides = {*besides, found.key}
     return None
+
+
+def is_worth_offering(lookup: Lookup, session: Session) -> bool:
+    return gives_a_reason(lookup, session) and lookup.holds(session)
+
+
+def gives_a_reason(lookup: Lookup, session: Session) -> bool:
+    """Whoever thought it through, wrote a record or corrected it has given one."""
+    reading = SessionReader(lookup.reader, session)
+    if session.origin in ("thoughts", "record") or reading.is_corrected():
+        return True
+    return reasons.gives_one(reasons_of(reading))
 
 
 def rough_lead(scores: Mapping[int, float]) -> float:

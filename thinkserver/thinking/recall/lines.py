@@ -1,6 +1,6 @@
 """The words in which a decision is recalled."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.reading import summary
@@ -17,10 +17,17 @@ def notice(decisions: Sequence[Decision]) -> str:
     return titles and f"thinkserver recalled: {titles}"
 
 
-def under(subject: str, decisions: Sequence[Decision], room: int | None = None) -> str:
+def under(
+    subject: str,
+    decisions: Sequence[Decision],
+    room: int | None = None,
+    about: Set[str] = frozenset(),
+) -> str:
     """A heading, and a line for each. No id can make its line start as the heading does."""
     heading = f"thinkserver: {subject} ({_NOTES})."
     if not decisions:
         return ""
     share = LINE_LENGTH if room is None else (room - len(heading)) // len(decisions) - 1
-    return "\n".join([heading, *(summary.line(it, min(share, LINE_LENGTH)) for it in decisions)])
+    return "\n".join(
+        [heading, *(summary.line(it, min(share, LINE_LENGTH), about) for it in decisions)]
+    )

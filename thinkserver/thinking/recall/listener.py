@@ -5,12 +5,14 @@ from zlib import crc32
 
 import msgspec
 
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, Reader, Writer
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import starting
-from thinkserver.thinking.recording import open_decision
 from thinkserver.thinking.recording.conversation import ConnectionState
+
+OPEN_SECONDS = 4 * 3600
 
 
 class Focus(msgspec.Struct, frozen=True):
@@ -67,13 +69,18 @@ class Listener:
 
     @cached_property
     def open_decision(self) -> Session | None:
-        """A sub-agent with none of its own works on its parent's."""
+        """That of its latest step, until a prompt says something new or four hours have passed.
+
+        A sub-agent with none of its own works on its parent's.
+        """
         chains = self.conversation.chains
         if self.delegator and not chains.open:
             parents = self._key._replace(id=self.delegator)
             return Listener(self._lookup, self._connection, parents, None).open_decision
-        was_left = self.attention.left_after == chains.steps
-        return None if was_left else open_decision.latest(self._lookup, chains)
+        if chains.latest is None or self.attention.left_after == chains.steps:
+            return None
+        found = self._lookup.sessions(tokens=[chains.latest.token])
+        return next((it for it in found if it.updated_at > clock.ago(OPEN_SECONDS)), None)
 
     def _stored(self, conversation: str | None) -> Attention | None:
         return (

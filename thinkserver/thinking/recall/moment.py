@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from thinkserver.thinking.model.session import Decision
+from thinkserver.thinking.text.fingerprints import Change
 
 Kind = Literal["start", "compacted", "resumed", "delegated", "prompt", "failure", "read", "edit"]
 """`delegated` is the start of a sub-agent, and `failure` a command that failed."""
@@ -39,3 +40,5 @@ class Recalled(msgspec.Struct, frozen=True):
     """Those that count as said from now on."""
     notice: str = ""
     """For the user: what was recalled, in a few words."""
+    unclaimed: Change | None = None
+    """What an edit changed, if no session with steps has taken it."""

@@ -31,7 +31,7 @@ def answer(lookup: Lookup, key: int, deadline: Deadline) -> Answer:
         terms = terms_of("\n".join(texts))
         scores = Scorer(index, terms, {key}, deadline).scores(terms)
         earlier = choosing.leader(lookup, scores.sessions, {key})
-        if earlier is None or earlier.key in told:
+        if earlier is None or earlier.key in told or not choosing.gives_a_reason(lookup, earlier):
             return Answer()
         decision = lookup.decision(earlier, whole=True)
         text = summary.line(decision, lines.LINE_LENGTH)

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from thinkserver.thinking.model.session import LISTED, Session, State
+from thinkserver.thinking.model.session import AT_START, Session, State
 from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
@@ -26,7 +26,7 @@ def latest_sessions(lookup: Lookup) -> Recalled:
 
     def latest(state: State, most: int, *, delegated: bool = False) -> list[Session]:
         query = SessionQuery(
-            within=lookup.repository, origins=LISTED, delegated=delegated, limit=10
+            within=lookup.repository, origins=AT_START, delegated=delegated, limit=10
         )
         looked_at = islice(lookup.listed(query, state), _MOST_LOOKED_AT)
         return list(islice(filter(lookup.holds, looked_at), most))
@@ -59,10 +59,11 @@ def after_compaction(
 ) -> tuple[Recalled, frozenset[int]]:
     """Also the keys of its own sessions for which there was no room."""
     own = [it for it in own_sessions(lookup, parent) if it.state != "retired"]
-    if not own:
+    stepped = [it for it in own if it.origin != "conversation"]
+    if not stepped:  # the host's own summary has what was said
         return Recalled(), frozenset()
-    task = next((session for session in own if session.state == "unfinished"), own[0])
-    others = [it for it in own if it is not task]
+    task = next((session for session in stepped if session.state == "unfinished"), stepped[0])
+    others = [it for it in stepped if it is not task]
     listed = [lookup.decision(it, whole=True) for it in others[:_MOST_LISTED]]
     rest = lines.under("its other sessions", listed, LIST_LENGTH)
     heading = "thinkserver: this conversation's reasoning so far, as resume_thinking gives it."

@@ -16,7 +16,7 @@ from thinkserver.thinking.text.wording import quoted
 def in_own_words(text: str, author: str) -> Thought:
     if not text.strip():
         raise InvalidInputError("The text is empty, so nothing was recorded.")
-    return Thought(text.strip(), 1, 1, speaker="person", author=author)
+    return Thought(text.strip(), 1, 1, by_hand=True, author=author)
 
 
 def rename(edit: Edit, session: Session, title: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,11 +11,12 @@ import msgspec
 from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.model.store import Writer
 from thinkserver.thinking.reading.succession import with_token
-from thinkserver.thinking.text.fingerprints import Change, some
+from thinkserver.thinking.text.fingerprints import Change
 
-MOST_FILES = 200
-MOST_LINES = 5000
-"""Both are for one decision. Past them it is a sweep, or generated code."""
+MOST_FILES, _MOST_LINES = 200, 5000
+"""For one decision. Past them it is a sweep."""
+_MOST_BY_HAND, _SAMPLE = 1500, 200
+"""Of a file that gains more lines, as a generated one does, a sample is kept."""
 
 
 class FileEdit(msgspec.Struct, frozen=True):
@@ -57,12 +58,21 @@ def _save(writer: Writer, session: int, had: dict[str, Change], path: str, now: 
     was = had.get(path)
     if was is None and len(had) >= MOST_FILES:
         return
-    others = [change for other, change in had.items() if other != path]
-    added = some(now.added, MOST_LINES - sum(len(it.added) for it in others))
-    removed = some(now.removed, MOST_LINES - sum(len(it.removed) for it in others))
+    added, removed = within_limits(now, [it for other, it in had.items() if other != path])
     if was != (added, removed):
         had[path] = Change(added, removed)
         writer.save_lines(session, path, added, removed)
+
+
+def within_limits(change: Change, others: Collection[Change]) -> Change:
+    """However many lines the other files have, this one keeps some."""
+
+    def some(lines: Fingerprints, taken: int) -> Fingerprints:
+        room = _SAMPLE if len(lines) > _MOST_BY_HAND else max(_SAMPLE, _MOST_LINES - taken)
+        return lines if len(lines) <= room else frozenset(sorted(lines)[:room])
+
+    added = some(change.added, sum(len(it.added) for it in others))
+    return Change(added, some(change.removed, sum(len(it.removed) for it in others)))
 
 
 class Backlog:

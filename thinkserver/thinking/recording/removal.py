@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.scope import Scope
-from thinkserver.thinking.model.session import RECORDED, Address, Session
+from thinkserver.thinking.model.session import Address, Session
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import standing
@@ -25,7 +25,7 @@ def to_clear(lookup: Lookup, address: Address | None, owner: str | None) -> list
     """
     if owner is None:
         return list(filter(None, [lookup.find(address)]))
-    found = lookup.sessions(project=lookup.scope.project.name, origins=RECORDED)
+    found = lookup.sessions(project=lookup.scope.project.name, origins=["thoughts"])
     own = (it for it in found if it.owner in (None, owner) or it.address == address)
     return list(filter(lookup.scope.may_remove, own))
 

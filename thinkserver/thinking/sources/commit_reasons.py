@@ -1,14 +1,16 @@
 """Tell the commits that give reasons from those that do not."""
 
 import re
+from typing import NamedTuple
 
 from thinkserver.thinking.projects.commits import Commit
+from thinkserver.thinking.text import sentences, words
+from thinkserver.thinking.text.reasons import names_a_cause
 
 MOST_FILES = 40
 """A commit that touches more is a sweep, and would be recalled everywhere."""
 _LEAST_WORDS = 7
-_LONGEST_BODY = 20_000
-_MOST_REVERTED = 20
+_MOST_REVERTED = _MOST_REJECTED = 20
 _LONGEST_SUBJECT_IN_WORDS = 12
 
 _UPDATER = re.compile(
@@ -23,40 +25,48 @@ _REFORMAT = re.compile(
     re.IGNORECASE,
 )
 _TRAILER = re.compile(
-    r"[A-Za-z]+(?:-[A-Za-z]+)+:\s"
-    r"|(?:Fixes|Closes|Resolves|Refs?|See|Cc|Link|Bug|Issue|PR|Tests?)\b"
-    r":? +\S+(?:, \S+)*(?: [<(].*)?\s*$"
-    r"|\(cherry picked from|\W*Generated (?:with|by) |This reverts commit \w+\.?\s*$|-{3,}\s*$",
-    re.IGNORECASE,
+    r"(?i:[a-z]+(?:-[a-z]+)+|Tested|Verified|Evidence|Changelog):\s"
+    r"|[A-Z]\w+(?: \w+){0,2}: +(?:[^<>]{0,80}<\S+>|\S+(?:, \S+)*(?: \S+)?(?: \(.*)?)\s*$"
+    r"|(?i:Fixes|Closes|Resolves|Refs?|See|Part of):? +\S+(?:, \S+)*(?: \(.*)?\s*$"
+    r"|\(cherry picked from|\W*Generated (?:with|by) |This reverts commit \w+\.?\s*$|-{3,}\s*$"
 )
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n(?!\[\d+\]|https?://)")
-"""A footnote stays with what it follows."""
+_REJECTION = re.compile(r"(?im)^(?:Ruled-out|Rejected): +([^|\n]+)\|(.*(?:\n[ \t]+\S.*)*)")
+"""A trailer of the Lore protocol (arXiv 2603.15566), or of CommitLore."""
+_SQUASHED = re.compile(r"(?m)^commit [0-9a-f]{7,64}\n(?:\w+: .*\n){1,4}\n {4}")
+_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _BULLET = re.compile(r"\s*(?:[-*+\u2022]|\d+[.)])\s")
-_GIVES_A_REASON = re.compile(
-    r"\b(?:because|since|so that|otherwise|instead|rather than|to avoid|to prevent|due to)\b",
-    re.IGNORECASE,
-)
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 
 
-def reasons(commit: Commit) -> list[str]:
-    """Its paragraphs, less trailers and bare lists. None, if they give no reason."""
+class Given(NamedTuple):
+    title: str
+    text: str
+    rejected: list[tuple[str, str]]
+    """Each option, and why."""
+
+
+def reasons(commit: Commit) -> Given | None:
+    """Its message, less trailers and bare lists. None, if that gives no reason."""
     is_update = _UPDATER.search(commit.author) or (
         _BOT.search(commit.author) and _BUMP.search(commit.subject)
     )
     is_merge = " " in commit.parents
     if is_update or is_merge or commit.subject.startswith(("fixup!", "squash!")):
-        return []
-    blocks = _PARAGRAPH_BREAK.split(commit.body[:_LONGEST_BODY].replace("\r", ""))
-    lines = (
-        [it for it in block.split("\n") if it.strip() and not _TRAILER.match(it.lstrip())]
-        for block in blocks
-    )
-    paragraphs = ["\n".join(each) for each in lines if each]
-    telling = [each for each in paragraphs if not _is_bare_list(each)]
-    if sum(map(_words, telling)) >= _LEAST_WORDS:
-        return telling
-    return [f"{commit.subject}, with no reason given."] if reverted(commit) else []
+        return None
+    title, body = commit.subject, commit.body[: sentences.READ_CHARACTERS].replace("\r", "")
+    if _SQUASHED.search(body):  # git's form becomes GitHub's
+        body = _SQUASHED.sub("* ", body).replace("\n    ", "\n")
+        title = "" if title.startswith("Squashed commit") else title
+    rejected = [(it.strip(), " ".join(why.split())) for it, why in _REJECTION.findall(body)]
+    lines = _COMMENT.sub("", _REJECTION.sub("", body)).split("\n")
+    kept = "\n".join(it.rstrip() for it in lines if not _TRAILER.match(it.lstrip()))
+    paragraphs = [it.strip("\n") for it in kept.split("\n\n") if it.strip()]
+    telling = "\n\n".join(it for it in paragraphs if not _is_bare_list(it))
+    if sum(words.count(it.text) for it in sentences.sentences(telling)) >= _LEAST_WORDS:
+        return Given(title, "\n\n".join(paragraphs), rejected[:_MOST_REJECTED])
+    if rejected or reverted(commit):
+        return Given(title, telling or commit.subject, rejected[:_MOST_REJECTED])
+    return None
 
 
 def is_sweep(commit: Commit, files: list[str]) -> bool:
@@ -64,18 +74,14 @@ def is_sweep(commit: Commit, files: list[str]) -> bool:
 
 
 def reverted(commit: Commit) -> list[str]:
-    return _REVERTS.findall(commit.body[:_LONGEST_BODY])[:_MOST_REVERTED]
+    return _REVERTS.findall(commit.body[: sentences.READ_CHARACTERS])[:_MOST_REVERTED]
 
 
 def _is_bare_list(paragraph: str) -> bool:
     """Such as a squash leaves: the subjects of its commits, perhaps under a heading."""
     lines = paragraph.split("\n")
-    items = lines[1:] if lines[0].rstrip().endswith(":") and _words(lines[0]) < 4 else lines
-    is_list = all(_BULLET.match(it) and _words(it) <= _LONGEST_SUBJECT_IN_WORDS for it in items)
-    return is_list and not _GIVES_A_REASON.search(paragraph)
-
-
-def _words(text: str) -> int:
-    """Chinese and Japanese have about two characters to a word, and no spaces."""
-    unspaced = 0 if text.isascii() else len(re.findall("[\u3041-\u30ff\u3400-\u9fff]", text))
-    return sum(len(word) > 1 or word.isalpha() for word in text.split()) + unspaced // 2
+    items = lines[1:] if lines[0].rstrip().endswith(":") and words.count(lines[0]) < 4 else lines
+    is_list = all(
+        _BULLET.match(it) and words.count(it) <= _LONGEST_SUBJECT_IN_WORDS for it in items
+    )
+    return is_list and not names_a_cause(paragraph)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import About, Contents
-from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects import checkout, commits
 from thinkserver.thinking.projects.commits import Commit
 from thinkserver.thinking.projects.programs import TimeLimit
-from thinkserver.thinking.recording.edits import MOST_LINES
+from thinkserver.thinking.recording.edits import within_limits
 from thinkserver.thinking.sources import commit_reasons
-from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, Walk
+from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, Walk, as_thoughts
 from thinkserver.thinking.text import fingerprints
 from thinkserver.thinking.text.fingerprints import Change, digest
 from thinkserver.thinking.text.masking import mask
@@ -95,7 +95,7 @@ def _answered(answer: T | None) -> T:
     return answer
 
 
-def _read(folder: Path, reasons: dict[Commit, list[str]]) -> Iterator[Found]:
+def _read(folder: Path, reasons: dict[Commit, commit_reasons.Given]) -> Iterator[Found]:
     # Where a shallow clone ends, a commit seems to have written every file.
     readable = [it for it in reasons if it.parents or not checkout.shallow_stamp(folder)]
     files = _answered(commits.files(folder, [it.hash for it in readable]))
@@ -122,10 +122,10 @@ def _changes(folder: Path, hashes: Sequence[str]) -> dict[str, Changes]:
     changes: Changes = {}
     for patch in commits.patches(folder, hashes):
         if not patch.path:
-            whole[patch.commit], changes = changes, {}
-        elif sum(len(it.added) for it in changes.values()) < MOST_LINES:
+            whole[patch.commit], changes = fingerprints.less_moves(changes), {}
+        else:
             change = fingerprints.between(patch.old, patch.new)
-            changes[patch.path] = Change(*(fingerprints.some(it, MOST_LINES) for it in change))
+            changes[patch.path] = within_limits(change, changes.values())
     return whole
 
 
@@ -156,16 +156,13 @@ def _time(commit: Commit) -> datetime:
 
 def _found(
     commit: Commit,
-    reasons: list[str],
+    given: commit_reasons.Given,
     files: list[str],
     changes: Changes | None,
     reverted: list[Commit],
 ) -> Found:
-    thoughts = [
-        Thought(text, number, len(reasons), timestamp=_time(commit).isoformat())
-        for number, text in enumerate(reasons, 1)
-    ]
-    title, author = (it[:MAX_NAME_LENGTH] or None for it in (commit.subject, commit.author))
+    thoughts = as_thoughts([*given.rejected, ("", given.text)], _time(commit).isoformat())
+    title, author = (it[:MAX_NAME_LENGTH] or None for it in (given.title, commit.author))
     lines = {path: change.added for path, change in (changes or {}).items()}
     # What it took out is evidence only where it wrote nothing.
     removed = {path: it.removed for path, it in (changes or {}).items() if not any(lines.values())}

@@ -10,17 +10,14 @@ from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import About, Contents, Retirement
-from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects import checkout, commits, git, mentions, source
 from thinkserver.thinking.projects.locating import is_work_tree, storable
 from thinkserver.thinking.sources import records
-from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress
+from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, as_thoughts
 from thinkserver.thinking.sources.records import Record
 from thinkserver.thinking.text.fingerprints import digest
 from thinkserver.thinking.text.masking import mask
-from thinkserver.thinking.text.wording import visible
-
-_LONGEST_PART = 100_000
 
 
 def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
@@ -70,22 +67,9 @@ def _pushed(folder: Path, paths: list[str]) -> list[str]:
 
 def _found(record: Record, when: str, folder: Path) -> Found:
     """Its problem, a rejected branch for each option, and last the decision."""
-    parts: list[tuple[str, str | None]] = [(record.context, None)]
-    parts += [(why or "Not chosen.", visible(it)[:MAX_NAME_LENGTH]) for it, why in record.rejected]
-    parts += [(record.consequences and f"Consequences: {record.consequences}", None)]
-    parts = [*(part for part in parts if part[0]), (record.decision, None)]
-    thoughts = [
-        Thought(
-            text[:_LONGEST_PART],
-            number,
-            len(parts),
-            next_needed=number < len(parts) or record.status == "proposed",
-            branch=option,
-            branch_status="rejected" if option else None,
-            timestamp=when,
-        )
-        for number, (text, option) in enumerate(parts, 1)
-    ]
+    consequences = record.consequences and f"Consequences: {record.consequences}"
+    parts = [("", record.context), *record.rejected, ("", consequences), ("", record.decision)]
+    thoughts = as_thoughts(parts, when, is_open=record.status == "proposed")
     retirements = (Retirement(when, record.path),) if record.status == "retired" else ()
     about = About(record.title[:MAX_NAME_LENGTH] or None, retirements=retirements)
     named = mentions.named_in("\n".join(thought.text for thought in thoughts), folder)

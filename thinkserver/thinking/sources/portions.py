@@ -9,9 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Contents, Origin
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
 from thinkserver.thinking.reading.lookup import Lookup
+from thinkserver.thinking.text.wording import visible
 
 _MOST_SEEN = 64
+
+_LONGEST_PART = 100_000
 
 
 class Followed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -86,3 +90,20 @@ class Portion(NamedTuple):
     progress: Progress
     passed_over: dict[str, str] = {}  # noqa: RUF012 - it is never changed
     """Why, by the name of a file."""
+
+
+def as_thoughts(parts: list[tuple[str, str]], when: str, *, is_open: bool = False) -> list[Thought]:
+    """Each part is the name of an option that was rejected, if it is one, and its text."""
+    parts = [part for part in parts if any(part)]
+    return [
+        Thought(
+            text[:_LONGEST_PART] or "Not chosen.",
+            number,
+            len(parts),
+            next_needed=is_open or number < len(parts),
+            branch=visible(option)[:MAX_NAME_LENGTH] or None,
+            branch_status="rejected" if option else None,
+            timestamp=when,
+        )
+        for number, (option, text) in enumerate(parts, 1)
+    ]

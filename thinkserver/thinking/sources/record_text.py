@@ -27,6 +27,7 @@ _PARTS = {
     r"|decision drivers",
     "consequences": r"(?:positive |negative )?consequences\b.*|implications|trade-?offs",
 }
+_DECIDING = ("decision", "proposal", "summary")
 _PART = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _PARTS.items()))
 # In the order in which they outrank each other, since some records list each status they have had.
 _STATUSES: dict[Status, str] = {
@@ -58,6 +59,8 @@ _NUMBER = re.compile(
 )
 _FIELD = re.compile(r"[-*+>: ]{0,6}([A-Za-z][A-Za-z _-]{1,24}?)(?::| =) ?(.*)")
 _BOLD_LABEL = re.compile(r"(?:[-*] )?\*{0,2}([A-Z][\w ]{2,40})(?::\*{0,2}|\*\*:?)(.*)")
+_LABEL = re.compile(r"\W{0,6}(\w{1,12})\W{0,2}[:\uff1a]")
+_BESIDE_THE_TEXT = "stat|date|meta|links|related|more info|references|notes"
 _PICTURE = re.compile(r"^!\[[^\[\]\n]*\]\([^()\n]*\)$", re.MULTILINE)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_FIELDS = ("date", "decision date", "decided", "date decided", "accepted", "created")
@@ -76,6 +79,7 @@ class RecordText:
         titled = first.heading and (not is_a_part or (first.level == 1 and ":" in first.heading))
         self._groups = _grouped(sections[2 if titled else 1 :])
         self._head = sections[: 2 if titled else 1]
+        self._sections = sections[len(self._head) :]
         self._fields: dict[str, str] = {}
         self._statements: list[str] = []
         self._read_fields(sections)
@@ -86,6 +90,18 @@ class RecordText:
         self.context = self._text("context")
         self.consequences = self._text("consequences")
         self.decision, self.rejected = weigh(self._decision(), self._groups.get("options", []))
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it cannot be read rightly. Its headings and its fields must be in English."""
+        names = [it.heading for it in self._sections]
+        names += [found[1] for it in self._head for found in map(_LABEL.match, it.prose) if found]
+        if "status" not in self._fields and (foreign := next(filter(_is_foreign, names), None)):
+            return f"Its status may be under {foreign}, which is not understood"
+        unknown = [it.heading for it in self._sections if it.text and not _is_known(it.heading)]
+        if unknown and self._groups.keys().isdisjoint(_DECIDING):
+            return f"It states no decision, unless under {' or '.join(unknown[:3])}"
+        return None if self.decision else "It states no decision"
 
     @property
     def status(self) -> Status:
@@ -147,7 +163,7 @@ class RecordText:
                     self._statements.append(line)
 
     def _decision(self) -> str:
-        decision = self._text("decision") or self._text("proposal") or self._text("summary")
+        decision = next(filter(None, map(self._text, _DECIDING)), "")
         if not decision and ("status" in self._fields or re.search(r"\d", self._path.stem)):
             # A short record may be no more than a title and a paragraph.
             lines = (line for line in self._head[-1].lines if not _is_field(line))
@@ -182,6 +198,14 @@ def _key(label: str) -> str:
 def _part(heading: str) -> str:
     found = _PART.fullmatch(_key(_heading_and_rest(heading)[0]).rstrip(" ?0123456789"))
     return (found and found.lastgroup) or ""
+
+
+def _is_known(heading: str) -> bool:
+    return bool(_part(heading) or re.match(_BESIDE_THE_TEXT, _key(heading)))
+
+
+def _is_foreign(name: str) -> bool:
+    return bool(re.search(r"[^\W\x00-\x7f]", name))
 
 
 def _grouped(sections: list[Section]) -> dict[str, list[list[Section]]]:

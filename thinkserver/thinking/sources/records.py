@@ -38,7 +38,7 @@ class Record(msgspec.Struct, frozen=True):
     date: str | None
     """YYYY-MM-DD."""
     status: Literal["accepted", "proposed", "retired"]
-    """A superseded record is accepted if its successor was found, and retired otherwise."""
+    """A superseded record is accepted if it has a successor that is no draft, or else retired."""
     context: str
     decision: str
     """Never empty."""
@@ -109,10 +109,12 @@ def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]
         except (OSError, ValueError, RuntimeError) as error:
             passed_over[path] = _cause(error)
         else:
-            if text.decision and not text.is_template:
+            if text.is_template:
+                continue
+            if doubt := text.doubt:
+                passed_over[path] = doubt
+            else:
                 texts[path] = text
-            elif not text.is_template:
-                passed_over[path] = "It states no decision"
     return linked(texts), passed_over
 
 
@@ -130,7 +132,8 @@ def linked(texts: dict[str, "RecordText"]) -> list[Record]:
     records = []
     for path, text in texts.items():
         if (status := statuses[path]) == "superseded":
-            status = "accepted" if successors[path] else "retired"
+            is_replaced = any(statuses[it] != "proposed" for it in successors[path])
+            status = "accepted" if is_replaced else "retired"
         records.append(
             Record(
                 path=path,
@@ -188,7 +191,7 @@ class _Names:
 def _own_path(path: str) -> str:
     """A record with pictures may be the README of a numbered folder."""
     folder, name = posixpath.split(path.lower())
-    numbered = re.match(r"(?:adr[-_]?)?\d+[-_][a-z]", posixpath.basename(folder))
+    numbered = re.match(r"(?:adr[-_]?)?\d+(?:$|[-_][a-z])", posixpath.basename(folder))
     return folder if numbered and name.startswith(("readme.", "index.")) else path.lower()
 
 

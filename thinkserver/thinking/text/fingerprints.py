@@ -1,10 +1,12 @@
 """Tell a line of code again without keeping it.
 
-A fingerprint is 32 bits of a line less its white space, so it outlasts a move, a rebase, a change
-of indentation and CRLF. A short line, such as `} else {`, is anybody's and has none.
+A fingerprint is 32 bits of a line less what a formatter changes: white space, quotes, commas,
+semicolons and parentheses. A short statement that is wrapped counts as the one line that it could
+be. A very short line, such as `} else {`, is anybody's and has none.
 """
 
-from collections import Counter
+import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from zlib import crc32
 
@@ -16,26 +18,68 @@ from thinkserver.thinking.text.masking import mask
 SHORTEST_LINE = 12
 _LONGEST_KEPT = 10_000
 """A longer line is minified, or data."""
+_LONGEST_STATEMENT, _MOST_WRAPPED = 160, 20
+"""In characters and in lines. No formatter would put more on one line."""
+_SPACES, _STYLE = b" \t\r\v\f\x1c\x1d\x1e\x1f", b"\"'`,;()\\"
+_OTHER_SPACES = "[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
+_GOES_ON = (b"=", b"=>", b"&&", b"||", b"+", b"\\")
+_CARRIES_ON = (b".", b"?", b":", b"&&", b"||", b"+")
+_MAY_WRAP = (b"(", b"[", b"{", b",", *_GOES_ON)
 
 
-def of_line(line: str) -> int | None:
-    bare = "".join(line.split()).lstrip("\ufeff")
-    return crc32(bare.encode(errors="replace")) if len(bare) >= SHORTEST_LINE else None
+def spans(text: str) -> Iterator[tuple[int, int, int]]:
+    """Each fingerprint that the text answers to, with its first and last line, from 0."""
+    lines = _bare(text)
+    for at, line in enumerate(lines):
+        if len(line) >= SHORTEST_LINE:
+            yield crc32(line.translate(None, _STYLE)), at, at
+            yield crc32(line), at, at  # as release 2.0.0 stored it
+    for at, end in _wrapped(lines):
+        if len(joined := b"".join(lines[at : end + 1])) >= SHORTEST_LINE:
+            yield crc32(joined.translate(None, _STYLE)), at, end
 
 
-def of_text(text: str) -> Fingerprints:
-    return frozenset(it for line in text.split("\n") if (it := of_line(line)) is not None)
+def of_text(text: str, first: int = 0, last: float = float("inf")) -> Fingerprints:
+    """To look for stored ones in. With `first` and `last`, only in those lines."""
+    return frozenset(it for it, start, end in spans(text) if start <= last and end >= first)
 
 
 def to_keep(text: str) -> Fingerprints:
-    """Those that may be stored. A line with a credential has none, or that could be guessed."""
+    """One for each line or statement. One with a credential has none, or that could be guessed."""
     text = "\n".join(line for line in text.split("\n") if len(line) <= _LONGEST_KEPT)
     masked = mask(text)
-    return of_text(text) if masked == text else of_text(text) & of_text(masked)
+    return _one_each(text) if masked == text else _one_each(text) & _one_each(masked)
 
 
-def some(lines: Fingerprints, most: int) -> Fingerprints:
-    return lines if len(lines) <= most else frozenset(sorted(lines)[: max(0, most)])
+def _one_each(text: str) -> Fingerprints:
+    lines, done = _bare(text), -1
+    for at, end in list(_wrapped(lines)):
+        if at > done and not lines[at].endswith(b"{"):  # a block stays as many lines
+            lines[at : end + 1] = [b"".join(lines[at : end + 1])] + [b""] * (end - at)
+            done = end
+    return frozenset(crc32(it.translate(None, _STYLE)) for it in lines if len(it) >= SHORTEST_LINE)
+
+
+def _bare(text: str) -> list[bytes]:
+    text = text if text.isascii() else re.sub(_OTHER_SPACES, "", text)
+    return text.encode(errors="replace").translate(None, _SPACES).split(b"\n")
+
+
+def _wrapped(lines: list[bytes]) -> Iterator[tuple[int, int]]:
+    """The first and last line of each short statement that has several."""
+    for at, (line, following) in enumerate(zip(lines, lines[1:], strict=False)):  # noqa: RUF007
+        if not (line.endswith(_MAY_WRAP) or (line and following.startswith(_CARRIES_ON))):
+            continue
+        depth = length = 0
+        for end, part in enumerate(lines[at : at + _MOST_WRAPPED], at):
+            depth += len(part.translate(None, b")]}")) - len(part.translate(None, b"([{"))
+            if depth < 0 or (length := length + len(part)) > _LONGEST_STATEMENT:
+                break
+            is_last = end + 1 == len(lines) or not lines[end + 1].startswith(_CARRIES_ON)
+            if depth == 0 and is_last and not part.endswith(_GOES_ON):
+                if end > at:
+                    yield at, end
+                break
 
 
 def digest(*facts: object) -> str:
@@ -59,25 +103,34 @@ class Change(NamedTuple):
 
 
 def between(old: str, new: str) -> Change:
-    before, after = to_keep(old), to_keep(new)
-    return Change(after - before, before - after)
+    return Change(to_keep(new) - of_text(old), to_keep(old) - of_text(new))
+
+
+def less_moves(changes: Mapping[str, Change]) -> dict[str, Change]:
+    """Lines that went from one file to another are still their first author's."""
+    removed = frozenset().union(*(change.removed for change in changes.values()))
+    return {path: Change(it.added - removed, it.removed) for path, it in changes.items()}
 
 
 def of_edit(old: str, new: str, file: str | None) -> tuple[Fingerprints, Change]:
     """The lines that it touched, and what it changed.
 
-    An edit may begin or end within a line. `file`, as the edit left it, has the rest.
+    An edit may begin or end within a statement. `file`, as the edit left it, has the rest.
     """
     new = new.replace("\r\n", "\n")
     before, found, after = file.partition(new) if file and new else ("", "", "")
-    is_placed = bool(found) and new not in after
-    if is_placed:
-        start, end = before.rpartition("\n")[2], "" if new[-1] == "\n" else after.partition("\n")[0]
-        old, new = start + old + end, start + new + end
-    # A piece of a line may be a credential, without the name by which it is known for one.
-    change = between(old if is_placed or "\n" in old else "", new)
-    if file and any(change):
-        counts, written = (Counter(map(of_line, it.split("\n"))) for it in (file, new))
-        added = frozenset(it for it in change.added if 0 < counts[it] <= written[it])
-        change = Change(added, frozenset(it for it in change.removed if not counts[it]))
-    return of_text(old), change
+    if found and new not in after:
+        start = "\n".join(before.rsplit("\n", _MOST_WRAPPED)[-_MOST_WRAPPED:])
+        end = "\n".join(after.split("\n", _MOST_WRAPPED)[:_MOST_WRAPPED])
+        was, now = start + old + end, start + new + end
+        change = between(was, now)
+        elsewhere = of_text(f"{before.removesuffix(start)}\n{after.removeprefix(end)}")
+        change = Change(change.added - elsewhere, change.removed - elsewhere)
+        return of_text(was) - of_text(now), change
+    change = between(old, new)
+    if len(old.split()) == 1:  # it may be a credential, without the name that tells it for one
+        change = Change(change.added)
+    if file:
+        there = of_text(file)
+        change = Change(change.added & there, change.removed - there)
+    return of_text(old) - of_text(new), change

@@ -77,3 +77,12 @@ def terms(text: str) -> dict[str, float]:
             skipped |= language
     weights = words.query(" ".join(it for it in found if it.casefold() not in skipped)).weights
     return {term: it for term, it in weights.items() if len(term) > 1 or term.isascii()}
+
+
+def is_english(text: str) -> bool:
+    """A few plain words are taken to be."""
+    found = words.split(text[:2000].casefold())
+    english = sum(word in words.FUNCTION_WORDS for word in found)
+    foreign = max(sum(word in language for word in found) for language in _LISTS)
+    other_letters = sum(it.isalpha() and not it.isascii() for it in text[:2000])
+    return english >= max(foreign, len(found) // 12, min(other_letters, len(found) / 4))

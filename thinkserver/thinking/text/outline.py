@@ -13,6 +13,8 @@ _UNDERLINE = re.compile(r"([=\-~^\"'*#+])\1{2,}")
 _MARKDOWN_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|(?<=##)(?=\w))(.*)")
 _MARKDOWN_FENCE = re.compile(r"\s*(```+(?![^`]*`)|~~~+)")
 _ASCIIDOC_HEADING = re.compile(r"(={1,6})\s(.*)")
+_ASCIIDOC_AUTHOR = re.compile(r"(?m)^(= .*\n)(?:\w[^:\n]*\n){1,2}")
+"""The author and the revision, right under the title."""
 _ASCIIDOC_FENCE = re.compile(r"(-{4,}|\.{4,}|/{4,})$")
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\](?:\([^()]{0,500}\)|\[[^\[\]]{0,100}\])")
 _EMPHASIS = re.compile(r"\*\*|`|(?<!\w)[*_]{1,2}(?=\w)|(?<=[\w:])[*_]{1,2}(?![\w`])")
@@ -43,6 +45,7 @@ def outline(text: str, suffix: str) -> list[Section]:
     front = _FRONT_MATTER.match(text)
     sections = [Section(0, "", prose=(front[2] or "").splitlines() if front else [])]
     asciidoc = suffix in (".adoc", ".asciidoc")
+    text = _ASCIIDOC_AUTHOR.sub(r"\1", text, count=1) if asciidoc else text
     marked = _ASCIIDOC_HEADING if asciidoc else _MARKDOWN_HEADING
     # reStructuredText gives each kind of underline its level when it first appears.
     rest = suffix == ".rst"

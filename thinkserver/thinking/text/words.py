@@ -110,6 +110,12 @@ def split(text: str) -> list[str]:
     return words
 
 
+def count(text: str) -> int:
+    """A script without spaces has about two characters to a word."""
+    unspaced = 0 if text.isascii() else text.translate(_SPACING).count("u")
+    return sum(len(word) > 1 or word.isalpha() for word in text.split()) + unspaced // 2
+
+
 def is_unspaced(term: str) -> bool:
     return _within(term[0], _UNSPACED)
 

@@ -20,7 +20,12 @@ from thinkserver.thinking.model.store import (
 from thinkserver.thinking.projects import checkout, mentions, sharing
 from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.projects.repository import checkout_of
-from thinkserver.thinking.reading.entries import SessionReader, masked, masked_contents
+from thinkserver.thinking.reading.entries import (
+    SessionReader,
+    for_a_team,
+    masked_contents,
+    withheld,
+)
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import removal, writing
 from thinkserver.thinking.recording.writing import Edit
@@ -28,7 +33,7 @@ from thinkserver.thinking.text.masking import mask
 
 Outcome = Literal["added", "renamed", "extended", "unchanged", "diverged", "erased"]
 
-_THOUGHTS_AT_ONCE = 200
+_THOUGHTS_AT_ONCE, _OPENING_THOUGHTS = 200, 4
 
 
 class Copied(NamedTuple):
@@ -149,8 +154,11 @@ def _carry(
     source: Lookup, session: Session, edit: Edit, *, masking: bool
 ) -> tuple[str, Outcome, int]:
     """What the target has and the source lacks is always kept."""
-    author, title = edit.scope.user, session.about.title
-    about = replace(session.about, title=mask(title) if title and masking else title, author=author)
+    author, reading = edit.scope.user, SessionReader(source.reader, session)
+    about = replace(session.about, author=author)
+    if masking:
+        opening = [it.thought for it in islice(reading.entries(), _OPENING_THOUGHTS)]
+        about = for_a_team(Contents(opening, about)).about
     earlier = edit.with_token(session.token)
     earlier = earlier and edit.locked(earlier)
     plan = name, outcome, _ = _plan(source.reader, session, edit, earlier)
@@ -167,11 +175,11 @@ def _carry(
         return name, "unchanged", 0  # in the trash
     had, named = tail.last, source.reader.mentions(session.key)
     files = {it for it in named if it.resolved or not masking}
-    entries = SessionReader(source.reader, session).entries(had + 1)
+    entries = reading.entries(had + 1)
     while thoughts := [entry.thought for entry in islice(entries, _THOUGHTS_AT_ONCE)]:
         for thought in thoughts:
             thought.author = thought.author or author
-        thoughts = list(map(masked, thoughts)) if masking else thoughts
+        thoughts = for_a_team(Contents(thoughts)).thoughts if masking else thoughts
         writing.append(edit, tail, thoughts, {})
         files.update(mentions.still_named(named, [it.unredacted().text for it in thoughts]))
     code = masked_contents(source.code(session)) if masking else source.code(session)
@@ -181,7 +189,11 @@ def _carry(
 
 
 def _begin(edit: Edit, session: Session, name: str, about: About) -> Tail:
-    begun_by = {"owner": session.owner, "conversation": session.conversation}
+    begun_by = {
+        "owner": session.owner,
+        "conversation": session.conversation,
+        "origin": session.origin,
+    }
     return writing.begin(edit, Address(edit.here.project, name), about, session.token, **begun_by)
 
 
@@ -189,7 +201,9 @@ def _agree(source: Reader, session: Session, target: Reader, there: Session) -> 
     """On the last thought that both have. Its text may be masked in one of them."""
     last = min(session.last, there.last)
     (ours,), (theirs,) = source.rows(session.key, last, last), target.rows(there.key, last, last)
-    return len({(it.thought.timestamp, mask(it.thought.text)) for it in (ours, theirs)}) == 1
+    return (
+        len({(it.thought.timestamp, mask(withheld(it.thought).text)) for it in (ours, theirs)}) == 1
+    )
 
 
 def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -> None:

@@ -51,6 +51,7 @@ def export(name: str, found: tuple[Session, Contents] | None, exported_at: str =
         "schemaVersion": SCHEMA_VERSION,
         **session_labels(name),
         **msgspec.to_builtins(contents.about),
+        **({} if contents.origin == "thoughts" else {"origin": contents.origin}),
         **_links(contents),
         **({"files": contents.files} if contents.files else {}),
         **({"lines": lines} if lines else {}),

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -47,6 +47,7 @@ class _Export(About, frozen=True, kw_only=True, rename="camel"):
     session_id: Name | None = None
     files: tuple[Name, ...] = ()
     lines: dict[Name, list[_Fingerprint]] = msgspec.field(default_factory=dict)
+    origin: Literal["thoughts", "conversation"] = "thoughts"
     removed: dict[Name, list[_Fingerprint]] = msgspec.field(default_factory=dict)
     replaces: Name | None = None
     replaced_by: Name | None = None
@@ -134,13 +135,12 @@ def _from_export(document: dict[str, Any]) -> Imported:
     name = (export.session_id or "").strip() or None
     old, new = (LinkEnd(it) if it else None for it in (export.replaces, export.replaced_by))
     links = export.links or Links(None, (old,) if old else (), new)
-    code = (
+    lines, removed = (
         {path: frozenset(each) for path, each in it.items()}
         for it in (export.lines, export.removed)
     )
-    contents = Contents(
-        thoughts, about, export.files, links.token, links.replaces, links.replaced_by, *code
-    )
+    linked = links.token, links.replaces, links.replaced_by
+    contents = Contents(thoughts, about, export.files, *linked, lines, removed, export.origin)
     return Imported(name, contents, top.warnings() + warnings)
 
 

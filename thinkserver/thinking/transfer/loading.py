@@ -48,7 +48,14 @@ def load(
         if not contents.thoughts:
             return Change(before, None)
         about = replace(contents.about, author=scope.user or contents.about.author)
-        tail = writing.begin(edit, address, about, contents.token, conversation=scope.conversation)
+        tail = writing.begin(
+            edit,
+            address,
+            about,
+            contents.token,
+            conversation=scope.conversation,
+            origin=contents.origin,
+        )
     for thought in contents.thoughts:
         thought.author = thought.author or scope.user
     writing.put(edit, tail, contents, files)

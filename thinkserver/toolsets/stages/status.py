@@ -19,7 +19,7 @@ NAMED_SESSION_THRESHOLD = 100
 def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, Any]:
     pi_names, project = pi_files.names(journal), journal.scope.project.name
     own_default = journal.scope.address(DEFAULT_SESSION)
-    stored = journal.sessions(project=project)
+    stored = journal.sessions(project=project, origins=["thoughts"])
     default = next((each for each in stored if each.address == own_default), None)
     named = [each for each in stored if each is not default]
     rows = {DEFAULT_SESSION: _row(DEFAULT_SESSION, default)}

@@ -1,0 +1,59 @@
+"""The decisions that name a file, wrote in it, or wrote lines that have since moved to it."""
+
+import heapq
+import os
+from pathlib import Path
+
+from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.model.store import Reader
+from thinkserver.thinking.projects import source
+from thinkserver.thinking.reading.lookup import Lookup
+
+_MOST_ON_A_FILE = 500
+_MOST_LOOKED_UP = 400
+_MOST_FOLLOWED = 4
+_LEAST_MOVED = 3
+"""Fewer lines that another file has lost may be here by chance."""
+
+
+def may_have_any(reader: Reader, folder: Path | None, path: str) -> bool:
+    """In any repository, since it takes git to tell which this is."""
+    if reader.on_file(path, None, 1):
+        return True
+    return bool(reader.authors(sorted(source.lines_in(folder, path) or ())[:_MOST_LOOKED_UP], None))
+
+
+def on_file(
+    lookup: Lookup, path: str, there: Fingerprints, asked: Fingerprints
+) -> dict[int, Fingerprints]:
+    """What each of the newest wrote. `there` are the file's lines, and `asked` those that matter.
+
+    From now on, `lookup` judges them by this file.
+    """
+    reader, folder = lookup.reader, lookup.scope.project.folder
+    found = reader.on_file(path, lookup.repository, _MOST_ON_A_FILE)
+    if not (folder and there):
+        return found
+    lookup.evidence.at_hand[path] = there
+    unexplained = (asked if found else asked or there).difference(*found.values())
+    counts = (
+        reader.authors(sorted(unexplained)[:_MOST_LOOKED_UP], lookup.repository)
+        if unexplained
+        else {}
+    )
+    for key in heapq.nlargest(_MOST_FOLLOWED, counts, key=counts.__getitem__):
+        for former, written in reader.lines(key).items():
+            if former in lookup.evidence.at_hand or not (moved := written & there):
+                continue
+            if not os.path.lexists(folder / former) and 2 * len(moved) > len(written):
+                others = reader.on_file(former, lookup.repository, _MOST_ON_A_FILE)
+            elif (
+                len(moved) >= _LEAST_MOVED
+                and len(moved - (source.lines_in(folder, former) or frozenset())) >= _LEAST_MOVED
+            ):
+                others = {key: written}
+            else:
+                continue
+            lookup.evidence.at_hand[former] = there
+            found |= {other: lines | found.get(other, lines) for other, lines in others.items()}
+    return found

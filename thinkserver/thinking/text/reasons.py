@@ -1,0 +1,153 @@
+"""Choose the sentences that say why, from a conversation, a commit or a record.
+
+A sentence is weighed by its words, its heading, its place and its speaker. In a language whose
+words are not known here, only its place counts. The weights were set on the older half of the
+model-labelled cases that `make bench-reasons` plays.
+"""
+
+import re
+from collections.abc import Iterable, Sequence, Set
+
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.session import Reason
+from thinkserver.thinking.model.thought import Speaker
+from thinkserver.thinking.text import function_words, words
+from thinkserver.thinking.text.sentences import Sentence, sentences
+
+LEAST_WEIGHT = 2.0
+"""Of a sentence that gives a reason."""
+LONGEST = 330
+
+_CAUSE = re.compile(
+    r"\b(?:because|since(?! \d)|so that|otherwise|rather than|instead|avoid\w*|prevent\w*|due to"
+    r"|caus(?:e|es|ed|ing)|in order to|results? in|leads? to|led to|which (?:means|makes|is why)"
+    r"|therefore|hence|thus|as (?:it|they|we)|^to \w+|^for \w+(?:ty|cy)|to (?:ensure|keep|allow)"
+    r"|the (?:\w+ )?(?:issue|problem|bug|reason|goal|point) (?:is|was))\b"
+    r"|, so\b|\bso (?:we|it|the|a|they|no)\b"
+)
+_TROUBLE = re.compile(
+    r"\b(?:fail\w*|br(?:eak\w*|oke\w*)|wrong\w*|incorrect\w*|invalid|miss(?:ing|ed|es)|never"
+    r"|cannot|\w+n['\u2019]t|not|leak\w*|race|slow\w*|los[est]\w*|stale|silently|mismatch\w*|bugs?"
+    r"|duplicat\w+|unnecessar\w+|redundant|confus\w+|crash\w*|hangs?|previously|no longer|would|too"
+    r"|but|however|without|risk\w*|unsafe|expensive|ensur\w+|allows?|needs?|unused|only"
+    r"|regress\w*|vulnerab\w+|problem\w*|currently|prior to|complex|hard to|nobody)\b"
+)
+_WISH = re.compile(
+    r"\b(?:don['\u2019]?t|do not|never|always|must|should\w*|want|prefer|rather|no need|stop)\b"
+    r"|^no\b"
+)
+_INQUIRY = re.compile(
+    r"(?:(?:but|and|so|ok)\W+)?(?:wh(?:at|y|ere|ich)|do(?:es)? |did |is |are ).*\?$"
+)
+_SAYS_WHY = re.compile(
+    r"(?i)\b(?:context|problems?|why|cause|motivation|background|rationale|reasons?|issues?|bugs?"
+    r"|goal|constraint)\b"
+)
+_SAYS_HOW = re.compile(r"(?i)\b(?:test(?:s|ing)|test plan|verif\w+|files|steps?|checklist|usage)\b")
+_WHAT_WAS_DONE = re.compile(
+    r"(?i)(?:i(?:['\u2019]ve| have)? |also |now |this (?:pr |commit |change |patch |diff )?)?"
+    r"(?:add|updat|remov|creat|renam|mov|chang|replac|implement|fix|extract|refactor|delet|us|run"
+    r"|introduc|address|modif|bump|clean|document|mak|extend|simplif|improv|drop|convert|split|set"
+    r"|handl|test|cover|includ|support|show|verif|appl|pass|switch|follow)"
+    r"(?:e|s|es|ed|y|ies|ied)?[ :-]"
+)
+_NO_NEWS = re.compile(
+    r"(?i)\b(?:tests?|lint\w*|checks?|builds?|ci)\b.{0,40}\b(?:pass\w*|green|succe\w+)\b"
+    r"|^\W*(?:done|perfect|great|excellent|thanks?|good (?:catch|point|question)|you['\u2019]re"
+    r"|you are|let me|here(?:['\u2019]s| is| are)|i['\u2019]ll|now let|would you|want me"
+    r"|should i)\b.{0,60}$"
+    r"|\bno functional change|\blet me know\b"
+    r"|\bimplement the following plan\b|\bread the full transcript\b"
+)
+_REFERS_BACK = re.compile(r"(?:This|That|It|These|They|Otherwise|Instead|So|But|However)\b")
+
+
+def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
+    """Its sentences in their order, less those that are no news."""
+    found = [it for it in sentences(text) if not _NO_NEWS.search(it.text)]
+    if speaker == "person":
+        found = [it for it in found if says_something(it.text)]
+    else:
+        found = [it for it in found if not it.text.endswith("?") and words.count(it.text) > 2]
+    sections: dict[int, str] = {}
+    for it in found:
+        sections[it.section] = f"{sections.get(it.section, it.heading)} {it.text}"[:2000]
+    is_known = function_words.is_english(" ".join(it.text for it in found))
+    reasons: list[Reason] = []
+    for place, it in enumerate(found):
+        weight = _weight(it, place, speaker) if is_known else LEAST_WEIGHT + 1 / (1 + place)
+        reason = Reason(it.text, round(weight, 2), speaker, sections[it.section])
+        if reasons and it.follows and _REFERS_BACK.match(it.text):
+            # Alone, it would not say what it is about.
+            both = f"{reasons[-1].text} {it.text}"
+            if len(both) <= LONGEST:
+                reason = replace(reason, text=both, weight=max(reasons.pop().weight, reason.weight))
+        reasons.append(reason)
+    return [it for it in reasons if len(it.text) <= LONGEST]
+
+
+def _weight(sentence: Sentence, place: int, speaker: Speaker | None) -> float:
+    text = sentence.text.lower()
+    weight = 2.0 if names_a_cause(text) else 0.0
+    weight += 0.7 * min(3, len(set(_TROUBLE.findall(text))))
+    weight += (0.8 if speaker else 1.5) / (1 + place)  # a message often opens with its problem
+    weight += -0.8 if _WHAT_WAS_DONE.match(text) else 0.5
+    if _SAYS_WHY.search(sentence.heading):
+        weight += 1.5
+    elif _SAYS_HOW.search(sentence.heading):
+        weight -= 1.5
+    if speaker == "person":
+        return weight - 1.5 if _INQUIRY.match(text) else weight + (2 if _WISH.search(text) else 0.5)
+    return weight - 1.5 if words.count(text) < 6 else weight
+
+
+def names_a_cause(text: str) -> bool:
+    return bool(_CAUSE.search(text.lower()))
+
+
+def says_something(prompt: str) -> bool:
+    """Not so "yes, go ahead", which goes on with whatever is in hand."""
+    subject = function_words.terms(prompt[:2000]).keys() - function_words.GO_AHEAD
+    return len(subject) >= (1 if _WISH.search(prompt[:2000].lower()) else 2)
+
+
+def best(reasons: Sequence[Reason], room: int, about: Set[str] = frozenset()) -> list[Reason]:
+    """The weightiest that fit, the best first.
+
+    Those on the terms that it is `about` go first, as far as those tell them from the rest.
+    """
+    nearness = _nearness(reasons, about)
+    ranked = sorted(reasons, key=lambda it: it.weight + nearness[it], reverse=True)
+    # What was written for the record is all to the point, and what was said is mostly not.
+    least = LEAST_WEIGHT if gives_one(ranked) and ranked[0].speaker else 0
+    ranked = [it for it in ranked if it.weight >= least] or ranked[:1]
+    chosen: list[Reason] = []
+    for reason in ranked:
+        is_beside_the_point = chosen and nearness[reason] < nearness[chosen[0]] - 2
+        if len(reason.text) <= room and not is_beside_the_point and not _repeats(reason, chosen):
+            chosen.append(reason)
+            room -= len(reason.text) + 1
+    return chosen
+
+
+def gives_one(reasons: Iterable[Reason]) -> bool:
+    return any(reason.weight >= LEAST_WEIGHT for reason in reasons)
+
+
+def _nearness(reasons: Sequence[Reason], about: Set[str]) -> dict[Reason, float]:
+    """A term counts once for a sentence's section, and once more in the sentence itself."""
+    texts = {text for it in reasons for text in (it.text, it.context)} if about else ()
+    shared = {text: about & set(words.document(text).split()) for text in texts}
+    nearness = dict.fromkeys(reasons, 0.0)
+    if len(reasons) > 1 and about:
+        common = set(about).intersection(*(shared[it.text] | shared[it.context] for it in reasons))
+        for it in reasons:
+            own, around = shared[it.text] - common, (shared[it.text] | shared[it.context]) - common
+            nearness[it] = 0.5 * min(len(own), 3) + min(len(around), 3)
+    return nearness
+
+
+def _repeats(reason: Reason, others: Iterable[Reason]) -> bool:
+    own = set(reason.text.lower().split())
+    return any(len(own & set(it.text.lower().split())) > 0.7 * len(own) for it in others)
