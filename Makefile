@@ -6,7 +6,7 @@ SET ?= ../shared/cases/search/peps.json
 
 .PHONY: demo test test-slow test-install test-browser test-team test-windows
 .PHONY: lint conformance interop bundle
-.PHONY: bench bench-scale bench-search bench-recall bench-embedded bench-team bench-host
+.PHONY: bench bench-scale bench-search bench-recall bench-replay bench-reasons bench-embedded bench-team bench-host
 
 demo: $(VENV)/.run
 	@$(BIN)/python -m conformance.demo
@@ -60,6 +60,10 @@ bench-search: $(VENV)/.run
 bench-recall: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver
 	$(BIN)/python -m conformance.bench.recall $(CLONE) $(FLAGS)
+
+bench-replay bench-reasons: bench-%: $(VENV)/.run
+	$(BIN)/python -m compileall -q thinkserver
+	$(BIN)/python -m conformance.bench.$* $(CLONE) $(FLAGS)
 
 bench-host: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver

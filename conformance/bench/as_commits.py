@@ -4,7 +4,7 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from conformance.bench.follow_ups import Decision
+from conformance.bench.follow_ups import PADDING, Decision
 from conformance.client import THINKSERVER
 
 
@@ -17,7 +17,7 @@ def store(decisions: list[Decision], project: Path, storage: Path) -> dict[str, 
     def data(text: str) -> bytes:
         return b"data %d\n%s\n" % (len(text.encode()), text.encode())
 
-    texts, stream = defaultdict[str, str](str), []
+    texts, stream = defaultdict[str, str](lambda: PADDING), []
     for number, decision in enumerate(decisions):
         stream += [
             b"commit refs/heads/decisions\n",

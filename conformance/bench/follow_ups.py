@@ -22,6 +22,8 @@ _EDIT_CHARACTERS, _PROMPT_CHARACTERS, _LEAST_REASON_CHARACTERS = 600, 400, 300
 _MOST_DECISION_FILES, _MOST_FOLLOW_UP_FILES = 20, 10
 _SHORT_HASH = 7
 SINCE = "2021-01-01"
+PADDING = "\n" * 100
+"""The real files are long, and a whole read of a short one would count as a read of its lines."""
 # A hash, and the subject and date that may follow it in brackets.
 _CITATION = re.compile(
     r"(?:[Cc]ommit )?\b((?=[0-9a-f]*[0-9])[0-9a-f]{7,40})\b\s*(\((?:[^()]|\([^()]*\))*\))?"

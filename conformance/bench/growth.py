@@ -20,6 +20,7 @@ from typing import NamedTuple
 import msgspec
 
 from thinkserver.hosts import codex, prompts
+from thinkserver.hosts.shell import may_write, moves_the_tree, reads
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape, ShapeError
 from thinkserver.setup import shell
@@ -184,7 +185,9 @@ READERS = {
         lambda it: prompts.attached(prompts.own_words(it)),
         '<system-reminder>¦</system-reminder>¦<ide_\0>¦<ide_¦ @¦ @"¦\\ ¦#L1¦-1',
     ),
-    "shell": Reader(lambda it: (shell.split(it), list(codex.reads(it))), _SHELL),
+    "shell": Reader(
+        lambda it: (shell.split(it), list(reads(it)), may_write(it), moves_the_tree(it)), _SHELL
+    ),
     "patch": Reader(lambda it: list(codex.edits(it)), _SHELL),
 }
 

@@ -49,7 +49,7 @@ class Played(NamedTuple):
 
 def _store(decisions: list[Decision], project: Path, storage: Path) -> dict[str, str]:
     """Each file holds the lines of all the decisions that wrote in it."""
-    texts: defaultdict[str, str] = defaultdict(str)
+    texts = defaultdict[str, str](lambda: follow_ups.PADDING)
     for decision in decisions:
         for path in decision.files:
             texts[path] += decision.wrote.get(path, "")
@@ -67,7 +67,7 @@ def _store(decisions: list[Decision], project: Path, storage: Path) -> dict[str,
             thoughts = [
                 Thought(text, number, count) for number, text in enumerate(decision.thoughts, 1)
             ]
-            lines = {path: fingerprints.of_text(text) for path, text in decision.wrote.items()}
+            lines = {path: fingerprints.to_keep(text) for path, text in decision.wrote.items()}
             about, files = About(decision.title), tuple(decision.files)
             journal.load(decision.name, Contents(thoughts, about, files, lines=lines))
         journal.search("an index", 1)

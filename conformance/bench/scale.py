@@ -54,7 +54,7 @@ def _fill(store: Path, count: int) -> None:
         journal.load("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
         for age in reversed(range(count // each)):
             path, line = _code(age)
-            thoughts, lines = block[age * each % _BLOCK :][:each], fingerprints.of_text(line)
+            thoughts, lines = block[age * each % _BLOCK :][:each], fingerprints.to_keep(line)
             journal.load(f"session-{age}", Contents(thoughts, files=(path,), lines={path: lines}))
             if age < _FILES * _STANDING:
                 with (folder / path).open("a") as file:
