@@ -12,32 +12,42 @@ from thinkserver.version import __version__
 
 HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "copilot", "gemini", "pi")
 FORMATS = ("text", "markdown", "mermaid", "html")
+_REVIEWS = ("text", "markdown")
 DEFAULT_RATE_LIMIT = 3000
 
-COMMANDS = {
-    "sessions": ("listing", "list sessions, latest first"),
-    "search": ("listing", "find thoughts, best first"),
-    "show": ("show", "print a session"),
-    "why": ("listing", "list the decisions behind a file, line or function"),
-    "watch": ("watch", "follow thoughts as they are recorded"),
-    "ui": ("ui", "browse the decisions in a web page"),
-    "export": ("documents", "write a session as JSON"),
-    "note": ("corrections", "record a decision of your own, and print its id"),
-    "conclude": ("corrections", "finish a session, or correct its conclusion"),
-    "retire": ("corrections", "stop a decision from being recalled"),
-    "rename": ("corrections", "set a session's title"),
-    "import": ("documents", "read in a JSON file, or what a repository holds"),
-    "copy": ("copy", "add this project's sessions to another store"),
-    "restore": ("removal", "bring a session back from the trash"),
-    "delete": ("removal", "erase a session, and its copies in the trash"),
-    "prune": ("removal", "erase old sessions, trashed ones too"),
-    "setup": ("setup", "add the server and its hooks to a host"),
-    "off": ("switch", "store and recall nothing in this repository"),
-    "on": ("switch", "undo `off`"),
-    "config": ("setup", "print the entry to paste into a host's configuration"),
-    "doctor": ("doctor", "check the install, the store and the settings"),
-    "hook": ("hook", "answer a host's hook event, read from stdin"),
+_GROUPS = {
+    "every day": {
+        "why": ("listing", "list the decisions behind a file, line, function or change"),
+        "search": ("listing", "find thoughts, best first"),
+        "sessions": ("listing", "list sessions, latest first"),
+        "show": ("show", "print a session"),
+        "note": ("corrections", "record a decision of your own, and print its id"),
+        "ui": ("ui", "browse the decisions in a web page"),
+        "watch": ("watch", "follow thoughts as they are recorded"),
+    },
+    "setting up": {
+        "setup": ("setup", "add the server and its hooks to a host"),
+        "import": ("documents", "read in what a repository holds, or a JSON file"),
+        "doctor": ("doctor", "check the install, the store and the settings"),
+        "off": ("switch", "store and recall nothing in this repository"),
+        "on": ("switch", "undo `off`"),
+        "config": ("setup", "print the entry to paste into a host's configuration"),
+        "hook": ("hook", "answer a host's hook event, read from stdin"),
+    },
+    "correcting": {
+        "conclude": ("corrections", "finish a session, or correct its conclusion"),
+        "retire": ("corrections", "stop a decision from being recalled"),
+        "rename": ("corrections", "set a session's title"),
+    },
+    "moving and erasing": {
+        "export": ("documents", "write a session as JSON"),
+        "copy": ("copy", "add this project's sessions to another store"),
+        "restore": ("removal", "bring a session back from the trash"),
+        "delete": ("removal", "erase a session, and its copies in the trash"),
+        "prune": ("removal", "erase old sessions, trashed ones too"),
+    },
 }
+COMMANDS = {name: command for group in _GROUPS.values() for name, command in group.items()}
 """The module of `cli.commands` that has its `run_NAME`, and what it does."""
 IMPORTS = {
     "git": ("following", "run_follow"),
@@ -70,7 +80,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _formatter(prog: str) -> argparse.HelpFormatter:
     """Left to find the width itself, argparse loads three compression libraries at every start."""
-    return argparse.HelpFormatter(prog, width=(console.columns() or 100) - 2)
+    return argparse.RawDescriptionHelpFormatter(prog, width=(console.columns() or 100) - 2)
 
 
 def positive(text: str) -> int:
@@ -125,7 +135,16 @@ _ARGUMENTS = (
     _Argument("show", "session SESSION", "default: the latest", nargs="?"),
     _Argument("show", "--format", "default: text", choices=FORMATS, default="text"),
     _Argument("show", "--original", "show what was masked or redacted"),
-    _Argument("why", "file FILE[:LINE]|NAME"),
+    _Argument("why", "file FILE[:LINE[-LINE]]|NAME", nargs="?"),
+    _Argument(
+        "why",
+        "--diff BASE",
+        "the uncommitted change, or all since the merge base with BASE",
+        nargs="?",
+        const="HEAD",
+    ),
+    _Argument("why", "--format", "with --diff; markdown suits a pull request", choices=_REVIEWS),
+    _Argument("why", "--my-words", "with markdown: quote what you said to the agent too"),
     _Argument("ui", "--port N", "default: the same at every start", type=_port),
     _Argument("ui", "--no-open", "do not open the browser"),
     _Argument("note", "--title T", "default: its first sentence"),
@@ -166,9 +185,8 @@ _ARGUMENTS = (
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="thinkserver",
-        usage="%(prog)s [options]\n       %(prog)s COMMAND [options]",
-        description="An MCP server where an agent thinks step by step and gets its reasoning back"
-        " later. With no command, it serves an MCP host on stdin and stdout.",
+        usage="%(prog)s COMMAND [options]\n       %(prog)s [options]",
+        description=_overview(),
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     _add_server_flags(parser)
@@ -180,7 +198,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         if not rest:
             return parsed
     commands = parser.add_subparsers(
-        dest="command", title="commands", metavar="COMMAND", prog="thinkserver"
+        dest="command", help=argparse.SUPPRESS, metavar="COMMAND", prog="thinkserver"
     )
     for name in [first] if first in COMMANDS else COMMANDS:
         _add_command(commands, name)
@@ -192,11 +210,16 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return parsed
 
 
+def _overview() -> str:
+    lines = []
+    for title, group in _GROUPS.items():
+        lines += [f"{title}:", *(f"    {name:<10}{does}" for name, (_, does) in group.items()), ""]
+    return "\n".join([*lines, "With no command, it serves an MCP host on stdin and stdout."])
+
+
 def _add_command(commands: Any, name: str) -> None:
     _, summary = COMMANDS[name]
-    parser = commands.add_parser(
-        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-    )
+    parser = commands.add_parser(name, description=f"{summary[0].upper()}{summary[1:]}.")
     for argument in _ARGUMENTS:
         if name in argument.commands:
             parser.add_argument(*argument.names, **argument.options)

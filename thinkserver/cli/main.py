@@ -60,11 +60,15 @@ def _run(parsed: Namespace) -> int:
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
         say(f"thinkserver: {warning}")
+    return run(parsed, resolved)
+
+
+def run(parsed: Namespace, resolved: settings.Settings) -> int:
     module, function = arguments.COMMANDS[parsed.command][0], f"run_{parsed.command}"
     if parsed.command == "import" and parsed.source:
         module, function = arguments.IMPORTS[parsed.source]
-    run = getattr(import_module(f"thinkserver.cli.commands.{module}"), function)
-    return int(run(parsed, resolved))
+    command = getattr(import_module(f"thinkserver.cli.commands.{module}"), function)
+    return int(command(parsed, resolved))
 
 
 def _exit_on_signal(number: int, _: object) -> NoReturn:

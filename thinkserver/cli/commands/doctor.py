@@ -4,7 +4,8 @@ import shlex
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -14,13 +15,14 @@ import msgspec
 from thinkserver.app import journal_for
 from thinkserver.cli import launching
 from thinkserver.cli.arguments import UsageError, parse
+from thinkserver.cli.commands import first_run
 from thinkserver.cli.console import report
 from thinkserver.cli.settings import Offer, Settings
 from thinkserver.hosts.host import Document, Host
 from thinkserver.hosts.known import HOSTS
 from thinkserver.protocol import revisions
 from thinkserver.setup import at_url
-from thinkserver.setup.checks import CheckError, findings, run
+from thinkserver.setup.checks import CheckError, Verdict, findings, run
 from thinkserver.setup.commands import after_program, words
 from thinkserver.setup.user_wide import Wanted
 from thinkserver.thinking.journal import Journal
@@ -35,21 +37,60 @@ from thinkserver.toolsets.options import TOOL_NAMES, Options
 from thinkserver.version import __version__
 from thinkserver.wire.messages import encode_call
 
+_WORST = ("FAIL", "note", "ok")
 _OTHER_FOLDER = "or choose another folder with --storage-dir."
 _STEP = {"thought": "A check.", "thoughtNumber": 1, "totalThoughts": 1, "stage": "Analysis"}
 
 
 def run_doctor(arguments: Namespace, settings: Settings) -> int:
     with closing(journal_for(settings.options)) as journal:
-        return _examine(arguments, settings, journal)
+        found = sorted(_findings(arguments, settings, journal), key=lambda it: _WORST.index(it[0]))
+        verdicts = Counter(verdict for verdict, *_ in found)
+        if verdicts["FAIL"]:
+            report(f"{counted(verdicts['FAIL'], 'check')} failed.")
+        else:
+            notes = counted(verdicts["note"], "note")
+            report(f"It works, with {notes}." if verdicts["note"] else "All is well.")
+        for verdict, subject, text in found:
+            report(f"{verdict:<6}{subject}: {without_password(text)}")
+        report("")
+        if not journal.is_off:
+            report(first_run.state(settings))
+            first_run.suggest(settings)
+            report("")
+        _report_settings(settings, journal)
+    return 1 if verdicts["FAIL"] else 0
 
 
-def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
-    command, status = launching.executable(), journal.status()
-    report(f"thinkserver {__version__} at {shlex.join(command)}")
+def _findings(
+    arguments: Namespace, settings: Settings, journal: Journal
+) -> Iterator[tuple[Verdict, str, str]]:
+    command = launching.executable() + launching.server_flags(arguments, settings)  # a local store
+    tool = TOOL_NAMES[settings.options.toolsets[0]][0]
+    checks: dict[str, Callable[[], str]] = {
+        f"server, {revision.version}": partial(_check_server, command, revision, tool)
+        for revision in (revisions.MODERN, revisions.NEWEST_HANDSHAKE)
+    }
+    checks["store"] = partial(_check_store, journal)
+    if not journal.shared:
+        checks["search"] = _check_search
+    for name, check in checks.items():
+        try:
+            yield "ok", name, check()
+        except CheckError as error:
+            yield "FAIL", name, str(error)
+    if journal.is_off:
+        remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
+        yield "note", "off", f"{_extent_of_off()}. {remedy}"
+    for name in HOSTS:
+        for verdict, subject, text in findings(name, wanted_for):
+            yield verdict, f"{subject}, {name}", text
+
+
+def _report_settings(settings: Settings, journal: Journal) -> None:
+    status, chosen = journal.status(), dict(settings.chosen)
+    report(f"thinkserver {__version__} at {shlex.join(launching.executable())}")
     report(f"Python {sys.version.split()[0]}, {status.engine}")
-    report("")
-    chosen = dict(settings.chosen)
     if journal.is_off and not settings.options.off:
         chosen["off"] = Offer(True, "command", "thinkserver off")
     if journal.shared and settings.options.follows_choice:
@@ -59,31 +100,6 @@ def _examine(arguments: Namespace, settings: Settings, journal: Journal) -> int:
         origin = "default" if offer.source == "default" else f"{offer.source}: {offer.name}"
         shown = "none" if value is None else without_password(str(value))
         report(f"{name:<24} {shown}  ({origin})")
-    report("")
-    command += launching.server_flags(arguments, settings)  # which name no shared store
-    tool = TOOL_NAMES[settings.options.toolsets[0]][0]
-    checks: dict[str, Callable[[], str]] = {
-        f"server, {revision.version}": partial(_check_server, command, revision, tool)
-        for revision in (revisions.MODERN, revisions.NEWEST_HANDSHAKE)
-    }
-    checks["store"] = partial(_check_store, journal)
-    if not journal.shared:
-        checks["search"] = _check_search
-    has_failed = False
-    for name, check in checks.items():
-        try:
-            report(f"ok    {name}: {check()}")
-        except CheckError as error:
-            report(f"FAIL  {name}: {error}")
-            has_failed = True
-    if journal.is_off:
-        remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
-        report(f"note  off: {_extent_of_off()}. {remedy}")
-    for name in HOSTS:
-        for verdict, subject, text in findings(name, wanted_for):
-            report(f"{verdict:<6}{subject}, {name}: {without_password(text)}")
-            has_failed |= verdict == "FAIL"
-    return 1 if has_failed else 0
 
 
 def _extent_of_off() -> str:

@@ -1,4 +1,4 @@
-"""`import --from git` and `import --from adr`, and the hint that they exist."""
+"""`import --from git` and `import --from adr`."""
 
 import re
 from argparse import Namespace
@@ -10,12 +10,11 @@ from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, project_path
 from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
-from thinkserver.hosts import claude_transcripts
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.errors import InvalidInputError, ThinkingError
+from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Origin
 from thinkserver.thinking.projects import checkout, commits, git
-from thinkserver.thinking.sources import commit_reasons, records
+from thinkserver.thinking.sources import records
 from thinkserver.thinking.sources.portions import Followed
 from thinkserver.thinking.text.wording import counted
 
@@ -23,7 +22,6 @@ _SOURCES: dict[str, tuple[Origin, str]] = {
     "git": ("commit", "commit"),
     "adr": ("record", "decision record"),
 }
-_SAMPLED_COMMITS = 200
 
 
 def run_follow(arguments: Namespace, settings: Settings) -> int:
@@ -65,25 +63,6 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
 def _sources(journal: Journal, origin: Origin) -> set[str | None]:
     with journal.look() as lookup:
         return {session.source for session in lookup.sessions(origins=[origin])}
-
-
-def suggest_imports(settings: Settings) -> None:
-    """It keeps nothing of what it looks at."""
-    if (root := settings.options.project.folder) is None or settings.options.storage_dir is None:
-        return
-    with suppress(ThinkingError), command_journal(settings) as journal:
-        followed, offers = journal.catch_up(), {}
-        recent = checkout.head(root).commit and commits.listed(root, ["HEAD"], _SAMPLED_COMMITS)
-        if "commit" not in followed and any(map(commit_reasons.reasons, recent or ())):
-            offers["git"] = "the reasons in its commits"
-        if "record" not in followed and (folders := records.find_folders(root)):
-            offers["adr"] = f"the decision records in {', '.join(folders[:3])}"
-        if claude_transcripts.has_history(root):
-            offers["claude-code"] = "the reasons in its past conversations"
-        if offers:
-            say("This repository already holds some of what an agent should know:")
-        for source, what in offers.items():
-            say(f"  thinkserver import --from {source:<12} # {what}")
 
 
 def _commits(root: Path, since: str | None) -> Followed:

@@ -44,9 +44,9 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
         elif not decisions:
             point_elsewhere(journal)
     if not (decisions or arguments.trash or arguments.json):
-        from thinkserver.cli.commands.following import suggest_imports
+        from thinkserver.cli.commands import first_run
 
-        suggest_imports(settings)
+        first_run.suggest(settings)
     if arguments.json:
         console.emit_json(json_text.indented(list(map(_as_json, decisions))))
     elif decisions:

@@ -9,10 +9,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from thinkserver.cli import console, launching
-from thinkserver.cli.arguments import UsageError, with_hosts_toolsets
-from thinkserver.cli.commands.following import suggest_imports
+from thinkserver.cli.arguments import UsageError, parse, with_hosts_toolsets
+from thinkserver.cli.commands import first_run
 from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
+from thinkserver.cli.main import run
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts.host import RESTART
 from thinkserver.hosts.known import HOSTS, VS_CODES_OWN_LIST
@@ -102,8 +103,10 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
     report(
         f"{host.title} is set up. {next_step}" if changes else f"{host.title} is set up already."
     )
-    if arguments.url is None:
-        suggest_imports(settings)
+    report(first_run.state(settings))
+    offered = [] if arguments.url else first_run.suggest(settings)
+    if offered and os.isatty(0) and not arguments.yes and console.confirm("Run them now?"):
+        return max(run(parse(it.split()[1:]), settings) for it in offered)
     return 0
 
 
