@@ -100,6 +100,16 @@ def test_a_turn_that_changes_nothing_leaves_its_words_to_the_one_that_does(talk)
     assert "go ahead" not in kept(session)
 
 
+@pytest.mark.sqlite
+def test_a_reply_to_the_agent_is_a_reason_and_the_request_stays_the_title(talk, project):
+    one, wish = talk(), "No, never do that, because each attempt is billed."
+    one.say(ASKED)
+    one.end("Shall I try again after a timeout?")
+    one.turn(wish, answer="It asks the carrier to track a parcel with no retries, so it is quick.")
+    assert output("why", "track.py").split(" · ")[1] == ASKED
+    assert wish in talk("later").use("Read", file_path=str(project / "track.py"))
+
+
 def test_a_turn_with_no_reason_adds_its_lines_to_the_last(talk):
     one = talk()
     one.turn()

@@ -30,6 +30,7 @@ _LONGEST_TYPED, _AT_EACH_END = 2000, 2
 _FADING = 1.0
 """What a sentence loses each time that a prompt brings up something else."""
 _PLAN_AS_PROMPT = "Implement the following plan:"
+_REPLY = re.compile(r"(?i)(?:yes|no)[,.!]")
 _PLANS_TITLE = re.compile(r"(?mi)^# +(?:(?:implementation )?plan\b\W*)?(\w.*)")
 
 
@@ -52,7 +53,10 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         if text.startswith(_PLAN_AS_PROMPT):
             return Said().after_plan(text)
         said = replace(self, offered=None, is_carried=False)
-        if not reasons.says_something(text) or (self.is_carried and "plan" in text.lower()):
+        goes_on = (self.request and _REPLY.match(text)) or (
+            self.is_carried and "plan" in text.lower()
+        )
+        if goes_on or not reasons.says_something(text):
             return said.after(text, "person")
         faded = [replace(it, weight=it.weight - _FADING) for it in said.reasons]
         own = _weighed(text, "person")

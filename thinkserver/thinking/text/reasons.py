@@ -124,7 +124,8 @@ def best(reasons: Sequence[Reason], room: int, about: Set[str] = frozenset()) ->
     ranked = [it for it in ranked if it.weight >= least] or ranked[:1]
     chosen: list[Reason] = []
     for reason in ranked:
-        is_beside_the_point = chosen and nearness[reason] < nearness[chosen[0]] - 2
+        is_far = chosen and nearness[reason] < nearness[chosen[0]] - 2
+        is_beside_the_point = is_far and reason.speaker != "person"  # who seldom names the code
         if len(reason.text) <= room and not is_beside_the_point and not _repeats(reason, chosen):
             chosen.append(reason)
             room -= len(reason.text) + 1
