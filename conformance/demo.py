@@ -1,7 +1,7 @@
-"""One agent decides something and edits the code. Another comes to those lines, and is told why.
+"""One conversation changes some code. Another comes to those lines, and is told why.
 
-The agents are scripted, and send what Claude Code and its hooks would. The server is the real one,
-and what is printed under its name is what it answered.
+The conversations are scripted, and send what Claude Code's hooks would. Neither calls a thinking
+tool. The server is the real one, and what is printed as "told" is what it answered.
 """
 
 import json
@@ -30,18 +30,6 @@ _ONE_QUERY = """\
     for row in db.stream(query):
         out.writerow(row)
 """
-
-_SLOW_EXPORT: _Steps = [
-    (
-        "The export makes one query for each of 12,000 shops.",
-        {"title": "Speed up the nightly export"},
-    ),
-    (
-        "Eight parallel workers would overload the database and slow down checkout.",
-        {"branchFromThought": 1, "branchId": "more-workers", "branchStatus": "rejected"},
-    ),
-    ("Fetch all shops in one query, and stream the rows to the file.", {}),
-]
 
 # So that recall has others to choose from, and the viewer has something to list.
 _EARLIER: dict[str, _Steps] = {
@@ -74,11 +62,9 @@ class _Conversation:
         _print("user", text)
         self._hook("UserPromptSubmit", prompt=text)
 
-    def think(self, session: str, steps: _Steps) -> None:
-        for step in _arguments(session, steps):
-            verb = "thinks" if step["nextThoughtNeeded"] else "decides"
-            _print("agent", f"{'rejects' if 'branchStatus' in step else verb}: {step['thought']}")
-            self._client.call("sequentialthinking", **step, conversation=self._name)
+    def answer(self, text: str) -> None:
+        _print("agent", text)
+        self._hook("Stop", last_assistant_message=text)
 
     def read(self, path: str, first: int, last: int) -> None:
         _print("agent", f"reads lines {first} to {last} of {path}")
@@ -110,13 +96,15 @@ def main() -> None:
             for step in _arguments(session, steps):
                 client.call("sequentialthinking", **step)
 
-    print("The agents are scripted. The server is real, and runs in a scratch repository.\n")
+    print("The conversations are scripted. The server is real, in a scratch repository.\n")
     print("One conversation")
     with _server(repository) as client:
         first = _Conversation("first", client, repository)
         first.prompt("The nightly export takes four hours. Speed it up.")
-        first.think("slow-export", _SLOW_EXPORT)
+        first.answer("It makes one query for each of 12,000 shops. Shall I run them in parallel?")
+        first.prompt("No, don't use parallel workers, because checkout shares that database.")
         first.edit(_EXPORT, _QUERY_FOR_EACH_SHOP, _ONE_QUERY)
+        first.answer("Done! It now streams one query, so the database sees a single reader.")
     _commit(repository, "Speed up the nightly export")
 
     print("\nAnother conversation, after a restart")

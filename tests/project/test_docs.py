@@ -114,7 +114,7 @@ def test_the_plugins_manifests_agree_and_its_tool_names_fit():
 @pytest.mark.needs("git")
 def test_the_readme_shows_what_the_demo_prints(home, tmp_path, monkeypatch):
     def undated(text):
-        return re.sub(r"\d{4}-\d\d-\d\d", "DATE", text)
+        return re.sub(r"\d{4}-\d\d-\d\d|s-[0-9a-f]{8}", "VARIES", text)
 
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     demo = [sys.executable, "-X", "utf8", "-m", "conformance.demo"]
