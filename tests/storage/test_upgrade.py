@@ -191,5 +191,5 @@ def test_a_pi_session_that_was_read_in_stays_read_in(start, first_release, stora
 def test_what_was_stored_under_an_unexpanded_variable_stays_in_reach(start, first_release):
     flags = ("--project", "${workspaceFolder}")
     start(*flags, command=first_release).think("Stranded", sessionId="s")
-    assert "Stranded" in output("show", "s", *flags)
+    assert "Stranded" in output("show", "s", *flags, env={"workspaceFolder": flags[1]})
     assert "no recorded thoughts" in start(*flags).text("resume_thinking")

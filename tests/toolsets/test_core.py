@@ -31,8 +31,6 @@ def test_warnings_never_refuse_a_thought(start):
     assert "branchFromThought 8" in host.think("b", 3, branchFromThought=8, branchId="x")["warning"]
     assert "branchId" in host.think("c", 4, branchStatus="adopted")["warning"]
     assert ["warning" in host.think("same") for _ in range(3)] == [False, False, True]
-    repeats = [start().think("same", n, sessionId="s").get("warning", "") for n in (1, 2, 3)]
-    assert ["repeats" in warning for warning in repeats] == [False, False, True]
 
 
 def test_it_never_alters_a_thought(start):

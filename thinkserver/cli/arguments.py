@@ -20,7 +20,7 @@ _GROUPS = {
         "why": ("listing", "list the decisions behind a file, line, function or change"),
         "search": ("listing", "find thoughts, best first"),
         "sessions": ("listing", "list sessions, latest first"),
-        "show": ("show", "print a session"),
+        "show": ("documents", "print a session"),
         "note": ("corrections", "record a decision of your own, and print its id"),
         "ui": ("ui", "browse the decisions in a web page"),
         "watch": ("watch", "follow thoughts as they are recorded"),

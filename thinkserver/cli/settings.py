@@ -74,8 +74,6 @@ class Settings(NamedTuple):
     chosen: dict[str, Offer]
     warnings: list[str]
     login: Login | None
-    unexpanded_project: str | None
-    """A project that was given as an unknown variable, and so was ignored."""
 
 
 def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:
@@ -141,7 +139,6 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         sources.chosen,
         sources.warnings,
         login,
-        sources.unexpanded_project,
     )
 
 
@@ -188,7 +185,6 @@ class _Sources:
         """Then a variable that is unknown here is the host's to fill in."""
         self.chosen: dict[str, Offer] = {}
         self.warnings: list[str] = []
-        self.unexpanded_project: str | None = None
         self.project_as_given: str | None = None
 
     def flag(self, name: str) -> Offer:
@@ -285,7 +281,6 @@ class _Sources:
                     self.project_as_given = given.value
                     return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
-                self.unexpanded_project = self.unexpanded_project or offer.value
                 self.warnings += [f"{offer.name} is ignored: {error}"] * (not self._is_for_a_host)
         try:
             found = find_project()

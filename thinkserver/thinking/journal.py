@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from thinkserver.thinking.recall.answer import Answer
     from thinkserver.thinking.sources.following import Follower
     from thinkserver.thinking.transfer.copying import Copied
-    from thinkserver.thinking.transfer.loading import History, Mode
+    from thinkserver.thinking.transfer.loading import Mode
 
 T = TypeVar("T")
 
@@ -109,8 +109,8 @@ class Journal(msgspec.Struct, frozen=True):
 
             project = project_here(scope.project.name) or scope.project
             scope = replace(scope, project=shared_project(project))
-        rest = deadline or self.deadline, connection or self.connection, self.is_off, self.backlog
-        return Journal(self._store, scope, self.window, self.listeners, *rest)
+        deadline, connection = deadline or self.deadline, connection or self.connection
+        return replace(self, scope=scope, deadline=deadline, connection=connection)
 
     # The store itself
 
@@ -227,26 +227,12 @@ class Journal(msgspec.Struct, frozen=True):
 
         if self._lasts:
             self.refuse_if_off()
-        contents, files = self._prepared(contents)
+        contents = for_a_team(contents) if self._store.shared else contents
+        files = self._files_in(() if contents.files else contents.thoughts, ())
         with self.edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
         self._announce([change])
         return change
-
-    def load_history(self, histories: Sequence["History"]) -> list[Change]:
-        """In one transaction. Each is adopted once, or continued."""
-        from thinkserver.thinking.transfer import loading
-
-        self.refuse_if_off()
-        prepared = [(history, *self._prepared(history.contents)) for history in histories]
-        changes = []
-        with self.edit() as edit:
-            for history, contents, files in prepared:
-                edit.scope = replace(self.scope, conversation=history.conversation)
-                address = self.scope.address(history.name)
-                changes.append(loading.load(edit, address, contents, files, "follow"))
-        self._announce(changes)
-        return changes
 
     def may_adopt(self, name: str) -> bool:
         from thinkserver.thinking.transfer import loading
@@ -471,18 +457,16 @@ class Journal(msgspec.Struct, frozen=True):
 
     def clear(self, address: Address | None, *, and_all_named: bool = False) -> list[Session]:
         """Move a session to the trash, and return what went."""
-
-        def choose(lookup: Lookup) -> list[Session]:
-            return removal.to_clear(
-                lookup, address, self.connection.owner if and_all_named else None
-            )
-
+        owner = self.connection.owner if and_all_named else None
         with self.look() as lookup:  # with nothing to clear, no store is created
-            if not (choose(lookup) or self.scope.read_only):
+            if not (removal.to_clear(lookup, address, owner) or self.scope.read_only):
                 return []
         connection, key = self.connection, self.connection.key(self.scope)
         with self.edit() as edit:
-            before, sessions = connection.load(edit.writer, key), choose(edit)
+            before, sessions = (
+                connection.load(edit.writer, key),
+                removal.to_clear(edit, address, owner),
+            )
             for session in sessions:
                 removal.trash(edit, session)
             after = replace(before, chains=before.chains.without([it.address for it in sessions]))
@@ -496,9 +480,7 @@ class Journal(msgspec.Struct, frozen=True):
         erased = []
         for portion in removal.in_portions(sessions):
             with self.edit() as edit:
-                erased += [
-                    it for it in portion if removal.erase_unchanged(edit, it, for_good=for_good)
-                ]
+                erased += [it for it in portion if removal.erase_unchanged(edit, it, for_good)]
         return erased
 
     def scrub(self) -> None:
@@ -580,10 +562,6 @@ class Journal(msgspec.Struct, frozen=True):
         from thinkserver.thinking.projects.sharing import local_user
 
         return self.scope.user or local_user(self.scope.project)
-
-    def _prepared(self, contents: Contents) -> tuple[Contents, dict[str, bool]]:
-        contents = for_a_team(contents) if self._store.shared else contents
-        return contents, self._files_in(() if contents.files else contents.thoughts, ())
 
     def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
         files = {}

@@ -1,8 +1,11 @@
 """Give each call of a thinking tool a journal in its own scope, and its caller's place in it."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -17,12 +20,11 @@ from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
+from thinkserver.thinking.projects.locating import project_around, work_tree_around
 from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.recording.conversation import ConnectionState
-from thinkserver.toolsets.homes import Call, Homes
-from thinkserver.toolsets.hosts_project import hosts_project
 from thinkserver.toolsets.options import Options
-from thinkserver.toolsets.routing import Route, Router
+from thinkserver.toolsets.routing import Call, Homes, Route, Router
 
 Arguments = TypeVar("Arguments", bound=msgspec.Struct)
 
@@ -34,6 +36,7 @@ CLEARS = Hints(read_only=False, destructive=True, idempotent=True, open_world=Fa
 
 MAX_PAGE_BYTES = 2 * 1024 * 1024
 """Of the thoughts in one page of a history."""
+_ROOTS_WAIT_SECONDS = 1
 
 
 class Binder:
@@ -94,7 +97,7 @@ class Binder:
         if identity and identity.project not in (None, first.name):
             first = Project(identity.project or "")
         if caller.is_local and self.options.asks_host_for_project:
-            first = hosts_project(caller) or first
+            first = _hosts_project(caller) or first
         folder = getattr(sent, "folder", None) if caller.is_local else None
         # A step in the middle of a problem is spared the question which store was chosen.
         anew = getattr(sent, "thought_number", None) in (1, None)
@@ -155,3 +158,40 @@ def memory_warning(journal: Journal) -> str | None:
 
 def pretty_json(value: object) -> str:
     return json_text.indented(value).decode()
+
+
+def _hosts_project(caller: Caller) -> Project | None:
+    """Codex's workspace, which comes with each call, else the client's root, asked for once."""
+    turn = caller.meta.get("x-codex-turn-metadata")
+    if turn and (named := _project_among(_codex_workspaces(turn))):
+        return named
+    if _hosts_project not in caller.state:
+        uris = caller.roots(_ROOTS_WAIT_SECONDS)
+        roots = [urlsplit(it) for it in uris if it.startswith(("file:///", "file://localhost/"))]
+        drive_slash = "/" if sys.platform == "win32" else ""
+        folders = [unquote(root.path).removeprefix(drive_slash) for root in roots]
+        caller.state[_hosts_project] = _project_among(folders)
+    project: Project | None = caller.state[_hosts_project]
+    return project
+
+
+class _Turn(msgspec.Struct):
+    workspaces: dict[str, object] = {}
+
+
+def _codex_workspaces(turn: object) -> list[str]:
+    with suppress(msgspec.DecodeError, RecursionError):
+        if isinstance(turn, str):
+            return list(msgspec.json.decode(turn, type=_Turn).workspaces)
+        return list(msgspec.convert(turn, _Turn).workspaces)
+    return []
+
+
+def _project_among(folders: list[str]) -> Project | None:
+    """Of several, the first that lies in a work tree."""
+    projects = []
+    for folder in map(Path, folders):
+        with suppress(OSError, ValueError, RuntimeError):
+            projects += [project_around(folder)] if folder.is_absolute() else []
+    trees = (each for each in projects if each.folder and work_tree_around(each.folder))
+    return next(trees, projects[0] if projects else None)

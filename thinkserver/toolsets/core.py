@@ -9,6 +9,7 @@ from msgspec import Meta
 from thinkserver.lenient.advertising import AS_FIRST_TYPE, UNADVERTISED, WITHOUT_CEILING
 from thinkserver.lenient.coercion import NEVER_XML
 from thinkserver.protocol.catalog import Tool
+from thinkserver.protocol.content import WithMeta
 from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError
@@ -17,10 +18,10 @@ from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.lookup import SessionId
 from thinkserver.thinking.recording.steps import Recorded, Step
 from thinkserver.thinking.text.wording import clip, one_line, quoted
-from thinkserver.toolsets import graph_app, reference
+from thinkserver.toolsets import reference
 from thinkserver.toolsets.binding import READS, RECORDS, Binder, memory_warning, session_name
 from thinkserver.toolsets.reference import ChainArguments, SentName
-from thinkserver.toolsets.session_resources import MAX_SESSION_BYTES
+from thinkserver.toolsets.session_resources import APPS, GRAPH_META, MAX_SESSION_BYTES
 
 INSTRUCTIONS = (
     "Record with sequentialthinking when you debug, design or choose between approaches: its"
@@ -33,8 +34,9 @@ INSTRUCTIONS = (
 _MOST_CHARS = 4_000_000
 """Of a resume. It has room for the longest thought, with each of its lines indented."""
 
+_Words = Annotated[str, NEVER_XML]
 _Conversation = Annotated[SentName | None, UNADVERTISED]
-_Folder = Annotated[str | None, NEVER_XML, UNADVERTISED]
+_Folder = Annotated[_Words | None, UNADVERTISED]
 """Where the agent is at work. A hook adds this and the conversation."""
 _LeftOutWhenNone = Annotated[str | None, AS_FIRST_TYPE]
 
@@ -47,9 +49,7 @@ class _Think(ChainArguments):
     branch_status: Annotated[
         BranchStatus | None, Meta(description="Your verdict on the branch in branchId")
     ] = None
-    title: Annotated[str | None, NEVER_XML, Meta(description="A few words naming the problem")] = (
-        None
-    )
+    title: Annotated[_Words | None, Meta(description="A few words naming the problem")] = None
     replaces: Annotated[
         SentName | None, Meta(description="Id of an earlier session that this one overturns")
     ] = None
@@ -132,11 +132,12 @@ def _resume(sent: _Resume, journal: Journal, caller: Caller) -> object:
         return _with_warning(f"{whose or 'This project has no recorded thoughts'} yet.", journal)
     budget = max(1, min(sent.max_chars, _MOST_CHARS) - len(_with_warning("", journal)))
     text = _with_warning(journal.resume(wanted, budget, sent.start), journal)
-    if caller.has_extension(graph_app.EXTENSION):
+    if caller.has_extension(APPS):
+        from thinkserver.views import html
+
         with suppress(InvalidInputError):  # too large to draw, or cleared just now
-            return graph_app.with_graph(
-                text, journal.transcript(wanted, max_bytes=MAX_SESSION_BYTES)
-            )
+            transcript = journal.transcript(wanted, max_bytes=MAX_SESSION_BYTES)
+            return WithMeta(text, {"thinkserver/graph": html.drawing(transcript)})
     return text
 
 
@@ -172,7 +173,7 @@ def tools(binder: Binder) -> list[Tool]:
             " Needs no arguments.",
             binder.handler(_resume, _Resume),
             READS,
-            extension_meta=graph_app.TOOL_META,
+            extension_meta=GRAPH_META,
         ),
         Tool(
             "search_thoughts",

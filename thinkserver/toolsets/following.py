@@ -62,9 +62,8 @@ class Follower:
     def _announce(self, project: str, keys: Collection[int], begun: Collection[int]) -> None:
         journal = self._journal
         if project != self._catalog.default_project:
-            journal = journal.seen_by(
-                replace(journal.scope, project=Project(project), logged_in=True)
-            )
+            scope = replace(journal.scope, project=Project(project), logged_in=True)
+            journal = journal.seen_by(scope)
         for session, session_id in journal.sessions(keys=keys).items():
             self._catalog.resource_updated(uri_of(session_id), project)
             if session.key in begun:

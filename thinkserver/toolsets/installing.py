@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Annotated
 
-from thinkserver.protocol.catalog import Catalog, Tool
+import msgspec
+
+from thinkserver.protocol.catalog import Catalog, Handler, Prompt, Tool
 from thinkserver.thinking.journal import Journal, News
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
-from thinkserver.toolsets import core, graph_app, guidance, hook_tool, reference, session_resources
+from thinkserver.toolsets import core, hook_tool, reference, session_resources
 from thinkserver.toolsets.binding import Binder
 from thinkserver.toolsets.options import FILE_TOOLS, TOOL_NAMES, Options
 from thinkserver.toolsets.routing import Router
+
+_RECORDING_TOOLS = ("sequentialthinking", "sequentialthinking_tools", "process_thought")
 
 
 def install(catalog: Catalog, router: Router, options: Options) -> None:
@@ -36,11 +41,14 @@ def install(catalog: Catalog, router: Router, options: Options) -> None:
             catalog.tools.setdefault(tool.name, tool)
     if "core" in chosen:
         catalog.instructions = catalog.instructions or core.INSTRUCTIONS
-        graph_app.install(catalog)
+        session_resources.install_graph(catalog)
         hook = hook_tool.tool(binder, catalog.log)
         catalog.unlisted_tools[hook.name] = hook
-    _advise_on_absent_tools(catalog, chosen)
-    catalog.add(guidance.prompt(list(catalog.tools)))
+    for toolset, names in TOOL_NAMES.items():
+        flag = f"--toolsets {','.join([*chosen, toolset])}"
+        advice = f"It is in the {toolset} toolset: start the server with {flag}"
+        catalog.absent_tool_advice = dict.fromkeys(names, advice) | catalog.absent_tool_advice
+    catalog.add(_guidance(list(catalog.tools)))
     catalog.add(session_resources.resource(binder))
 
     def tell_subscribers(news: News) -> None:
@@ -78,9 +86,28 @@ def _follow_shared_stores(catalog: Catalog, router: Router) -> None:
         follow(router.own)
 
 
-def _advise_on_absent_tools(catalog: Catalog, chosen: tuple[str, ...]) -> None:
-    for toolset, names in TOOL_NAMES.items():
-        flag = f"--toolsets {','.join([*chosen, toolset])}"
-        for name in names:
-            advice = f"It is in the {toolset} toolset: start the server with {flag}"
-            catalog.absent_tool_advice.setdefault(name, advice)
+class _Problem(msgspec.Struct):
+    problem: Annotated[str | None, msgspec.Meta(description="The problem to think through")] = None
+
+
+def _guidance(tool_names: list[str]) -> Prompt:
+    """Tells a model how to use whichever thinking tools are on."""
+    recording = " or ".join(name for name in _RECORDING_TOOLS if name in tool_names)
+    lines = [
+        f"Reach for {recording} when a problem takes several steps, and not otherwise.",
+        "Keep every step brief. When new evidence changes the plan, revise the step or branch.",
+        "When you recommend tools, send available_tools along with recommended_tools, so that"
+        " the server can check the names."
+        if "sequentialthinking_tools" in tool_names
+        else "When you recommend tools, name only ones that are really available to you.",
+        "The plan and the choice of tools are yours. The server only keeps track, so never say"
+        " that it chose.",
+    ]
+    if "resume_thinking" in tool_names:
+        lines.append("Get earlier reasoning back with resume_thinking or search_thoughts.")
+
+    def render(arguments: _Problem, _: object) -> str:
+        return "\n".join([*lines, f"Problem: {arguments.problem}"] if arguments.problem else lines)
+
+    description = "How to use the thinking tools well, optionally on a given problem"
+    return Prompt("sequential-thinking-guidance", description, Handler(render, _Problem))

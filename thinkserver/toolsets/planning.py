@@ -181,9 +181,8 @@ def history(query: HistoryQuery, journal: Journal, max_bytes: int | None = None)
     page = journal.page(address, wanted)
     records = [_as_record(thought, label, whole=whole) for thought in page.thoughts]
     cut = f"Only {counted(len(records), 'thought')} fit in the limit of {MAX_PAGE_BYTES >> 20} MiB."
-    return History(
-        label, page.branches, _length(page, journal), records, cut if page.is_cut else None
-    )
+    warning = cut if page.is_cut else None
+    return History(label, page.branches, _length(page, journal), records, warning)
 
 
 def clear(clearing: Clearing, journal: Journal) -> Cleared:
@@ -207,9 +206,7 @@ def _length(page: Page, journal: Journal) -> int:
 
 
 def _invalid_recommendations(step: PlanStep) -> list[InvalidRecommendation]:
-    available = {
-        tool if isinstance(tool, str) else tool.name for tool in step.available_tools or ()
-    }
+    available = {it if isinstance(it, str) else it.name for it in step.available_tools or ()}
     if not available:
         return []
     invalid = []
@@ -221,13 +218,10 @@ def _invalid_recommendations(step: PlanStep) -> list[InvalidRecommendation]:
                 " Supply it in available_tools or remove the recommendation."
             )
             invalid.append(InvalidRecommendation(f"{field}.tool_name", message))
-        invalid += [
-            InvalidRecommendation(
-                f"{field}.alternatives.{at}", f'Unknown alternative tool "{name}".'
-            )
-            for at, name in enumerate(recommended.alternatives or ())
-            if name not in available
-        ]
+        for at, name in enumerate(recommended.alternatives or ()):
+            if name not in available:
+                message = f'Unknown alternative tool "{name}".'
+                invalid.append(InvalidRecommendation(f"{field}.alternatives.{at}", message))
     return invalid
 
 

@@ -88,13 +88,8 @@ class _KeptInMemory(Counts):
 
 
 def counts(thought: Thought, recorded: Recorded) -> tuple[int, int, bool, list[str], int]:
-    return (
-        thought.number,
-        thought.total,
-        bool(thought.next_needed),
-        list(recorded.branches),
-        recorded.history_length,
-    )
+    branches, length = list(recorded.branches), recorded.history_length
+    return thought.number, thought.total, not thought.concludes, branches, length
 
 
 def _record(arguments: ChainArguments, journal: Journal, _: Caller) -> Counts:

@@ -1,11 +1,12 @@
-"""Each of the repository's sessions as a Markdown resource, for a person to attach in a host."""
+"""Sessions for a person in a host: as Markdown to attach, and as a graph to look at."""
 
 from functools import lru_cache
 from urllib.parse import quote
 
 import msgspec
 
-from thinkserver.protocol.catalog import Listed, Resource
+from thinkserver.protocol.catalog import Catalog, Handler, Listed, Resource
+from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.context import Caller, Context
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import Decision
@@ -18,6 +19,9 @@ MAX_SESSION_BYTES = 8 * 1024 * 1024
 _TEMPLATE = "thinkserver://sessions/{name}"
 _PAGE_SIZE = 50
 _MOST_COMPLETIONS = 1000
+APPS = "io.modelcontextprotocol/ui"
+_GRAPH_URI = "ui://thinkserver/graph"
+GRAPH_META: dict[str, JsonObject] = {APPS: {"ui": {"resourceUri": _GRAPH_URI}}}
 
 
 class _Variables(msgspec.Struct):
@@ -64,3 +68,28 @@ def _read(variables: _Variables, journal: Journal, _: Caller) -> str | None:
     if (session := journal.session(variables.session_id)) is None:
         return None
     return markdown.render(journal.transcript(session, max_bytes=MAX_SESSION_BYTES))
+
+
+def install_graph(catalog: Catalog) -> None:
+    """An MCP App: a host that can show pages draws the graph of the session that was resumed.
+
+    The page is an empty frame that a host may cache. Each result carries its drawing in `_meta`,
+    which reaches the frame and never the model.
+    """
+
+    def frame(*_: object) -> str:
+        from thinkserver.views import html
+
+        return html.frame()
+
+    graph = Resource(
+        _GRAPH_URI,
+        "graph",
+        "A session's steps, branches and revisions as a graph",
+        Handler(frame),
+        "text/html;profile=mcp-app",
+        meta={"ui": {"prefersBorder": True}},
+        extension=APPS,
+    )
+    catalog.extensions[APPS] = {}
+    catalog.add(graph)

@@ -109,7 +109,6 @@ def _report(done: list[Copied], destination: str, *, dry_run: bool) -> int:
     thoughts = counted(sum(copied.thoughts for copied in done), "thought")
     there = f" Already there: {counted(outcomes['unchanged'], 'session')}."
     verb = "Would copy" if dry_run else "Copied"
-    report(
-        f"{verb} {thoughts} of {sessions} to {destination}.{there if outcomes['unchanged'] else ''}"
-    )
+    there = there if outcomes["unchanged"] else ""
+    report(f"{verb} {thoughts} of {sessions} to {destination}.{there}")
     return 1 if outcomes["diverged"] else 0

@@ -1,4 +1,4 @@
-"""`export` and `import`."""
+"""`show`, `export` and `import`."""
 
 import sys
 from argparse import Namespace
@@ -19,6 +19,26 @@ from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer import exporting, importing
 from thinkserver.thinking.transfer.files import SessionFiles, display_path, read_at_most
+from thinkserver.views import html, markdown, mermaid, text
+
+
+def run_show(arguments: Namespace, settings: Settings) -> int:
+    with command_journal(settings) as journal:
+        session = readable_session(journal, arguments.session)
+        transcript = journal.transcript(session, original=arguments.original)
+    on_screen = arguments.output == "-"
+    colour, columns = on_screen and console.uses_colour(1), console.columns() if on_screen else None
+    if arguments.format == "text":
+        rendered = text.render(transcript, colour=colour, columns=columns)
+    else:
+        view = {"markdown": markdown, "mermaid": mermaid, "html": html}[arguments.format]
+        rendered = view.render(transcript)
+    if on_screen:
+        console.emit(rendered)
+    else:
+        path = _write(rendered.encode(), arguments.output, settings)
+        console.report(f"Wrote {quoted(session.name)} to {path}.")
+    return 0
 
 
 def run_export(arguments: Namespace, settings: Settings) -> int:
@@ -30,10 +50,8 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
     if arguments.output == "-":
         console.emit_json(document)
     else:
-        path, _ = SessionFiles(settings.storage_dir).write(
-            arguments.output, document, overwrite=True
-        )
-        console.report(f"Exported {counted(found[0].count, 'thought')} to {display_path(path)}.")
+        path = _write(document, arguments.output, settings)
+        console.report(f"Exported {counted(found[0].count, 'thought')} to {path}.")
     return 0
 
 
@@ -54,3 +72,7 @@ def run_import(arguments: Namespace, settings: Settings) -> int:
     count = counted(len(imported.contents.thoughts), "thought")
     console.report(f"Imported {count} as {quoted(name)}.{fate}")
     return 0
+
+
+def _write(content: bytes, given: str, settings: Settings) -> str:
+    return display_path(SessionFiles(settings.storage_dir).write(given, content, overwrite=True)[0])

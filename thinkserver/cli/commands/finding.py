@@ -16,7 +16,6 @@ from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import FINISH_ERASING
 from thinkserver.thinking.projects import locating
-from thinkserver.thinking.projects.locating import find_project, stored_project
 from thinkserver.thinking.reading.lookup import missing
 from thinkserver.thinking.text.wording import counted, quoted
 
@@ -33,7 +32,7 @@ def command_journal(settings: Settings, *, or_spare: bool = False) -> Iterator[J
     with closing(app.journal_for(options, or_spare=or_spare)) as journal:
         try:
             try:
-                yield _under_unexpanded_name(journal, settings.unexpanded_project)
+                yield journal
             finally:
                 if journal.outage:
                     raise StoreError(f"the store itself was not reached, and {journal.outage}")
@@ -42,17 +41,6 @@ def command_journal(settings: Settings, *, or_spare: bool = False) -> Iterator[J
             raise StoreError(f"{place}: {error}. {error.remedy}".rstrip()) from error
         if not journal.shared and journal.status().unfinished_erasure:
             say(f"Erased text may still be in the store's files. {FINISH_ERASING}")
-
-
-def _under_unexpanded_name(journal: Journal, given: str | None) -> Journal:
-    """Release 1.0.0 took `${workspaceFolder}` for a name, and its sessions must stay in reach."""
-    if given is None:
-        return journal
-    for project in (stored_project(given), find_project(given)):
-        if project.name in journal.projects():
-            say(f"The store has a project of that very name, so {given} is used after all.")
-            return journal.seen_by(replace(journal.scope, project=project))
-    return journal
 
 
 def as_text(argument: str) -> str:
@@ -88,9 +76,8 @@ def readable_session(journal: Journal, argument: str | None) -> Session:
         return session
     longer = _ids(journal, name) if name and not in_trash(journal, name) else []
     if len(longer) > 1:
-        raise InvalidInputError(
-            f"{quoted(name)} begins several ids: {', '.join(map(quoted, longer))}."
-        )
+        ids = ", ".join(map(quoted, longer))
+        raise InvalidInputError(f"{quoted(name)} begins several ids: {ids}.")
     if longer and (session := journal.session(longer[0])):
         return session
     raise no_such_session(journal, name)
@@ -115,9 +102,8 @@ def in_trash(journal: Journal, name: str) -> list[Session]:
     trashed = journal.sessions(trashed=True, name=stored.rpartition("~")[0] or stored)
     copies = list(journal.sessions(trashed=True, name=stored))
     copies = copies or [session for session, its_id in trashed.items() if its_id == name]
-    home = next(
-        (it.project for it in copies if it.project == project), copies and copies[0].project
-    )
+    homes = [it.project for it in copies]
+    home = project if project in homes or not homes else homes[0]
     # A name has one live session at a time, so its copies were trashed in the order of their keys.
     return sorted((it for it in copies if it.project == home), key=lambda it: -it.key)
 

@@ -6,7 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
-from thinkserver.cli.arguments import UsageError
+from msgspec.structs import replace
+
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
@@ -26,7 +27,6 @@ from thinkserver.thinking.recording.placement import Chain, Chains
 from thinkserver.thinking.sources.conversations import live_since
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
-from thinkserver.thinking.transfer.loading import History
 from thinkserver.toolsets import reference
 from thinkserver.toolsets.reference import ChainArguments
 
@@ -39,8 +39,6 @@ class _Chain(NamedTuple):
 
 
 def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
-    if arguments.session:
-        raise UsageError("--session does not go with --from")
     # A project that is only a name takes the transcripts of the folder that the user is in.
     folder = settings.options.project.folder or find_project().folder
     assert folder is not None
@@ -55,29 +53,17 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
     history = _History(transcripts, list(families.values()))
     with command_journal(settings) as journal, progress() as show:
         journal.refuse_if_off()
-        news = history.beyond(journal) if history.chains else []
-        changes = journal.load_history(news) if news else []
+        added = history.add_to(journal) if history.chains else []
         had = len(journal.sessions(origins=["conversation"]))
+        keys = {own: live_since(own.name) for own in families}
         with journal.look() as lookup:
-            live = lookup.reader.aliases(
-                lookup.repository, [live_since(it.name) for it in families]
-            )
+            live = lookup.reader.aliases(lookup.repository, keys.values())
         replay = Replay(journal, transcripts, history.names)
         # A fork repeats its parent's turns, so those that hooks have captured are met first.
-        for count, own in enumerate(
-            sorted(families, key=lambda it: live_since(it.name) not in live)
-        ):
-            show(f"Conversation {count + 1:,} of {len(families):,}")
-            replay.play(
-                own.name, _happenings(transcripts, families[own]), live.get(live_since(own.name))
-            )
+        for count, own in enumerate(sorted(families, key=lambda it: keys[it] not in live), 1):
+            show(f"Conversation {count:,} of {len(families):,}")
+            replay.play(own.name, _happenings(transcripts, families[own]), live.get(keys[own]))
         captured = len(journal.sessions(origins=["conversation"])) - had
-    # One that does not change was imported before, and removed on purpose.
-    added = [
-        len(new.contents.thoughts)
-        for new, (before, after) in zip(news, changes, strict=True)
-        if before != after
-    ]
     for path, cause in transcripts.unreadable.items():
         say(f"Passed over {display_path(path)}: {cause}.")
     if history.unreadable:
@@ -115,17 +101,16 @@ class _History:
         """Of each call's session, by the call's id."""
         return {call: address.name for call, (address, _) in self._placed.items()}
 
-    def beyond(self, journal: Journal) -> list[History]:
-        """What the store lacks."""
+    def add_to(self, journal: Journal) -> list[int]:
+        """What the store lacks. Returns how many thoughts each session gained."""
         stored_ids = set()
         recorded_here: dict[tuple[int, str], list[float]] = {}
         for session in journal.sessions(origins=["thoughts"]):
             for it in journal.page(session.address, Paging()).thoughts:
                 stored_ids.add(it.id)
                 if it.id not in self._placed:
-                    recorded_here.setdefault((it.number, it.text), []).append(
-                        clock.seconds(it.timestamp)
-                    )
+                    times = recorded_here.setdefault((it.number, it.text), [])
+                    times.append(clock.seconds(it.timestamp))
 
         def is_stored(thought: Thought) -> bool:
             if thought.id in stored_ids:
@@ -139,13 +124,15 @@ class _History:
                 for time in recorded_here.get((thought.number, legible(thought).text), ())
             )
 
-        news = []
+        added = []
         for name, chain in self.chains.items():
             chain.thoughts.sort(key=lambda thought: clock.seconds(thought.timestamp))
-            new = [thought for thought in chain.thoughts if not is_stored(thought)]
-            if new:
-                news.append(History(name, Contents(new), chain.conversation))
-        return news
+            if new := [thought for thought in chain.thoughts if not is_stored(thought)]:
+                own = journal.seen_by(replace(journal.scope, conversation=chain.conversation))
+                before, after = own.load(name, Contents(new), "follow")
+                if before != after:  # or it was imported before, and removed on purpose
+                    added.append(len(new))
+        return added
 
     def _replay(self, happenings: list[tuple[str, Happening]]) -> None:
         open_chains: dict[str, Chains] = {}

@@ -48,8 +48,5 @@ def _emit(session: Session, entry: Entry, arguments: Namespace) -> None:
     note += f" · by {entry.thought.author}" if entry.thought.author else ""
     note += f" · {session.project}" if arguments.all_projects else ""
     columns = min(console.columns() or box.MAX_COLUMNS, box.MAX_COLUMNS)
-    console.emit(
-        box.render(
-            entry.thought, colour=console.uses_colour(1), note=note, columns=columns
-        ).decode()
-    )
+    drawn = box.render(entry.thought, colour=console.uses_colour(1), note=note, columns=columns)
+    console.emit(drawn.decode())

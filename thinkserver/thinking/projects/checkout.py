@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from thinkserver.disk.birth_time import birth_time
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.projects import git, origins
-from thinkserver.thinking.projects.clone_id import clone_id
 from thinkserver.thinking.projects.locating import (
     is_git_folder,
     is_work_tree,
@@ -28,7 +28,6 @@ _MOST_LOCAL_CLONES = 5
 _RETRY_SECONDS = 10
 """So that a git that hangs does not hold up every call."""
 USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
-_USUAL_DEFAULTS = tuple(f"refs/heads/{name}" for name in USUAL_DEFAULT_BRANCHES)
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -65,9 +64,22 @@ def last_inspected(project: Project) -> Checkout:
 
 
 def clone_id_at(main: Path) -> str | None:
-    """It runs no git, and so may be asked inside a transaction."""
-    shared = git_folder(main)
-    return clone_id(shared) if shared else None
+    """What tells a repository from the next one at its path: the time at which git made it.
+
+    git writes `description` once, and a move keeps its time, even to another disk.
+
+    A template of the user's own may lack that file. Every other file changes as git works, which
+    leaves the folder's time of birth, and that holds within one disk.
+    """
+    if (shared := git_folder(main)) is None:
+        return None
+    try:
+        made = (shared / "description").stat()
+    except OSError:
+        born = birth_time(shared)
+        return f"{born}:{shared.stat().st_ino}" if born else None
+    is_precise = made.st_mtime_ns % 1_000_000
+    return str(made.st_mtime_ns) if is_precise else f"{made.st_mtime_ns}:{made.st_ino}"
 
 
 def head(folder: Path) -> Head:
@@ -89,21 +101,14 @@ def head(folder: Path) -> Head:
 
 def default_branch(folder: Path) -> str | None:
     """The remote's, as of the clone, else the first of the usual names that a branch has."""
-    if folder not in _default_branches and is_work_tree(folder) and (name := _ask_default(folder)):
-        _default_branches[folder] = name
+    if folder not in _default_branches and is_work_tree(folder):
+        usual = [f"refs/heads/{name}" for name in USUAL_DEFAULT_BRANCHES]
+        refs = git.refs(folder, "refs/remotes/*/HEAD", *usual)
+        remotes = filter(refs.get, ("refs/remotes/origin/HEAD", *refs))
+        names = [refs[ref].removeprefix(ref.removesuffix("HEAD")) for ref in remotes]
+        if names := names or [ref.removeprefix("refs/heads/") for ref in usual if ref in refs]:
+            _default_branches[folder] = names[0]
     return _default_branches.get(folder)
-
-
-def _ask_default(folder: Path) -> str | None:
-    refs = git.refs(folder, "refs/remotes/*/HEAD", *_USUAL_DEFAULTS)
-    for ref in ("refs/remotes/origin/HEAD", *refs):
-        if target := refs.get(ref):
-            return target.removeprefix(ref.removesuffix("HEAD"))
-    return next((ref.removeprefix("refs/heads/") for ref in _USUAL_DEFAULTS if ref in refs), None)
-
-
-def is_submodule(folder: Path) -> bool:
-    return bool(_is_submodule(folder))
 
 
 def shallow_stamp(folder: Path) -> object:
@@ -116,7 +121,9 @@ def _inspect(project: Project, folder: Path) -> Checkout:
     if project.machine:
         return inspect(Project(project.name, project.folder)).on(project.machine, project.name)
     if not is_work_tree(folder):
-        main = _vanished_work_trees_main(folder)
+        # Claude Code makes its work trees in one place, so the path of one that is gone tells.
+        made_by_claude = folder.parts[-3:-1] == (".claude", "worktrees")
+        main = storable(folder.parents[2]) if made_by_claude else None
         return Checkout(project.name, main=main, is_known=os.path.lexists(folder))
     if not ((inspection := _inspections.get(folder)) and inspection.is_current()):
         inspection = _inspections[folder] = _Inspection(folder)
@@ -141,14 +148,14 @@ class _Inspection:
         # The folder itself changes with every commit. In its place may be a file that points.
         is_plain = is_git_folder(folder / ".git")
         self._stamps.watch(folder / ".git/config" if is_plain else folder / ".git")
-        shared, is_part = git_folder(folder), _is_submodule(folder)
+        shared, is_part = git_folder(folder), is_submodule(folder)
         if shared is None or is_part is None:
             return Checkout("", is_known=False)
         if is_part:
             return self._ask(work_tree_around(folder.parent) or folder.parent, clones_left)
         self._stamps.watch(shared / "config")
         main = shared.parent if shared.name == ".git" else shared
-        here = Checkout("", main=storable(main), clone_id=clone_id(shared))
+        here = Checkout("", main=storable(main), clone_id=clone_id_at(folder))
         # Every repository has the first of these, so it shows whether git has read this one.
         settings = git.settings(folder, rf"^(core\.repositoryformatversion|{origins.KEYS})$") or []
         files = {_real(setting.file) for setting in settings if setting.file}
@@ -192,7 +199,7 @@ def _own_git_folder(folder: Path) -> Path:
     return folder / ".git"
 
 
-def _is_submodule(folder: Path) -> bool | None:
+def is_submodule(folder: Path) -> bool | None:
     """None if only git could tell, and it did not."""
     own, outer = git_folder(folder), work_tree_around(folder.parent)
     if not (own and outer and outer != folder and os.path.lexists(outer / ".gitmodules")):
@@ -200,12 +207,6 @@ def _is_submodule(folder: Path) -> bool | None:
     if (outers := git_folder(outer)) and own.is_relative_to(outers):
         return own != outers
     return git.has_superproject(folder)
-
-
-def _vanished_work_trees_main(folder: Path) -> str | None:
-    """Claude Code makes its work trees in one place, so their paths alone tell."""
-    made_by_claude = folder.parts[-3:-1] == (".claude", "worktrees")
-    return storable(folder.parents[2]) if made_by_claude else None
 
 
 def _real(path: Path) -> Path:

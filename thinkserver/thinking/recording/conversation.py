@@ -5,6 +5,7 @@ reach another process with each call, so theirs is kept in the store, and saved 
 """
 
 import os
+from binascii import crc32
 from collections import deque
 
 import msgspec
@@ -14,8 +15,33 @@ from thinkserver.thinking.model.session import DEFAULT_SESSION, Address, Session
 from thinkserver.thinking.model.store import ConversationKey, Reader, Writer
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.reading.lookup import Lookup, SessionId
-from thinkserver.thinking.recording.loops import RecentTexts
 from thinkserver.thinking.recording.placement import Chains
+
+_COMPARED_CHARACTERS = 4096
+_REMEMBERED = 18
+
+# Going through shards or attempts by number is honest work for a while.
+_SAME_TEXT_TIMES, _SAME_BUT_FOR_NUMBERS_TIMES = 3, 6
+
+
+class RecentTexts(msgspec.Struct, frozen=True, array_like=True):
+    """Checksums of the latest thoughts, with and without their digits, to notice a loop."""
+
+    exact: list[int] = []
+    rough: list[int] = []
+    repeats: bool = False
+    """The last of them has come too often."""
+
+    def after(self, text: str) -> "RecentTexts":
+        data = text[:_COMPARED_CHARACTERS].encode()
+        wording = data.translate(None, b"0123456789")
+        exact = [*self.exact[1 - _REMEMBERED :], crc32(data)]
+        rough = [*self.rough[1 - _REMEMBERED :], crc32(wording)]
+        repeats = exact.count(exact[-1]) >= _SAME_TEXT_TIMES or (
+            # A number with a label, such as "Step 7", is not yet a sentence that repeats.
+            rough.count(rough[-1]) >= _SAME_BUT_FOR_NUMBERS_TIMES and len(wording.split()) > 1
+        )
+        return RecentTexts(exact, rough, repeats)
 
 
 class Conversation(msgspec.Struct, frozen=True, array_like=True):

@@ -50,7 +50,7 @@ def restore(edit: Edit, session: Session) -> str:
     return free.name
 
 
-def erase_unchanged(edit: Edit, seen: Session, *, for_good: bool = True) -> bool:
+def erase_unchanged(edit: Edit, seen: Session, for_good: bool) -> bool:
     """A person agreed to erase what they were shown, and not what it has become since.
 
     `for_good` keeps a followed source, and a teammate's copy, from bringing it back.

@@ -21,9 +21,8 @@ from thinkserver.thinking.model.session import (
 from thinkserver.thinking.model.store import Mention, SessionQuery, Tail, fold_name
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.checkout import Head
-from thinkserver.thinking.recording import loops, standing, writing
+from thinkserver.thinking.recording import standing, writing
 from thinkserver.thinking.recording.conversation import ConnectionState, Conversation
-from thinkserver.thinking.recording.loops import RecentTexts
 from thinkserver.thinking.recording.placement import COMPARED_CHARACTERS, Chain, Chains
 from thinkserver.thinking.recording.writing import Edit
 
@@ -120,19 +119,17 @@ def record(
     )
     # Clients that nothing tells apart may well say the same thing, each in its own session.
     is_crowd = not (connection.connected or scope.logged_in or scope.conversation)
-    texts = before.texts if before.texts.exact else _texts_before(edit, place.tail, step)
-    texts = texts.after(tail.token * is_crowd + thought.text)
-    is_new = place.tail is None
-    flags = placed.revises_nothing and not thought.rewinds, placed.forks_from_nothing
+    texts = before.texts.after(tail.token + thought.text if is_crowd else thought.text)
     done = Recorded(
         address,
         tail,
-        is_new,
-        *flags,
-        place.is_guess,
-        texts.repeats,
-        bool(chains.open[-1].asked_as),
-        namesake,
+        is_new=place.tail is None,
+        revises_nothing=placed.revises_nothing and not thought.rewinds,
+        forks_from_nothing=placed.forks_from_nothing,
+        is_guess=place.is_guess,
+        repeats=texts.repeats,
+        took_name=bool(chains.open[-1].asked_as),
+        namesake=namesake,
     )
     if step.title or step.replaces or thought.concludes:
         _describe(edit, step, done, head)
@@ -142,7 +139,7 @@ def record(
         done.branches = edit.writer.branch_names(tail.key, after, forked_only=step.by_numbers)
     if step.with_change:
         done.change = Change(was, edit.session_of(tail))
-    return done, Conversation(chains, texts, before.began_a_session or is_new, before.parent)
+    return done, Conversation(chains, texts, before.began_a_session or done.is_new, before.parent)
 
 
 def complete(edit: Edit, done: Recorded, head: Head, files: Sequence[str]) -> None:
@@ -175,8 +172,7 @@ def _place(edit: Edit, connection: ConnectionState, before: Conversation, step: 
         for session in edit.sessions(written_by=key, limit=1):
             return _at(edit, session.address, None)
     place = _at(edit, choice.chain.address if choice.chain else None, choice.chain)
-    place.is_guess = choice.is_guess
-    return place
+    return replace(place, is_guess=choice.is_guess)
 
 
 def _at(edit: Edit, address: Address | None, chain: Chain | None) -> _Place:
@@ -197,14 +193,13 @@ def _place_by_name(edit: Edit, chains: Chains, name: str, thought: Thought) -> _
     if place.tail is None:
         return _at(edit, _in_another_work_tree(edit, name, thought) or address, None)
     session = edit.session_of(place.tail)
+    last_number = _last_number(edit, session)
     if name != DEFAULT_SESSION and chains.begins_a_problem(thought):
-        is_anothers = (
-            session.conversation != edit.scope.conversation or _last_number(edit, session) > 1
-        )
+        is_anothers = session.conversation != edit.scope.conversation or last_number > 1
         if session.standing.concluded or (chain is None and is_anothers):
             return _Place(edit.free_address(address.project, name), asked_as=name)
     # After a restart, the model may still give the name that its problem could not have.
-    is_lost = chain is None and _last_number(edit, session) != thought.number - 1
+    is_lost = chain is None and last_number != thought.number - 1
     if is_lost and (spare := _left_off_at(edit, thought.number - 1, spare_of=name)):
         return replace(_at(edit, spare, None), asked_as=name)
     return replace(place, chain=chain)
@@ -259,18 +254,6 @@ def _describe(edit: Edit, step: Step, done: Recorded, head: Head) -> None:
         else:
             for version in edit.versions(old):
                 standing.link(edit.writer, version.link_end, session.link_end)
-
-
-def _texts_before(edit: Edit, tail: Tail | None, step: Step) -> RecentTexts:
-    """A loop can go on across a restart."""
-    texts = RecentTexts()
-    if tail:
-        last = tail.last - len(step.thoughts)
-        for row in edit.writer.rows(
-            tail.key, last - loops.REMEMBERED, last, loops.COMPARED_CHARACTERS
-        ):
-            texts = texts.after(row.thought.text)
-    return texts
 
 
 def _namesake(edit: Edit, address: Address) -> str | None:

@@ -1,5 +1,7 @@
 """A session as a JSON document that loses nothing."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -7,8 +9,7 @@ import msgspec
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Contents, LinkEnd, Session
-from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading.stage_analysis import count_stages
+from thinkserver.thinking.model.thought import Stage, Thought
 
 SCHEMA_VERSION = 1
 
@@ -73,3 +74,7 @@ def _links(contents: Contents) -> dict[str, object]:
         "links": (new or olds) and Links(contents.token, olds, new),
     }
     return {key: value for key, value in links.items() if value}
+
+
+def count_stages(thoughts: Iterable[Thought]) -> dict[Stage, int]:
+    return dict(Counter(thought.stage for thought in thoughts if thought.stage))

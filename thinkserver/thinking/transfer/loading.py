@@ -1,7 +1,7 @@
 """Store what a file or a transcript holds. It takes nothing of the work tree's state today."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -15,14 +15,6 @@ from thinkserver.thinking.recording.writing import Edit
 Mode = Literal["replace", "extend", "adopt", "follow"]
 """What becomes of a session of that name: it goes to the trash, or it is continued. `adopt` takes
 another program's session once, and not again after it was cleared. `follow` also continues it."""
-
-
-class History(NamedTuple):
-    """A session from a past conversation."""
-
-    name: str
-    contents: Contents
-    conversation: str | None
 
 
 def may_adopt(lookup: Lookup, address: Address) -> bool:
@@ -48,14 +40,8 @@ def load(
         if not contents.thoughts:
             return Change(before, None)
         about = replace(contents.about, author=scope.user or contents.about.author)
-        tail = writing.begin(
-            edit,
-            address,
-            about,
-            contents.token,
-            conversation=scope.conversation,
-            origin=contents.origin,
-        )
+        begun_by = {"conversation": scope.conversation, "origin": contents.origin}
+        tail = writing.begin(edit, address, about, contents.token, **begun_by)
     for thought in contents.thoughts:
         thought.author = thought.author or scope.user
     writing.put(edit, tail, contents, files)

@@ -16,6 +16,23 @@ from thinkserver.toolsets.stages.pi_files import PiFiles
 
 Arguments = TypeVar("Arguments", bound=arguments.OutputLimits)
 
+_DESCRIPTIONS = {
+    "process_thought": "Record one thought under the stage of reasoning that it belongs to."
+    " Returns your progress and the earlier thoughts that share its stage or tags.",
+    "get_thinking_history": "Read a session's thoughts from the oldest on, a page at a time.",
+    "get_thinking_status": "List the sessions with their sizes and fingerprints, and the storage"
+    " settings in force. Shows no thought's content.",
+    "generate_summary": "Count a session's thoughts by stage and tag, and say how complete it is.",
+    "clear_history": "Empty a session. On disk it goes to a trash that the user can restore from.",
+    "export_session": "Write a session to a JSON file. It replaces an earlier export, but no other"
+    " file.",
+    "import_session": "Replace a session with the thoughts in a JSON file of up to 10 MiB. The"
+    " target is session_id, else the file's own session, else the default one.",
+    "sequential_think": "Append a scaffold to a session: fixed questions about your topic, staged"
+    " from Problem Definition to Conclusion. It does no thinking; answer them with"
+    " process_thought.",
+}
+
 
 def bind(router: Router, options: Options, log: Log) -> tuple[Binder, list[Tool]]:
     """With this set on, every set's calls go through its binder."""
@@ -28,7 +45,6 @@ def bind(router: Router, options: Options, log: Log) -> tuple[Binder, list[Tool]
         operation: Callable[[Arguments, Journal, Caller], object],
         takes: type[Arguments],
         hints: Hints,
-        description: str,
     ) -> Tool:
         def run(sent: Arguments, journal: Journal, caller: Caller) -> str:
             max_bytes = min(options.max_bytes, sent.pi_max_bytes or options.max_bytes)
@@ -38,69 +54,17 @@ def bind(router: Router, options: Options, log: Log) -> tuple[Binder, list[Tool]
         # An import names its session in the file, and the status is about none.
         has_default = name not in ("import_session", "get_thinking_status")
         handler = binder.handler(run, takes, has_default_session=has_default)
-        return Tool(name, description, handler, hints)
+        return Tool(name, _DESCRIPTIONS[name], handler, hints)
 
     return binder, [
-        tool(
-            "process_thought",
-            operations.process,
-            arguments.StagedStep,
-            RECORDS,
-            "Record one thought under the stage of reasoning that it belongs to. Returns your"
-            " progress and the earlier thoughts that share its stage or tags.",
-        ),
-        tool(
-            "get_thinking_history",
-            operations.history,
-            arguments.HistoryPage,
-            READS,
-            "Read a session's thoughts from the oldest on, a page at a time.",
-        ),
-        tool(
-            "get_thinking_status",
-            operations.status,
-            arguments.OutputLimits,
-            READS,
-            "List the sessions with their sizes and fingerprints, and the storage settings in"
-            " force. Shows no thought's content.",
-        ),
-        tool(
-            "generate_summary",
-            operations.summary,
-            arguments.InSession,
-            READS,
-            "Count a session's thoughts by stage and tag, and say how complete it is.",
-        ),
-        tool(
-            "clear_history",
-            operations.clear,
-            arguments.InSession,
-            CLEARS,
-            "Empty a session. On disk it goes to a trash that the user can restore from.",
-        ),
-        tool(
-            "export_session",
-            operations.export,
-            arguments.SessionFile,
-            CLEARS,
-            "Write a session to a JSON file. It replaces an earlier export, but no other file.",
-        ),
-        tool(
-            "import_session",
-            operations.import_,
-            arguments.SessionFile,
-            CLEARS,
-            "Replace a session with the thoughts in a JSON file of up to 10 MiB. The target is"
-            " session_id, else the file's own session, else the default one.",
-        ),
-        tool(
-            "sequential_think",
-            operations.scaffold,
-            arguments.Topic,
-            RECORDS,
-            "Append a scaffold to a session: fixed questions about your topic, staged from Problem"
-            " Definition to Conclusion. It does no thinking; answer them with process_thought.",
-        ),
+        tool("process_thought", operations.process, arguments.StagedStep, RECORDS),
+        tool("get_thinking_history", operations.history, arguments.HistoryPage, READS),
+        tool("get_thinking_status", operations.status, arguments.OutputLimits, READS),
+        tool("generate_summary", operations.summary, arguments.InSession, READS),
+        tool("clear_history", operations.clear, arguments.InSession, CLEARS),
+        tool("export_session", operations.export, arguments.SessionFile, CLEARS),
+        tool("import_session", operations.import_, arguments.SessionFile, CLEARS),
+        tool("sequential_think", operations.scaffold, arguments.Topic, RECORDS),
     ]
 
 

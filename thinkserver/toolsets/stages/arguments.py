@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, field
+from msgspec import Meta
 
 from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.thinking.model.session import DEFAULT_SESSION
@@ -16,17 +16,14 @@ NAME_RULE = '1 to 80 of A-Z a-z 0-9 . _ - and not ".", ".." or "default"'
 # pi checks a call against the schema before we see it. A required `thought_number` would have it
 # refuse `thoughtNumber`, and a list of stages would have it refuse "analysis".
 _IN_EITHER_SPELLING = Meta(extra_json_schema={"x-required": False})
+_LIMIT_NAMES = {"pi_max_bytes": "piMaxBytes", "pi_max_lines": "piMaxLines"}
 _STAGES = {stage.casefold(): stage for stage in STAGES}
 _STAGE_NAMES = ", ".join(f'"{stage}"' for stage in STAGES)
 
 
-class OutputLimits(msgspec.Struct, kw_only=True):
-    pi_max_bytes: Annotated[Number | None, Meta(description="Lower the output's byte limit")] = (
-        field(default=None, name="piMaxBytes")
-    )
-    pi_max_lines: Annotated[Number | None, Meta(description="Lower the output's line limit")] = (
-        field(default=None, name="piMaxLines")
-    )
+class OutputLimits(msgspec.Struct, kw_only=True, rename=_LIMIT_NAMES):
+    pi_max_bytes: Annotated[Number | None, Meta(description="Lower the output's byte limit")] = None
+    pi_max_lines: Annotated[Number | None, Meta(description="Lower the output's line limit")] = None
 
 
 class InSession(OutputLimits, kw_only=True):

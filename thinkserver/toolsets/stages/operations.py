@@ -1,5 +1,6 @@
 """What each staged tool does, and the result that it gives."""
 
+from collections import Counter
 from typing import Any
 from urllib.parse import quote
 
@@ -8,8 +9,7 @@ from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import DEFAULT_SESSION
-from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading import stage_analysis
+from thinkserver.thinking.model.thought import STAGES, Stage, Thought
 from thinkserver.thinking.reading.entries import masked, masked_contents
 from thinkserver.thinking.reading.paging import Paging
 from thinkserver.thinking.recording.steps import Change, Step
@@ -26,6 +26,23 @@ from thinkserver.toolsets.stages.status import receipt, status
 Result = dict[str, Any]
 
 _RELATED_SNIPPET_LENGTH = 100
+_MOST_RELATED = 3
+_MOST_TAGS = 5
+
+_STAGED_QUESTIONS: tuple[tuple[Stage, str], ...] = (
+    ("Problem Definition", "What exactly is to be decided or solved in: {}?"),
+    ("Problem Definition", "Which constraints and measures of success apply to: {}?"),
+    ("Research", "What is already known, and from which sources, about: {}?"),
+    ("Research", "Which facts are still missing about: {}?"),
+    ("Analysis", "What are the options, and the evidence for each, in: {}?"),
+    ("Analysis", "Which assumptions and risks could change the answer to: {}?"),
+    ("Synthesis", "How do the findings fit together for: {}?"),
+    ("Synthesis", "Which trade-offs remain in: {}?"),
+    ("Conclusion", "What follows, and with how much confidence, for: {}?"),
+    ("Conclusion", "What is the recommendation, and the next step, for: {}?"),
+)
+# A shorter sequence takes the first few of these, so that five cover all five stages.
+_QUESTIONS_BY_NEED = (0, 4, 9, 2, 6, 5, 1, 3, 7, 8)
 
 
 class Operations:
@@ -77,10 +94,10 @@ class Operations:
 
     def summary(self, sent: arguments.InSession, journal: Journal, _: Caller) -> Result:
         thoughts = journal.page(journal.scope.address(sent.name), Paging(chars=0)).thoughts
-        return {**session_labels(sent.name), "summary": stage_analysis.summarize(thoughts)}
+        return {**session_labels(sent.name), "summary": _summary(thoughts)}
 
     def scaffold(self, sent: arguments.Topic, journal: Journal, caller: Caller) -> Result:
-        questions = stage_analysis.staged_questions(sent.topic.strip(), sent.num_thoughts)
+        questions = _staged_questions(sent.topic.strip(), sent.num_thoughts)
         change = _append(questions, sent.name, journal)
         done = self._receipt("sequential_think", sent.name, change, journal)
         return {**self.summary(sent, journal, caller), "receipt": done}
@@ -98,9 +115,8 @@ class Operations:
         path, existed = files.write(sent.file_path, exporting.export(sent.name, found, now))
         session = found[0] if found else None
         facts = {"filePath": display_path(path), "overwroteExistingFile": existed, "warnings": ()}
-        done = receipt(
-            "export_session", sent.name, Change(session, session), exportedAt=now, **facts
-        )
+        done = receipt("export_session", sent.name, Change(session, session))
+        done |= {"exportedAt": now, **facts}
         return _success(f"Exported {counted(done['postCount'], 'thought')}.", done)
 
     def import_(self, sent: arguments.SessionFile, journal: Journal, caller: Caller) -> Result:
@@ -113,9 +129,8 @@ class Operations:
         if imported.name not in (None, name):
             imported.warnings.append("session_id was used in place of the file's own sessionId.")
         self._pi_files.read_in(journal, name)
-        done = self._receipt(
-            "import_session", name, journal.load(name, imported.contents, "replace"), journal
-        )
+        change = journal.load(name, imported.contents, "replace")
+        done = self._receipt("import_session", name, change, journal)
         done |= {
             "importedAt": done["savedAt"],
             "filePath": display_path(path),
@@ -148,7 +163,12 @@ def _append(thoughts: list[Thought], name: str, journal: Journal) -> Change:
 
 
 def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
-    related = stage_analysis.related(thought, earlier)
+    """Thoughts of the same stage are the most related, then those that share the most tags."""
+    tags = set(thought.tags)
+    same_stage = [it for it in earlier if it.stage == thought.stage]
+    by_tags = [it for it in earlier if it.stage != thought.stage and tags.intersection(it.tags)]
+    by_tags.sort(key=lambda it: len(tags.intersection(it.tags)), reverse=True)
+    related = (same_stage + by_tags)[:_MOST_RELATED]
     return {
         "relatedThoughtsCount": len(related),
         "relatedThoughtSummaries": [
@@ -160,7 +180,7 @@ def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
             for other in related
         ],
         "progress": thought.number / thought.total * 100,
-        "isFirstInStage": all(other.stage != thought.stage for other in earlier),
+        "isFirstInStage": not same_stage,
     }
 
 
@@ -173,3 +193,30 @@ def _record(thought: Thought, *, whole: bool) -> Result:
 
 def _success(message: str, done: Result) -> Result:
     return {"status": "success", "message": message, "receipt": done}
+
+
+def _summary(thoughts: list[Thought]) -> dict[str, Any] | str:
+    if not thoughts:
+        return "No thoughts have been recorded in this session yet."
+    stages = exporting.count_stages(thoughts)
+    tags = Counter(tag for thought in thoughts for tag in thought.tags)
+    in_order = sorted(thoughts, key=lambda thought: thought.number)
+    planned = max(thought.total for thought in thoughts)
+    return {
+        "totalThoughts": len(thoughts),
+        "stages": stages,
+        "timeline": [{"number": thought.number, "stage": thought.stage} for thought in in_order],
+        "topTags": [{"tag": tag, "count": count} for tag, count in tags.most_common(_MOST_TAGS)],
+        "completionStatus": {
+            "hasAllStages": len(stages) == len(STAGES),
+            "percentComplete": min(100.0, len(thoughts) / planned * 100),
+        },
+    }
+
+
+def _staged_questions(topic: str, count: int) -> list[Thought]:
+    chosen = [_STAGED_QUESTIONS[index] for index in sorted(_QUESTIONS_BY_NEED[:count])]
+    return [
+        Thought(question.format(topic), number, count, stage=stage)
+        for number, (stage, question) in enumerate(chosen, 1)
+    ]

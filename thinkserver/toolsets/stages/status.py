@@ -30,10 +30,8 @@ def status(journal: Journal, options: Options, pi_files: PiFiles) -> dict[str, A
     for name in [DEFAULT_SESSION, *in_files[: max(0, NAMED_SESSION_THRESHOLD - len(named))]]:
         if contents := pi_files.waiting(journal, name):
             last = next((each.timestamp for each in contents.thoughts[-1:]), None) or None
-            rows[name] = _row(name, None) | {
-                "thoughtCount": len(contents.thoughts),
-                "lastUpdated": last,
-            }
+            counts = {"thoughtCount": len(contents.thoughts), "lastUpdated": last}
+            rows[name] = _row(name, None) | counts
     inspected = len(rows) - 1
     count = len(named) + len(set(in_files) - pi_files.unreadable(journal).keys())
     for name, cause in pi_files.unreadable(journal).items():
@@ -83,7 +81,7 @@ def _fingerprint(session: Session | None) -> str:
     return sha256(f"{session.token}:{session.last}".encode() if session else b"").hexdigest()
 
 
-def receipt(operation: str, name: str, change: Change, **more: object) -> dict[str, Any]:
+def receipt(operation: str, name: str, change: Change) -> dict[str, Any]:
     before, after = change
     return {
         "operation": operation,
@@ -93,5 +91,4 @@ def receipt(operation: str, name: str, change: Change, **more: object) -> dict[s
         "changed": _fingerprint(before) != _fingerprint(after),
         "savedAt": clock.now(),
         "stateFingerprint": _fingerprint(after),
-        **more,
     }
