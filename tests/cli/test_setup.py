@@ -1,10 +1,12 @@
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import output, run, step, stored_texts
+from tests.support import COMMAND, git, listed, output, run, step, stored_texts
 from thinkserver.cli.arguments import HOSTS
 from thinkserver.hosts import known
 from thinkserver.setup import settings_files
@@ -88,3 +90,35 @@ def test_doctor_finds_no_damage_once_a_decision_was_recalled(project):
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": prompt}
     assert "after the commit" in output("hook", "claude-code", stdin=json.dumps(event))
     assert "damaged" not in output("doctor")
+
+
+def test_the_first_run_says_whether_anything_is_being_remembered(project):
+    assert output("doctor").startswith("All is well.\n")
+    assert "Nothing is being remembered here yet. Run: thinkserver setup" in output("doctor")
+    assert "Only thoughts and notes are" in output("setup", "codex", "--yes", "--no-capture")
+    assert "changes are being remembered here, in Claude Code." in output(
+        "setup", "claude-code", "--yes"
+    )
+    output("off")
+    assert "since thinkserver is off" in output("setup", "claude-code", "--yes")
+    assert output("doctor").startswith("It works, with 1 note.\nnote  off: ")
+
+
+@pytest.mark.needs("terminal")
+@pytest.mark.parametrize(("flags", "imported"), [([], 1), (["--yes"], 0)])
+def test_on_a_terminal_setup_offers_to_fill_the_memory(project, flags, imported):
+    (project / "a.py").write_text("retries_allowed = 0\n")
+    git(project, "add", "--all")
+    git(project, "commit", "-m", "Ask once", "-m", "The carrier bans us, so we must ask only once.")
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\ny\n")
+    command = [COMMAND, "setup", "claude-code", *flags]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "thinkserver import --from git" in done.stderr
+    assert len(listed("--commits")) == imported
+
+
+def test_help_begins_with_the_everyday_commands():
+    assert output("--help").split("\n\n")[1].split()[:3] == ["every", "day:", "why"]

@@ -17,7 +17,7 @@ DEFAULT_RATE_LIMIT = 3000
 
 _GROUPS = {
     "every day": {
-        "why": ("listing", "list the decisions behind a file, line, function or change"),
+        "why": ("why", "list the decisions behind a file, line, function or change"),
         "search": ("listing", "find thoughts, best first"),
         "sessions": ("listing", "list sessions, latest first"),
         "show": ("documents", "print a session"),

@@ -95,7 +95,7 @@ class Answering:
             if action.kind == "shell":
                 edits = islice(self._made_by(action.text, others), _MOST_FILES)
                 return [each for edit in edits for each in self._told_on(edit, [])]
-            if action.kind not in ("read", "edit", "failure", "delegated"):
+            if action.kind not in ("read", "edit", "diff", "failure", "delegated"):
                 with suppress(OSError):
                     self._capture(journal, action)
             if (folder := self._other_work_tree(action, journal.scope.project.folder)) is None:

@@ -88,7 +88,7 @@ def _of_command(event: Event, command: str) -> Iterator[Action]:
         yield host.edit_of(text_at(file, "filePath"), table(file).get("hunks"))
     yield Action("shell", text=command)
     if event.hook_event_name == "PostToolUse":
-        yield from shell.reads(command)
+        yield from shell.reads(command, text_at(event.tool_response, "stdout"))
     elif code := _FAILED_COMMAND.match(event.error or ""):
         yield Action("failure", text=code.string[code.end() :])
 
@@ -129,7 +129,7 @@ def _forked_from(event: Event) -> str | None:
 
 
 _CALL = "tool_name", "tool_input"
-_RESULTS = "tool_response.bashEditDiff", "tool_response.old_source", "tool_response.plan"
+_RESULTS = [f"tool_response.{it}" for it in ("stdout", "bashEditDiff", "old_source", "plan")]
 
 CLAUDE_CODE = Host(
     name="claude-code",

@@ -268,7 +268,7 @@ def _answered(
     if hunks := table(details).get("structuredPatch"):
         return [edit_of(text_at(use.input, "file_path"), hunks)]
     event = Event("PostToolUse", tool_name=use.name, tool_input=use.input, tool_response=details)
-    return [it for it in CLAUDE_CODE.actions(event) if it.kind not in ("read", "shell")]
+    return [it for it in CLAUDE_CODE.actions(event) if it.kind not in ("read", "diff", "shell")]
 
 
 def _lines(path: Path, needle: bytes) -> Iterator[bytes]:

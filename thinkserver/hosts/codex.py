@@ -25,7 +25,7 @@ def _actions(event: Event) -> Iterable[Action]:
     command = text_at(event.tool_input, "command")
     if event.tool_name == "apply_patch" and str(event.tool_response).startswith("Exit code: 0"):
         return edits(command)
-    return shell.reads(command) if event.tool_name == "Bash" else ()
+    return shell.reads(command, str(event.tool_response)) if event.tool_name == "Bash" else ()
 
 
 def _file(name: str) -> Path:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from thinkserver.hosts import codex, host
+from thinkserver.hosts import codex, host, shell
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _LOOKS_FOR_LAST_WORDS = 15
@@ -52,6 +52,7 @@ def _actions(event: Event) -> Iterator[Action]:
     if event.tool_name == "Bash":
         if code := _FAILED_COMMAND.search(event.tool_response):
             yield Action("failure", text=code.string[: code.start()])
+        yield from shell.reads(text_at(sent, "command"), event.tool_response)
     elif event.tool_name not in ("Read", "Edit", "Write"):
         return
     elif isinstance(sent, str):

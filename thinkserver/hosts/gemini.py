@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from thinkserver.hosts import host
+from thinkserver.hosts import host, shell
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _ATTACHMENTS = "\n--- Content from referenced files ---"
@@ -25,6 +25,7 @@ def _actions(event: Event) -> Iterator[Action]:
     if event.tool_name == "run_shell_command":
         if code := _FAILED_COMMAND.search(text_at(result, "llmContent")):
             yield Action("failure", text=code.string[: code.start()].split("Output: ", 1)[-1])
+        yield from shell.reads(text_at(sent, "command"), text_at(result, "llmContent"))
     elif table(result, "error"):
         return
     elif event.tool_name == "read_file":

@@ -18,14 +18,17 @@ _MOVING = (
     r"\bgit(?: +-[cC] +\S+| +--\S+){0,5} +(?:pull|checkout|switch|merge|rebase|reset|restore|stash"
     r"|cherry-pick|revert|am|clone|worktree|submodule)(?![\w-])|\bgh +pr +checkout\b"
 )
+_DIFFING = r"\b(?:git|gh|glab|jj)\b[^|;&\n]{0,200} diff\b"
 _WORD = r"""(?=(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'))|([\w./@+-]+)"""
 _LONGEST_READ = 2000
 """A longer command is a script."""
 _MOST_NAMED = 200
 
 
-def reads(command: str) -> Iterator[Action]:
-    """As in `cat a b`, `sed -n '1,80p' a` and `nl -ba a | sed -n '1,80p'`."""
+def reads(command: str, printed: str = "") -> Iterator[Action]:
+    """As in `git diff`, `cat a b`, `sed -n '1,80p' a` and `nl -ba a | sed -n '1,80p'`."""
+    if "\n@@ -" in printed and re.search(_DIFFING, command):
+        yield Action("diff", text=printed)
     if len(command) > _LONGEST_READ:
         return
     folder, command = _after_cd(_DISCARDING.sub("", command))
@@ -40,9 +43,9 @@ def reads(command: str) -> Iterator[Action]:
         return
     for _, pipeline in groupby(words, lambda word: word in (";", "&&", "||")):
         program, *rest = pipeline
-        printed = next(filter(None, map(_PRINTED_RANGE.fullmatch, rest)), None)
-        lines = (int(printed[1]), int(printed[2])) if printed else None
-        if program in _READERS and (program != "sed" or printed):
+        asked = next(filter(None, map(_PRINTED_RANGE.fullmatch, rest)), None)
+        lines = (int(asked[1]), int(asked[2])) if asked else None
+        if program in _READERS and (program != "sed" or asked):
             for word in rest[: rest.index("|")] if "|" in rest else rest:
                 if not _NO_PATH.fullmatch(word):
                     yield Action("read", f"{folder}/{word}" if folder else word, lines)

@@ -1,34 +1,27 @@
-"""`sessions`, `search` and `why`."""
+"""`sessions` and `search`."""
 
-import os
-import re
 from argparse import Namespace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere, project_path
+from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
-from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.session import LISTED, Decision, Hit
-from thinkserver.thinking.reading import summary, why
-from thinkserver.thinking.reading.why import Reason
-from thinkserver.thinking.text.wording import label, one_line, own_text
+from thinkserver.thinking.reading import summary
+from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import terminal
 
-_PATIENT = Deadline(following=5)
+PATIENT = Deadline(following=5)
 """A person who asks would rather wait a little than miss what was just pulled."""
 _WIDEST_COLUMN = 60
-_CONCLUSION_LENGTH = 300
 
 
 def run_sessions(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
-        journal.seen_by(journal.scope, _PATIENT).catch_up()
+        journal.seen_by(journal.scope, PATIENT).catch_up()
         decisions = journal.decisions(
             trashed=arguments.trash,
             everywhere=arguments.all_projects,
@@ -48,7 +41,7 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
 
         first_run.suggest(settings)
     if arguments.json:
-        console.emit_json(json_text.indented(list(map(_as_json, decisions))))
+        console.emit_json(json_text.indented(list(map(as_json, decisions))))
     elif decisions:
         _emit_sessions(decisions, journal.scope.project.name, trashed=arguments.trash)
     return 0
@@ -58,7 +51,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
     query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
     with command_journal(settings) as journal:
-        patient = journal.seen_by(journal.scope, _PATIENT)
+        patient = journal.seen_by(journal.scope, PATIENT)
         hits = patient.search(query, arguments.limit, everywhere=everywhere)
         if not hits:
             console.say("No thought has any of these words.")
@@ -72,47 +65,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     return 0 if hits else 1
 
 
-def run_why(arguments: Namespace, settings: Settings) -> int:
-    with command_journal(settings) as journal:
-        journal.seen_by(journal.scope, _PATIENT).catch_up()
-        reasons, nothing = _reasons_for(journal, arguments.file, settings.options.project.folder)
-    if not reasons:
-        console.say(nothing)
-    if arguments.json:
-        console.emit_json(json_text.indented(list(map(_reason_as_json, reasons))))
-    else:
-        for index, reason in enumerate(reasons):
-            console.emit("\n" if index else "")
-            _emit_reason(reason, journal.scope.project.name)
-    return 0 if reasons else 1
-
-
-def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[Reason], str]:
-    """And what to say if there are none. A file of that very name goes before other readings."""
-
-    def behind(path: str, span: tuple[int, int] | None = None) -> list[Reason]:
-        with journal.look() as lookup:
-            return why.reasons(lookup, path, span)
-
-    is_there = os.path.lexists(asked)
-    if not is_there and (place := re.fullmatch(r"(.+):(([0-9]{1,9})(?:-([0-9]{1,9}))?)", asked)):
-        path, span = project_path(place[1], root), (int(place[3]), int(place[4] or place[3]))
-        if root is None:
-            console.say(
-                "This project has no folder to read the line in, so all of the file counts."
-            )
-            return behind(path), f"No decision names {path}."
-        return behind(
-            path, span
-        ), f"No decision wrote {'lines' if place[4] else 'line'} {place[2]} of {path}."
-    reasons = behind(path := project_path(asked, root))
-    if not (reasons or is_there) and (name := asked.removesuffix("()")).isidentifier():
-        found = journal.with_words(None, partial(why.reasons_for_name, name))
-        return found, f"No decision wrote or names {name}."
-    return reasons, f"No decision names {path or 'a file'}."
-
-
-def _as_json(decision: Decision) -> dict[str, Any]:
+def as_json(decision: Decision) -> dict[str, Any]:
     session, about = decision.session, decision.session.about
     return {
         "name": session.name,
@@ -137,7 +90,7 @@ def _as_json(decision: Decision) -> dict[str, Any]:
 
 
 def _hit_as_json(hit: Hit) -> dict[str, Any]:
-    whole = _as_json(hit.decision)
+    whole = as_json(hit.decision)
     return {
         "session": whole["name"],
         "position": hit.entry.position,
@@ -149,33 +102,6 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
         "rejected": hit.rejected,
         **{key: whole[key] for key in ("id", "project", "title", "conclusion", "replacedBy")},
     }
-
-
-def _reason_as_json(reason: Reason) -> dict[str, Any]:
-    return _as_json(reason.decision) | {
-        "rejected": reason.decision.rejected,
-        "since": reason.histories,
-        "lines": reason.lines,
-    }
-
-
-def _emit_reason(reason: Reason, home: str) -> None:
-    decision, session = reason.decision, reason.decision.session
-    facts = [
-        label(decision.id, 200),
-        own_text(decision.headline, 200),
-        session.date,
-        *summary.caveat(decision),
-    ]
-    heading = terminal.escape(" · ".join(facts + summary.origin_note(decision, home)))
-    console.emit(terminal.paint(heading, terminal.BOLD, colour=console.uses_colour(1)) + "\n")
-    console.report(f"  {summary.outcome(decision, _CONCLUSION_LENGTH)}")
-    for rejection in decision.rejected:
-        console.report(f"  {summary.rejection(rejection, _CONCLUSION_LENGTH)}")
-    for history in reason.histories:
-        console.report(": ".join(filter(None, [f"  {history.path}", history.in_words()])))
-    if reason.lines:
-        console.report(f"  {summary.surviving(reason.lines)}")
 
 
 def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:

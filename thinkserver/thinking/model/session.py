@@ -191,6 +191,8 @@ class Reason(msgspec.Struct, frozen=True):
     speaker: Speaker | None = None
     context: str = ""
     """The rest of its section, which tells what it is about."""
+    files: tuple[str, ...] = ()
+    """Those that it was given for, if not for all."""
 
 
 class Decision(msgspec.Struct, frozen=True):

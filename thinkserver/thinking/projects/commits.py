@@ -2,20 +2,31 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from thinkserver.thinking.projects import checkout, git, programs
+from thinkserver.thinking.model.errors import InvalidInputError
+from thinkserver.thinking.projects import checkout, git, programs, source
 from thinkserver.thinking.projects.git import ask
+from thinkserver.thinking.projects.locating import is_work_tree
+from thinkserver.thinking.text import diffs
+from thinkserver.thinking.text.diffs import Side
+from thinkserver.thinking.text.wording import quoted
 
 # A file above the threshold counts as binary, which bounds what one commit can print.
-_LOG = (
+_SETTINGS = (
     *("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m"),
-    *("-c", "core.deltaBaseCacheLimit=32m", "log", "--root", "--encoding=UTF-8"),
-    *("--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv", "--no-notes"),
+    *("-c", "core.deltaBaseCacheLimit=32m"),
 )
+_PLAIN = "--no-color", "--no-ext-diff", "--no-textconv"
+_LOG = *_SETTINGS, "log", "--root", "--encoding=UTF-8", "--no-show-signature", "--no-notes", *_PLAIN
+_PATCH = "--patch", "--find-renames", "--ignore-all-space", "--src-prefix=a/", "--dst-prefix=b/"
+_PATIENT_SECONDS = 60
 _FIELDS = "--format=%H%x00%h%x00%P%x00%aN%x00%ae%x00%aI%x00%s%x00%b"
 _ASKED_SINGLY, _MOST_ANCESTORS = 3, 50_000
+
+Sides = tuple[Side, Side]
 
 
 class Commit(NamedTuple):
@@ -28,15 +39,6 @@ class Commit(NamedTuple):
     written_at: str
     subject: str
     body: str
-
-
-class Patch(NamedTuple):
-    """What a commit did to one file. With no path, it marks the end of that commit's patches."""
-
-    commit: str
-    path: str = ""
-    old: str = ""
-    new: str = ""
 
 
 def listed(folder: Path, span: Sequence[str], count: int) -> list[Commit] | None:
@@ -64,28 +66,49 @@ def files(folder: Path, commits: Collection[str]) -> dict[str, list[str]] | None
     return {commit: _paths(paths) for commit, _, paths in records}
 
 
-def patches(folder: Path, commits: Collection[str]) -> Iterator[Patch]:
-    """As far as git gets. A change of white space alone changes no line."""
-    shape = "--patch", "--unified=0", "--find-renames", "--ignore-all-space", "--no-prefix"
-    asked = *git.OPTIONS, *_LOG, "--no-walk=unsorted", "--format=%x00%H", *shape, *commits, "--"
-    commit, path, is_in_hunk = "", "", False
-    changed: dict[str, list[str]] = {"-": [], "+": []}
-    for printed in programs.lines("git", asked, folder) if commits else ():
-        line = printed.decode(errors="replace")
-        if is_in_hunk and line[:1] in changed:
-            changed[line[0]].append(line[1:])
-        elif line.startswith("@@"):
-            is_in_hunk = True
-        elif line.startswith(("--- ", "+++ ")) and line[4:] != "/dev/null\n":
-            path = "".join(_paths(line[4:].rstrip("\t\n")))
-        elif line.startswith(("diff --git ", "\0")) or not line:
-            if path:
-                yield Patch(commit, path, "".join(changed["-"]), "".join(changed["+"]))
-            path, is_in_hunk, changed = "", False, {"-": [], "+": []}
-            if not line.startswith("diff"):
-                if commit:
-                    yield Patch(commit)
-                commit = line[1:].strip()
+def patches(folder: Path, commits: Collection[str]) -> Iterator[tuple[str, Iterator[Sides]]]:
+    """Each commit with its files. `CutShortError` is raised where git gets no further."""
+    asked = *_LOG, "--no-walk=unsorted", "--format=%x00%H", *_PATCH, "--unified=0", *commits, "--"
+    commit = ""
+
+    def commit_of(line: str) -> str:
+        nonlocal commit
+        return (commit := line[1:].strip()) if line.startswith("\0") else commit
+
+    for name, lines in groupby(_printed(folder, asked) if commits else (), commit_of):
+        yield name, diffs.files(lines)
+
+
+def change_since(folder: Path | None, base: str) -> list[Sides]:
+    """From the merge base with `base` to the work tree, with the files that git does not track."""
+    if folder is None or not is_work_tree(folder):
+        raise InvalidInputError("This project is no git work tree, so it has no diff.")
+    with programs.TimeLimit(_PATIENT_SECONDS):
+        found: list[Sides] = []
+        if base != "HEAD" or checkout.head(folder).commit:
+            if not (commit := resolved(folder, base)):
+                raise InvalidInputError(git.complaint(folder) or f"{quoted(base)} is no commit.")
+            if not (start := ask(folder, "merge-base", commit, "HEAD")):
+                raise InvalidInputError(f"This clone has no history in common with {quoted(base)}.")
+            # With some context, a statement that is wrapped is seen whole.
+            asked = *_SETTINGS, "diff", *_PLAIN, *_PATCH, "--unified=10", start.strip(), "--"
+            found += diffs.files(_printed(folder, asked))
+        which = ["--others"] if checkout.head(folder).commit else ["--others", "--cached"]
+        new = ask(folder, "ls-files", "-z", *which, "--exclude-standard") or ""
+    texts = {path: text for path in new.split("\0") if (text := source.read(folder, path))}
+    return found + [(Side(), Side(it, dict(enumerate(texts[it].split("\n"), 1)))) for it in texts]
+
+
+class CutShortError(InvalidInputError):
+    pass
+
+
+def _printed(folder: Path, asked: Sequence[str]) -> Iterator[str]:
+    for line in programs.lines("git", (*git.OPTIONS, *asked), folder):
+        if not line:
+            return
+        yield line.decode(errors="replace")
+    raise CutShortError("git could not show the change in time, or lacks some of it.")
 
 
 def pushed(folder: Path, head: str) -> list[str]:

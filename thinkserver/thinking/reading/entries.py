@@ -160,12 +160,15 @@ def reasons_of(reading: SessionReader) -> tuple[Reason, ...]:
         return ()
     thoughts = [shown(it).thought for it in islice(reading.entries(), _MOST_WEIGHED)]
     if origin == "conversation":
+        *others, best = thoughts  # which goes before all else that its speaker said
+        at = next(at for at, it in enumerate(thoughts) if it.speaker == best.speaker)
+        thoughts = [*others[:at], best, *others[at:]]
         return tuple(
             Reason(it.text, it.weight or 0, it.speaker) for it in thoughts if it.text != _WITHHELD
         )
     if origin == "record":  # its first part is its context
         return tuple(reasons.weighed(f"# Context\n\n{thoughts[0].text}") if thoughts[1:] else ())
-    return tuple(reasons.weighed("\n\n".join(it.text for it in thoughts if not it.branch)))
+    return tuple(reasons.in_message("\n\n".join(it.text for it in thoughts if not it.branch)))
 
 
 def is_correction(conclusion: Entry) -> bool:

@@ -1,8 +1,10 @@
 """A decision in one line, as search, `related`, lists and hooks give it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Decision, Hit, Reason, Rejection, Surviving
@@ -29,10 +31,9 @@ def line(decision: Decision, limit: int, about: Set[str] = frozenset()) -> str:
     facts = [decision.session.date, *caveat(decision), *origin_note(decision, None)]
     room = limit - len(" · ".join([name, *facts, ""]))
     # The reasons have the room, where the title only repeats one or would crowd out the best.
-    is_titled = decision.session.origin == "thoughts" or decision.session.about.title
     best = _reasons(reasons.best(decision.reasons, room, about)[:1], room, about)
     spare = room - len(best) - len(" · ") if reasons.gives_one(decision.reasons) else room
-    if is_titled and not title.endswith("…") and len(title) <= min(limit // 3, spare):
+    if _is_titled(decision) and not title.endswith("…") and len(title) <= min(limit // 3, spare):
         facts.insert(0, title)
         room -= len(f"{title} · ")
     rejected = [rejection(each, room // 2) for each in decision.rejected[:_MOST_REJECTED]]
@@ -101,13 +102,42 @@ def outcome(decision: Decision, limit: int, about: Set[str] = frozenset()) -> st
     return f"{said} · {why}" if why else said
 
 
+def prose(decision: Decision, limit: int, *, with_person: bool) -> str:
+    """Its title, its reasons and what it rejected, with no id and no mark, for other people."""
+    last = (decision.conclusion or decision.last).thought
+    if last.by_hand and not with_person:
+        return ""
+    given = [it for it in decision.reasons if with_person or it.speaker != "person"]
+    chosen = reasons.best(given, limit)
+    said = [it.text for it in given if it in chosen]
+    if decision.session.origin == "record" or not decision.reasons:
+        said.insert(0, _whole_sentences(without_own_mark(last.text), limit))
+    if said and _is_titled(decision) and not said[0].startswith(decision.headline.rstrip("…")):
+        said.insert(0, decision.headline)
+    said += (rejection(replace(it, earlier=None), limit) for it in decision.rejected)
+    return " ".join(_joined(said).split()) if said else ""
+
+
+def on_files(decision: Decision, paths: Collection[str]) -> Decision:
+    """With the reasons that were given for these files, if it gave any for some files only."""
+    own = [it for it in decision.reasons if any(path in paths for path in it.files)]
+    general = [it for it in decision.reasons if not it.files]
+    return replace(decision, reasons=tuple(own or general or decision.reasons))
+
+
+def _is_titled(decision: Decision) -> bool:
+    """Otherwise its title is only its first sentence."""
+    return decision.session.origin == "thoughts" or bool(decision.session.about.title)
+
+
 def _reasons(given: Sequence[Reason], limit: int, about: Set[str]) -> str:
     """In their own order, each run of them after the name of its speaker."""
     chosen = reasons.best(given, limit - len(_SPEAKERS[None]) - 1, about)
     while True:
         runs = groupby((it for it in given if it in chosen), lambda it: it.speaker)
         said = " · ".join(
-            f"{_SPEAKERS[speaker]} {own_text(_joined(run), limit)}" for speaker, run in runs
+            f"{_SPEAKERS[speaker]} {own_text(_joined(it.text for it in run), limit)}"
+            for speaker, run in runs
         )
         if len(said) <= max(limit, 0):
             return said
@@ -124,13 +154,15 @@ def _whole_sentences(text: str, limit: int) -> str:
     ):
         return whole
     chosen = [found[0], *reasons.best(found[1:], limit - len(found[0].text) - 1)]
-    return own_text(_joined(it for it in found if it in chosen), limit)
+    return own_text(_joined(it.text for it in found if it in chosen), limit)
 
 
-def _joined(sentences: Iterable[Reason]) -> str:
+def _joined(sentences: Iterable[str]) -> str:
     """The items of a list often have no full stop."""
-    *first, last = (it.text for it in sentences)
-    return " ".join([*(f"{it}." if re.search(r"[a-z\d`]$", it) else it for it in first), last])
+    *first, last = sentences
+    return " ".join(
+        [*(f"{it}." if re.search(r"(?i)[a-z\d`)]$|\w\"$", it) else it for it in first), last]
+    )
 
 
 def conclusion_mark(decision: Decision) -> str:

@@ -16,18 +16,20 @@ session that opens or concludes is matched by its words too. See `by_words` and 
 Words find few follow-ups, and code finds most. So a prompt's scores are kept with the conversation,
 and **when a file is read** it gets the best decision on that file, if that is as good as the
 prompt's best anywhere. The prompt's words count again where they occur in the decision's own
-lines. A read of a few lines brings the decision that wrote most of them. See `by_code`.
+lines. A read of a few lines, or of a short file, brings the decision that wrote a fair part of
+them. A person's note on the file always comes. See `by_code`.
 
-**When a file is edited** it gets the decision that wrote most of the old text. If none did, the
-prompt's and the edit's words choose together: on that file first, and then anywhere. The new lines
-become those of the conversation's own decision, as `recording.open_decision` says.
+**When a file is edited** it gets the decision that wrote most of the old text, and **when a
+command prints a diff,** up to three whose lines that takes out. The new lines become those of the
+conversation's open session, or else of its turn: see `sources.conversations`.
 
 Only what is still true is said. A decision that does not hold in this checkout comes only by its
 words, and is marked so. A replaced one gives way to its newest successor, and a retired one is
-never given. Each is said once for as long as the context holds it, in a line that is marked as a
+never given. One that gives no reason comes only with a change of its lines.
+Each is said once for as long as the context holds it, in a line that is marked as a
 note, and a conversation is not told of its own sessions unless a compaction took them away.
 Silence is better than a wrong guess.
 
-Unless it says otherwise, a constant was set on three of the five groups of follow-ups that
-`make bench-recall` draws from git's own history. A point is one follow-up in a hundred.
+The constants were set on three of the five groups of follow-ups that `make bench-recall` draws
+from git's history, or on the older half of the conversations that `make bench-replay` plays.
 """

@@ -1,6 +1,7 @@
 """What to say at each moment, and what to keep of it. The rules are in this package's docstring."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -9,17 +10,18 @@ from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
 from thinkserver.thinking.projects import source
+from thinkserver.thinking.reading import review, summary
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recall import by_code, by_words, lines, listener, starting
+from thinkserver.thinking.recall import by_code, by_words, choosing, lines, listener, starting
 from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.listener import Listener
 from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recall.scoring import terms_of
 from thinkserver.thinking.recording import edits
 from thinkserver.thinking.recording.conversation import ConnectionState
-from thinkserver.thinking.text import fingerprints, reasons
+from thinkserver.thinking.text import diffs, fingerprints, reasons
 
-_MOST_ATTACHED = 3
+_MOST_AT_ONCE, _MOST_IN_A_DIFF = 3, 50
 _MOST_BEFORE_READS_END = 3
 """Once a conversation has been told of so many, only its edits and its prompts bring more."""
 _NO_CONVERSATION = ConversationKey("", "")
@@ -54,6 +56,8 @@ def answer(
             return _on_read(lookup, heard, moment, base)
         case "edit":
             return _on_edit(lookup, heard, moment, base)
+        case "diff":
+            return _on_diff(lookup, heard, moment, base)
 
 
 def remember(
@@ -89,10 +93,15 @@ def _on_prompt(
 
     def search(lookup: Lookup, index: WordIndex) -> Answer:
         found, focus = by_words.about(lookup, index, moment.text, own, deadline)
-        attached = [by_code.File(lookup, it, focus, own) for it in moment.files[:_MOST_ATTACHED]]
+        attached = [by_code.File(lookup, it, focus, own) for it in moment.files[:_MOST_AT_ONCE]]
         chosen = [found, *(file.best_for_prompt(0) for file in attached)]
         said = _saying(
-            lookup, "an earlier session may be about the same thing", chosen, told, moment.text
+            lookup,
+            "an earlier session may be about the same thing",
+            chosen,
+            told,
+            moment.files,
+            moment.text,
         )
         takes_over = is_persons and (subject or found or attention.focus.bar is None)
         changed = replace(attention, focus=focus) if takes_over else base.attention
@@ -114,7 +123,7 @@ def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
         found = None
     subject = "an earlier session was about the code that was just read"
     chosen = [*file.notes(), found]
-    return replace(base, said=_saying(lookup, subject, chosen, heard.told, f"{moment.path} {text}"))
+    return replace(base, said=_saying(lookup, subject, chosen, heard.told, [moment.path], text))
 
 
 def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
@@ -124,11 +133,21 @@ def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
     subject = "an earlier session was about the code that was just edited"
     around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
     chosen = [*file.notes(), file.author_of(touched) or file.author_of(around, was_read=True)]
-    said = _saying(lookup, subject, chosen, heard.told, f"{moment.path} {moment.old}")
+    said = _saying(lookup, subject, chosen, heard.told, [moment.path], moment.old)
     if lookup.scope.read_only or heard.open_decision is None:
         return replace(base, said=replace(said, unclaimed=change))
     wrote = edits.FileEdit(heard.open_decision.token, moment.path, change)
     return replace(base, said=said, wrote=wrote)
+
+
+def _on_diff(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    files = list(islice(diffs.files(moment.text.split("\n")), _MOST_IN_A_DIFF))
+    changed = review.taken_out(lookup, files)
+    in_force = (choosing.best(lookup, {it.key: 1}, heard.own | heard.told) for it in changed)
+    chosen = list(islice(filter(None, in_force), _MOST_AT_ONCE))
+    paths = [path for it in chosen for path in changed.get(it, ())]
+    subject = "this diff takes out lines that earlier sessions wrote"
+    return replace(base, said=_saying(lookup, subject, chosen, heard.told, paths))
 
 
 def _attending(base: Answer, heard: Listener, **changes: object) -> Answer:
@@ -137,11 +156,17 @@ def _attending(base: Answer, heard: Listener, **changes: object) -> Answer:
 
 
 def _saying(
-    lookup: Lookup, subject: str, chosen: Iterable[Session | None], told: Set[int], at_hand: str
+    lookup: Lookup,
+    subject: str,
+    chosen: Iterable[Session | None],
+    told: Set[int],
+    paths: Sequence[str],
+    text: str = "",
 ) -> Recalled:
     """Where the best was told already, the second best is no help."""
     new = [it for it in dict.fromkeys(chosen) if it and it.key not in told]
-    if not (decisions := [lookup.decision(session, whole=True) for session in new]):
+    decisions = [summary.on_files(lookup.decision(it, whole=True), paths) for it in new]
+    if not decisions:
         return Recalled()
-    text = lines.under(subject, decisions, about=terms_of(at_hand).keys())
+    text = lines.under(subject, decisions, about=terms_of(" ".join([*paths, text])).keys())
     return Recalled(text, decisions, lines.notice(decisions))

@@ -8,8 +8,10 @@ import msgspec
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.text.fingerprints import Change
 
-Kind = Literal["start", "compacted", "resumed", "delegated", "prompt", "failure", "read", "edit"]
-"""`delegated` is the start of a sub-agent, and `failure` a command that failed."""
+Kind = Literal[
+    "start", "compacted", "resumed", "delegated", "prompt", "failure", "read", "edit", "diff"
+]
+"""`delegated` is a sub-agent's start, `failure` a command that failed, and `diff` one's output."""
 
 
 class Moment(msgspec.Struct, frozen=True):
@@ -17,7 +19,7 @@ class Moment(msgspec.Struct, frozen=True):
 
     kind: Kind
     text: str = ""
-    """The user's words, or a failing command's output."""
+    """The user's words, or a command's output."""
     parent: str | None = None
     """The conversation that this one was forked from, or that delegated to it, if known."""
     size: Callable[[str], int] = len

@@ -66,7 +66,9 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
     def after_plan(self, text: str) -> "Said":
         found = _PLANS_TITLE.search(visible(mask(text[:_LONGEST_TYPED])))
         title = found and clip_at_word(found[1].strip(), _LONGEST_TITLE)
-        return replace(self.after(text, "plan"), title=title, offered=None)
+        own = _weighed(text, "plan")
+        request = own[0] if own else self.request
+        return replace(self, request=request, title=title, offered=None)._with(own)
 
     def after_choice(self, question: str, answer: str) -> "Said":
         text = visible(mask(f"{question.strip()} {answer.strip()}"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -119,13 +120,14 @@ def _reverted(folder: Path, commit: Commit) -> list[Commit]:
 def _changes(folder: Path, hashes: Sequence[str]) -> dict[str, Changes]:
     """Of the commits that git got through. A partial clone lacks the contents."""
     whole: dict[str, Changes] = {}
-    changes: Changes = {}
-    for patch in commits.patches(folder, hashes):
-        if not patch.path:
-            whole[patch.commit], changes = fingerprints.less_moves(changes), {}
-        else:
-            change = fingerprints.between(patch.old, patch.new)
-            changes[patch.path] = within_limits(change, changes.values())
+    with suppress(commits.CutShortError):
+        for commit, files in commits.patches(folder, hashes):
+            changes: Changes = {}
+            for old, new in files:
+                if path := new.path or old.path:
+                    change = fingerprints.between(old.text, new.text)
+                    changes[path] = within_limits(change, changes.values())
+            whole[commit] = fingerprints.less_moves(changes)
     return whole
 
 

@@ -18,6 +18,8 @@ from thinkserver.thinking.text.sentences import Sentence, sentences
 LEAST_WEIGHT = 2.0
 """Of a sentence that gives a reason."""
 LONGEST = 330
+_OPENING = 6
+"""So many of a plan's sentences say what it is for."""
 
 _CAUSE = re.compile(
     r"\b(?:because|since(?! \d)|so that|otherwise|rather than|instead|avoid\w*|prevent\w*|due to"
@@ -42,11 +44,12 @@ _INQUIRY = re.compile(
 )
 _SAYS_WHY = re.compile(
     r"(?i)\b(?:context|problems?|why|cause|motivation|background|rationale|reasons?|issues?|bugs?"
-    r"|goal|constraint)\b"
+    r"|goal|overview|constraint)\b"
 )
 _SAYS_HOW = re.compile(r"(?i)\b(?:test(?:s|ing)|test plan|verif\w+|files|steps?|checklist|usage)\b")
 _WHAT_WAS_DONE = re.compile(
-    r"(?i)(?:i(?:['\u2019]ve| have)? |also |now |this (?:pr |commit |change |patch |diff )?)?"
+    r"(?i)`[^`]+`(?: now | ?[-:\u2013\u2014] )"
+    r"|(?:i(?:['\u2019]ve| have)? |also |now |successfully |this (?:pr |commit |change |patch )?)?"
     r"(?:add|updat|remov|creat|renam|mov|chang|replac|implement|fix|extract|refactor|delet|us|run"
     r"|introduc|address|modif|bump|clean|document|mak|extend|simplif|improv|drop|convert|split|set"
     r"|handl|test|cover|includ|support|show|verif|appl|pass|switch|follow)"
@@ -57,9 +60,12 @@ _NO_NEWS = re.compile(
     r"|^\W*(?:done|perfect|great|excellent|thanks?|good (?:catch|point|question)|you['\u2019]re"
     r"|you are|let me|here(?:['\u2019]s| is| are)|i['\u2019]ll|now let|would you|want me"
     r"|should i)\b.{0,60}$"
-    r"|\bno functional change|\blet me know\b"
+    r"|\bno functional change|\bpre-?existing (?:\w+ ){0,2}(?:fail|issue|error)|\bis complete\b"
+    r"|\b(?:un|not )related to (?:my|this|these|our) |\blet me know\b"
     r"|\bimplement the following plan\b|\bread the full transcript\b"
 )
+_FOR_FILES = re.compile(r"In((?:,?\s`[^`]+`)+):\s")
+_ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")
 _REFERS_BACK = re.compile(r"(?:This|That|It|These|They|Otherwise|Instead|So|But|However)\b")
 
 
@@ -87,14 +93,28 @@ def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
     return [it for it in reasons if len(it.text) <= LONGEST]
 
 
+def in_message(text: str) -> list[Reason]:
+    """Of a commit. A paragraph that begins "In `path`:" speaks of those files alone."""
+    general, particular = [], []
+    for paragraph in text.split("\n\n"):
+        if files := _FOR_FILES.match(paragraph):
+            said = _ESCAPE.sub("", " ".join(paragraph[files.end() :].split())).replace("&lt;", "<")
+            paths = tuple(files[1].replace("\n", " ").split("`")[1::2])
+            particular += [replace(it, files=paths) for it in weighed(said)]
+        else:
+            general.append(paragraph)
+    return weighed("\n\n".join(general)) + particular
+
+
 def _weight(sentence: Sentence, place: int, speaker: Speaker | None) -> float:
     text = sentence.text.lower()
     weight = 2.0 if names_a_cause(text) else 0.0
     weight += 0.7 * min(3, len(set(_TROUBLE.findall(text))))
-    weight += (0.8 if speaker else 1.5) / (1 + place)  # a message often opens with its problem
+    # What is written for the record opens with its problem.
+    weight += (0.8 if speaker in ("person", "agent") else 1.5) / (1 + place)
     weight += -0.8 if _WHAT_WAS_DONE.match(text) else 0.5
     if _SAYS_WHY.search(sentence.heading):
-        weight += 1.5
+        weight += 2.2 if speaker == "plan" and place < _OPENING else 1.5
     elif _SAYS_HOW.search(sentence.heading):
         weight -= 1.5
     if speaker == "person":
@@ -115,18 +135,24 @@ def says_something(prompt: str) -> bool:
 def best(reasons: Sequence[Reason], room: int, about: Set[str] = frozenset()) -> list[Reason]:
     """The weightiest that fit, the best first.
 
-    Those on the terms that it is `about` go first, as far as those tell them from the rest.
+    Those that have the terms that it is `about` go first, and leave out those on other subjects.
     """
-    nearness = _nearness(reasons, about)
-    ranked = sorted(reasons, key=lambda it: it.weight + nearness[it], reverse=True)
+    shared = {it: _terms_in(f"{it.text} {it.context}", about) for it in reasons}
+    common = set(about).intersection(*shared.values())
+
+    def worth(reason: Reason) -> float:
+        own = min(len(_terms_in(reason.text, about) - common), 2)
+        return reason.weight + 0.5 * own + min(len(_terms_in(reason.context, about) - common), 3)
+
+    ranked = sorted(reasons, key=worth, reverse=True)
     # What was written for the record is all to the point, and what was said is mostly not.
     least = LEAST_WEIGHT if gives_one(ranked) and ranked[0].speaker else 0
     ranked = [it for it in ranked if it.weight >= least] or ranked[:1]
+    if any(len(shared[it]) > 1 for it in ranked if it.weight >= LEAST_WEIGHT):
+        ranked = [it for it in ranked if shared[it] or it.speaker in ("person", "plan")]
     chosen: list[Reason] = []
     for reason in ranked:
-        is_far = chosen and nearness[reason] < nearness[chosen[0]] - 2
-        is_beside_the_point = is_far and reason.speaker != "person"  # who seldom names the code
-        if len(reason.text) <= room and not is_beside_the_point and not _repeats(reason, chosen):
+        if len(reason.text) <= room and not _repeats(reason, chosen):
             chosen.append(reason)
             room -= len(reason.text) + 1
     return chosen
@@ -136,17 +162,8 @@ def gives_one(reasons: Iterable[Reason]) -> bool:
     return any(reason.weight >= LEAST_WEIGHT for reason in reasons)
 
 
-def _nearness(reasons: Sequence[Reason], about: Set[str]) -> dict[Reason, float]:
-    """A term counts once for a sentence's section, and once more in the sentence itself."""
-    texts = {text for it in reasons for text in (it.text, it.context)} if about else ()
-    shared = {text: about & set(words.document(text).split()) for text in texts}
-    nearness = dict.fromkeys(reasons, 0.0)
-    if len(reasons) > 1 and about:
-        common = set(about).intersection(*(shared[it.text] | shared[it.context] for it in reasons))
-        for it in reasons:
-            own, around = shared[it.text] - common, (shared[it.text] | shared[it.context]) - common
-            nearness[it] = 0.5 * min(len(own), 3) + min(len(around), 3)
-    return nearness
+def _terms_in(text: str, wanted: Set[str]) -> set[str]:
+    return {it for it in words.document(text).split() if it in wanted} if wanted else set()
 
 
 def _repeats(reason: Reason, others: Iterable[Reason]) -> bool:

@@ -30,6 +30,7 @@ _END = re.compile(
     r"(?<![. (]e\.g)(?<![. (]i\.e)(?<! vs)(?<! etc)(?<! cf)(?<!\.\.)([.?!][\"')]?) +"
     r"|([\u3002\uff1f\uff01])"
 )
+_LEAVES_OFF = re.compile(r"\b(?:either|should|could|can|to|\w+ly|is|are|as|by|like|with|that):$")
 _CODE_SPAN = re.compile(r"`[^`]{1,200}`")
 _MARKUP = re.compile(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-\u27bf\ufe0f] ?")
 _CODE_SIGNS = re.compile(r"[{};]\s*$|\w\(.*\)\s*[:{]$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
@@ -64,7 +65,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         parts = _split(_MARKUP.sub("", block[label.end() :] if label and is_heading_too else block))
         if parts and parts[-1].endswith(":"):
             lead_in = parts.pop()
-            if not precedes_item and words.count(lead_in) > 9:  # it only points at an example
+            is_whole = words.count(lead_in) > 9 and not _LEAVES_OFF.search(lead_in)
+            if is_whole and not precedes_item:  # it only points at an example
                 parts.append(f"{lead_in[:-1]}.")
         for at, part in enumerate(filter(_is_prose, parts)):
             yield Sentence(part, own, section, at > 0)

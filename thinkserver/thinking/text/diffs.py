@@ -1,0 +1,45 @@
+"""Read a unified diff, as git prints it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+_HUNK = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
+_PREFIX = re.compile(r"^[abciow]/")
+
+
+class Side(msgspec.Struct):
+    """A file before or after, as far as the diff shows it."""
+
+    path: str = ""
+    """Empty where there is no such file, or where git quotes its name, which no agent edits."""
+    lines: dict[int, str] = {}
+    """By their numbers."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines.values())
+
+
+def files(lines: Iterable[str]) -> Iterator[tuple[Side, Side]]:
+    """Each file's two sides, once it has been read to its end."""
+    old, new, old_at, new_at, is_in_hunk = Side(), Side(), 0, 0, False
+    for whole in lines:
+        sign, line = whole[:1], whole[1:].rstrip("\r\n")
+        if is_in_hunk and sign in ("-", "+", " ", "", "\n"):
+            if sign != "+":
+                old.lines[old_at], old_at = line, old_at + 1
+            if sign != "-":
+                new.lines[new_at], new_at = line, new_at + 1
+        elif hunk := _HUNK.match(whole):
+            old_at, new_at, is_in_hunk = int(hunk[1]), int(hunk[2]), True
+        elif whole.startswith(("--- ", "+++ ")):
+            name = line[3:].partition("\t")[0]
+            (old if sign == "-" else new).path = "" if name[:1] in '/"' else _PREFIX.sub("", name)
+        elif whole.startswith("diff "):
+            if is_in_hunk:
+                yield old, new
+            old, new, is_in_hunk = Side(), Side(), False
+    if is_in_hunk:
+        yield old, new
