@@ -137,7 +137,7 @@ def test_a_pager_or_completer_can_refuse(client, server):
 @pytest.mark.parametrize("modern", [False, True])
 def test_a_change_is_heard_in_its_own_project(client, server, modern):
     catalog = server._app.catalog
-    assert not catalog.has_listeners
+    assert not catalog.changes.has_subscribers
     if modern:
         wanted = {"resourcesListChanged": True, "resourceSubscriptions": ["x://a"]}
         agreed = client(message("subscriptions/listen", notifications=wanted, _meta=meta()))

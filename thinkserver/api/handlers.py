@@ -94,9 +94,8 @@ def _layers(function: Any) -> list[Any]:
     """The callable, then what it wraps, down to the function as it was written."""
     if not callable(function):
         raise TypeError(f"{function!r} is not a function; give a name as name=")
-    inner = (
-        function.func if isinstance(function, partial) else getattr(function, "__wrapped__", None)
-    )
+    wrapped = getattr(function, "__wrapped__", None)
+    inner = function.func if isinstance(function, partial) else wrapped
     return [function] if inner is None else [function, *_layers(inner)]
 
 

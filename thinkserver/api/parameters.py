@@ -99,18 +99,13 @@ def _fields_of(record: Any) -> list[_Field]:
     hints = get_type_hints(record, include_extras=True)
     info = types.type_info(record)
     assert isinstance(info, types.DataclassType | types.TypedDictType)
-    computed = {
-        name for name, of in getattr(record, "__dataclass_fields__", {}).items() if not of.init
-    }
-    return [
-        _field(
-            each.name,
-            _unqualified(hints[each.name]),
-            Parameter.empty if each.required else each.default,
-        )
-        for each in info.fields
-        if each.name not in computed
-    ]
+    declared = getattr(record, "__dataclass_fields__", {})
+    fields = []
+    for each in info.fields:
+        if each.name not in declared or declared[each.name].init:
+            default = Parameter.empty if each.required else each.default
+            fields.append(_field(each.name, _unqualified(hints[each.name]), default))
+    return fields
 
 
 def _unqualified(hint: Any) -> Any:

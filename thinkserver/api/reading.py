@@ -88,12 +88,9 @@ class JournalReader:
     def resume(self, name: str | None = None, max_chars: int = 8000) -> str:
         """What `resume_thinking` gives a model, by default for the latest session."""
         budget = _positive("max_chars", max_chars)
-        if name is not None:
-            return self._journal.resume(name, budget)
-        latest = self._journal.latest()
-        if latest is None:
+        if (wanted := self._journal.latest() if name is None else name) is None:
             return "This project has no recorded thoughts yet."
-        return self._journal.resume(latest, budget)
+        return self._journal.resume(wanted, budget)
 
     def search(self, query: str, session: str | None = None, limit: int = 10) -> list[SearchHit]:
         """The best match first."""

@@ -65,7 +65,7 @@ class ThinkingStore:
         remaining_steps: Sequence[str] | None = None,
     ) -> planning.StepResult:
         """Record a thought, unless the result has `invalid_recommendations`."""
-        step = _STEP.read(_as_json({k: v for k, v in locals().items() if k != "self"}))
+        step = _STEP.read(_as_json(**{k: v for k, v in locals().items() if k != "self"}))
         with self._lock:
             return planning.add(step, self._journal, self._guard)
 
@@ -73,7 +73,7 @@ class ThinkingStore:
         self, *, session_id: str | None = None, branch_id: str | None = None, limit: int = 50
     ) -> planning.History:
         """The newest `limit` thoughts, oldest first."""
-        query = _QUERY.read(_as_json({"session_id": session_id, "branch_id": branch_id}))
+        query = _QUERY.read(_as_json(session_id=session_id, branch_id=branch_id))
         query.limit = _whole_limit(limit, query.limit)
         with self._lock:
             return planning.history(query, self._journal)
@@ -82,9 +82,7 @@ class ThinkingStore:
         self, *, session_id: str | None = None, all_sessions: bool = False
     ) -> planning.Cleared:
         """On disk the thoughts go to the trash."""
-        clearing = _CLEARING.read(
-            _as_json({"session_id": session_id, "all_sessions": all_sessions})
-        )
+        clearing = _CLEARING.read(_as_json(session_id=session_id, all_sessions=all_sessions))
         with self._lock:
             return planning.clear(clearing, self._journal)
 
@@ -93,7 +91,7 @@ class ThinkingStore:
         self._journal.close()
 
 
-def _as_json(arguments: dict[str, object]) -> object:
+def _as_json(**arguments: object) -> object:
     """As a client would send them, so that the same repairs and limits apply."""
     return json_text.decode(json.dumps(arguments, default=msgspec.to_builtins).encode())
 

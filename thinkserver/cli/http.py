@@ -14,7 +14,6 @@ from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Login, Settings
 from thinkserver.log import Log
 from thinkserver.team.call_log import log_call
-from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, Health, Routes
 from thinkserver.thinking.model.deadline import LOCK_WAIT_SECONDS
 from thinkserver.thinking.model.errors import StoreError
@@ -116,7 +115,7 @@ def _access(
             login.public_url,
             audience=login.audience,
             claim=login.claim,
-            limit=RateLimit(login.rate_limit),
+            rate_limit=login.rate_limit,
             log=log,
         )
     except ImportError:

@@ -123,7 +123,10 @@ def _answers_from_retry(call: Call, questions: Mapping[str, Question]) -> JsonOb
         if digest in state.answers:  # an answer once given cannot be changed
             call.answers[digest] = state.answers[digest]
         elif name in retry.input_responses and (digest in state.asked or not retry.request_state):
-            answer = _checked(name, questions[name], retry.input_responses[name])
+            try:
+                _check_answer(questions[name], answer := retry.input_responses[name])
+            except msgspec.ValidationError as error:
+                raise RpcError(INVALID_PARAMS, f"Invalid inputResponses.{name}: {error}") from None
             if retry.request_state:  # without it, nothing says which question was answered
                 call.answers[digest] = answer
     if unanswered := [name for name in questions if digests[name] not in call.answers]:
@@ -135,14 +138,6 @@ def _answers_from_retry(call: Call, questions: Mapping[str, Question]) -> JsonOb
 
 def _digest(name: str, question: Question) -> str:
     return sha256(msgspec.json.encode([name, _as_request(question)], order="sorted")).hexdigest()
-
-
-def _checked(name: str, question: Question, answer: object) -> object:
-    try:
-        _check_answer(question, answer)
-    except msgspec.ValidationError as error:
-        raise RpcError(INVALID_PARAMS, f"Invalid inputResponses.{name}: {error}") from None
-    return answer
 
 
 async def _request(call: Call, question: Question) -> Any:

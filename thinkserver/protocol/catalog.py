@@ -156,10 +156,6 @@ class Catalog:
         self.middleware: list[Middleware] = []
         """The first is outermost."""
 
-    @property
-    def has_listeners(self) -> bool:
-        return self.changes.has_subscribers
-
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or self.unlisted_tools.get(name)
 

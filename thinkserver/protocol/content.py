@@ -89,13 +89,8 @@ def content_block(content: Content, revision: Revision) -> JsonObject:
         case ResourceLink(uri, name) if not revision.resource_links:
             return content_block(f"{name}: {uri}", revision)
         case ResourceLink(uri, name, description, mime_type):
-            return present(
-                type="resource_link",
-                uri=uri,
-                name=name,
-                description=description,
-                mimeType=mime_type,
-            )
+            optional = present(description=description, mimeType=mime_type)
+            return {"type": "resource_link", "uri": uri, "name": name, **optional}
     raise TypeError(f"{type(content).__name__} is not a kind of MCP content")
 
 

@@ -97,7 +97,7 @@ class Caller:
         """A connection keeps its user and project, but `read_only` may differ by request."""
         self.meta: dict[str, Any] = call.params.get("_meta") or {}
         """As it was sent."""
-        self.capabilities = call.client_capabilities
+        self.has_extension = call.client_has_extension
         self.connected = call.client.connected
         self.connection_id = call.client.connection_id
         self.conversation = call.client.conversation
@@ -112,16 +112,13 @@ class Caller:
         """Time to stop waiting: the client cancelled or left, or the server is shutting down."""
         return self._call.channel.cancelled or self._call.client.out_of_time
 
-    def has_extension(self, extension: str) -> bool:
-        return self._call.client_has_extension(extension)
-
     def roots(self, timeout: float) -> list[str]:
         """The URIs of the client's roots, or none if it cannot be asked or is slow to answer.
 
         It blocks, so only a sync handler may call it.
         """
         call = self._call
-        if call.revision.modern or not isinstance(self.capabilities.get("roots"), dict):
+        if call.revision.modern or not isinstance(call.client_capabilities.get("roots"), dict):
             return []
         try:
             response = call.channel.request_blocking("roots/list", {}, timeout)

@@ -5,6 +5,7 @@ That is how the stdio command does without asyncio.
 """
 
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -193,10 +194,8 @@ class Dispatcher:
 def cancelled_id(message: object) -> object:
     """The id that `message` cancels, or None if it is no valid cancellation."""
     if isinstance(message, Notification) and message.method == "notifications/cancelled":
-        try:
+        with suppress(msgspec.DecodeError, RecursionError):
             return msgspec.json.decode(message.params, type=_Cancelled).request_id
-        except (msgspec.DecodeError, RecursionError):
-            return None
     return None
 
 

@@ -98,9 +98,9 @@ def _set_entry(survey: Survey, url: str | None, headers: Document, draft: Draft)
         # What was added for one server, such as a token, must not go to another.
         kept = had if url_in(survey) == url else {}
         entry = kept | {"type": "http", "url": f"{_UNLESS_OFF}{url}}}"}
-        draft.put(
-            place, entry | {"headers": table(kept, "headers") | headers} if headers else entry
-        )
+        if headers:
+            entry["headers"] = table(kept, "headers") | headers
+        draft.put(place, entry)
     elif had:
         draft.put(place, None)
 

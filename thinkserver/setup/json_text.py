@@ -94,9 +94,8 @@ def _changes(old: Any, new: Any) -> Iterator[tuple[int, Any, Any, Any]]:
         return
     runs = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new))).get_opcodes()
     for _, begin, end, new_begin, new_end in reversed(runs):
-        pairs = list(
-            enumerate(zip_longest(old[begin:end], new[new_begin:new_end], fillvalue=_ABSENT))
-        )
+        aligned = zip_longest(old[begin:end], new[new_begin:new_end], fillvalue=_ABSENT)
+        pairs = list(enumerate(aligned))
         for offset, (before, after) in pairs if end - begin < len(pairs) else reversed(pairs):
             if before != after:
                 yield begin + offset, begin + offset, before, after

@@ -111,10 +111,10 @@ class Survey:
             and any(map(_THINKING_SERVER.search, [name, *words(entry)]))
         ]
         plugins = (name for name, is_on in self._merged("enabledPlugins").items() if is_on)
-        others = (
-            it for it in plugins if _THINKING_SERVER.search(it) and not it.startswith(ENTRY_NAME)
-        )
-        return found + [f'the plugin "{name}"' for name in others]
+        others = filter(_THINKING_SERVER.search, plugins)
+        return found + [
+            f'the plugin "{name}"' for name in others if not name.startswith(ENTRY_NAME)
+        ]
 
     def _merged(self, *keys: str, user_wide: bool = False) -> Document:
         layers = self.user_wide if user_wide else self.layers

@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections import OrderedDict
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,7 +12,6 @@ import jwt
 from thinkserver.log import Log
 from thinkserver.protocol.client import Identity
 from thinkserver.team.issuer_keys import ALGORITHMS, IssuerKeys, check_secure
-from thinkserver.team.rate_limit import RateLimit
 from thinkserver.team.routes import MCP_PATH, METADATA_PATH
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects.locating import canonical_name
@@ -22,6 +22,26 @@ _CLOCK_LEEWAY_SECONDS = 60
 # With no colon and no leading slash, it is never the name of somebody's folder.
 _PROJECT = r"(?!\.)(?=.{1,255}\Z)[\w.~+@-]+(?:/[\w.~+@-]+)*"
 _PLAIN_URL = r"[\w.~%+:/\[\]-]+"
+_MINUTE = 60
+
+
+class RateLimit:
+    """A minute's worth may come at once, and the allowance then refills evenly. For one thread."""
+
+    def __init__(self, per_minute: int) -> None:
+        self.per_minute = per_minute
+        self._left: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        """Each user's allowance and when it was counted, the longest ago first."""
+
+    def wait_for(self, user: str) -> float:
+        """0 if a request may be made now, which it counts. Otherwise the seconds until one may."""
+        now, per_second = time.monotonic(), self.per_minute / _MINUTE
+        while self._left and next(iter(self._left.values()))[1] < now - _MINUTE:
+            self._left.popitem(last=False)  # its allowance is full again
+        left, counted_at = self._left.pop(user, (self.per_minute, now))
+        left = min(self.per_minute, left + (now - counted_at) * per_second)
+        self._left[user] = (left - 1 if left >= 1 else left, now)
+        return max(0, 1 - left) / per_second
 
 
 class ResourceServer:
@@ -32,7 +52,7 @@ class ResourceServer:
         *,
         audience: str | None,
         claim: str | None,
-        limit: RateLimit,
+        rate_limit: int,
         log: Log,
     ) -> None:
         """Raises ValueError for a URL that cannot serve."""
@@ -49,7 +69,7 @@ class ResourceServer:
         self._keys = IssuerKeys(issuer, log)
         self._claims = ["scope", claim] if claim else ["scope"]
         self._audiences = [self._resource, audience] if audience else [self._resource]
-        self._limit = limit
+        self._limit = RateLimit(rate_limit)
         self._log = log
 
     def metadata(self, path: str) -> dict[str, object]:
@@ -76,18 +96,14 @@ class ResourceServer:
         try:
             claims = await self._verified(token.strip(), audiences)
         except jwt.PyJWTError as error:
-            said = (
-                f"The token is not valid: {str(error)[:200]!a}"  # it may quote the token's header
-            )
+            said = f"The token is not valid: {str(error)[:200]!a}"  # it may quote its header
             raise self._challenge(401, said, path, "invalid_token") from None
         if wait := self._limit.wait_for(claims["sub"]):
             limit = f"The limit is {self._limit.per_minute:,} requests a minute for each user"
             raise HttpError(429, limit, {"retry-after": str(math.ceil(wait))})
         if project is None:
-            example = f"{self._resource}/github.com/org/repo"
-            raise HttpError(
-                404, f"The endpoint ends in a project's name or origin, as in {example}"
-            )
+            like = f"{self._resource}/github.com/org/repo"
+            raise HttpError(404, f"The endpoint ends in a project's name or origin, as in {like}")
         rights = self._rights(claims, project)
         if not rights:
             self._log.info("call", user=claims["sub"], project=project, outcome="forbidden")

@@ -67,10 +67,8 @@ class Turn:
 
     def hear(self, here: Journal, change: Callable[[Said], Said]) -> None:
         waiting = self._waiting()
-        repositories = {
-            *(waiting.repositories if waiting.said != Said() else ()),
-            _repository(here),
-        }
+        earlier = waiting.repositories if waiting.said != Said() else set()
+        repositories = earlier | {_repository(here)}
         if (said := change(waiting.said)) != waiting.said:
             _write(self._file("said"), _Waiting(self._conversation, said, repositories))
 
@@ -108,8 +106,10 @@ def tidy(folder: Path, journal_at: JournalAt) -> None:
         with suppress(OSError):
             idle = time.time() - file.stat().st_mtime
             if file.suffix == ".edits" and idle > STILL_SECONDS:
-                waiting = _waiting_in(file.with_suffix(".said"))
-                Turn(folder, waiting.conversation, journal_at).end() if waiting else file.unlink()
+                if waiting := _waiting_in(file.with_suffix(".said")):
+                    Turn(folder, waiting.conversation, journal_at).end()
+                else:
+                    file.unlink()
             elif idle > (_SAID_SECONDS if file.suffix == ".said" else _EDITS_SECONDS):
                 if not file.with_suffix(".edits").exists():
                     file.unlink()
@@ -146,6 +146,7 @@ def _put_in(journal: Journal, waiting: _Waiting, edits: list[_Edited]) -> None:
         changes[edited.path] = changes[edited.path].then(edited.change or Change())
     # What was said in another repository may be private.
     is_fit = not journal.shared or waiting.repositories <= {_repository(journal)}
+    said = waiting.said if is_fit else Said()
     scope = replace(journal.scope, conversation=waiting.conversation)
     head = checkout.head(scope.project.folder) if scope.project.folder else checkout.Head()
     deadline = replace(journal.deadline, lock_wait=0)
@@ -155,13 +156,10 @@ def _put_in(journal: Journal, waiting: _Waiting, edits: list[_Edited]) -> None:
             give(edit, stepped, changes)
         else:
             last = next(iter(edit.sessions(written_by=key, origins=RECORDED, limit=1)), None)
-            about, said = About(commit=head.commit, git_branch=head.branch), waiting.said
-            put_turn(
-                edit, said if is_fit else Said(), changes, last, about, is_shared=journal.shared
-            )
-        edit.writer.save_aliases(
-            edit.own_repository, [live_since(waiting.conversation)], edits[0].at
-        )
+            about = About(commit=head.commit, git_branch=head.branch)
+            put_turn(edit, said, changes, last, about, is_shared=journal.shared)
+        live = live_since(waiting.conversation)
+        edit.writer.save_aliases(edit.own_repository, [live], edits[0].at)
 
 
 def _repository(journal: Journal) -> str:

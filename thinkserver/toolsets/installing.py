@@ -52,7 +52,7 @@ def install(catalog: Catalog, router: Router, options: Options) -> None:
     catalog.add(session_resources.resource(binder))
 
     def tell_subscribers(news: News) -> None:
-        if catalog.has_listeners:
+        if catalog.changes.has_subscribers:
             # Whoever has no login counts as being in the server's project, wherever it records.
             project = news.scope.project.name if news.scope.logged_in else catalog.default_project
             catalog.resource_updated(session_resources.uri_of(news.name), project)

@@ -136,9 +136,8 @@ class Scheduler:
                 if channel.silenced or not isinstance(message, Request):
                     raise
                 # The handler awaited something that was cancelled, and the client still waits.
-                reply = Reply.failure(
-                    message.id, RpcError(INTERNAL_ERROR, "The work was cancelled")
-                )
+                error = RpcError(INTERNAL_ERROR, "The work was cancelled")
+                reply = Reply.failure(message.id, error)
             finally:
                 if channel.has_turn:
                     self.in_order.release()

@@ -165,9 +165,8 @@ def _parse_json(body: bytes, *, may_be_batch: bool = True) -> Message | list[Mes
 def _parse_non_object(body: bytes, *, may_be_batch: bool) -> Message | list[Message]:
     if may_be_batch and body.lstrip().startswith(b"["):
         members = [_parse_json(bytes(each), may_be_batch=False) for each in _decode_batch(body)]
-        return cast("list[Message]", members) or _malformed(
-            INVALID_REQUEST, "A batch must not be empty"
-        )
+        batch = cast("list[Message]", members)
+        return batch or _malformed(INVALID_REQUEST, "A batch must not be empty")
     msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
     return _malformed(INVALID_REQUEST, "A message must be a JSON object")
 

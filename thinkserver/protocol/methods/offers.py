@@ -145,11 +145,8 @@ async def read_resource(catalog: Catalog, call: Call) -> JsonObject:
 
 
 def _offered(catalog: Catalog, call: Call) -> list[Resource]:
-    return [
-        resource
-        for resource in list(catalog.resources.values())
-        if resource.extension is None or call.client_has_extension(resource.extension)
-    ]
+    resources = list(catalog.resources.values())
+    return [it for it in resources if not it.extension or call.client_has_extension(it.extension)]
 
 
 def _fields(resource: Resource) -> JsonObject:

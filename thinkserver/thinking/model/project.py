@@ -47,10 +47,6 @@ class Checkout(msgspec.Struct, frozen=True):
         """As a shared store has it, where a path or a clone_id must say whose it is."""
         ties = (self.origin, self.main, self.clone_id)
         origin, main, clone_id = (tie and f"{machine}:{tie}" for tie in ties)
-        spellings = tuple(
-            f"{machine}:{it}" if Path(it).is_absolute() else it for it in self.spellings
-        )
+        forms = tuple(f"{machine}:{it}" if Path(it).is_absolute() else it for it in self.spellings)
         origin = self.remote or origin
-        return Checkout(
-            project, origin, main, clone_id, spellings=spellings, is_known=self.is_known
-        )
+        return Checkout(project, origin, main, clone_id, spellings=forms, is_known=self.is_known)

@@ -254,9 +254,8 @@ class Transcript(msgspec.Struct, frozen=True):
             before = heads.get(branch)
             if branch and before is None:
                 origin = origins[branch] or 0
-                before = (
-                    origin if self.session.first <= origin < entry.position else heads.get(None)
-                )
+                is_there = self.session.first <= origin < entry.position
+                before = origin if is_there else heads.get(None)
             if before is not None:
                 follows[entry.position] = before
             heads[branch] = entry.position

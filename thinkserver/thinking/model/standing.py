@@ -16,8 +16,10 @@ successor stands. That is stored, and `reading.evidence` says in which checkouts
 for which the retired session replaced another are as good as they were.
 """
 
-from thinkserver.thinking.model.session import About, Session, Standing, State
-from thinkserver.thinking.model.store import Revision
+from collections.abc import Callable, Iterator
+
+from thinkserver.thinking.model.session import About, LinkEnd, Session, Standing, State
+from thinkserver.thinking.model.store import Reader, Revision, SessionQuery
 from thinkserver.thinking.model.thought import Thought, side_branch
 
 
@@ -39,13 +41,45 @@ def with_rewind(standing: Standing, first: int, again: int) -> tuple[tuple[int, 
     return (*apart, (min([first, *touching]), again))
 
 
-def stands(successor: Session) -> bool:
-    return bool(successor.standing.conclusion) and not successor.trashed_at
-
-
 def state_of(about: About, standing: Standing) -> State:
     if about.retirement:
         return "retired"
     if standing.successor:
         return "replaced"
     return "concluded" if standing.concluded else "unfinished"
+
+
+def newest_successor(
+    reader: Reader, token: str, counts: Callable[[Session], bool] = bool
+) -> str | None:
+    """Of those that stand and count, one that no other has replaced, and best one not retired."""
+    ranks: dict[str, tuple[bool, int]] = {}
+    for end in reached(reader, token, later=True):
+        if (session := with_token(reader, end.token)) is None:
+            ranks[end.token] = True, 0
+        elif session.standing.conclusion and not session.trashed_at and counts(session):
+            ranks[end.token] = not session.about.retirement, session.key
+
+    def is_last(each: str) -> bool:
+        return not any(end.token in ranks for end in reached(reader, each, later=True))
+
+    return next(filter(is_last, sorted(ranks, key=ranks.__getitem__, reverse=True)), None)
+
+
+def reached(reader: Reader, token: str, *, later: bool) -> Iterator[LinkEnd]:
+    """Nearest first. Forwards, a session with no conclusion yet ends the way."""
+    tokens = [token]
+    for each in tokens:
+        for found in reader.links(each):
+            start, end = (found.old, found.new) if later else (found.new, found.old)
+            if start.token != each or end.token in tokens:
+                continue
+            session = with_token(reader, end.token) if later else None
+            if session is None or session.standing.conclusion:
+                tokens.append(end.token)
+                yield end
+
+
+def with_token(reader: Reader, token: str) -> Session | None:
+    """In any repository, and in the trash too."""
+    return next(iter(reader.sessions(SessionQuery(tokens=[token], trashed=None))), None)

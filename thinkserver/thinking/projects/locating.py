@@ -17,10 +17,12 @@ def find_project(given: str | os.PathLike[str] | None = None, *, shared: bool = 
     """
     if given is None:
         return project_around(working_directory())
-    if isinstance(given, str) and not _looks_like_path(given):
-        return Project(storable(given))
-    if shared and isinstance(given, str) and _looks_like_origin(given):
-        return Project(canonical_name(storable(given)))
+    if isinstance(given, str):
+        if not (given in (".", "..", "~") or "/" in given or os.sep in given):
+            return Project(storable(given))
+        is_path = given.startswith((".", "~")) or Path(given).is_absolute()
+        if shared and not (is_path or os.path.lexists(given)):
+            return Project(canonical_name(storable(given)))
     folder = absolute(given).resolve()
     return Project(storable(folder), folder)
 
@@ -99,11 +101,3 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 def storable(name: str | Path) -> str:
     """A file's name need not be valid UTF-8, and the store's text must be."""
     return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _looks_like_origin(text: str) -> bool:
-    return not (text.startswith((".", "~")) or Path(text).is_absolute() or os.path.lexists(text))
-
-
-def _looks_like_path(text: str) -> bool:
-    return text in (".", "..", "~") or "/" in text or os.sep in text

@@ -64,9 +64,8 @@ def _path_like(text: str) -> Iterable[str]:
             yield from _path_like(quoted)
         elif "." in word or "/" in word or "file" in word:
             for reading in _readings(word):
-                if len(name := reading.rstrip(".-").lstrip("@")) <= _LONGEST_PATH and (
-                    "." in name or "/" in name or name.endswith("file")
-                ):
+                name = reading.rstrip(".-").lstrip("@")
+                if len(name) <= _LONGEST_PATH and re.search(r"[./]|file\Z", name):
                     yield name
 
 
@@ -77,7 +76,7 @@ def _readings(word: str) -> list[str]:
         return plain
     if re.search(r"[/\\][\[($]|\.\$", whole[0]):  # its pieces would name other files
         return [whole[0]]
-    return [whole[0]] * ("/" in word or word[0] in "[$") + plain
+    return [whole[0], *plain] if "/" in word or word[0] in "[$" else plain
 
 
 class WorkTree:

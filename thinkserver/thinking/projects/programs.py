@@ -121,6 +121,6 @@ def find(name: str) -> Path | None:
 def _find(name: str, path: str) -> tuple[Path | None, str]:
     """Windows, and a relative entry of PATH, would find a program that came with the repository."""
     places = list(filter(os.path.isabs, path.split(os.pathsep)))
-    paths = (Path(place, name + ".exe" * (sys.platform == "win32")) for place in places)
+    paths = (Path(place, f"{name}.exe" if sys.platform == "win32" else name) for place in places)
     program = next((it for it in paths if os.access(it, os.X_OK) and it.is_file()), None)
     return program, os.pathsep.join(places)

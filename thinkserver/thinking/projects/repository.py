@@ -29,13 +29,9 @@ def register(writer: Writer, here: Checkout) -> int:
     related = _related(writer, here)
     if related and not _speaks_for_itself(here):
         latest = related[-1]
-        if not any(
-            (it.project, it.repository) == (here.project, latest.repository) for it in related
-        ):
-            origin = here.origin or latest.origin
-            writer.save_checkout(
-                replace(here, origin=origin, key=None, repository=latest.repository)
-            )
+        if (here.project, latest.repository) not in {(it.project, it.repository) for it in related}:
+            seen = replace(here, origin=here.origin or latest.origin, key=None)
+            writer.save_checkout(replace(seen, repository=latest.repository))
         return latest.repository
     own = set()
     for other in related:
@@ -68,10 +64,8 @@ def choose(writer: Writer, here: Checkout, url: str | None) -> None:
 
 def checkout_of(reader: Reader, session: Session) -> Checkout:
     """As it was last seen."""
-    place = session.project, session.repository
-    *_, last = (
-        it for it in reader.checkouts([session.project]) if (it.project, it.repository) == place
-    )
+    named = (it for it in reader.checkouts([session.project]) if it.project == session.project)
+    *_, last = (it for it in named if it.repository == session.repository)
     return replace(last, key=None, repository=0)
 
 
@@ -85,25 +79,15 @@ def _recorded_in(reader: Reader, here: Checkout) -> list[int]:
 
 
 def _related(reader: Reader, here: Checkout) -> list[Checkout]:
-    ties = filter(None, (*_ties(here), *here.spellings, here.as_origin))
-    candidates = reader.checkouts([*ties, *_source(here)])
-    return [
-        other
-        for other in candidates
-        if _share_an_origin(here, other)
-        or _share_a_git_folder(here, other)
-        or _share_a_place(here, other)
-    ]
+    # The folder that it was cloned from, if that has no origin of its own.
+    source = (here.origin or "").rpartition("#")[0]
+    ties = list(filter(None, (*_ties(here), *here.spellings, here.as_origin, source)))
+    signs = _share_an_origin, _share_a_git_folder, _share_a_place
+    return [it for it in reader.checkouts(ties) if any(sign(here, it) for sign in signs)]
 
 
 def _ties(checkout: Checkout) -> tuple[str | None, ...]:
     return checkout.project, checkout.origin, checkout.main, checkout.clone_id
-
-
-def _source(clone: Checkout) -> list[str]:
-    """The folder that it was cloned from, if that has no origin of its own."""
-    folder, mark, _ = (clone.origin or "").rpartition("#")
-    return [folder] if mark else []
 
 
 def _speaks_for_itself(here: Checkout) -> bool:

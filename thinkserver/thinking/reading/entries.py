@@ -129,13 +129,13 @@ def masked(thought: Thought, hide: Callable[[str], str] = mask) -> Thought:
 
 def masked_contents(contents: Contents) -> Contents:
     about = replace(contents.about, title=contents.about.title and mask(contents.about.title))
-    files = tuple(map(mask, contents.files))
-    lines, removed = (
-        {mask(path): each for path, each in it.items()} for it in (contents.lines, contents.removed)
-    )
-    thoughts = list(map(masked, contents.thoughts))
     return replace(
-        contents, thoughts=thoughts, about=about, files=files, lines=lines, removed=removed
+        contents,
+        thoughts=list(map(masked, contents.thoughts)),
+        about=about,
+        files=tuple(map(mask, contents.files)),
+        lines={mask(path): each for path, each in contents.lines.items()},
+        removed={mask(path): each for path, each in contents.removed.items()},
     )
 
 
@@ -184,11 +184,8 @@ def titles_of(session: Session, first: Entry, conclusion: Entry | None) -> tuple
     """
     given = " ".join(_legible(session.about.title or "").split())
     title = clip_at_word(given, 2 * TITLE_LENGTH) or _first_sentence(first)
-    if (
-        conclusion
-        and is_correction(conclusion)
-        and (session.origin != "thoughts" or first.thought.concludes)
-    ):
+    begins_with_answer = session.origin != "thoughts" or first.thought.concludes
+    if conclusion and is_correction(conclusion) and begins_with_answer:
         return title if given else _first_sentence(conclusion), _first_sentence(conclusion)
     return title, title
 

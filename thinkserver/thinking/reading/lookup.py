@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import msgspec
@@ -24,11 +24,11 @@ from thinkserver.thinking.model.session import (
     State,
     Transcript,
 )
-from thinkserver.thinking.model.standing import state_of
+from thinkserver.thinking.model.standing import newest_successor, reached, state_of, with_token
 from thinkserver.thinking.model.store import Reader, Repository, SessionQuery
 from thinkserver.thinking.projects import checkout, mentions
 from thinkserver.thinking.projects.repository import repository_of
-from thinkserver.thinking.reading import rejections, succession
+from thinkserver.thinking.reading import rejections
 from thinkserver.thinking.reading.entries import SessionReader, reasons_of, shown, titles_of
 from thinkserver.thinking.reading.evidence import Evidence
 from thinkserver.thinking.text.wording import one_line, quoted
@@ -72,18 +72,17 @@ class Lookup:
         """
         if (stored := session.standing.successor) is None:
             return session
-        new = succession.newest_successor(self.reader, session.token, self.holds)
-        standing = replace(
-            session.standing, successor=new or (None if self.holds(session) else stored)
-        )
+        new = newest_successor(self.reader, session.token, self.holds)
+        successor = new or (None if self.holds(session) else stored)
+        standing = replace(session.standing, successor=successor)
         return replace(session, standing=replace(standing, state=state_of(session.about, standing)))
 
     def versions(self, session: Session, *, trashed: bool | None = False) -> list[Session]:
         """All of them, beginning with itself."""
-        query = SessionQuery(
-            within=(session.repository,), sources=[session.source or ""], trashed=trashed
-        )
-        found = self.reader.sessions(query) if session.source else []
+        if session.source is None:
+            return [session]
+        own, sources = (session.repository,), [session.source]
+        found = self.reader.sessions(SessionQuery(within=own, sources=sources, trashed=trashed))
         return [session, *(it for it in found if it.key != session.key)]
 
     def versions_here(self, sessions: Sequence[Session]) -> list[Session]:
@@ -113,9 +112,8 @@ class Lookup:
         query = replace(query, states=state and (state, "replaced"))
         while True:
             page = self.reader.sessions(query)
-            yield from (
-                it for it in map(self.as_here, self.current(page)) if state in (None, it.state)
-            )
+            here = map(self.as_here, self.current(page))
+            yield from (it for it in here if state in (None, it.state))
             if not page or len(page) != query.limit:
                 return
             query = replace(query, before=page[-1].recency)
@@ -129,7 +127,7 @@ class Lookup:
 
     def with_token(self, token: str | None) -> Session | None:
         """In any repository, and in the trash too."""
-        return succession.with_token(self.reader, token) if token else None
+        return with_token(self.reader, token) if token else None
 
     def find(self, session_id: SessionId | None) -> Session | None:
         """Of several work trees' sessions with one name, this one's, else the latest."""
@@ -151,10 +149,8 @@ class Lookup:
         if session := self.find(session_id):
             return session
         name = session_id if isinstance(session_id, str) else session_id.name
-        raise missing(
-            name,
-            list(map(self.id_of, self.sessions(origins=LISTED, limit=_MOST_SUGGESTED))),
-        )
+        recent = self.sessions(origins=LISTED, limit=_MOST_SUGGESTED)
+        raise missing(name, list(map(self.id_of, recent)))
 
     def latest(self) -> Session | None:
         """Steps go first: the user's own in this work tree, or the repository, or anybody's."""
@@ -170,7 +166,7 @@ class Lookup:
             return session.name
         found = self.find(session.name)
         is_hidden = found is not None and found.key != session.key
-        return qualified(session) if is_hidden else session.name
+        return f"{session.name}~{session.token[:_SUFFIX_LENGTH]}" if is_hidden else session.name
 
     def successor(self, session: Session) -> Session | None:
         """The newest that stands in its place in this checkout, if the store has it."""
@@ -179,13 +175,9 @@ class Lookup:
 
     def predecessors(self, session: Session) -> Iterator[Session]:
         """What it replaces, what that replaced, and so on: the nearest live ones."""
-        tokens = [session.token]
-        for token in tokens:
-            for old in self._replaced_by(token):
-                if old.token not in tokens and len(tokens) <= _MOST_PREDECESSORS:
-                    tokens.append(old.token)
-                    if (found := self.with_token(old.token)) and not found.trashed_at:
-                        yield found
+        for old in islice(reached(self.reader, session.token, later=False), _MOST_PREDECESSORS):
+            if (found := self.with_token(old.token)) and not found.trashed_at:
+                yield found
 
     def decision(self, session: Session, *, whole: bool = False) -> Decision:
         """`whole` adds what it replaces, what it rejected and its files."""
@@ -219,9 +211,8 @@ class Lookup:
                     " Read it with resume_thinking, or with the command `thinkserver show`."
                 )
         brief = self.decision(session, whole=True)
-        opening, conclusion = (
-            it and entries[it.position - session.first] for it in (brief.opening, brief.conclusion)
-        )
+        conclusion = brief.conclusion and entries[brief.conclusion.position - session.first]
+        opening = entries[brief.opening.position - session.first]
         brief = replace(brief, opening=opening, conclusion=conclusion)
         return Transcript(brief, entries, reading.branches())
 
@@ -240,9 +231,8 @@ class Lookup:
     def links(self, session: Session) -> Contents:
         """Its contents, less its thoughts, files and lines."""
         replaces = tuple(map(self._as_known_here, self._replaced_by(session.token)))
-        return Contents(
-            [], session.about, (), session.token, replaces, self._successors_end(session)
-        )
+        new = self._successors_end(session)
+        return Contents([], session.about, token=session.token, replaces=replaces, replaced_by=new)
 
     def files(self, session: Session) -> tuple[str, ...]:
         return self.work_tree.files_among(self.reader.mentions(session.key))
@@ -281,8 +271,3 @@ def missing(name: str, recent: list[str]) -> InvalidInputError:
     known = ", ".join(quoted(one_line(each, 100)) for each in recent)
     others = f"Recent ones: {known}" if recent else "It has none yet"
     return InvalidInputError(f"This project has no session {quoted(name)}. {others}.")
-
-
-def qualified(session: Session) -> str:
-    """An id that means this session from every work tree."""
-    return f"{session.name}~{session.token[:_SUFFIX_LENGTH]}"

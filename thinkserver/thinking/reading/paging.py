@@ -1,6 +1,5 @@
 """A stretch of a session with credentials masked, for the tools that page through one."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import msgspec
@@ -41,24 +40,18 @@ class Page(msgspec.Struct, frozen=True):
 def page(reader: Reader, session: Session, paging: Paging) -> Page:
     start = max(session.first, session.last - (paging.window or session.count) + 1)
     branches = reader.branch_names(session.key, start - 1, forked_only=False)
-    kept, room, is_cut = list[Thought](), paging.max_bytes, False
-    for thought in islice(_thoughts(SessionReader(reader, session), start, paging), paging.limit):
-        if room is not None and (room := room - len(msgspec.json.encode(thought))) < 0 and kept:
-            is_cut = True
-            break
-        kept.append(thought)
-    return Page(session, kept[::-1] if paging.offset is None else kept, branches, is_cut)
-
-
-def _thoughts(reading: SessionReader, start: int, paging: Paging) -> Iterator[Thought]:
     offset, newest_first = paging.offset or 0, paging.offset is None
     if paging.branch is None:
         start, offset = start + offset, 0
     # Masking needs to see the whole of a credential that the cut would run through.
     chars = paging.chars and paging.chars + _LONGEST_CREDENTIAL
-    entries = reading.entries(start, newest_first=newest_first, chars=chars)
+    entries = SessionReader(reader, session).entries(start, newest_first=newest_first, chars=chars)
     on_branch = (it.thought for it in entries if paging.branch in (None, it.thought.branch))
-    return (
-        legible(thought if paging.redacted else thought.unredacted())
-        for thought in islice(on_branch, offset, None)
-    )
+    kept, room, is_cut = list[Thought](), paging.max_bytes, False
+    for sent in islice(islice(on_branch, offset, None), paging.limit):
+        thought = legible(sent if paging.redacted else sent.unredacted())
+        if room is not None and (room := room - len(msgspec.json.encode(thought))) < 0 and kept:
+            is_cut = True
+            break
+        kept.append(thought)
+    return Page(session, kept[::-1] if newest_first else kept, branches, is_cut)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import LISTED, Branch, Entry, Session
+from thinkserver.thinking.model.session import LISTED, Entry, Session
 from thinkserver.thinking.model.standing import rewound_by
 from thinkserver.thinking.projects.file_history import FileHistory, histories_of
 from thinkserver.thinking.reading import summary
@@ -190,13 +190,13 @@ class _Page:
             lines = (summary.rejection(each, _REJECTION_LENGTH) for each in earlier)
             yield from _as_many_as_fit(lines, len(earlier), self._budget // 8, "more rejected")
         if self._branches:
-            described = map(_fate_of_branch, reversed(self._branches))
+            described = (f"{label(it.name, 60)} {it.status}" for it in reversed(self._branches))
             newest = _as_many_as_fit(described, len(self._branches), self._budget // 4, "earlier")
             yield f"Branches: {'; '.join(reversed(newest))}"
         if files:
-            listed = _as_many_as_fit(
-                map(_fate_of_file, files), len(files), self._budget // 8, "more"
-            )
+            fates = ((label(it.path, 200), it.in_words()) for it in files)
+            described = (f"{path} ({fate})" if fate else path for path, fate in fates)
+            listed = _as_many_as_fit(described, len(files), self._budget // 8, "more")
             at = f" at {about.commit[:7]}" if about.commit else ""
             yield f"Files{at}: {'; '.join(listed)}"
             if written := self._lookup.evidence.surviving(self._session):
@@ -221,12 +221,9 @@ class _Page:
         lookup = self._lookup
         author = lookup.scope.user if lookup.scope.logged_in else None
         latest = lookup.sessions(author=author, origins=LISTED, limit=_OTHER_SESSIONS + 1)
-        others = [other for other in lookup.current(latest) if other.key != self._session.key][
-            :_OTHER_SESSIONS
-        ]
-        lines = [
-            f"{label(each.id, 80)} · {summary.brief(each)}" for each in map(lookup.decision, others)
-        ]
+        others = [it for it in lookup.current(latest) if it.key != self._session.key]
+        decisions = map(lookup.decision, others[:_OTHER_SESSIONS])
+        lines = [f"{label(it.id, 80)} · {summary.brief(it)}" for it in decisions]
         return f"Other sessions: {'; '.join(lines)}" if lines else None
 
 
@@ -236,14 +233,6 @@ def _own_words(text: str) -> str:
     is_legible = "".join(start.split()).isascii() or not {":", "#"} & set(start)
     is_plain = start[:1].isalnum() and not " ".join(start.split()).startswith(_MARKS)
     return text if not text or (is_legible and is_plain) else f'"{text}"'
-
-
-def _fate_of_branch(branch: Branch) -> str:
-    return f"{label(branch.name, 60)} {branch.status}"
-
-
-def _fate_of_file(fate: FileHistory) -> str:
-    return label(fate.path, 200) + (f" ({words})" if (words := fate.in_words()) else "")
 
 
 def _as_many_as_fit(items: Iterator[str], count: int, room: int, rest: str) -> list[str]:

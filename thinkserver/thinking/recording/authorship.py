@@ -49,28 +49,22 @@ def blank_unchanged(edit: Edit, seen: Session, author: str) -> bool:
     """As `removal.erase_unchanged`, of their part alone."""
     if (session := removal.unchanged(edit, seen)) is None:
         return False
-    writer, began = edit.writer, session.about.author == author
-    thoughts = [
-        _blank(entry.thought)
-        if (entry.thought.author or session.about.author) == author
-        else entry.thought
-        for entry in SessionReader(writer, session).entries()
-    ]
+    writer = edit.writer
+    sent = (entry.thought for entry in SessionReader(writer, session).entries())
+    thoughts = [_blank(it) if (it.author or session.about.author) == author else it for it in sent]
     files = still_named(writer.mentions(session.key), [it.text for it in thoughts])
     links, code = writer.links(session.token), edit.code(session)
     writer.erase(session.key)
     removal.bury(edit, session)
-    begun_by = (None, None) if began else (session.owner, session.conversation)
-    place = session.repository, session.project, _free_name(edit, session, author)
-    new = NewSession(
-        *place, session.token, *begun_by, session.origin, session.source, session.version
-    )
-    tail = writer.create(replace(new, about=_without(session.about, author)))
+    kept = {name: getattr(session, name) for name in NewSession.__struct_fields__}
+    kept |= {"name": _free_name(edit, session, author), "about": _without(session.about, author)}
+    if session.about.author == author:
+        kept |= {"owner": None, "conversation": None}
+    tail = writer.create(NewSession(**kept))
     for link in links:
         writer.save_link(link)
-    writing.put(
-        edit, tail, replace(code, thoughts=thoughts), {it.path: it.resolved for it in files}
-    )
+    named = {it.path: it.resolved for it in files}
+    writing.put(edit, tail, replace(code, thoughts=thoughts), named)
     writer.backdate(tail.key, session.recency)
     if session.trashed_at:
         writer.trash(tail.key)
@@ -99,21 +93,18 @@ def _blank(thought: Thought) -> Thought:
 def _without(about: About, author: str) -> About:
     words = [replace(it, author=ERASED) if it.author == author else it for it in about.retirements]
     about = replace(about, retirements=tuple(words))
-    return (
-        replace(about, title=None, author=ERASED, git_branch=None)
-        if about.author == author
-        else about
-    )
+    if about.author == author:
+        return replace(about, title=None, author=ERASED, git_branch=None)
+    return about
 
 
 def _free_name(edit: Edit, session: Session, author: str) -> str:
     """Its own, unless that holds the person's, or has been taken since it went to the trash."""
-    is_their_default = session.name == Scope(edit.scope.project, author).stored_name(
-        DEFAULT_SESSION
-    )
+    their_default = Scope(edit.scope.project, author).stored_name(DEFAULT_SESSION)
 
     def is_taken(name: str) -> bool:
         tails = edit.writer.tails(session.address._replace(name=name))
         return any(tail.repository == session.repository for tail in tails)
 
-    return writing.free_name("shared" if is_their_default else session.name, "kept", is_taken)
+    wanted = "shared" if session.name == their_default else session.name
+    return writing.free_name(wanted, "kept", is_taken)

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from thinkserver.thinking.model.session import Fingerprints
+from thinkserver.thinking.model.standing import with_token
 from thinkserver.thinking.model.store import Writer
-from thinkserver.thinking.reading.succession import with_token
 from thinkserver.thinking.text.fingerprints import Change
 
 MOST_FILES, _MOST_LINES = 200, 5000

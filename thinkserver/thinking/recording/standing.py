@@ -5,11 +5,10 @@ from binascii import crc32
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Contents, Link, LinkEnd, Session, Standing
-from thinkserver.thinking.model.standing import state_of
+from thinkserver.thinking.model.standing import newest_successor, reached, state_of, with_token
 from thinkserver.thinking.model.store import Reader, Writer
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.reading.succession import newest_successor, reached, with_token
 
 _UNKNOWN = "?"
 """Begins the stand-in token of a session that a file knew only by name."""
@@ -82,13 +81,12 @@ def _with_conclusion(reader: Reader, session: Session) -> Standing:
 
 def _as_stored(lookup: Lookup, end: LinkEnd, own: LinkEnd) -> LinkEnd | None:
     """A token counts only within the repository, so a file has no say over another's sessions."""
-    if end.token and not end.token.startswith(_UNKNOWN):
-        session = lookup.with_token(end.token)
-        if session is None:
-            return end
-        if session.repository in lookup.repository:
-            return None if session.token == own.token else session.link_end
-    session = lookup.find(end.name)
+    has_token = end.token and not end.token.startswith(_UNKNOWN)
+    session = lookup.with_token(end.token) if has_token else None
+    if has_token and session is None:
+        return end
+    if session is None or session.repository not in lookup.repository:
+        session = lookup.find(end.name)
     if session is None:
         return known_by_name(end.name, own)
     return None if session.token == own.token else session.link_end

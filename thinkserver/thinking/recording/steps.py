@@ -99,7 +99,9 @@ def record(
     was = edit.session_of(tail) if tail and step.with_change else None
     if address is None or tail is None:
         owner = None if address else connection.owner
-        namesake = _namesake(edit, address) if address else None
+        if address:
+            alike = edit.sessions(project=address.project, folded_name=fold_name(address.name))
+            namesake = min(alike, key=lambda session: session.key).name if alike else None
         address = address or edit.free_address(scope.project.name, f"s-{os.urandom(4).hex()}")
         about = About(step.title, thought.author, head.commit, head.branch)
         tail = writing.begin(edit, address, about, owner=owner, conversation=scope.conversation)
@@ -228,7 +230,7 @@ def _left_off_at(edit: Edit, number: int, spare_of: str | None = None) -> Addres
         and (prefix is None or session.name.removeprefix(prefix).isdigit())
         and session.about.author == scope.user
         and session.conversation in (None, scope.conversation)
-        and clock.parse(session.updated_at).timestamp() > time.time() - RESTART_SECONDS
+        and clock.seconds(session.updated_at) > time.time() - RESTART_SECONDS
         and _last_number(edit, session) == number
     ]
     return found[0] if len(found) == 1 else None
@@ -254,11 +256,6 @@ def _describe(edit: Edit, step: Step, done: Recorded, head: Head) -> None:
         else:
             for version in edit.versions(old):
                 standing.link(edit.writer, version.link_end, session.link_end)
-
-
-def _namesake(edit: Edit, address: Address) -> str | None:
-    alike = edit.sessions(project=address.project, folded_name=fold_name(address.name))
-    return min(alike, key=lambda session: session.key).name if alike else None
 
 
 def _last_number(edit: Edit, session: Session) -> int:

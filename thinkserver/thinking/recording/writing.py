@@ -44,19 +44,16 @@ class Edit(Lookup):
         a login never reaches beyond its own.
         """
         tails = self.writer.tails(address)
-        for tail in tails:
-            if tail.token == token and (
-                not self.scope.logged_in or tail.repository in self.repository
-            ):
+        for tail in (it for it in tails if it.token == token):
+            if not self.scope.logged_in or tail.repository in self.repository:
                 return tail
         return next((tail for tail in tails[::-1] if tail.repository in self.repository), None)
 
     def locked(self, session: Session) -> Session | None:
         """As it is now, in the trash too. No other writer then changes it."""
         self.writer.tails(session.address)
-        return next(
-            iter(self.writer.sessions(SessionQuery(keys=[session.key], trashed=None))), None
-        )
+        found = self.writer.sessions(SessionQuery(keys=[session.key], trashed=None))
+        return found[0] if found else None
 
     def session_of(self, tail: Tail) -> Session:
         (session,) = self.writer.sessions(SessionQuery(keys=[tail.key]))

@@ -23,11 +23,8 @@ from thinkserver.thinking.text.masking import mask
 def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
     folder, paths = asked.folder, _paths(asked)
     state = digest([(storable(path), source.stamp(folder / path)) for path in paths])
-    if (
-        state not in progress.seen
-        and asked.is_shared
-        and (pushed := _pushed(folder, paths)) != paths
-    ):
+    may_be_unpushed = asked.is_shared and state not in progress.seen
+    if may_be_unpushed and (pushed := _pushed(folder, paths)) != paths:
         paths, state = pushed, digest(state, pushed)
     if state in progress.seen:
         return

@@ -28,11 +28,15 @@ class Option(msgspec.Struct):
     is_alternative: bool
     """It stands under a heading that says that it was not chosen."""
 
+    @property
+    def against(self) -> str:
+        """What speaks for an option is not why it was turned down."""
+        return self.because("bad", "con", "cons") or ("" if self.because("good") else self.text)
+
     def because(self, *verdicts: str) -> str:
         found = (_VERDICT.match(plain(line).lstrip("-*+ ")) for line in self.text.splitlines())
-        return "; ".join(
-            it[2].rstrip(".") for it in found if it and it[1].lower() in verdicts and it[2]
-        )
+        reasons = (it[2] for it in found if it and it[1].lower() in verdicts)
+        return "; ".join(it.rstrip(".") for it in reasons if it)
 
 
 def weigh(decision: str, groups: Sequence[list[Section]]) -> tuple[str, list[tuple[str, str]]]:
@@ -57,35 +61,22 @@ def weigh(decision: str, groups: Sequence[list[Section]]) -> tuple[str, list[tup
         decision = f"{decision}\n\n{before}".strip()
     chosen = next((name for name in options if _MARKED.search(name)), "")
     candidates = [name for name, it in options.items() if said or not it.is_alternative]
-    chosen = chosen or _closest(
-        named or plain(decision[:300]).partition("because")[0], candidates, 0.5
-    )
-    if label := _LABEL.match(decision):  # "Option 2" tells nothing once it stands alone
-        after = decision[label.end() :]
-        bare = chosen and (not after or after.lstrip(", ").startswith("because"))
-        decision = (
-            f"{_unlabelled(chosen)}{after and ','} {after.lstrip(', ')}".strip()
-            if bare
-            else decision
-        )
+    named = named or plain(decision[:300]).partition("because")[0]
+    chosen = chosen or _closest(named, candidates, 0.5)
+    if chosen and (label := _LABEL.match(decision)):  # "Option 2" tells nothing once it is alone
+        after = decision[label.end() :].lstrip(", ")
+        if not after or after.startswith("because"):
+            decision = ", ".join(filter(None, [_unlabelled(chosen), after]))
     if chosen and (merits := options[chosen].because("good", "pro", "pros")):
         decision = _SEE_BELOW.sub(lambda _: f"{merits}.", decision, count=1)
     # While the chosen one is unknown, any option might be it.
-    return decision, [
-        (_unlabelled(name), it.because("bad", "con", "cons") or _prose(it))
-        for name, it in options.items()
-        if name != chosen and (chosen or it.is_alternative)
-    ]
+    others = [it for it in options.values() if it.name != chosen and (chosen or it.is_alternative)]
+    return decision, [(_unlabelled(it.name), it.against) for it in others]
 
 
 def _unlabelled(name: str) -> str:
     label = _LABEL.match(name)
     return (label and name[label.end() :]) or name
-
-
-def _prose(option: Option) -> str:
-    """What speaks for an option is not why it was turned down."""
-    return "" if option.because("good") else option.text.strip()
 
 
 def _options(group: list[Section]) -> Iterator[Option]:
@@ -109,14 +100,13 @@ def _listed(lines: list[str]) -> list[tuple[str, list[str]]]:
     indent, in_table, in_bold = None, False, False
     for line in lines:
         item = None if in_bold else _ITEM.match(line)
+        is_bold = line.startswith("**") and not _ASPECT.match(plain(line))
         if line.startswith("|"):
             name, *cells = (cell.strip() for cell in line.strip("|").split("|"))
             if in_table:
                 found.append((name, ["; ".join(cells)]))
             in_table = in_table or "--" in name
-        elif (item and indent in (None, item[1])) or (
-            line.startswith("**") and indent is None and not _ASPECT.match(plain(line))
-        ):
+        elif (item and indent in (None, item[1])) or (is_bold and indent is None):
             indent, in_bold = item[1] if item else None, not item
             found.append(_name_and_reason(item[2] if item else line))
         elif found:

@@ -25,9 +25,12 @@ MAX_ENTRIES = 5000
 _SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
 _PARENTS = ("doc", "docs", "documentation", "architecture", "design", "dev", "source", ".github")
 _FOLDER = r"\.?adrs?|(?:(?:architectur(?:e|al)|design)[-_])?decision(?:s|[-_]records|[-_]log)"
+_SKIPPED_FOLDER = r"\..*|templates?|node_modules"
 _INDEX = r"_?(?:readme|index|toc|summary|sidebar|contributing|changelog|license|agents|claude)"
 # "0007-template-engine" is a record, while "0000-template" and "adr-template-short" are not.
 _TEMPLATE = r"[^1-9]*(?<![a-z])templates?(?![a-z])[^1-9]*|(?:adr|[\d_-])*template"
+_LINK_OR_DATE = r"\[[^\[\]]*\]\((?=[^()]*\.\w)[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d"
+_NUMBERS = r"(?:adr[ #_-]{0,2}|record |decision |\b(?=0\d)|(?:^|,|\band\b)\W{0,6})0*(\d+)"
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -61,33 +64,25 @@ def find_folders(root: Path) -> list[str]:
 
 def files_in(root: Path, folder: str) -> list[str]:
     """The files in a folder and below it that may be records. Links to folders are not followed."""
-    found, entries = [], 0
+    found: list[Path] = []
+    entries = 0
+
+    def unreadable(error: OSError) -> None:
+        if not entries:
+            raise error
+        found.append(Path(error.filename))  # so that `read` names it
+
     try:
-        start = _inside(root, folder).relative_to(root.resolve()).as_posix()
-        waiting = [""] if start == "." else [f"{start}/"]
-        while waiting:
-            prefix = waiting.pop()
-            try:
-                listing = os.scandir(root / prefix)
-            except PermissionError:
-                if not entries:
-                    raise
-                found.append(prefix.rstrip("/"))  # so that `read` names it
-                continue
-            with listing:
-                for entry in listing:
-                    if (entries := entries + 1) > MAX_ENTRIES:
-                        raise InvalidInputError(f"It has more than {MAX_ENTRIES:,} files")
-                    name = entry.name.lower()
-                    if name.startswith(".") or name in ("template", "templates", "node_modules"):
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(f"{prefix}{entry.name}/")
-                    elif name.endswith(_SUFFIXES):
-                        found.append(prefix + entry.name)
+        for place, folders, files in os.walk(_inside(root, folder), onerror=unreadable):
+            if (entries := entries + len(folders) + len(files)) > MAX_ENTRIES:
+                raise InvalidInputError(f"It has more than {MAX_ENTRIES:,} files")
+            folders[:] = [it for it in folders if not re.fullmatch(_SKIPPED_FOLDER, it.lower())]
+            names = (it for it in files if it.lower().endswith(_SUFFIXES) and it[0] != ".")
+            found += [Path(place, name) for name in names]
     except (OSError, ValueError, RuntimeError) as error:
         raise InvalidInputError(f"The folder {folder} cannot be read: {_cause(error)}") from None
-    return sorted(found)
+    real_root = root.resolve()
+    return sorted(it.relative_to(real_root).as_posix() for it in found)
 
 
 def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]]:
@@ -109,11 +104,9 @@ def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]
         except (OSError, ValueError, RuntimeError) as error:
             passed_over[path] = _cause(error)
         else:
-            if text.is_template:
-                continue
-            if doubt := text.doubt:
-                passed_over[path] = doubt
-            else:
+            if text.doubt and not text.is_template:
+                passed_over[path] = text.doubt
+            elif not text.is_template:
                 texts[path] = text
     return linked(texts), passed_over
 
@@ -134,19 +127,9 @@ def linked(texts: dict[str, "RecordText"]) -> list[Record]:
         if (status := statuses[path]) == "superseded":
             is_replaced = any(statuses[it] != "proposed" for it in successors[path])
             status = "accepted" if is_replaced else "retired"
-        records.append(
-            Record(
-                path=path,
-                title=text.title,
-                date=text.date,
-                status=status,
-                context=text.context,
-                decision=text.decision,
-                consequences=text.consequences,
-                rejected=tuple(text.rejected),
-                superseded_by=tuple(sorted(successors[path])),
-            )
-        )
+        parts = text.context, text.decision, text.consequences, tuple(text.rejected)
+        later = tuple(sorted(successors[path]))
+        records.append(Record(path, text.title, text.date, status, *parts, later))
     return records
 
 
@@ -173,13 +156,8 @@ class _Names:
                 if re.search(r"[^\W\d][-_./]\w|\d[-_]\D", word):  # as a file's name has
                     found.add(self._one(_folder(target), _name(target)))
             # A link's words and address may hold any number: "[Move to Python 3](0007-...)".
-            phrase = re.sub(
-                r"\[[^\[\]]*\]\((?=[^()]*\.\w)[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d", "", phrase
-            )
-            numbers = (
-                r"(?:adr[ #_-]{0,2}|record |decision |\b(?=0\d)|(?:^|,|\band\b)\W{0,6})0*(\d+)"
-            )
-            found.update(self._one(here, it) for it in re.findall(numbers, phrase.lower()))
+            bare = re.sub(_LINK_OR_DATE, "", phrase).lower()
+            found.update(self._one(here, it) for it in re.findall(_NUMBERS, bare))
         return {path for path in found if path and path != origin}
 
     def _one(self, folder: str, key: str) -> str | None:

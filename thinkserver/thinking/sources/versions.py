@@ -8,14 +8,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from thinkserver.thinking.model.session import (
-    RECORDED,
-    Address,
-    Contents,
-    Link,
-    LinkEnd,
-    Session,
-)
+from thinkserver.thinking.model.session import RECORDED, Address, Contents, Link, LinkEnd, Session
 from thinkserver.thinking.reading.entries import SessionReader, masked_contents
 from thinkserver.thinking.recording import standing, writing
 from thinkserver.thinking.recording.writing import Edit
@@ -64,15 +57,13 @@ def _put(edit: Edit, found: Found) -> Session | None:
 
 def _source(edit: Edit, found: Found) -> str:
     known = edit.reader.aliases(edit.repository, found.keys)
-    former = (
-        key
-        for key in found.former_keys
-        if edit.sessions(sources=[key], trashed=None, limit=1)
-        or edit.reader.is_buried(edit.repository, key)
-    )
-    return next((known[key] for key in found.keys if key in known), None) or next(
-        former, found.keys[0]
-    )
+    for key in filter(known.__contains__, found.keys):
+        return known[key]
+    for key in found.former_keys:
+        is_stored = edit.sessions(sources=[key], trashed=None, limit=1)
+        if is_stored or edit.reader.is_buried(edit.repository, key):
+            return key
+    return found.keys[0]
 
 
 def _token(edit: Edit, found: Found) -> str:

@@ -10,22 +10,11 @@ from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 from thinkserver.thinking.model.project import Checkout, Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import About, Address, Contents, LinkEnd, Session
-from thinkserver.thinking.model.store import (
-    ConversationKey,
-    Reader,
-    Store,
-    Tail,
-    Writer,
-)
+from thinkserver.thinking.model.store import ConversationKey, Reader, Store, Tail, Writer
 from thinkserver.thinking.projects import checkout, mentions, sharing
 from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.projects.repository import checkout_of
-from thinkserver.thinking.reading.entries import (
-    SessionReader,
-    for_a_team,
-    masked_contents,
-    withheld,
-)
+from thinkserver.thinking.reading.entries import SessionReader, for_a_team, withheld
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording import removal, writing
 from thinkserver.thinking.recording.writing import Edit
@@ -64,12 +53,11 @@ def copy(
         checkouts = {place: checkout_of(reader, session) for place, session in stored.items()}
     homes = {place: _in_target(it, source, target) for place, it in checkouts.items()}
     for listed in sessions:
-        home = homes[listed.project, listed.repository]
+        place = listed.project, listed.repository
+        home = homes[place]
         scope = Scope(Project(home.project), listed.about.author or user)
         with source.read(DEFAULT_DEADLINE) as reader:
-            lookup = Lookup(
-                reader, Scope(Project(listed.project)), checkouts[listed.project, listed.repository]
-            )
+            lookup = Lookup(reader, Scope(Project(listed.project)), checkouts[place])
             if (session := lookup.find(listed)) is None:
                 continue
             if dry_run:
@@ -87,10 +75,8 @@ def move_onto(target: Writer, source: Writer, session: Session) -> None:
 
     Doing it again, because the source's commit did not follow the target's, adds nothing.
     """
-    scope, home = (
-        Scope(Project(session.project), session.about.author),
-        checkout_of(source, session),
-    )
+    scope = Scope(Project(session.project), session.about.author)
+    home = checkout_of(source, session)
     lookup, edit = Lookup(source, scope, home), Edit(target, scope, home)
 
     def in_target(end: LinkEnd) -> LinkEnd:
@@ -182,18 +168,14 @@ def _carry(
         thoughts = for_a_team(Contents(thoughts)).thoughts if masking else thoughts
         writing.append(edit, tail, thoughts, {})
         files.update(mentions.still_named(named, [it.unredacted().text for it in thoughts]))
-    code = masked_contents(source.code(session)) if masking else source.code(session)
+    code = for_a_team(source.code(session)) if masking else source.code(session)
     paths = {mask(it.path) if masking else it.path: it.resolved for it in files}
     _put(edit, tail, session, code, source.links(session), paths)
     return name, outcome, tail.last - had
 
 
 def _begin(edit: Edit, session: Session, name: str, about: About) -> Tail:
-    begun_by = {
-        "owner": session.owner,
-        "conversation": session.conversation,
-        "origin": session.origin,
-    }
+    begun_by = {name: getattr(session, name) for name in ("owner", "conversation", "origin")}
     return writing.begin(edit, Address(edit.here.project, name), about, session.token, **begun_by)
 
 
@@ -201,9 +183,8 @@ def _agree(source: Reader, session: Session, target: Reader, there: Session) -> 
     """On the last thought that both have. Its text may be masked in one of them."""
     last = min(session.last, there.last)
     (ours,), (theirs,) = source.rows(session.key, last, last), target.rows(there.key, last, last)
-    return (
-        len({(it.thought.timestamp, mask(withheld(it.thought).text)) for it in (ours, theirs)}) == 1
-    )
+    texts = {mask(withheld(it.thought).text) for it in (ours, theirs)}
+    return len(texts) == 1 and ours.thought.timestamp == theirs.thought.timestamp
 
 
 def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -> None:

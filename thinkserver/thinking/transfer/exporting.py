@@ -43,37 +43,28 @@ def record(thought: Thought) -> dict[str, Any]:
 
 def export(name: str, found: tuple[Session, Contents] | None, exported_at: str = "") -> bytes:
     contents, exported_at = found[1] if found else Contents([]), exported_at or clock.now()
-    thoughts = contents.thoughts
-    lines, removed = (
-        {path: sorted(each) for path, each in it.items()}
-        for it in (contents.lines, contents.removed)
-    )
+    thoughts, new, olds = contents.thoughts, contents.replaced_by, contents.replaces
+    optional = {
+        "origin": contents.origin != "thoughts" and contents.origin,
+        # Links go by name for a reader, and by token so that they hold under any name.
+        "replaces": olds and olds[0].name,
+        "replacedBy": new and new.name,
+        "links": (new or olds) and Links(contents.token, olds, new),
+        "files": contents.files,
+        "lines": {path: sorted(each) for path, each in contents.lines.items()},
+        "removed": {path: sorted(each) for path, each in contents.removed.items()},
+    }
     document = {
         "schemaVersion": SCHEMA_VERSION,
         **session_labels(name),
         **msgspec.to_builtins(contents.about),
-        **({} if contents.origin == "thoughts" else {"origin": contents.origin}),
-        **_links(contents),
-        **({"files": contents.files} if contents.files else {}),
-        **({"lines": lines} if lines else {}),
-        **({"removed": removed} if removed else {}),
+        **{key: value for key, value in optional.items() if value},
         "thoughts": [record(thought) for thought in thoughts],
         "lastUpdated": found[0].updated_at if found else exported_at,
         "exportedAt": exported_at,
         "metadata": {"totalThoughts": len(thoughts), "stages": count_stages(thoughts)},
     }
     return json_text.indented(document) + b"\n"
-
-
-def _links(contents: Contents) -> dict[str, object]:
-    """By name for a reader, and by token so that they hold under any name."""
-    new, olds = contents.replaced_by, contents.replaces
-    links = {
-        "replaces": olds and olds[0].name,
-        "replacedBy": new and new.name,
-        "links": (new or olds) and Links(contents.token, olds, new),
-    }
-    return {key: value for key, value in links.items() if value}
 
 
 def count_stages(thoughts: Iterable[Thought]) -> dict[Stage, int]:

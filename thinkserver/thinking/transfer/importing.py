@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape, ShapeError
@@ -23,10 +24,7 @@ MAX_BYTES = 1024 * 1024 * 1024
 
 _LOG_VERSION = 2
 _LOG_HEADER = rb'\s*\{[^\n]{0,200}"type"\s*:\s*"header"'
-_OTHER_NAMES = {
-    "revisesThoughtNumber": "revisesThought",
-    "revises_thought_number": "revisesThought",
-}
+_OTHER_NAMES = dict.fromkeys(("revisesThoughtNumber", "revises_thought_number"), "revisesThought")
 _MOST_NAMED = 10
 # These are worked out again from the thoughts, so nothing is lost with them.
 _DERIVED = {
@@ -46,9 +44,9 @@ class _Export(About, frozen=True, kw_only=True, rename="camel"):
     schema_version: int = SCHEMA_VERSION
     session_id: Name | None = None
     files: tuple[Name, ...] = ()
-    lines: dict[Name, list[_Fingerprint]] = msgspec.field(default_factory=dict)
+    lines: dict[Name, frozenset[_Fingerprint]] = msgspec.field(default_factory=dict)
     origin: Literal["thoughts", "conversation"] = "thoughts"
-    removed: dict[Name, list[_Fingerprint]] = msgspec.field(default_factory=dict)
+    removed: dict[Name, frozenset[_Fingerprint]] = msgspec.field(default_factory=dict)
     replaces: Name | None = None
     replaced_by: Name | None = None
     links: Links | None = None
@@ -113,21 +111,16 @@ def parse(data: bytes) -> Imported:
         document = {"thoughts": document}
     if not isinstance(document, dict):
         raise InvalidInputError("The file must hold a list of thoughts, or an object with thoughts")
-    return (
-        _from_archive(document)
-        if document.get("format") == "worklog-session"
-        else _from_export(document)
-    )
+    is_archive = document.get("format") == "worklog-session"
+    return _from_archive(document) if is_archive else _from_export(document)
 
 
 def _from_export(document: dict[str, Any]) -> Imported:
     top = _Records(_Export)
     export = top.read(document, "The file")
     _check_version("schemaVersion", export.schema_version, SCHEMA_VERSION)
-    if any(
-        path.is_absolute() or ".." in path.parts or "\0" in path.name
-        for path in map(PurePosixPath, [*export.files, *export.lines])
-    ):
+    paths = map(PurePosixPath, [*export.files, *export.lines])
+    if any(path.is_absolute() or ".." in path.parts or "\0" in path.name for path in paths):
         raise InvalidInputError("The file: files must be paths inside the work tree")
     places = (f"Record {index + 1} (thoughts[{index}])" for index in range(len(export.thoughts)))
     thoughts, warnings = _thoughts(dict(zip(places, export.thoughts, strict=True)))
@@ -135,12 +128,8 @@ def _from_export(document: dict[str, Any]) -> Imported:
     name = (export.session_id or "").strip() or None
     old, new = (LinkEnd(it) if it else None for it in (export.replaces, export.replaced_by))
     links = export.links or Links(None, (old,) if old else (), new)
-    lines, removed = (
-        {path: frozenset(each) for path, each in it.items()}
-        for it in (export.lines, export.removed)
-    )
-    linked = links.token, links.replaces, links.replaced_by
-    contents = Contents(thoughts, about, export.files, *linked, lines, removed, export.origin)
+    contents = Contents(thoughts, about, export.files, origin=export.origin)
+    contents = replace(contents, lines=export.lines, removed=export.removed, **asdict(links))
     return Imported(name, contents, top.warnings() + warnings)
 
 

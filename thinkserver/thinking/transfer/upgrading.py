@@ -43,10 +43,9 @@ class Upgrade(msgspec.Struct):
 
 def _link_and_restate(writer: Writer, named: Sequence[tuple[int, str | None, str | None]]) -> None:
     sessions = {it.key: it for it in writer.sessions(SessionQuery(trashed=None))}
-    for session in sessions.values():
-        standing.restate(writer, session.token)
     by_name: dict[str, list[Session]] = {}
     for session in sessions.values():
+        standing.restate(writer, session.token)
         by_name.setdefault(session.name, []).append(session)
 
     def meant(name: str, holder: Session, *, is_earlier: bool = False) -> LinkEnd:
@@ -57,19 +56,14 @@ def _link_and_restate(writer: Writer, named: Sequence[tuple[int, str | None, str
         # A name may have been cleared and used again since. The link meant the one of its time.
         if is_earlier:
             near = [it for it in near if it.key < holder.key] or near
-        best = max(
-            near,
-            key=lambda it: (it.project == holder.project, not it.trashed_at, it.key),
-            default=None,
-        )
-        return best.link_end if best else standing.known_by_name(name, holder.link_end)
+        near.sort(key=lambda it: (it.project == holder.project, not it.trashed_at, it.key))
+        return near[-1].link_end if near else standing.known_by_name(name, holder.link_end)
 
     named = [each for each in named if each[0] in sessions]
     for key, replaces, _ in named:
         if replaces:
-            standing.link(
-                writer, meant(replaces, sessions[key], is_earlier=True), sessions[key].link_end
-            )
+            old = meant(replaces, sessions[key], is_earlier=True)
+            standing.link(writer, old, sessions[key].link_end)
     for key, _, replaced_by in named:  # last, since of two that overturned each other it tells
         if replaced_by:
             standing.link(writer, sessions[key].link_end, meant(replaced_by, sessions[key]))

@@ -67,16 +67,14 @@ class Access:
         if not (is_loopback(host) or self._hosts & {host, ANY_HOST}):
             raise HttpError(403, "The Host header names a host that is not allowed")
         origin = headers.get("origin")
-        if origin is not None and not self._allows_origin(origin):
+        is_listed = origin is None or origin.lower() in self._origins
+        if not (is_listed or is_loopback(_hostname(origin))):
             raise HttpError(403, "The Origin header names an origin that is not allowed")
         if self._token:
             scheme, _, sent = headers.get("authorization", "").partition(" ")
             matches = hmac.compare_digest(sent.strip().encode("latin-1"), self._token)
             if not (matches and scheme.lower() == "bearer"):
                 raise HttpError(401, "A bearer token is required", _CHALLENGE)
-
-    def _allows_origin(self, origin: str) -> bool:
-        return is_loopback(_hostname(origin)) or origin.lower() in self._origins
 
 
 @lru_cache(maxsize=32)
