@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -322,6 +323,21 @@ def test_hooks_that_are_processes_capture_too(project, host, events, tool, answe
     assert f"Agent: {WHY}" in output("why", "track.py:2")
 
 
+@pytest.mark.sqlite
+@pytest.mark.parametrize("task", ["Never skip the chore, because it is due.", "remember: a chore"])
+def test_a_sub_agents_task_is_not_the_persons(project, task):
+    fire = partial(hook, "codex", session_id="s", cwd=str(project))
+    (project / "track.py").write_text(ONCE)
+    patch = {"command": "*** Add File: track.py\n+def track(parcel):\n"}
+    done = {"tool_name": "apply_patch", "tool_input": patch, "tool_response": "Exit code: 0"}
+    fire(hook_event_name="UserPromptSubmit", prompt=ASKED)
+    fire(hook_event_name="PostToolUse", **done)
+    fire(hook_event_name="UserPromptSubmit", prompt=task, agent_id="a")
+    fire(hook_event_name="Stop", last_assistant_message=ANSWER)
+    (session,) = captured()
+    assert [it in kept(session) for it in (ASKED, WHY, "chore")] == [True, True, False]
+
+
 def past_turn(project, minute=1):
     when = {"timestamp": "2025-03-01T10:00:00.000Z"}
     prompt = {"type": "user", "message": {"content": ASKED}}
@@ -338,6 +354,35 @@ def test_past_transcripts_go_through_the_same_rules_once(transcript, project):  
     assert captured()[0]["updated"].startswith("2025-03-01")
     output("delete", captured()[0]["id"], "--yes")
     assert "0 new decisions" in imported()
+
+
+@pytest.mark.sqlite
+def test_a_transcript_may_repeat_the_words_with_a_declined_call(transcript, project):  # noqa: F811
+    wish = "Do not cache it, because parcels move."
+    asked, *rest = past_turn(project)
+    call = {"type": "tool_use", "id": "no", "name": "Bash", "input": {"command": "touch cache"}}
+    result = {"type": "tool_result", "tool_use_id": "no", "is_error": True}
+    declined = asked | {"message": {"content": [result | {"content": DECLINED + wish}]}}
+    again = declined | {"type": "api-request-blob", "cwd": None, "timestamp": ""}
+    asking = asked | {"type": "assistant", "message": {"content": [call]}}
+    transcript("a", [asked, asking, declined, again, *rest])
+    imported()
+    assert wish in kept(captured()[0])
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("mark", ["// ", "+ // ", "-\t", "+       ", "/* "])
+def test_a_comment_in_pasted_code_is_not_the_persons(talk, mark):
+    talk().turn(f"{ASKED}\n{mark}Never call this twice, because it is pasted.")
+    assert "pasted" not in kept(captured()[0])
+
+
+@pytest.mark.sqlite
+def test_the_words_after_a_long_paste_are_kept(talk):
+    wish, mark = "Never ask twice, because it is billed.", 'pasted_content id="5f5a"'
+    paste = "Never skip this line, because it is pasted.\n" * 2000
+    talk().turn(f"See:\n\n<{mark}>\n{paste}</{mark}>\n\n{wish}")
+    assert [it in kept(captured()[0]) for it in (wish, "pasted")] == [True, False]
 
 
 def test_an_import_adds_no_double_of_what_was_captured(talk, transcript, project):  # noqa: F811

@@ -192,6 +192,11 @@ def test_a_sub_agent_has_its_parent(moments, host):
         ("<system-reminder>a</system-reminder>Why?\n<system-reminder>b</system-reminder>", "Why?"),
         ("<task-notification>a</task-notification>\nremember: b", None),
         ("<ide_opened_file>a</ide_opened_file>", None),
+        ("/team:review Why?", "Why?"),
+        ("/review", None),
+        ("/etc/hosts is wrong", "/etc/hosts is wrong"),
+        ("<command-message>a</command-message>\n<command-args>Why?</command-args>", "Why?"),
+        ("<command-name>/compact</command-name>\n  <command-args>Why?</command-args>", None),
         ("[[PLAN]] Why?", "Why?"),
         (
             "[[PLAN]] Plan it. Please:\n1. Look\n\nMy request: Why?\n\nMy request: b",

@@ -59,7 +59,8 @@ class Answering:
         if event.hook_event_name == host.events.get("tool") and (marked := self._marked_call()):
             return marked
         actions = list(islice(self._actions(), _MOST_FILES))
-        if actions and actions[0].kind == "prompt" and (mark := _REMEMBER.match(actions[0].text)):
+        is_typed = actions and actions[0].kind == "prompt" and not event.agent_id
+        if is_typed and (mark := _REMEMBER.match(actions[0].text)):
             return self._note(actions[0].text[mark.end() :])
         return self._recall(actions) if actions else None
 
@@ -114,6 +115,8 @@ class Answering:
     def _capture(self, here: "Journal", action: Action) -> None:
         """What is said waits for the end of its turn, which a prompt or a start also is."""
         if not ((window := self._window()) and self._event.session_id):
+            return
+        if action.kind == "prompt" and self._event.agent_id:  # Codex sends a sub-agent's task so
             return
         from thinkserver.hosts.capturing import heard
         from thinkserver.thinking.turns import tidy

@@ -1,6 +1,7 @@
 """What a process keeps between a host's events, so that ordinary work leaves its reasons."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -16,11 +17,14 @@ from thinkserver.thinking.sources.conversations import Said
 from thinkserver.thinking.turns import JournalAt, Turn
 
 _MOST_WATCHED, _MOST_COMMANDS, _MOST_TURNS = 50, 16, 16
+_PASTED = re.compile(r"(?s)<(pasted\w*[^<>]{0,40})>.*?(?:</\1>|\Z)")
+"""Claude Code's marks around a long paste. Both have its id."""
 
 _Files = dict[Path, str]
 
 
 def heard(said: Said, action: Action) -> Said:
+    action = action._replace(text=_PASTED.sub("\n\n", action.text))
     match action.kind:
         case "prompt":
             return said.after_prompt(action.text)

@@ -78,7 +78,8 @@ class _Record(msgspec.Struct, rename="camel"):
 
     @property
     def blocks(self) -> list[_Block]:
-        content = self.message.content if self.message else ""
+        """A record with no time only repeats what was sent to the model."""
+        content = self.message.content if self.message and self.timestamp else ""
         return content if isinstance(content, list) else []
 
     @property

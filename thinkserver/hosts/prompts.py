@@ -3,7 +3,7 @@
 import re
 
 _WRAPPERS = (
-    "ide_|system-reminder|hook_context|local-command-|command-(?:name|message)"
+    "ide_|system-reminder|hook_context|local-command-|command-(?:name|message|args)"
     "|bash-(?:input|stdout|stderr)|environment_context|turn_aborted"
 )
 """How their names begin."""
@@ -11,6 +11,9 @@ _WRAPPERS = (
 _WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<(({_WRAPPERS})[a-z_]*)>(?:(?!<\2).)*</\1>")
 _PLAN_MODE = re.compile(r"\A\[\[PLAN\]\]\s*(?:(?:.+\n)+\n?My request: )?")
 """Copilot's mark. After `/plan`, a paragraph of its own follows that."""
+_SLASH = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
+_SLASH_AS_RECORDED = re.compile(r"(?s)<command-message>.{0,500}?<command-args>(.*)</command-args>")
+"""In a transcript. A command that the host carries out itself begins with another tag."""
 _FROM_AN_AGENT = re.compile(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
 _ATTACHED = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
 _AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
@@ -18,7 +21,8 @@ _AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
 
 def own_words(prompt: str) -> str:
     """Hosts put their own blocks beside them, and send some messages that nobody typed."""
-    words = _PLAN_MODE.sub("", _WRAPPED.sub("", prompt).strip())
+    typed = found[1] if (found := _SLASH_AS_RECORDED.match(prompt)) else prompt
+    words = _SLASH.sub("", _PLAN_MODE.sub("", _WRAPPED.sub("", typed).strip()))
     return "" if _FROM_AN_AGENT.match(words) else words
 
 

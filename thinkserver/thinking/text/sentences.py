@@ -13,11 +13,11 @@ _WRAPPED = range(48, 101)
 """A line of such a length goes on in the next."""
 
 _NOT_PROSE = re.compile(
-    r'(?s)<!--.*?(?:-->|\Z)|(```|~~~|""").*?(?:\1|\Z)|<(details|pre|pasted\w*)\b.*?(?:</\2>|\Z)'
+    r'(?s)<!--.*?(?:-->|\Z)|(```|~~~|""").*?(?:\1|\Z)|<(details|pre)\b.*?(?:</\2>|\Z)'
 )
 _OUTPUT = re.compile(
     r"\s*(?:[$>%|\u276f\u2500-\u259f]|\W{0,3}\d\d:\d\d|\W?\d{4}[-/]\d\d|[-=_*+]{3}|@@|\{|E  "
-    r"|\W?(?:ERROR|WARN|INFO|DEBUG|FAIL|FATAL|PASS|TRACE)"
+    r"|\W?(?:ERROR|WARN|INFO|DEBUG|FAIL|FATAL|PASS|TRACE)|[-+]?(?://|/\*)|[-+](?:\t| {5}| +//)"
     r"|[\w.]*(?:[Ee]rror|Exception)(?:\[\w+\])?: "
     r"|(?:fatal|panic|warning): |Traceback |at \S+ ?\(|File \"|\S+\.\w+:\d+:|\S+@\S+[:$ ]\S*[$#~])"
 )
