@@ -4,11 +4,15 @@ import subprocess
 import sys
 
 from conformance.interop import official
-from conformance.interop.hosts import harmless, over_http, scenarios
+from conformance.interop.hosts import capture, harmless, over_http, scenarios
 
 _GROUPS = {
     "official": official.checks,
     "claude-code": scenarios.claude_code,
+    "capture": capture.claude_code,
+    "capture-terminal": capture.terminal,
+    "capture-plugin": capture.plugin,
+    "capture-elsewhere": capture.elsewhere,
     "url": over_http.checks,
     "plugin": scenarios.plugin,
     "codex": scenarios.codex,

@@ -16,7 +16,9 @@ from conformance.interop.hosts.scratch_user import TIMEOUT_SECONDS, ScratchUser
 
 _ROOT = Path(__file__).parents[3]
 _COMPACTION_PROMPT = "Your task is to create a detailed summary"
-_SETTINGS = {"permissions": {"allow": ["Read", "Edit", "Write", "Bash", "EnterWorktree"]}}
+_SETTINGS = {
+    "permissions": {"allow": ["Read", "Edit", "Write", "Bash", "NotebookEdit", "EnterWorktree"]}
+}
 _PACKAGE_INDEX_SETTINGS = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -33,8 +35,6 @@ class ClaudeCodeUser(ScratchUser):
         (self.home / ".claude/settings.json").write_text(json.dumps(_SETTINGS))
         self.tool_prefix = "mcp__thinkserver__"
         self.flags: list[str] = []
-        self.sub_agents: dict[str, Iterator[Turn]] = {}
-        """The script of each, by its prompt."""
         self.sub_agent_requests: list[Json] = []
         self.events: list[Json] = []
         """What Claude Code printed in the last conversation."""
@@ -46,6 +46,10 @@ class ClaudeCodeUser(ScratchUser):
             yield
         finally:
             self.flags = before
+
+    def configure(self, **settings: object) -> None:
+        path = self.home / ".claude/settings.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | settings))
 
     def transcripts(self) -> Iterator[Path]:
         return (self.home / ".claude/projects").rglob("*.jsonl")

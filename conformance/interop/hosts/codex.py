@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from conformance.interop.hosts.model import Call, Json
+from conformance.interop.hosts.model import Call, Json, Turn
 from conformance.interop.hosts.scratch_user import ScratchUser
 
 _COMPACTION_PROMPT = "CONTEXT CHECKPOINT COMPACTION"
@@ -54,8 +54,7 @@ class CodexUser(ScratchUser):
     def respond(self, path: str, request: Json) -> list[Json] | None:
         if path != "/responses":
             return None
-        compacts = _COMPACTION_PROMPT in json.dumps(request["input"][-1])
-        turn = "Some work was under way." if compacts else self.next_turn(request)
+        turn = self._turn(request)
         items: list[Json]
         if isinstance(turn, str):
             content = [{"type": "output_text", "text": turn}]
@@ -69,6 +68,13 @@ class CodexUser(ScratchUser):
             {"type": "response.completed", "response": {"id": uuid.uuid4().hex, "usage": usage}},
         ]
 
+    def _turn(self, request: Json) -> Turn:
+        if _COMPACTION_PROMPT in json.dumps(request["input"][-1]):
+            return "Some work was under way."
+        said = json.dumps([each for each in request["input"] if each.get("role") == "user"])
+        script = next((it for prompt, it in self.sub_agents.items() if prompt in said), None)
+        return next(script, "Done.") if script else self.next_turn(request)
+
 
 def _patch(*lines: str) -> Call:
     return Call("apply_patch", {"input": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
@@ -78,4 +84,5 @@ def _item(call: Call) -> Json:
     if call.tool == "apply_patch":
         return {"type": "custom_tool_call", **call.arguments}
     item = {"type": "function_call", "arguments": json.dumps(call.arguments)}
-    return item if call.tool == "exec_command" else item | {"namespace": "mcp__thinkserver"}
+    namespace = "multi_agent_v1" if call.tool == "spawn_agent" else "mcp__thinkserver"
+    return item if call.tool == "exec_command" else item | {"namespace": namespace}

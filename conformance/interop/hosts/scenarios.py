@@ -86,6 +86,8 @@ def _code_brings_its_decision(user: ScratchUser) -> None:
         script.append(_step(decisions[name], 1, concludes=True, sessionId=name, title=name))
         script.append([user.writing(f"{name}.py", f"{line}\n")])
     user.ask("Build both", script=script)
+    with (user.folder / "pictures.py").open("a") as file:  # so that a read is not about that line
+        file.writelines(f"setting_{number} = None\n" for number in range(150))
     edit = user.editing("pictures.py", lines["pictures"], "widest_preview_pixels = 1280")
     user.ask(_VAGUE, script=[[user.reading(f"{name}.py") for name in lines], [edit]])
     for name, expected in (("retries", [0, 1, 1]), ("pictures", [0, 0, 1])):
@@ -229,7 +231,7 @@ def _large_file_is_not_sent(user: ClaudeCodeUser) -> None:
     user.ask("Change it", script=script)
     assert "has been updated" in json.dumps(user.requests[2]), "it was not edited"
     assert path.read_text() == "Small.", "it was not written"
-    _no_hook_failed(user)
+    no_hook_failed(user)
 
 
 def _copilot_plans(user: CopilotUser) -> None:
@@ -287,7 +289,7 @@ def _vs_code_shares_the_set_up(user: CopilotUser) -> None:
         assert "sequentialthinking" in request, "the server is gone"
 
 
-def _no_hook_failed(user: ClaudeCodeUser) -> None:
+def no_hook_failed(user: ClaudeCodeUser) -> None:
     assert not (failed := user.failed_hooks()), failed[:3]
 
 
@@ -372,7 +374,7 @@ def claude_code() -> Iterator[Check]:
         yield "compaction, resume, rewind and fork", partial(_conversation_outlasts_its_host, user)
         yield "a worktree and an added repository", partial(_decision_knows_where_it_was_made, user)
         yield "a reason travels with git", partial(_reason_travels_with_git, user)
-        yield "no hook failed", partial(_no_hook_failed, user)
+        yield "no hook failed", partial(no_hook_failed, user)
         yield "setup --remove", partial(_removal_leaves_nothing, user, "claude-code")
         yield "import --from claude-code", partial(_history_is_imported, user)
 
@@ -382,7 +384,7 @@ def plugin() -> Iterator[Check]:
         yield "install", user.install_plugin
         yield from _in_claude_code(user)
         yield "it works offline", partial(_plugin_works_offline, user)
-        yield "no hook failed", partial(_no_hook_failed, user)
+        yield "no hook failed", partial(no_hook_failed, user)
 
 
 def codex() -> Iterator[Check]:

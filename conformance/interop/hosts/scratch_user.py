@@ -40,6 +40,8 @@ class ScratchUser(ABC):
             "PATH": os.pathsep.join(map(str, [*tools, os.defpath])),
         }
         self.script: Iterator[Turn] = iter(())
+        self.sub_agents: dict[str, Iterator[Turn]] = {}
+        """The script of each, by its prompt."""
         self.requests: list[Json] = []
         self.programs.mkdir()
         self.make_repository(self.folder)
