@@ -2,7 +2,8 @@
 
 A case is a real commit, or a stretch of a real conversation that ended in edits. Its `reasons` are
 the sentences that say why, each as an event, a start and an end. They are model-labelled, and many
-cases have none. Each case gets a new store, and then another conversation changes its lines. The
+cases have none. Those that are `held_out` were labelled after the chooser was tuned.
+Each case gets a new store, and then another conversation changes its lines. The
 line carries a reason if it shares a run of eight words with one, or all of a shorter one.
 """
 
@@ -14,9 +15,8 @@ import tempfile
 from collections import defaultdict
 from difflib import SequenceMatcher
 from pathlib import Path
-from statistics import median
 
-from conformance.bench.conversations import Json, conversations, git
+from conformance.bench.conversations import Conversation, Json, conversations, git
 from conformance.bench.stand_in import User, Window, lines_of, notes_in
 from conformance.client import THINKSERVER
 
@@ -60,56 +60,37 @@ def _told(user: User, path: str, lines: set[str]) -> str:
     return next(iter(notes_in(context)), "")
 
 
+def _tried(case: Json, clone: Path, found: dict[str, Conversation]) -> tuple[str, list[str]]:
+    """The line that is told, and the labelled reasons."""
+    with tempfile.TemporaryDirectory() as home:
+        (user := User(Path(home))).commit("Begin")
+        if commit := case.get("commit"):
+            texts = [git(clone, "log", "-1", "--format=%B", commit)]
+            written = _committed(user, texts[0])
+        else:
+            events, (first, last) = found[case["conversation"]].events, case["events"]
+            texts = [event.get("text", "") for event in events]
+            written = _played(user, events[first : last + 1])
+        return _told(user, *written), [texts[at][start:end] for at, start, end in case["reasons"]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clone", type=Path, help="of entireio/cli")
     parser.add_argument("--notes", type=Path, default=Path(os.devnull), help="write what was told")
-    arguments = parser.parse_args()
-    found, cases = (
-        conversations(arguments.clone),
-        list(map(json.loads, _CASES.read_text().splitlines())),
-    )
-    places = {conversation.id: at for at, conversation in enumerate(found)}
-    times = {
-        it["commit"]: int(git(arguments.clone, "log", "-1", "--format=%at", it["commit"]))
-        for it in cases
-        if "commit" in it
-    }
-    results = defaultdict[str, list[bool]](list)
+    arguments, results = parser.parse_args(), defaultdict[str, list[bool]](list)
+    found = {conversation.id: conversation for conversation in conversations(arguments.clone)}
     with arguments.notes.open("w") as log:
-        for case in (it for it in cases if it["reasons"]):
-            with tempfile.TemporaryDirectory() as home:
-                (user := User(Path(home))).commit("Begin")
-                if commit := case.get("commit"):
-                    texts = [git(arguments.clone, "log", "-1", "--format=%B", commit)]
-                    is_older, written = (
-                        times[commit] < median(times.values()),
-                        _committed(user, texts[0]),
-                    )
-                else:
-                    events, (first, last) = (
-                        found[at := places[case["conversation"]]].events,
-                        case["events"],
-                    )
-                    texts = [event.get("text", "") for event in events]
-                    is_older, written = (
-                        at < len(found) // 2,
-                        _played(user, events[first : last + 1]),
-                    )
-                line = _told(user, *written)
-            reasons = [texts[event][start:end] for event, start, end in case["reasons"]]
-            group = (
-                f"{'commits' if commit else 'conversations'}, {'older' if is_older else 'newer'}"
-            )
-            results[group].append(is_carried := any(carries(line, it) for it in reasons))
-            print(
-                json.dumps(
-                    {"group": group, "carried": is_carried, "line": line, "reasons": reasons}
-                ),
-                file=log,
-            )
-    for group, carried in sorted(results.items()):
-        print(f"{group}: {sum(carried)} of {len(carried)} ({sum(carried) / len(carried):.0%})")
+        for case in map(json.loads, _CASES.read_text().splitlines()):
+            if case["reasons"]:
+                line, reasons = _tried(case, arguments.clone, found)
+                kind = "commits" if "commit" in case else "conversations"
+                group = f"{kind}, held out" if case.get("held_out") else kind
+                results[group].append(carried := any(carries(line, it) for it in reasons))
+                told = {"group": group, "carried": carried, "line": line, "reasons": reasons}
+                print(json.dumps(told), file=log)
+    for group, each in sorted(results.items()):
+        print(f"{group}: {sum(each)} of {len(each)} ({sum(each) / len(each):.0%})")
 
 
 if __name__ == "__main__":

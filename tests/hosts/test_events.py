@@ -170,7 +170,7 @@ def test_copilots_sub_agent_has_its_parent_and_no_prompt_of_the_users(moments):
 def test_cursors_edit_claims_no_line_since_it_sends_them_all():
     written = {"tool_name": "Write", "tool_input": {"file_path": "a.py", "content": "Every line"}}
     event = HOSTS["cursor"].read_event({"hook_event_name": "postToolUse", **written})
-    assert list(HOSTS["cursor"].actions(event)) == [Action("read", "a.py"), Action("edit", "a.py")]
+    assert list(HOSTS["cursor"].actions(event)) == [Action("edit", "a.py")]
 
 
 def test_only_a_command_that_ran_has_failed(moments):

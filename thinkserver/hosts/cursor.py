@@ -30,7 +30,7 @@ def _actions(event: Event) -> Iterator[Action]:
         yield Action("read", path)
     elif event.tool_name == "Write":
         # Any edit comes as the whole new file, of which most lines are other decisions'.
-        yield from (Action("read", path), Action("edit", path))
+        yield Action("edit", path)
 
 
 CURSOR = Host(

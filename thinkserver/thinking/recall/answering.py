@@ -133,6 +133,8 @@ def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
     subject = "an earlier session was about the code that was just edited"
     around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
     chosen = [*file.notes(), file.author_of(touched) or file.author_of(around, was_read=True)]
+    if not (moment.old or moment.new):  # the host names the file alone, as for a read
+        chosen.append(file.best_for_prompt(heard.attention.focus.bar))
     said = _saying(lookup, subject, chosen, heard.told, [moment.path], moment.old)
     if lookup.scope.read_only or heard.open_decision is None:
         return replace(base, said=replace(said, unclaimed=change))

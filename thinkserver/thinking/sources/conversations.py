@@ -22,7 +22,7 @@ from thinkserver.thinking.text.fingerprints import Change, digest, less_moves
 from thinkserver.thinking.text.masking import mask
 from thinkserver.thinking.text.wording import clip_at_word, label, visible
 
-_MOST_REASONS, _ROOM = 6, 1100
+_MOST_REASONS, _ROOM = 7, 1100
 """With its opening sentence and its title, a decision has at most about 1,500 characters."""
 _LONGEST_TITLE = 80
 _LONGEST_TYPED, _AT_EACH_END = 2000, 2
@@ -59,6 +59,7 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         if goes_on or not reasons.says_something(text):
             return said.after(text, "person")
         faded = [replace(it, weight=it.weight - _FADING) for it in said.reasons]
+        faded = [it for it in faded if it.weight >= reasons.LEAST_WEIGHT]
         own = _weighed(text, "person")
         request = next(iter(own), None)
         return Said([] if self.is_carried else faded, request)._with(own)
@@ -94,7 +95,7 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
     def _with(self, new: list[Reason]) -> "Said":
-        pool = [it for it in (*self.reasons, *new) if it.weight >= reasons.LEAST_WEIGHT]
+        pool = [it for it in (*self.reasons, *new) if it.weight >= reasons.LEAST_BESIDE]
         kept = reasons.best(pool, _ROOM)[:_MOST_REASONS]
         return replace(self, reasons=[it for it in dict.fromkeys(pool) if it in kept])
 
@@ -151,7 +152,7 @@ def live_since(conversation: str) -> str:
 
 
 def _goes_on_with(edit: Edit, last: Session, said: Said, changes: Mapping[str, Change]) -> bool:
-    if said.reasons or said.title or last.state in ("retired", "replaced"):
+    if reasons.gives_one(said.reasons) or said.title or last.state in ("retired", "replaced"):
         return False
     return not said.request or any(it.path in changes for it in edit.reader.mentions(last.key))
 
@@ -162,7 +163,7 @@ def _overrules(edit: Edit, last: Session, said: Said, changes: Mapping[str, Chan
     gone = sum(
         len(lines & changes[path].removed) for path, lines in written.items() if path in changes
     )
-    is_persons = any(it.speaker == "person" for it in said.reasons)
+    is_persons = reasons.gives_one(it for it in said.reasons if it.speaker == "person")
     return is_persons and 0 < sum(map(len, written.values())) <= 2 * gone
 
 

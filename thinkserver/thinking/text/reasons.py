@@ -1,8 +1,8 @@
 """Choose the sentences that say why, from a conversation, a commit or a record.
 
 A sentence is weighed by its words, its heading, its place and its speaker. In a language whose
-words are not known here, only its place counts. The weights were set on the older half of the
-model-labelled cases that `make bench-reasons` plays.
+words are not known here, only its place counts. The weights were set on the model-labelled
+cases that `make bench-reasons` plays, other than those that it holds out.
 """
 
 import re
@@ -15,29 +15,30 @@ from thinkserver.thinking.model.thought import Speaker
 from thinkserver.thinking.text import function_words, words
 from thinkserver.thinking.text.sentences import Sentence, sentences
 
-LEAST_WEIGHT = 2.0
-"""Of a sentence that gives a reason."""
+LEAST_WEIGHT, LEAST_BESIDE = 2.0, 1.3
+"""Of a sentence that gives a reason, and of one that is worth saying beside such a one."""
 LONGEST = 330
 _OPENING = 6
 """So many of a plan's sentences say what it is for."""
 
 _CAUSE = re.compile(
-    r"\b(?:because|since(?! \d)|so that|otherwise|rather than|instead|avoid\w*|prevent\w*|due to"
+    r"\b(?:because|since(?! \d)|so that|otherwise|rather than|avoid\w*|prevent\w*|due to"
     r"|caus(?:e|es|ed|ing)|in order to|results? in|leads? to|led to|which (?:means|makes|is why)"
     r"|therefore|hence|thus|as (?:it|they|we)|^to \w+|^for \w+(?:ty|cy)|to (?:ensure|keep|allow)"
     r"|the (?:\w+ )?(?:issue|problem|bug|reason|goal|point) (?:is|was))\b"
-    r"|, so\b|\bso (?:we|it|the|a|they|no)\b"
+    r"|\S so (?!far|much|many|on\b)|\b(?:safer|cleaner|simpler|cheaper|easier|worse)\b"
 )
 _TROUBLE = re.compile(
     r"\b(?:fail\w*|br(?:eak\w*|oke\w*)|wrong\w*|incorrect\w*|invalid|miss(?:ing|ed|es)|never"
     r"|cannot|\w+n['\u2019]t|not|leak\w*|race|slow\w*|los[est]\w*|stale|silently|mismatch\w*|bugs?"
     r"|duplicat\w+|unnecessar\w+|redundant|confus\w+|crash\w*|hangs?|previously|no longer|would|too"
     r"|but|however|without|risk\w*|unsafe|expensive|ensur\w+|allows?|needs?|unused|only"
-    r"|regress\w*|vulnerab\w+|problem\w*|currently|prior to|complex|hard to|nobody)\b"
+    r"|regress\w*|vulnerab\w+|problem\w*|currently|prior to|complex|hard to|nobody|instead"
+    r"|better|faster|correctly|even (?:when|if|though)|while)\b"
 )
 _WISH = re.compile(
-    r"\b(?:don['\u2019]?t|do not|never|always|must|should\w*|want|prefer|rather|no need|stop)\b"
-    r"|^no\b"
+    r"\b(?:don['\u2019]?t|do not|never|always|must|should\w*|want|prefer|rather|no need|stop"
+    r"|instead|would be (?:nice|good|great)|expected)\b|^no\b"
 )
 _INQUIRY = re.compile(
     r"(?:(?:but|and|so|ok)\W+)?(?:wh(?:at|y|ere|ich)|do(?:es)? |did |is |are ).*\?$"
@@ -71,7 +72,7 @@ _REFERS_BACK = re.compile(r"(?:This|That|It|These|They|Otherwise|Instead|So|But|
 
 def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
     """Its sentences in their order, less those that are no news."""
-    found = [it for it in sentences(text) if not _NO_NEWS.search(it.text)]
+    found = [it for it in sentences(text) if names_a_cause(it.text) or not _NO_NEWS.search(it.text)]
     if speaker == "person":
         found = [it for it in found if says_something(it.text)]
     else:
@@ -86,9 +87,10 @@ def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
         reason = Reason(it.text, round(weight, 2), speaker, sections[it.section])
         if reasons and it.follows and _REFERS_BACK.match(it.text):
             # Alone, it would not say what it is about.
-            both = f"{reasons[-1].text} {it.text}"
-            if len(both) <= LONGEST:
+            if len(both := f"{reasons[-1].text} {it.text}") <= LONGEST:
                 reason = replace(reason, text=both, weight=max(reasons.pop().weight, reason.weight))
+            else:
+                reason = replace(reason, weight=reason.weight - 1)
         reasons.append(reason)
     return [it for it in reasons if len(it.text) <= LONGEST]
 
@@ -142,11 +144,12 @@ def best(reasons: Sequence[Reason], room: int, about: Set[str] = frozenset()) ->
 
     def worth(reason: Reason) -> float:
         own = min(len(_terms_in(reason.text, about) - common), 2)
-        return reason.weight + 0.5 * own + min(len(_terms_in(reason.context, about) - common), 3)
+        around = min(len(_terms_in(reason.context, about) - common), 3)
+        return reason.weight + 0.5 * own + around - len(reason.text) / LONGEST
 
     ranked = sorted(reasons, key=worth, reverse=True)
     # What was written for the record is all to the point, and what was said is mostly not.
-    least = LEAST_WEIGHT if gives_one(ranked) and ranked[0].speaker else 0
+    least = LEAST_BESIDE if ranked and ranked[0].speaker else 0
     ranked = [it for it in ranked if it.weight >= least] or ranked[:1]
     if any(len(shared[it]) > 1 for it in ranked if it.weight >= LEAST_WEIGHT):
         ranked = [it for it in ranked if shared[it] or it.speaker in ("person", "plan")]
