@@ -127,13 +127,8 @@ def test_the_readme_shows_what_the_demo_prints(home, tmp_path, monkeypatch):
     assert list(home.iterdir()) == []
 
 
-def test_the_readmes_recall_figures_are_those_that_were_measured():
-    def shares(text, row):
-        (line,) = re.findall(rf"^\| {row} \|.*", text, re.M)
-        return re.findall(r"[\d.]+%", line)
-
+def test_the_readmes_figures_are_those_that_were_measured():
     readme = (ROOT / "README.md").read_text("utf-8")
-    rows = ("Before the first edit", "By the end of the edits", "Unrelated prompts that get one")
-    measured = [shares(page("performance.md"), row)[-4:] for row in rows]
-    assert shares(readme, "git's") == [share for row in measured for share in row[:2]]
-    assert shares(readme, "curl's") == [share for row in measured for share in row[2:]]
+    rows = re.findall(r"^\| ([^|]+) \| ([\d.,%]+) \|$", readme, re.M)
+    newer = dict(re.findall(r"^\| ([^|]+) \| \S+ \| (\S+) \|", page("performance.md"), re.M))
+    assert rows == [(name, newer[name]) for name, _ in rows] != []

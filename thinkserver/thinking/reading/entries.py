@@ -160,9 +160,7 @@ def reasons_of(reading: SessionReader) -> tuple[Reason, ...]:
         return ()
     thoughts = [shown(it).thought for it in islice(reading.entries(), _MOST_WEIGHED)]
     if origin == "conversation":
-        *others, best = thoughts  # which goes before all else that its speaker said
-        at = next(at for at, it in enumerate(thoughts) if it.speaker == best.speaker)
-        thoughts = [*others[:at], best, *others[at:]]
+        thoughts.sort(key=lambda it: it.number)
         return tuple(
             Reason(it.text, it.weight or 0, it.speaker) for it in thoughts if it.text != _WITHHELD
         )

@@ -168,15 +168,26 @@ def _overrules(edit: Edit, last: Session, said: Said, changes: Mapping[str, Chan
 
 
 def _contents(said: Said, changes: Mapping[str, Change], about: About, at: str) -> Contents:
-    """It opens with what was asked for, and concludes with its best reason."""
-    best = reasons.best(said.reasons, _ROOM)[:1]
-    rest = [it for it in said.reasons if it not in best]
-    opening = None if said.title and best else said.request or said.summary
-    ending = best[0] if best else said.summary
-    told = {it.text: it for it in (opening, *rest, ending) if it}
-    told = told or {"": Reason(f"Changed {label(min(changes), 200)}, with no reason given.", 0)}
+    """It opens with what was asked for, and concludes with the best of the rest.
+
+    The thoughts' numbers keep the order in which they were said.
+    """
+    summary = None if said.request and reasons.gives_one(said.reasons) else said.summary
+    told = list({it.text: it for it in (said.request, *said.reasons, summary) if it}.values())
+    told = told or [Reason(f"Changed {label(min(changes), 200)}, with no reason given.", 0)]
     thoughts = [
-        Thought(it.text, number, len(told), speaker=it.speaker, weight=it.weight, timestamp=at)
-        for number, it in enumerate(told.values(), 1)
+        Thought(
+            it.text,
+            number,
+            len(told),
+            next_needed=True,
+            speaker=it.speaker,
+            weight=it.weight,
+            timestamp=at,
+        )
+        for number, it in enumerate(told, 1)
     ]
+    after_title = thoughts if said.title else thoughts[1:] or thoughts
+    thoughts.remove(last := max(after_title, key=lambda it: it.weight or 0))
+    thoughts.append(replace(last, next_needed=False))
     return Contents(thoughts, about, tuple(changes)[: edits.MOST_FILES], origin="conversation")
