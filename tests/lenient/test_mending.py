@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import step
-from thinkserver.lenient.advertising import UNADVERTISED
-from thinkserver.lenient.coercion import NEVER_XML
+from thinkserver.lenient.coercion import NEVER_XML, UNADVERTISED
 from thinkserver.lenient.shape import Shape, ShapeError
 
 

@@ -14,7 +14,7 @@ from thinkserver.lenient import json_text
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.toolsets import planning
-from thinkserver.toolsets.options import GuardMode, check_guard
+from thinkserver.toolsets.options import GuardMode
 
 _STEP = Shape(planning.PlanStep, verbatim=True)
 _QUERY = Shape(planning.HistoryQuery, verbatim=True)
@@ -38,8 +38,8 @@ class ThinkingStore:
         guard: GuardMode = "redact",
     ) -> None:
         window = _whole_limit(max_history_size, DEFAULT_WINDOW)
-        self._guard = check_guard(guard)
-        options = options_for(storage_dir, store, project, toolsets=(), window=window)
+        self._guard = guard
+        options = options_for(storage_dir, store, project, toolsets=(), window=window, guard=guard)
         self._journal = journal_for(options)
         self._lock = threading.Lock()
 

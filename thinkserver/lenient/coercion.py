@@ -20,6 +20,19 @@ ZERO_IS_ABSENT = msgspec.Meta(extra={"zero_is_absent": True})
 NEVER_XML = msgspec.Meta(extra={"never_xml": True})
 """Marks a text that is no piece of XML, so that a stray closing tag at its end can go."""
 
+# These mark a field that is advertised in a plainer form than it accepts.
+AS_REQUIRED = msgspec.Meta(extra_json_schema={"x-required": True})
+"""Ask for this field always, and forgive its absence."""
+
+AS_FIRST_TYPE = msgspec.Meta(extra_json_schema={"x-first-type": True})
+"""Of this union, advertise the first member alone: many hosts reject `anyOf`."""
+
+WITHOUT_CEILING = msgspec.Meta(extra_json_schema={"x-no-ceiling": True})
+"""This upper limit is a backstop, not worth its tokens in every conversation."""
+
+UNADVERTISED = msgspec.Meta(extra_json_schema={"x-unadvertised": True})
+"""Accept this field and leave it out of the schema: a host's hook sends it, not the model."""
+
 _AROUND_KEYS = " \t\r\n\"'`"
 _NUMBER = r"(?a)[+-]?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,3})?"
 _BOOLEANS = {"true": True, "false": False}

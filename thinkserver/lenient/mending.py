@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import inspect as types
 
-from thinkserver.lenient.advertising import UNADVERTISED
-from thinkserver.lenient.coercion import NEVER_XML, StructCoercer, is_marked, members, unquoted
+from thinkserver.lenient import coercion
+from thinkserver.lenient.coercion import NEVER_XML, UNADVERTISED, StructCoercer, is_marked
 
 _MAX_WRAPPERS = 3
 # These bound the work on a text that consists of tags.
@@ -45,7 +45,7 @@ class CallMender:
         self._types = {it.encode_name: it.type for it in msgspec.structs.fields(struct.cls)}
 
     def mend(self, sent: Any) -> Any:
-        if not isinstance(sent := unquoted(sent, "{"), dict):
+        if not isinstance(sent := coercion.unquoted(sent, "{"), dict):
             return sent
         arguments = dict(self._unwrapped(sent))
         for key, value in list(arguments.items()):
@@ -62,7 +62,7 @@ class CallMender:
             if len(inner) != 1 or self._any_known(inner):
                 break
             (wrapped,) = inner.values()
-            if not isinstance(inner := unquoted(wrapped, "{"), dict):
+            if not isinstance(inner := coercion.unquoted(wrapped, "{"), dict):
                 break
             if self._any_known(inner):
                 return inner | from_hooks
@@ -115,7 +115,7 @@ class CallMender:
     def _may_be_xml(self, name: str) -> bool:
         info = self._fields[name].type
         scalars = types.IntType | types.FloatType | types.BoolType | types.LiteralType
-        is_scalar = all(isinstance(option, scalars) for option in members(info))
+        is_scalar = all(isinstance(option, scalars) for option in coercion.members(info))
         return not (is_scalar or is_marked(info, NEVER_XML))
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from thinkserver.protocol import revisions
 from thinkserver.protocol.call import (
     Call,
     InputRequired,
@@ -24,15 +25,7 @@ from thinkserver.protocol.catalog import Catalog, Serve
 from thinkserver.protocol.client import Channel, ClientState
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.methods import lifecycle, offers, subscriptions, tools
-from thinkserver.protocol.revisions import (
-    CAPABILITIES_KEY,
-    MODERN,
-    NEWEST_HANDSHAKE,
-    SERVER_INFO_KEY,
-    VERSION_KEY,
-    Revision,
-    revision_named,
-)
+from thinkserver.protocol.revisions import CAPABILITIES_KEY, MODERN, VERSION_KEY, Revision
 from thinkserver.wire import messages
 from thinkserver.wire.messages import Malformed, Message, Notification, Reply, Request, RpcError
 
@@ -131,7 +124,10 @@ class Dispatcher:
         result = await (self._through_middleware if self.catalog.middleware else self._run)(call)
         if revision.modern:
             result.setdefault("resultType", "complete")
-            result["_meta"] = {**result.get("_meta", {}), SERVER_INFO_KEY: self.catalog.server_info}
+            result["_meta"] = {
+                **result.get("_meta", {}),
+                revisions.SERVER_INFO_KEY: self.catalog.server_info,
+            }
         return result
 
     async def _through_middleware(self, call: Call) -> JsonObject:
@@ -168,7 +164,7 @@ class Dispatcher:
     def _revision_of(self, request: Request, meta: Meta) -> Revision:
         """Each request is classified on its own, so one connection can use both eras."""
         if meta.version is not None:
-            revision = revision_named(meta.version)
+            revision = revisions.revision_named(meta.version)
             if revision.modern and meta.capabilities is None:
                 raise RpcError(messages.INVALID_PARAMS, f'_meta lacks "{CAPABILITIES_KEY}"')
             if meta.log_level is not None:
@@ -177,7 +173,7 @@ class Dispatcher:
         if self.client.negotiated and request.method != "server/discover":
             return self.client.negotiated
         if self.client.connected and request.method in ("initialize", "ping"):
-            return NEWEST_HANDSHAKE
+            return revisions.NEWEST_HANDSHAKE
         raise RpcError(
             messages.INVALID_PARAMS,
             f'No protocol version: send initialize first, or put "{VERSION_KEY}": '

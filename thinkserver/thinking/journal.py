@@ -10,15 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking import DEFAULT_WINDOW
-from thinkserver.thinking.model import clock
+from thinkserver.thinking.model import clock, errors
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
-from thinkserver.thinking.model.errors import (
-    DamagedIndexError,
-    InvalidInputError,
-    StoreError,
-    ThinkingError,
-    not_recorded,
-)
+from thinkserver.thinking.model.errors import InvalidInputError, StoreError, ThinkingError
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import (
     LISTED,
@@ -174,7 +168,7 @@ class Journal(msgspec.Struct, frozen=True):
 
         try:
             return attempt()
-        except DamagedIndexError:
+        except errors.DamagedIndexError:
             return attempt()
 
     # What the person chose for this repository
@@ -208,7 +202,7 @@ class Journal(msgspec.Struct, frozen=True):
                 done, after = steps.record(edit, connection, step, files, head, self.window)
                 state = connection.save(writer, key := connection.key(scope), after)
         except StoreError as error:
-            raise not_recorded(error) from error
+            raise errors.not_recorded(error) from error
         connection.keep(key, state, after)
         connection.last_written = done.address.name
         if step.by_numbers:

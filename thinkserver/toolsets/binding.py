@@ -41,10 +41,7 @@ _ROOTS_WAIT_SECONDS = 1
 
 class Binder:
     def __init__(
-        self,
-        router: Router,
-        options: Options,
-        adopt: Callable[[Journal, str], None] | None = None,
+        self, router: Router, options: Options, adopt: Callable[[Journal, str], None] | None = None
     ) -> None:
         """`adopt` takes over another program's session of that name, if there is one."""
         self.options = options

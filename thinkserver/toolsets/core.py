@@ -6,8 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from thinkserver.lenient.advertising import AS_FIRST_TYPE, UNADVERTISED, WITHOUT_CEILING
-from thinkserver.lenient.coercion import NEVER_XML
+from thinkserver.lenient.coercion import AS_FIRST_TYPE, NEVER_XML, UNADVERTISED, WITHOUT_CEILING
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.content import WithMeta
 from thinkserver.protocol.context import Caller

@@ -68,7 +68,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """Where each setting came from, by the names of these fields."""
 
     def __post_init__(self) -> None:
-        check_guard(self.guard)
+        if self.guard not in GUARD_MODES:
+            raise ValueError(f"guard must be one of {', '.join(GUARD_MODES)}")
         if self.window < 1:
             raise ValueError("max_history_size must be at least 1")
         if self.store is not None:
@@ -77,12 +78,6 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         shown = (name for name in self.__struct_fields__ if name != "store")
         return f"Options({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
-
-
-def check_guard(mode: GuardMode) -> GuardMode:
-    if mode not in GUARD_MODES:
-        raise ValueError(f"guard must be one of {', '.join(GUARD_MODES)}")
-    return mode
 
 
 def choose_toolsets(names: str | Iterable[str]) -> tuple[str, ...]:

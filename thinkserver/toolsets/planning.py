@@ -6,37 +6,21 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.protocol.call import ToolError
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Address
-from thinkserver.thinking.model.thought import (
-    MAX_NUMBER,
-    AvailableTool,
-    Recommendation,
-    Thought,
-    Unredacted,
-)
+from thinkserver.thinking.model.thought import AvailableTool, Recommendation, Thought, Unredacted
 from thinkserver.thinking.reading.entries import masked
 from thinkserver.thinking.reading.paging import Page, Paging
 from thinkserver.thinking.recording.steps import Step
 from thinkserver.thinking.text.guard import SecurityWarning, sanitize_record, scan_record
 from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
-from thinkserver.toolsets.binding import (
-    CLEARS,
-    MAX_PAGE_BYTES,
-    READS,
-    RECORDS,
-    Binder,
-    memory_warning,
-    pretty_json,
-    reads_before_recording,
-    session_name,
-)
+from thinkserver.toolsets import binding
+from thinkserver.toolsets.binding import MAX_PAGE_BYTES, Binder, pretty_json, session_name
 from thinkserver.toolsets.options import GuardMode
-from thinkserver.toolsets.reference import ChainArguments, SentName
+from thinkserver.toolsets.reference import ChainArguments, Offset, SentName
 
 _SessionId = Annotated[
     SentName | None, Meta(description='Session name; "default", or none, is the current one')
@@ -62,7 +46,7 @@ class HistoryQuery(msgspec.Struct):
 
 class _PagedHistoryQuery(HistoryQuery):
     offset: Annotated[
-        Annotated[int, Meta(ge=0, le=MAX_NUMBER), WITHOUT_CEILING] | None,
+        Offset | None,
         Meta(description="Page from the oldest, skipping this many. Default: the newest"),
     ] = None
     include_full_thoughts: Annotated[bool, Meta(description="false gives snippets")] = True
@@ -141,7 +125,7 @@ def add(step: PlanStep, journal: Journal, guard: GuardMode) -> StepResult:
         sent = step.thought, step.available_tools, step.recommended_tools, step.remaining_steps
         thought = _as_thought(sanitize_record(step), Unredacted(*sent))
     if invalid := _invalid_recommendations(step):
-        with reads_before_recording():
+        with binding.reads_before_recording():
             page = journal.page(_address(label, journal)[1], Paging(window=journal.window, limit=0))
         length, branches = _length(page, journal), page.branches
     else:
@@ -161,7 +145,7 @@ def add(step: PlanStep, journal: Journal, guard: GuardMode) -> StepResult:
         security_warnings=warnings or None,
         recommended_tools=echoed.recommended_tools,
         remaining_steps=echoed.remaining_steps,
-        warning=memory_warning(journal),
+        warning=binding.memory_warning(journal),
     )
 
 
@@ -277,7 +261,7 @@ def tools(binder: Binder) -> list[Tool]:
             " the names in it, and refuses a step that recommends an unknown tool. Revise or branch"
             " when evidence changes the plan, and end with next_thought_needed false.",
             binder.handler(partial(_add_as_tool, guard=options.guard), PlanStep),
-            RECORDS,
+            binding.RECORDS,
         ),
         Tool(
             "get_thinking_history",
@@ -285,13 +269,13 @@ def tools(binder: Binder) -> list[Tool]:
             binder.handler(
                 lambda sent, journal, _: pretty_json(history(sent, journal, MAX_PAGE_BYTES)), query
             ),
-            READS,
+            binding.READS,
         ),
         Tool(
             "clear_thinking_history",
             "Empty a session, or all of them. On disk they go to a trash that the user can restore"
             " from.",
             binder.handler(lambda sent, journal, _: pretty_json(clear(sent, journal)), Clearing),
-            CLEARS,
+            binding.CLEARS,
         ),
     ]

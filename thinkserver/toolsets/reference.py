@@ -5,12 +5,11 @@ from typing import Annotated, Any, TypeVar, cast
 import msgspec
 from msgspec import Meta
 
-from thinkserver.lenient.advertising import AS_REQUIRED
-from thinkserver.lenient.coercion import NEVER_XML
+from thinkserver.lenient.coercion import AS_REQUIRED, NEVER_XML, WITHOUT_CEILING
 from thinkserver.protocol.catalog import Tool
 from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
-from thinkserver.thinking.model.thought import Name, Number, Reference, Thought
+from thinkserver.thinking.model.thought import MAX_NUMBER, Name, Number, Reference, Thought
 from thinkserver.thinking.recording.steps import Recorded, Step
 from thinkserver.toolsets.binding import RECORDS, Binder, memory_warning
 
@@ -19,6 +18,7 @@ Text = Annotated[str, NEVER_XML, Meta(description="One step of reasoning, comple
 ThoughtNumber = Annotated[Number, Meta(description="This step's number, from 1")]
 TotalThoughts = Annotated[Number, Meta(description="Current estimate; change it freely")]
 NextNeeded = Annotated[bool | None, AS_REQUIRED, Meta(description="false only on the final answer")]
+Offset = Annotated[int, Meta(ge=0, le=MAX_NUMBER), WITHOUT_CEILING]
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
 TITLE = "Sequential Thinking"

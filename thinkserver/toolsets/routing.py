@@ -20,13 +20,8 @@ from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import ConversationKey
-from thinkserver.thinking.projects import checkout
-from thinkserver.thinking.projects.locating import (
-    may_exist,
-    storable,
-    stored_project,
-    work_tree_around,
-)
+from thinkserver.thinking.projects import checkout, locating
+from thinkserver.thinking.projects.locating import storable, work_tree_around
 from thinkserver.toolsets.options import Options
 
 OFF = "off"
@@ -123,7 +118,7 @@ def project_at(folder: str | None, first: Project) -> Project:
     """The innermost work tree around `folder`. A submodule is a part of the one that holds it."""
     if not folder or folder == str(first.folder):  # as for most steps, which then touch no disk
         return first
-    if not (may_exist(folder) and Path(folder).is_absolute()):
+    if not (locating.may_exist(folder) and Path(folder).is_absolute()):
         return first
     tree = work_tree_around(Path(os.path.realpath(folder)))
     while tree and tree != first.folder and checkout.is_submodule(tree):
@@ -185,7 +180,7 @@ class Homes:
             last = self._own.sessions(everywhere=True, written_by=conversation, name=name, limit=1)
             for it in last:
                 if name or not it.standing.concluded:
-                    return Route(stored_project(it.project))
+                    return Route(locating.stored_project(it.project))
         return None
 
     def _note(self, call: Call, session: str | None, home: Route) -> None:

@@ -10,18 +10,8 @@ from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.client import ClientState, Identity
 from thinkserver.protocol.dispatch import Dispatcher, cancelled_id
 from thinkserver.transports.threads import outlast_cancellation, run_in_line, run_in_thread
-from thinkserver.wire.messages import (
-    INTERNAL_ERROR,
-    Malformed,
-    Message,
-    Notification,
-    Reply,
-    Request,
-    Response,
-    RpcError,
-    encode_call,
-    id_key,
-)
+from thinkserver.wire import messages
+from thinkserver.wire.messages import Malformed, Message, Notification, Reply, Request, Response
 
 T = TypeVar("T")
 
@@ -106,7 +96,7 @@ class Scheduler:
         asked = self._asked[request_id] = asyncio.get_running_loop().create_future()
         try:
             if not self.input_ended.is_set():
-                send(encode_call(method, params, request_id), False)
+                send(messages.encode_call(method, params, request_id), False)
                 await asyncio.wait([asked], timeout=timeout)
         finally:
             del self._asked[request_id]
@@ -118,12 +108,12 @@ class Scheduler:
     def _settle_or_cancel(self, message: Message) -> None:
         """Responses and cancellations act at once, ahead of the requests that wait."""
         if isinstance(message, Response):
-            asked = self._asked.get(id_key(message.id))
+            asked = self._asked.get(messages.id_key(message.id))
             if asked and not asked.done():
                 asked.set_result(message)
         elif (request_id := cancelled_id(message)) is not None:
             for task, channel in self.tasks.items():
-                if channel.answering and id_key(channel.answering.id) == request_id:
+                if channel.answering and messages.id_key(channel.answering.id) == request_id:
                     self.cancel(task)
 
     async def _answer(
@@ -136,7 +126,7 @@ class Scheduler:
                 if channel.silenced or not isinstance(message, Request):
                     raise
                 # The handler awaited something that was cancelled, and the client still waits.
-                error = RpcError(INTERNAL_ERROR, "The work was cancelled")
+                error = messages.RpcError(messages.INTERNAL_ERROR, "The work was cancelled")
                 reply = Reply.failure(message.id, error)
             finally:
                 if channel.has_turn:

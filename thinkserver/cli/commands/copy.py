@@ -2,8 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -25,7 +24,12 @@ from thinkserver.toolsets.options import Options
 def run_copy(arguments: Namespace, settings: Settings) -> int:
     local = replace(settings.options, storage_dir=settings.storage_dir, follows_choice=False)
     options = _target(arguments.to, local)
-    with _source(settings, options.store) as source, closing(app.journal_for(options)) as target:
+    if options.store and settings.options.follows_choice:
+        with closing(app.choices_for(local)) as choices:
+            # If the target was chosen for this repository, what it lacks is in the local store.
+            if choices.choice() == without_password(options.store):
+                settings = settings._replace(options=local)
+    with command_journal(settings) as source, closing(app.journal_for(options)) as target:
         origin, destination = (each.status().location for each in (source, target))
         if origin == destination:
             raise UsageError(
@@ -61,18 +65,6 @@ def _chosen(source: Journal, arguments: Namespace) -> list[Session]:
             f"{quoted(followed.name)} is read from the repository. Use import --from on that store."
         )
     return sorted(named, key=lambda session: session.recency)
-
-
-@contextmanager
-def _source(settings: Settings, target_url: str | None) -> Iterator[Journal]:
-    """If the target was chosen for this repository, what it lacks is in the local store."""
-    local = settings._replace(options=replace(settings.options, follows_choice=False))
-    if target_url and settings.options.follows_choice:
-        with closing(app.choices_for(replace(local.options, storage_dir=local.storage_dir))) as own:
-            if own.choice() == without_password(target_url):
-                settings = local
-    with command_journal(settings) as journal:
-        yield journal
 
 
 def _target(given: str, options: Options) -> Options:

@@ -7,12 +7,8 @@ from pathlib import Path
 
 from thinkserver.cli import console
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import (
-    as_text,
-    command_journal,
-    no_such_session,
-    readable_session,
-)
+from thinkserver.cli.commands import finding
+from thinkserver.cli.commands.finding import as_text, command_journal, readable_session
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.session import DEFAULT_SESSION
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
@@ -45,7 +41,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = readable_session(journal, arguments.session)
         if (found := journal.contents(session)) is None:
-            raise no_such_session(journal, session.name)
+            raise finding.no_such_session(journal, session.name)
     document = exporting.export(journal.scope.spoken_name(session.name), found)
     if arguments.output == "-":
         console.emit_json(document)

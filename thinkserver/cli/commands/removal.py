@@ -129,7 +129,7 @@ def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> i
         return 1
     question = f"Erase {_size_of_shares(shares)} by {quoted(author)} for good?"
     if not (arguments.yes or _confirmed([it.session for it in shares], question)):
-        return _declined()
+        return 1
     gone = set(journal.erase([it.session for it in shares if it.is_whole]))
     kept = []
     for share in (it for it in shares if not it.is_whole):
@@ -169,7 +169,7 @@ def _not_in_trash(name: str) -> InvalidInputError:
 def _erase(doomed: list[_Doomed], *, ask: bool) -> int:
     sessions = [session for each in doomed for session in each.sessions]
     if ask and not _confirmed(sessions, f"Erase {_size(sessions)} for good?"):
-        return _declined()
+        return 1
     # The original goes first: if its copy went alone, nothing would lead to it any more.
     erased = [it for each in reversed(doomed) for it in each.journal.erase(each.sessions)]
     stores = [each.journal for each in doomed]
@@ -179,11 +179,6 @@ def _erase(doomed: list[_Doomed], *, ask: bool) -> int:
 def _scrub(stores: list[Journal]) -> None:
     for journal in stores:
         journal.scrub()
-
-
-def _declined() -> int:
-    say("Nothing was erased. Pass --yes to erase without being asked.")
-    return 1
 
 
 def _finish(stores: list[Journal], erased: str, *, spared: int) -> int:
@@ -210,4 +205,6 @@ def _confirmed(sessions: list[Session], question: str) -> bool:
         say(f"  {session.name} · {session.date} · {counted(session.count, 'thought')}{place}")
     if len(sessions) > _MOST_LISTED:
         say(f"  and {len(sessions) - _MOST_LISTED:,} more")
-    return confirm(question)
+    if not (is_agreed := confirm(question)):
+        say("Nothing was erased. Pass --yes to erase without being asked.")
+    return is_agreed

@@ -5,16 +5,10 @@ from typing import get_args
 from msgspec import Raw
 
 from thinkserver.lenient.shape import ShapeError
+from thinkserver.protocol import content
 from thinkserver.protocol.call import Call, ToolError
 from thinkserver.protocol.catalog import Catalog, Tool
-from thinkserver.protocol.content import (
-    Content,
-    JsonObject,
-    WithMeta,
-    as_json,
-    content_block,
-    present,
-)
+from thinkserver.protocol.content import Content, JsonObject, content_block, present
 from thinkserver.protocol.revisions import Revision
 from thinkserver.protocol.schema import schema_of
 from thinkserver.wire.messages import INVALID_PARAMS, RpcError
@@ -84,14 +78,14 @@ def _definition(tool: Tool, call: Call) -> JsonObject:
 
 
 def _result(value: object, revision: Revision) -> JsonObject:
-    if isinstance(value, WithMeta):
+    if isinstance(value, content.WithMeta):
         return _result(value.value, revision) | {"_meta": value.meta}
     if value is None or isinstance(value, _CONTENT_TYPES):
         value = [] if value is None else [value]
     if isinstance(value, _SEQUENCES) and all(isinstance(item, _CONTENT_TYPES) for item in value):
         return {"content": [content_block(item, revision) for item in value], "isError": False}
     # Some hosts show the model only the text and others only the structure, so both say it all.
-    json = as_json(value)
+    json = content.as_json(value)
     result: JsonObject = {"content": [{"type": "text", "text": json.decode()}], "isError": False}
     if revision.structured_output and json.startswith(b"{"):
         result["structuredContent"] = Raw(json)

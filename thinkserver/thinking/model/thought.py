@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
-from thinkserver.lenient.advertising import AS_FIRST_TYPE, WITHOUT_CEILING
-from thinkserver.lenient.coercion import ZERO_IS_ABSENT
+from thinkserver.lenient.coercion import AS_FIRST_TYPE, WITHOUT_CEILING, ZERO_IS_ABSENT
 from thinkserver.thinking.model.errors import InvalidInputError
 
 MAX_THOUGHT_BYTES = 1024 * 1024

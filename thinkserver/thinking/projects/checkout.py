@@ -14,13 +14,8 @@ from msgspec.structs import replace
 
 from thinkserver.disk.birth_time import birth_time
 from thinkserver.thinking.model.project import Checkout, Project
-from thinkserver.thinking.projects import git, origins
-from thinkserver.thinking.projects.locating import (
-    is_git_folder,
-    is_work_tree,
-    storable,
-    work_tree_around,
-)
+from thinkserver.thinking.projects import git, locating, origins
+from thinkserver.thinking.projects.locating import is_work_tree, storable, work_tree_around
 from thinkserver.thinking.projects.programs import TimeLimit
 from thinkserver.thinking.projects.source import stamp
 
@@ -146,7 +141,7 @@ class _Inspection:
 
     def _ask(self, folder: Path, clones_left: int) -> Checkout:
         # The folder itself changes with every commit. In its place may be a file that points.
-        is_plain = is_git_folder(folder / ".git")
+        is_plain = locating.is_git_folder(folder / ".git")
         self._stamps.watch(folder / ".git/config" if is_plain else folder / ".git")
         shared, is_part = git_folder(folder), is_submodule(folder)
         if shared is None or is_part is None:
@@ -190,7 +185,7 @@ def git_folder(folder: Path) -> Path | None:
     """Of a work tree or a bare repository. Linked work trees share their main one's."""
     if (own := _own_git_folder(folder)) != folder / ".git":
         own = _real(own / _read(own / "commondir"))
-    return next(filter(is_git_folder, (own, folder)), None)
+    return next(filter(locating.is_git_folder, (own, folder)), None)
 
 
 def _own_git_folder(folder: Path) -> Path:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from thinkserver.thinking.model.store import FILE_NAME
-from thinkserver.thinking.projects import checkout, git
+from thinkserver.thinking.projects import checkout, git, programs
 from thinkserver.thinking.projects.locating import is_work_tree
 
 _OUR_FILES = (f"{FILE_NAME}*", "http-token", "viewer-key", "viewer-projects", "off/????????")
@@ -30,7 +30,9 @@ def would_be_committed(folder: Path) -> bool:
     """Whether the repository tracks a store in that folder, or its own rules take one in."""
     keep_out_of_git(folder)
     tree, store = _work_tree(folder), os.path.realpath(folder / FILE_NAME)
-    return tree is not None and git.confirms(tree, "check-ignore", "--quiet", store) is False
+    asked = *git.OPTIONS, "check-ignore", "--quiet", store
+    done = programs.attempt("git", asked, tree) if tree else None
+    return done is not None and done.returncode == 1
 
 
 def _work_tree(folder: Path) -> Path | None:

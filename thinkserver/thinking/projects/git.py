@@ -132,12 +132,6 @@ def ask(folder: Path | None, *arguments: str, share: float = 1) -> str | None:
     return None if printed is None else printed.decode(errors="backslashreplace")
 
 
-def confirms(folder: Path, *arguments: str) -> bool | None:
-    """For a command that answers with its exit code."""
-    done = programs.attempt("git", (*OPTIONS, *arguments), folder)
-    return {0: True, 1: False}.get(done.returncode) if done else None
-
-
 def complaint(folder: Path) -> str | None:
     """In git's own words, why it will not read the repository."""
     done = programs.attempt("git", ("rev-parse", "--git-dir"), folder)

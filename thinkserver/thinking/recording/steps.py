@@ -10,14 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.session import (
-    DEFAULT_SESSION,
-    About,
-    Address,
-    Contents,
-    LinkEnd,
-    Session,
-)
+from thinkserver.thinking.model.session import DEFAULT_SESSION, About, Address, Session
 from thinkserver.thinking.model.store import Mention, SessionQuery, Tail, fold_name
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.checkout import Head
@@ -249,8 +242,8 @@ def _describe(edit: Edit, step: Step, done: Recorded, head: Head) -> None:
     if step.replaces:
         old = edit.find(step.replaces)
         if old is None and step.is_set_aside:
-            named = Contents([], replaces=(LinkEnd(step.replaces),))
-            standing.link_as_in(named, edit.writer, edit, session.link_end)
+            named = standing.known_by_name(step.replaces, session.link_end)
+            standing.link(edit.writer, named, session.link_end)
         elif old is None or old.key == session.key:
             done.replaces_nothing = True
         else:

@@ -5,10 +5,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from thinkserver.lenient.advertising import WITHOUT_CEILING
 from thinkserver.thinking.model.session import DEFAULT_SESSION
-from thinkserver.thinking.model.thought import MAX_NUMBER, STAGES, Number, Thought
-from thinkserver.toolsets.reference import Text
+from thinkserver.thinking.model.thought import STAGES, Number, Thought
+from thinkserver.toolsets.reference import Offset, Text
 from thinkserver.toolsets.stages.pi_files import is_pi_name
 
 NAME_RULE = '1 to 80 of A-Z a-z 0-9 . _ - and not ".", ".." or "default"'
@@ -82,9 +81,7 @@ class StagedStep(InSession):
 
 class HistoryPage(InSession):
     limit: Annotated[int, Meta(ge=1, le=100, description="Default 20")] = 20
-    offset: Annotated[
-        int, Meta(ge=0, le=MAX_NUMBER, description="Thoughts to skip"), WITHOUT_CEILING
-    ] = 0
+    offset: Annotated[Offset, Meta(description="Thoughts to skip")] = 0
     include_full_thoughts: Annotated[bool, Meta(description="false gives snippets")] = True
 
 

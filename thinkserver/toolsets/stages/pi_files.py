@@ -42,8 +42,11 @@ class PiFiles:
 
     def waiting(self, journal: Journal, name: str) -> Contents | None:
         """What that session's file holds, unless this project has a session of its own for it."""
-        path = _path(journal, name)
-        if path is None or not os.path.lexists(path) or not journal.may_adopt(name):
+        folder, is_default = _folder(journal), name == DEFAULT_SESSION
+        if folder is None or not (is_default or is_pi_name(name)):
+            return None
+        path = folder / ("current_session.json" if is_default else f"sessions/{name}.json")
+        if not (os.path.lexists(path) and journal.may_adopt(name)):
             return None
         try:
             _, data = SessionFiles(journal.folder).read(str(path.resolve()), importing.MAX_BYTES)
@@ -63,11 +66,3 @@ def _folder(journal: Journal) -> Path | None:
 
 def _glob(journal: Journal, pattern: str) -> list[Path]:
     return list(folder.glob(pattern)) if (folder := _folder(journal)) else []
-
-
-def _path(journal: Journal, name: str) -> Path | None:
-    if (folder := _folder(journal)) is None:
-        return None
-    if name == DEFAULT_SESSION:
-        return folder / "current_session.json"
-    return folder / "sessions" / f"{name}.json" if is_pi_name(name) else None

@@ -4,12 +4,8 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from thinkserver.protocol.revisions import (
-    HEADER_MISMATCH,
-    MISSING_CAPABILITY,
-    REVISIONS,
-    UNSUPPORTED_VERSION,
-)
+from thinkserver.protocol import revisions
+from thinkserver.protocol.revisions import HEADER_MISMATCH, REVISIONS
 from thinkserver.wire import messages
 from thinkserver.wire.messages import Reply, RpcError
 
@@ -22,8 +18,8 @@ _MODERN_STATUS = _MALFORMED | {
     messages.INVALID_PARAMS: 400,
     messages.METHOD_NOT_FOUND: 404,
     HEADER_MISMATCH: 400,
-    MISSING_CAPABILITY: 400,
-    UNSUPPORTED_VERSION: 400,
+    revisions.MISSING_CAPABILITY: 400,
+    revisions.UNSUPPORTED_VERSION: 400,
 }
 
 
