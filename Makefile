@@ -52,7 +52,7 @@ bench: $(VENV)/.run
 
 bench-scale: $(VENV)/.run
 	$(BIN)/python -m compileall -q thinkserver
-	$(BIN)/python -m conformance.bench.scale
+	$(BIN)/python -m conformance.bench.scale $(PARTS)
 
 bench-search: $(VENV)/.run
 	$(BIN)/python -m conformance.bench.search $(SET)

@@ -2,7 +2,8 @@
 
 Two of them run side by side and take turns: one after `thinkserver setup`, with 2,000 commits
 followed, and one with the reference server and no hook. A time runs from the model's turn to the
-host's next request.
+host's next request. After a turn's end, that is the first request for a prompt that was waiting,
+so the prompt's hook counts too.
 """
 
 import argparse
@@ -15,18 +16,23 @@ from itertools import product
 from queue import SimpleQueue
 from statistics import median
 
-from conformance.bench import as_commits, measuring
-from conformance.bench.follow_ups import Decision
+from conformance.bench import measuring, project
 from conformance.interop import node
 from conformance.interop.hosts.claude_code import ClaudeCodeUser
 from conformance.interop.hosts.model import Call, Turn
 from conformance.interop.hosts.scratch_user import TIMEOUT_SECONDS
 
-_COMMITS, _FILES = 2000, 100
 _WARM_UP = 3
 _SETTLING_SECONDS = 0.05
 """For what a host does after it has sent its request."""
-_AT_MOST = 1.4
+_AT_MOST = 1.3
+_TITLES = {
+    "step": "A step",
+    "read": "A read",
+    "edit": "An edit",
+    "shell": "A shell command",
+    "end": "A turn's end and the next prompt",
+}
 
 
 class _Contender(ClaudeCodeUser):
@@ -34,7 +40,7 @@ class _Contender(ClaudeCodeUser):
         super().__init__()
         self._turns: SimpleQueue[Turn] = SimpleQueue()
         self._requested: SimpleQueue[float] = SimpleQueue()
-        as_commits.store(_commits(), self.folder, self.home / ".mcp_sequential_thinking")
+        project.follow_commits(self.folder, self.home / ".mcp_sequential_thinking")
 
     def turns(self) -> Iterator[Turn]:
         while True:
@@ -47,29 +53,11 @@ class _Contender(ClaudeCodeUser):
     def next_request(self) -> float:
         return self._requested.get(timeout=TIMEOUT_SECONDS)
 
-    def seconds_for(self, call: Call) -> float:
+    def seconds_for(self, turn: Turn) -> float:
         time.sleep(_SETTLING_SECONDS)
         start = time.perf_counter()
-        self.give([call])
+        self.give(turn)
         return self.next_request() - start
-
-
-def _path(number: int) -> str:
-    return f"module_{number}.py"
-
-
-def _line(number: int) -> str:
-    return f"setting_{number} = compute({number})"
-
-
-def _commits() -> list[Decision]:
-    """They take the files in turn, so that each has many, and every edit has one to bring."""
-    commits = []
-    for number, step in enumerate(measuring.steps(_COMMITS)):
-        path, lines = _path(number % _FILES), map(_line, range(number, 3 * _COMMITS, _COMMITS))
-        wrote = {path: "".join(f"{line}\n" for line in lines)}
-        commits.append(Decision(str(number), f"Set {number}", [step["thought"]], [path], wrote))
-    return commits
 
 
 def _measure(users: list[_Contender], rounds: int) -> dict[tuple[str, _Contender], list[float]]:
@@ -78,29 +66,33 @@ def _measure(users: list[_Contender], rounds: int) -> dict[tuple[str, _Contender
         user.next_request()
     steps = list(measuring.steps(_WARM_UP + rounds))
     # A host slows down as its context grows, which would flatter the hooks. Steps add least to it.
-    for name, (number, step) in product(("step", "read", "edit"), enumerate(steps)):
-        path, line = _path(number), _line(number)
+    for name, (number, step) in product(_TITLES, enumerate(steps)):
+        path, line = project.path(number), project.line(number)
         for user in users[:: -1 if number % 2 else 1]:
-            calls = {
-                "step": Call("sequentialthinking", step),
-                "read": user.reading(path),
-                "edit": user.editing(path, line, f"{line} + 1"),
+            turns: dict[str, Turn] = {
+                "step": [Call("sequentialthinking", step)],
+                "read": [user.reading(path)],
+                "edit": [user.editing(path, line, f"{line} + 1")],
+                "shell": [Call("Bash", {"command": "git status --short"})],
+                "end": project.reason(step["thought"]),
             }
-            times[name, user].append(user.seconds_for(calls[name]))
+            if name == "end":  # only a turn that has changed a file leaves a decision
+                user.seconds_for([user.editing(path, f"{line} + 1", f"{line} + 2")])
+            times[name, user].append(user.seconds_for(turns[name]))
     return {key: seconds[_WARM_UP:] for key, seconds in times.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
-    rounds = min(parser.parse_args().rounds, _FILES - _WARM_UP)
+    rounds = min(parser.parse_args().rounds, project.FILES - _WARM_UP)
     with closing(_Contender()) as ours, closing(_Contender()) as bare, ThreadPoolExecutor() as pool:
         ours.thinkserver("setup", "claude-code", "--yes")
         reference = node.script("server-sequential-thinking", "dist/index.js")
         bare.run("claude", "mcp", "add", "reference", "--", "node", reference)
         bare.tool_prefix, bare.flags = "mcp__reference__", ["--allowedTools", "mcp__reference"]
-        prompt = next(measuring.steps(1))["thought"]
-        runs = [pool.submit(user.ask, prompt, script=user.turns()) for user in (ours, bare)]
+        prompts = project.prose()[: _WARM_UP + rounds + 1]
+        runs = [pool.submit(user.ask, *prompts, script=user.turns()) for user in (ours, bare)]
         try:
             times = _measure([ours, bare], rounds)
         finally:
@@ -110,9 +102,8 @@ def main() -> None:
             assert '"is_error": true' not in run.result(), "a call failed"
         assert not ours.failed_hooks(), "a hook failed"
         assert "wrote lines that this edit touched" in runs[0].result(), "no edit was answered"
-    titles = {"step": "A step", "read": "A read", "edit": "An edit"}
     rows = []
-    for name, title in titles.items():
+    for name, title in _TITLES.items():
         hooked, unhooked = (1000 * median(times[name, user]) for user in (ours, bare))
         ratio = f"{hooked / unhooked:.2f}"
         rows.append([title, f"{hooked:.1f}", f"{unhooked:.1f}", ratio, f"at most {_AT_MOST}"])

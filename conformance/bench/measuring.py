@@ -1,5 +1,6 @@
 """What to send, and how to time it."""
 
+import os
 import random
 import re
 import statistics
@@ -100,6 +101,12 @@ def peak_megabytes(pid: int) -> float:
     peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
     assert peak is not None
     return int(peak[1]) * 1024 / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    """With that of the programs that it has run. It is counted in ticks, so take many calls."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,5 +1,6 @@
-"""How thinkserver's costs grow: `python -m conformance.bench.scale`. Needs 3 GB of disk."""
+"""How thinkserver's costs grow: `python -m conformance.bench.scale [PART…]`."""
 
+import argparse
 import subprocess
 import tempfile
 import time
@@ -10,24 +11,25 @@ from itertools import islice, product
 from pathlib import Path
 from statistics import median
 
-import msgspec
+from msgspec.structs import replace
 
-from conformance.bench import measuring
+from conformance.bench import measuring, project
 from conformance.bench.measuring import print_table, round_trips, thought_requests
 from conformance.client import THINKSERVER, Client, request, result_of, tool_request
 from thinkserver.app import journal_for
-from thinkserver.hosts.names import HOOK_TOOL
-from thinkserver.thinking.model.session import Contents
+from thinkserver.thinking.model.session import About, Contents, Reason
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import project_around
+from thinkserver.thinking.sources.conversations import Said, put_turn
 from thinkserver.thinking.text import fingerprints
 from thinkserver.toolsets.options import Options
 
 _BLOCK = 20_000
+_SIZES, _PUT_AT_ONCE = (10_000, 100_000), 2000
+_AT_MOST = 1.3
 _FILES, _STANDING = 200, 20
-"""Each session wrote a line in one of so many files, each of which still has so many."""
+"""Each decision wrote a line in one of so many files, each of which still has so many."""
 _RARE_WORD = "zeppelin"
-_ANSWERED = "Recall on an edit of a decision's line"
 _QUERIES = {
     "Resume": tool_request("resume_thinking", {}),
     "Search, a rare word": tool_request("search_thoughts", {"query": _RARE_WORD}),
@@ -46,43 +48,45 @@ def _start(store: Path, *flags: str) -> Client:
 
 
 def _fill(store: Path, count: int) -> None:
-    """Whole sessions at a time, since through a server each would look for a related one."""
-    block = [msgspec.convert(step, Thought) for step in measuring.steps(_BLOCK)]
-    each, folder = measuring.STEPS_PER_PROBLEM, _project(store)
+    """Turns as the hooks put them, but many in a transaction."""
+    texts, folder = [step["thought"] for step in measuring.steps(_BLOCK)], _project(store)
     options = Options(toolsets=(), project=project_around(folder), storage_dir=store)
     with closing(journal_for(options)) as journal:
         journal.load("rare", Contents([Thought(_RARE_WORD, 1, 1)]))
-        for age in reversed(range(count // each)):
-            path, line = _code(age)
-            thoughts, lines = block[age * each % _BLOCK :][:each], fingerprints.to_keep(line)
-            journal.load(f"session-{age}", Contents(thoughts, files=(path,), lines={path: lines}))
-            if age < _FILES * _STANDING:
-                with (folder / path).open("a") as file:
-                    file.write(line)
+        for portion in reversed(range(0, count, _PUT_AT_ONCE)):
+            with journal.edit() as edit:
+                for age in reversed(range(portion, portion + _PUT_AT_ONCE)):
+                    (path, line), text = _code(age), texts[age % _BLOCK]
+                    said = Said([Reason(project.reason(text), 3, "agent")], Reason(text[-120:], 0))
+                    changes = {path: fingerprints.between("", line)}
+                    edit.scope = replace(journal.scope, conversation=f"earlier-{age}")
+                    put_turn(edit, said, changes, None, About(), is_shared=False)
+                    if age < _FILES * _STANDING:
+                        with (folder / path).open("a") as file:
+                            file.write(line)
 
 
 def _code(age: int) -> tuple[str, str]:
-    return f"module_{age % _FILES}.py", f"setting_{age} = compute({age})\n"
+    return project.path(age % _FILES), f"{project.line(age)}\n"
 
 
-def _conversation(age: int, prompt: str) -> Iterator[tuple[str, bytes]]:
-    def hook(name: str, **fields: object) -> bytes:
-        event = {"hook_event_name": name, "session_id": f"conversation-{age}", **fields}
-        return tool_request(HOOK_TOOL, {"host": "claude-code", "event": event})
+def _turn(store: Path, age: int, text: str) -> Iterator[tuple[str, bytes]]:
+    """Each edit is made just before its event is given."""
+    work, (path, line) = project.Conversation(f"later-{age}", _project(store)), _code(age)
+    file = _project(store) / path
+    yield "Recall at a start", work.cleared()
+    yield "Recall on a prompt", work.prompt(text)
+    yield "Recall on a read", work.read(path)
+    file.write_text(file.read_text().replace(line, new := line.replace("compute", "recompute")))
+    yield "Recall on an edit of a decision's line", work.edit(path, line, new)
+    file.write_text(file.read_text() + (new := f"other_{line}"))
+    yield "Recall on an edit of other lines", work.edit(path, "", new)
+    yield "A turn's end", work.end(project.reason(text))
 
-    def use(tool: str, **sent: str) -> bytes:
-        return hook("PostToolUse", tool_name=tool, tool_input={"file_path": path, **sent})
 
-    path, line = _code(age)
-    yield "Recall on a prompt", hook("UserPromptSubmit", prompt=prompt)
-    yield "Recall on a read", use("Read")
-    yield _ANSWERED, use("Edit", old_string=line, new_string=f"# {line}")
-    yield "Recall on an edit of other lines", use("Edit", old_string="", new_string=prompt)
-
-
-def stores(scratch: Path) -> None:
+def decisions(scratch: Path) -> None:
     """The two sizes take turns call by call, so that a busy moment on the machine hits both."""
-    sizes = (100_000, 1_000_000)
+    sizes = _SIZES
     samples = {size: defaultdict[str, list[float]](list) for size in sizes}
     for size in sizes:
         _fill(scratch / str(size), size)
@@ -96,8 +100,6 @@ def stores(scratch: Path) -> None:
             ("An ordinary step" if at % measuring.STEPS_PER_PROBLEM else "An opening step", step)
             for at, step in enumerate(steps, 1)
         ]
-        for age, step in islice(prompts, 5):
-            calls += _conversation(age, step["thought"])
         with ExitStack() as stack:
             clients = {}
             for size in sizes:
@@ -106,17 +108,23 @@ def stores(scratch: Path) -> None:
                 round_trips(clients[size], [opening])
                 samples[size]["Start to first thought"].append(time.perf_counter() - begun)
             for (name, call), size in product(calls + list(_QUERIES.items()) * 5, sizes):
-                samples[size][name] += round_trips(clients[size], [call], says=name == _ANSWERED)
+                samples[size][name] += round_trips(clients[size], [call])
+            for (age, step), size in product(islice(prompts, 5), sizes):
+                for name, call in _turn(scratch / str(size), age, step["thought"]):
+                    samples[size][name] += round_trips(clients[size], [call])
     rows = []
     for name in samples[sizes[0]]:
         small, large = (median(samples[size][name]) for size in sizes)
-        rows.append([name, f"{small * 1e3:,.2f}", f"{large * 1e3:,.2f}", f"{large / small:.2f}"])
+        ratio = f"{large / small:.2f}"
+        if name.startswith("Recall") and large / small > _AT_MOST:
+            ratio += f" (MISSES {_AT_MOST})"
+        rows.append([name, f"{small * 1e3:,.2f}", f"{large * 1e3:,.2f}", ratio])
     for name, pattern in (("The store (MB)", "*.db"), ("Its word index (MB)", "*-words-*")):
         files = [next((scratch / str(size)).glob(pattern)) for size in sizes]
         rows.append([name, *(f"{file.stat().st_size / 1e6:,.0f}" for file in files), ""])
     erasing = [_erase_one(scratch / str(size)) for size in sizes]
     rows.append(["`delete` of one thought", *(f"{it * 1e3:,.0f}" for it in erasing), ""])
-    print_table(["median (ms)", "100,000 thoughts", "1,000,000 thoughts", "ratio"], rows)
+    print_table(["median (ms)", *(f"{size:,} decisions" for size in sizes), "ratio"], rows)
 
 
 def _erase_one(store: Path) -> float:
@@ -165,9 +173,15 @@ def _in_pieces(client: Client, frame: bytes) -> float:
 
 
 def main() -> None:
-    for measure in (one_long_session, large_frames, stores):
+    parts = {it.__name__: it for it in (decisions, one_long_session, large_frames)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    for name in chosen:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch))
+            parts[name](Path(scratch))
 
 
 if __name__ == "__main__":
