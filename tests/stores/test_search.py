@@ -42,6 +42,15 @@ def test_joined_words_find_what_they_find_apart(journal, sign):
     )
 
 
+def test_a_slight_word_counts_in_a_search_but_less_than_a_subject(journal):
+    add(journal, "Run without cache", "Run a cache", "Go without lunch")
+    assert found(journal, "without the cache") == [
+        "Run without cache",
+        "Run a cache",
+        "Go without lunch",
+    ]
+
+
 def test_names_with_signs_are_words_of_their_own(journal):
     queries_by_text = {
         "Written in C.": ["C", "c"],

@@ -5,7 +5,7 @@ A change to what `document` gives needs a new `VERSION`, so that indexes are bui
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -44,22 +44,27 @@ _SIGNS = (
 )
 
 # They say nothing of a topic.
-_ENGLISH = (
-    "a about after again all also am an and any are as at be because been before being both but"
-    " by can could d did do does doing don each for from further going had has have having he her"
-    " here his how i if in into is it its just let like ll m may me might more most much must my"
-    " need needs no nor not now of on one only or other our over own please re s same see she"
-    " should since so some still such than that the their them then there these they think this"
-    " those through to too under until us use used using ve very want wants was way we were what"
-    " when where whether which while who why will with without would yet you your"
+_EMPTY = (
+    "a about am an and are as at be been being by can d did do does doing don for from had has have"
+    " having he her his how i if in is it its ll m me my of on or our please re s she should that"
+    " the their them there these they this those to us ve was we were what when where which who why"
+    " will with would you your"
 )
-FUNCTION_WORDS = frozenset(_ENGLISH.split())
-_QUERY_PIECE_WEIGHT = 0.5
+# They say nothing in a prompt, but in a search they tell "no cache" from "only one cache".
+_SLIGHT = (
+    "after again all also any because before both but could each further going here into just let"
+    " like may might more most much must need needs no nor not now one only other over own same see"
+    " since so some still such than then think through too under until use used using very want"
+    " wants way whether while without yet"
+)
+_SLIGHT_WORDS = frozenset(_SLIGHT.split())
+FUNCTION_WORDS = _SLIGHT_WORDS.union(_EMPTY.split())
+_QUERY_PIECE_WEIGHT = _SLIGHT_WEIGHT = 0.5
 
 
 class Query(msgspec.Struct, frozen=True):
     weights: dict[str, float]
-    """By term. The pieces of an identifier count for less than a word."""
+    """By term. The pieces of an identifier, and slight words, count for less."""
     pairs: list[tuple[str, str]]
     """Terms that stand next to each other."""
 
@@ -87,11 +92,15 @@ def query(text: str) -> Query:
     words = split(text)
     telling = [word for word in words if word.lower() not in FUNCTION_WORDS] or words
     pieces = [piece for word in telling if word.isascii() for piece in _read(word)[1].split()]
-    weights = dict.fromkeys(pieces, _QUERY_PIECE_WEIGHT)
-    weights |= {term: 1.0 for word in telling for term in _read(word)[0].split()}
-    in_order = [term for word in words for term in _read(word)[0].split()]
-    pairs = [pair for pair in pairwise(in_order) if pair[0] in weights or pair[1] in weights]
+    slight = _own_terms(word for word in words if word.lower() in _SLIGHT_WORDS)
+    weights = dict.fromkeys(slight, _SLIGHT_WEIGHT) | dict.fromkeys(pieces, _QUERY_PIECE_WEIGHT)
+    weights |= dict.fromkeys(_own_terms(telling), 1.0)
+    pairs = [pair for pair in pairwise(_own_terms(words)) if weights.keys() & pair]
     return Query(weights, list(dict.fromkeys(pairs)))
+
+
+def _own_terms(words: Iterable[str]) -> list[str]:
+    return [term for word in words for term in _read(word)[0].split()]
 
 
 def split(text: str) -> list[str]:
