@@ -2,7 +2,9 @@
 
 import os
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from thinkserver.stores.sqlite import migrations
 from thinkserver.stores.sqlite.database import Database, Transaction
@@ -13,6 +15,9 @@ from thinkserver.stores.sqlite.writer import COUNT_CHANGE, SqliteWriter
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.store import FILE_NAME, Repository, StoreStatus, WordIndex
+
+if TYPE_CHECKING:
+    from thinkserver.stores.sqlite.index_files import IndexFiles
 
 
 class _AnnouncingWriter(SqliteWriter):
@@ -51,19 +56,15 @@ class FileStore:
     def words(
         self, repository: Repository, deadline: Deadline
     ) -> AbstractContextManager[WordIndex]:
-        from thinkserver.stores.sqlite import index_files
-
         if not os.path.lexists(self._path):
             return self._nothing.words(repository, deadline)
-        return index_files.opened(self._path, repository, self.read, deadline)
+        return self._indexes.opened(repository, self.read, deadline)
 
     def scrub(self, deadline: Deadline) -> None:
-        from thinkserver.stores.sqlite import index_files
-
         if not (erased := self._erased(deadline)):
             return
         try:
-            index_files.purge(self._path, erased, self.read, deadline)
+            self._indexes.purge(erased, self.read, deadline)
         except OSError as error:
             raise explain(error, self._path) from error
         self._database.rewrite(deadline)
@@ -97,7 +98,15 @@ class FileStore:
             writer.db.execute(COUNT_CHANGE)
 
     def close(self) -> None:
+        if "_indexes" in vars(self):
+            self._indexes.close()
         self._database.close()
+
+    @cached_property
+    def _indexes(self) -> "IndexFiles":
+        from thinkserver.stores.sqlite.index_files import IndexFiles
+
+        return IndexFiles(self._path)
 
     def _erased(self, deadline: Deadline) -> list[int]:
         """The sessions whose rows are gone, and whose bytes may not be."""

@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
+import sys
 import time
 from binascii import crc32
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,56 +26,76 @@ _INDEXER_WAIT_FACTOR = 12
 """Another process's indexing is waited for this many times as long as a lock."""
 
 
-@contextmanager
-def opened(
-    store: Path, repository: Repository, read: Read, deadline: Deadline
-) -> Iterator[WordIndex]:
-    """Where no file can be written, as on a full disk, the index is built in memory."""
-    name = f"{words.VERSION}-{crc32(repr(repository).encode()):08x}"
-    path, longer = Path(f"{store}-words-{name}"), _longer(deadline)
-    try:
+class IndexFiles:
+    """The last connection is kept, since opening one costs as much as a query."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._idle: dict[Path, Connection] = {}
+
+    def __del__(self) -> None:
+        self.close()
+
+    @contextmanager
+    def opened(self, repository: Repository, read: Read, deadline: Deadline) -> Iterator[WordIndex]:
+        """Where no file can be written, as on a full disk, the index is built in memory."""
+        name = f"{words.VERSION}-{crc32(repr(repository).encode()):08x}"
+        path, longer = Path(f"{self._store}-words-{name}"), _longer(deadline)
         try:
-            if repository and not os.path.lexists(path):
-                _drop_unused(store)
-            index = _updated(path if repository else None, repository, read, longer)
-        except (OSError, sqlite3.OperationalError):
-            _throw_away(path)
-            index = _updated(None, repository, read, longer)
-        with closing(index.db):
-            yield index
-    except (sqlite3.Error, DamagedIndexError) as error:
-        with suppress(OSError, StoreError):
-            when_unlocked(deadline, _remove, path)
-        cause = explain(error, store)
-        raise DamagedIndexError(str(cause)).advising(cause.remedy) from error
+            with ExitStack() as stack:
+                try:
+                    db = self._take(path, longer) if repository else connect(":memory:")
+                    index = SqliteIndex(stack.enter_context(closing(db)), read, longer)
+                    index.update(repository, longer)
+                except (OSError, sqlite3.OperationalError):
+                    stack.close()
+                    _throw_away(path)
+                    db = stack.enter_context(closing(connect(":memory:")))
+                    index = SqliteIndex(db, read, longer)
+                    index.update(repository, longer)
+                yield index
+                # On Windows an idle connection would keep others from removing the file.
+                if db.files[0] and sys.platform != "win32":
+                    self.close()
+                    if self._idle.setdefault(path, db) is db:
+                        stack.pop_all()
+        except (sqlite3.Error, DamagedIndexError) as error:
+            with suppress(OSError, StoreError):
+                when_unlocked(deadline, _remove, path)
+            cause = explain(error, self._store)
+            raise DamagedIndexError(str(cause)).advising(cause.remedy) from error
 
+    def purge(self, erased: Collection[int], read: Read, deadline: Deadline) -> None:
+        """A session can be in several indexes. One that is left with none goes."""
+        self.close()
+        _drop_unused(self._store)
+        longer = _longer(deadline)
+        for path in _indexes(self._store):
+            is_in_use = False
+            with suppress(*FAILURES, DamagedIndexError), closing(_connect(path, longer)) as db:
+                index = SqliteIndex(db, read, longer)
+                index.forget(erased, longer)
+                is_in_use = index.size().sessions > 0
+            if not is_in_use:
+                when_unlocked(deadline, _remove, path)
 
-def purge(store: Path, erased: Collection[int], read: Read, deadline: Deadline) -> None:
-    """A session can be in several indexes. One that is left with none goes."""
-    _drop_unused(store)
-    for path in _indexes(store):
-        is_in_use = False
-        with (
-            suppress(*FAILURES, DamagedIndexError),
-            closing(_connect(path, _longer(deadline))) as db,
-        ):
-            index = SqliteIndex(db, read, _longer(deadline))
-            index.forget(erased, _longer(deadline))
-            is_in_use = index.size().sessions > 0
-        if not is_in_use:
-            when_unlocked(deadline, _remove, path)
+    def close(self) -> None:
+        with suppress(KeyError):
+            while True:
+                self._idle.popitem()[1].close()
 
-
-def _updated(
-    path: Path | None, repository: Repository, read: Read, deadline: Deadline
-) -> SqliteIndex:
-    index = SqliteIndex(_connect(path, deadline) if path else connect(":memory:"), read, deadline)
-    try:
-        index.update(repository, deadline)
-    except BaseException:
-        index.db.close()
-        raise
-    return index
+    def _take(self, path: Path, deadline: Deadline) -> Connection:
+        if not os.path.lexists(path):
+            _drop_unused(self._store)
+        create_private(path)
+        files = path.stat().st_ino, 0
+        if db := self._idle.pop(path, None):
+            if db.files == files:
+                return db
+            db.close()
+        db = _connect(path, deadline)
+        db.files = files
+        return db
 
 
 def _indexes(store: Path) -> list[Path]:

@@ -92,18 +92,15 @@ class SqliteIndex:
 
     def update(self, repository: Repository, deadline: Deadline) -> None:
         with deadline.catching_up() as briefly:
-            self._catch_up(repository, briefly)
+            sizes = rooms(briefly)
+            while when_unlocked(briefly, self._is_behind, repository, briefly, deadline.spared):
+                room = next(sizes)
+                with self._changing(briefly) as reader:
+                    self._index(reader, self._lagging(reader, repository), room)
             return
         with self._snapshot(deadline) as reader:
             if not when_unlocked(deadline, self._fits, reader):
                 raise StoreError("the word index is still being built")
-
-    def _catch_up(self, repository: Repository, deadline: Deadline) -> None:
-        sizes = rooms(deadline)
-        while when_unlocked(deadline, self._is_behind, repository, deadline):
-            room = next(sizes)
-            with self._changing(deadline) as reader:
-                self._index(reader, self._lagging(reader, repository), room)
 
     def forget(self, erased: Collection[int], deadline: Deadline) -> None:
         """Take these sessions out, and leave no word in the file of anything that has gone."""
@@ -156,9 +153,10 @@ class SqliteIndex:
             finally:
                 stack.close()
 
-    def _is_behind(self, repository: Repository, deadline: Deadline) -> bool:
+    def _is_behind(self, repository: Repository, deadline: Deadline, spared: int | None) -> bool:
         with self._snapshot(deadline) as reader:
-            return not self._fits(reader) or any(self._lagging(reader, repository))
+            lagging = self._lagging(reader, repository)
+            return not self._fits(reader) or any(lag.key != spared for lag in lagging)
 
     def _has_tables(self) -> bool:
         return bool(self.db.execute("PRAGMA user_version").fetchone()[0] == words.VERSION)

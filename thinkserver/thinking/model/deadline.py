@@ -20,6 +20,8 @@ class Deadline(msgspec.Struct, frozen=True):
     """On the clock of `time.monotonic`, for all the work together."""
     catch_up: float | None = None
     """Seconds for bringing a word index up to date. After them it is read as it stands."""
+    spared: int | None = None
+    """A session that the reader leaves out, so that it alone is no cause to update an index."""
     following: float = 0.2
     """Seconds for catching up with the commits and records that are followed."""
 
