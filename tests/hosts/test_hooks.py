@@ -248,6 +248,26 @@ def test_marking_a_call_loads_no_store_and_no_server():
     assert [name for name in heavy if f" {name}\n" in done.stderr] == []
 
 
+@pytest.mark.sqlite
+def test_a_read_of_a_file_with_no_decision_asks_no_git_and_loads_no_recall(tmp_path):
+    make_empty_repository(folder := tmp_path / "read")
+    (folder / "export.py").write_text("upload(invoices, after_commit=True)\n")
+    assert run("note", DECISION, cwd=folder).returncode == 0
+    event = {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": str(folder)}
+    event |= {"tool_name": "Read", "tool_input": {"file_path": str(folder / "export.py")}}
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "thinkserver", "hook", "claude-code"],
+        input=json.dumps(event),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.stdout, " sqlite3\n" in done.stderr) == ("", True)
+    heavy = ["thinkserver.thinking.recall.answering", "thinkserver.thinking.text.reasons"]
+    if sys.version_info >= (3, 11):
+        heavy.append("subprocess")
+    assert [name for name in heavy if f" {name}\n" in done.stderr] == []
+
+
 def doctor(host):
     done = run("doctor")
     lines = [line for line in done.stdout.splitlines() if f" hooks, {host}: " in line]

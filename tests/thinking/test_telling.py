@@ -173,3 +173,12 @@ def test_the_chooser_goes_by_position_in_a_language_that_it_does_not_know():
     first = "Der Zusteller sperrt jeden Kunden nach einem zweiten Versuch."
     weighed = reasons.weighed(f"{first} Wir fragen deshalb nur einmal nach.")
     assert [it.text for it in reasons.best(weighed, 70)] == [first]
+
+
+def test_a_few_lines_answer_as_they_do_in_the_whole_file():
+    call = ["upload(", *(f"    a{number}," for number in range(18)), ")", "    .then(done)"]
+    text = "\n".join([*call, "queue.put(job, 'now')", *call[:-1], *call[:9], ")"] * 2)
+    whole = list(fingerprints.spans(text))
+    for line in range(text.count("\n") + 1):
+        expected = {it for it, first, last in whole if first <= line <= last}
+        assert fingerprints.of_lines(text, line, line) == expected

@@ -13,7 +13,7 @@ from thinkserver.thinking.journal import News
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading.entries import presentable
+from thinkserver.thinking.reading.entries import masked, presentable
 from thinkserver.transports.blocking import BlockingServer
 from thinkserver.transports.standard_streams import protocol_descriptors, read_some, write_all
 from thinkserver.views import box
@@ -66,7 +66,8 @@ def _draw_boxes(stderr: Stderr, colour: bool, news: News) -> None:
 
 
 def _box(thought: Thought, colour: bool) -> bytes:
-    return box.render(presentable(thought), colour=colour)
+    """The box itself spells out what a terminal would not show."""
+    return box.render(masked(presentable(thought, original=True)), colour=colour)
 
 
 def _serve_stdio(app: App, stderr: Stderr) -> None:

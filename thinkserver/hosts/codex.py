@@ -1,13 +1,13 @@
 """Codex. It names the conversation in each call, edits with a patch, and reads by shell."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from thinkserver.hosts import shell
 from thinkserver.hosts.host import Action, Event, Hook, Host, folder_from, text_at
+from thinkserver.thinking.text.patterns import deferred
 
-_HEADER = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+))?")
+_HEADER = deferred(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+))?")
 
 
 def edits(patch: str) -> Iterator[Action]:

@@ -1,6 +1,6 @@
 """The user's own words in a prompt, and the files that they attach."""
 
-import re
+from thinkserver.thinking.text.patterns import deferred
 
 _WRAPPERS = (
     "ide_|system-reminder|hook_context|local-command-|command-(?:name|message|args)"
@@ -8,15 +8,15 @@ _WRAPPERS = (
 )
 """How their names begin."""
 # It ends at the last closing tag before the next opening one of its kind, as it may quote its own.
-_WRAPPED = re.compile(rf"(?ms)(?:^|(?<=>))[ \t]*<(({_WRAPPERS})[a-z_]*)>(?:(?!<\2).)*</\1>")
-_PLAN_MODE = re.compile(r"\A\[\[PLAN\]\]\s*(?:(?:.+\n)+\n?My request: )?")
+_WRAPPED = deferred(rf"(?ms)(?:^|(?<=>))[ \t]*<(({_WRAPPERS})[a-z_]*)>(?:(?!<\2).)*</\1>")
+_PLAN_MODE = deferred(r"\A\[\[PLAN\]\]\s*(?:(?:.+\n)+\n?My request: )?")
 """Copilot's mark. After `/plan`, a paragraph of its own follows that."""
-_SLASH = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
-_SLASH_AS_RECORDED = re.compile(r"(?s)<command-message>.{0,500}?<command-args>(.*)</command-args>")
+_SLASH = deferred(r"\A/[\w:-]+(?:\s+|\Z)")
+_SLASH_AS_RECORDED = deferred(r"(?s)<command-message>.{0,500}?<command-args>(.*)</command-args>")
 """In a transcript. A command that the host carries out itself begins with another tag."""
-_FROM_AN_AGENT = re.compile(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
-_ATTACHED = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
-_AFTER_A_PATH = re.compile(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
+_FROM_AN_AGENT = deferred(r"\s*<(task-notification|teammate-message|subagent_notification)[ >]")
+_ATTACHED = deferred(r'(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))')
+_AFTER_A_PATH = deferred(r"(#L\d+(-\d+)?)?[.,;:!?)]{0,9}$")
 
 
 def own_words(prompt: str) -> str:

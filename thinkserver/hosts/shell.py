@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 
 from thinkserver.hosts.host import Action
+from thinkserver.thinking.text.patterns import deferred
 
 _READERS = ("cat", "nl", "head", "tail", "sed")
-_PRINTED_RANGE = re.compile(r"(\d{1,9}),(\d{1,9})p")
-_NO_PATH = re.compile(r"[-+].*|[\d,]+p?")
-_DISCARDING = re.compile(r"[\d&]?> ?(?:/dev/null|&\d)")
-_FIRST_CD = re.compile(r"""\s*cd +("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;|\n)""")
+_PRINTED_RANGE = deferred(r"(\d{1,9}),(\d{1,9})p")
+_NO_PATH = deferred(r"[-+].*|[\d,]+p?")
+_DISCARDING = deferred(r"[\d&]?> ?(?:/dev/null|&\d)")
+_FIRST_CD = deferred(r"""\s*cd +("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;|\n)""")
 _WRITING = r">|<<|\s(?:-\w{0,3}i|-w\b|--(?:in-place|write|fix))|\b(?:tee|cp|mv|patch)\b|fmt|format"
 _MOVING = (
     r"\bgit(?: +-[cC] +\S+| +--\S+){0,5} +(?:pull|checkout|switch|merge|rebase|reset|restore|stash"

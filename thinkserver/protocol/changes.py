@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from threading import Lock
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 ListKind = Literal["tools", "prompts", "resources"]
 
 
-class Topic(NamedTuple):
+class Topic(Struct, frozen=True):
     method: str
     """Of the notification that announces the change."""
     uri: str | None = None
@@ -67,6 +69,8 @@ class Changes:
                     del self._subscribers[topic]
 
     def announce(self, topic: Topic, project: str | None) -> None:
+        if topic not in self._subscribers:  # as for most steps
+            return
         with self._lock:
             subscribers = tuple(self._subscribers.get(topic, ()))
         for subscriber in subscribers:

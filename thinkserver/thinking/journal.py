@@ -175,6 +175,9 @@ class Journal(msgspec.Struct, frozen=True):
 
     def choice(self) -> str | None:
         """The URL of the shared store that serves it."""
+        with self._store.read(self.deadline) as reader:
+            if not reader.choices():  # as for most people, who are spared asking git
+                return None
         with self.look() as lookup:
             return repository.choice_of(lookup.reader, lookup.here)
 
@@ -384,8 +387,6 @@ class Journal(msgspec.Struct, frozen=True):
 
     def recall(self, moment: Moment) -> Recalled:
         """It waits for no writer, and in doubt says nothing."""
-        from thinkserver.thinking.recall import answering
-
         if self.is_off:
             return Recalled()
         if moment.kind in ("start", "resumed", "prompt"):
@@ -395,6 +396,8 @@ class Journal(msgspec.Struct, frozen=True):
             with self._store.read(self.deadline) as reader:
                 if not may_have_any(reader, self.scope.project.folder, moment.path):
                     return Recalled()
+        from thinkserver.thinking.recall import answering
+
         return self._recalled(
             moment, lambda it, by: answering.answer(it, self.connection, moment, by)
         )
@@ -421,8 +424,11 @@ class Journal(msgspec.Struct, frozen=True):
             return None
         self.catch_up()
         with suppress(StoreError, OSError):
-            said = self._recalled(
-                Moment("prompt"), lambda it, by: answer(it, recorded.tail.key, by)
+            # A first step leaves its own indexing to the last one.
+            own, deadline = recorded.tail.key, self.deadline
+            deadline = deadline if recorded.concluded else replace(deadline, spared=own)
+            said = self.seen_by(self.scope, deadline)._recalled(
+                Moment("prompt"), lambda it, by: answer(it, own, by)
             )
             return said.text or None
         return None

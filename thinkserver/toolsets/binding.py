@@ -61,11 +61,13 @@ class Binder:
             caller = caller_of(context)
             call = _call(caller, parsed)
             try:
-                with reads_before_recording(call.is_step):
+                try:
                     route = self._homes.route(call, self._route(caller, parsed, LOCK_WAIT_SECONDS))
                     journal = self._bound(route, caller, call.conversation, LOCK_WAIT_SECONDS)
                     if self._adopt and (call.session or has_default_session):
                         self._adopt(journal, call.session or DEFAULT_SESSION)
+                except StoreError as error:
+                    raise not_recorded(error) if call.is_step else error from None
                 result = function(parsed, journal, caller)
             except ThinkingError as error:
                 raise ToolError(str(error)) from error
@@ -136,12 +138,12 @@ def _call(caller: Caller, sent: object) -> Call:
 
 
 @contextmanager
-def reads_before_recording(is_recording: bool = True) -> Iterator[None]:
+def reads_before_recording() -> Iterator[None]:
     """If one of them fails, the model must still learn that its thought was not recorded."""
     try:
         yield
     except StoreError as error:
-        raise not_recorded(error) if is_recording else error from None
+        raise not_recorded(error) from None
 
 
 def session_name(sent: str | None) -> str | None:

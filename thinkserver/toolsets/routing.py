@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkserver.thinking.journal import Journal
@@ -29,7 +29,7 @@ OFF = "off"
 _MOST_KEPT = 10_000
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True):
     project: Project
     store: str | None = None
     """The URL that was chosen for the project, or `OFF`. None is the process's own store."""
@@ -70,10 +70,12 @@ class Router:
         """
         around = project_at(folder, first)
         project = around if self._options.follows_agent else first
-        places = {project, around}
-        if around.folder and first.folder and around.folder.is_relative_to(first.folder):
-            places.add(first)  # what is off has no part that is on
-        if any(map(self.is_off, places)):
+        # What is off has no part that is on.
+        if self.is_off(around) or (
+            around is not first
+            and (project is first or _lies_within(around, first))
+            and self.is_off(first)
+        ):
             return Route(project, OFF)
         if anew or project not in self._urls:
             return Route(project, self.chosen_url(project, deadline))
@@ -94,7 +96,7 @@ class Router:
         return url
 
     def journal(self, route: Route) -> Journal:
-        project, store = route
+        project, store = route.project, route.store
         if store is None:
             is_own = project is self.own.scope.project
             return self.own if is_own else self.own.seen_by(Scope(project, self.own.scope.user))
@@ -114,6 +116,10 @@ class Router:
             journal.close()
 
 
+def _lies_within(inner: Project, outer: Project) -> bool:
+    return bool(inner.folder and outer.folder and inner.folder.is_relative_to(outer.folder))
+
+
 def project_at(folder: str | None, first: Project) -> Project:
     """The innermost work tree around `folder`. A submodule is a part of the one that holds it."""
     if not folder or folder == str(first.folder):  # as for most steps, which then touch no disk
@@ -126,7 +132,7 @@ def project_at(folder: str | None, first: Project) -> Project:
     return first if tree in (None, first.folder) else Project(storable(str(tree)), tree)
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     connection: str | None
     conversation: str | None
     session: str | None
@@ -156,7 +162,8 @@ class Homes:
         home = self._known(call, here) or here
         if call.is_step:  # a problem begins there even if its first step then fails
             self._note(call, None, home)
-            self._note(call, call.session, home)
+            if call.session:
+                self._note(call, call.session, home)
         return here if here.store in (OFF, home.store) else home
 
     def recorded(self, call: Call, session: str | None) -> None:
@@ -184,7 +191,7 @@ class Homes:
         return None
 
     def _note(self, call: Call, session: str | None, home: Route) -> None:
-        self._homes.pop(call.key(session), None)
-        self._homes[call.key(session)] = home
+        self._homes[key := call.key(session)] = home
+        self._homes.move_to_end(key)
         if len(self._homes) > _MOST_KEPT:
             self._homes.popitem(last=False)

@@ -52,8 +52,7 @@ def register(writer: Writer, here: Checkout) -> int:
 
 def choice_of(reader: Reader, here: Checkout) -> str | None:
     choices = reader.choices()
-    keys = _recorded_in(reader, here) if choices else ()
-    return next((choices[key] for key in keys if key in choices), None)
+    return next((choices[key] for key in _recorded_in(reader, here) if key in choices), None)
 
 
 def choose(writer: Writer, here: Checkout, url: str | None) -> None:

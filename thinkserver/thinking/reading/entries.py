@@ -12,7 +12,6 @@ from thinkserver.thinking.model.session import Branch, Contents, Entry, Reason, 
 from thinkserver.thinking.model.standing import rewound_by, supersedes
 from thinkserver.thinking.model.store import Reader, derived_id
 from thinkserver.thinking.model.thought import Thought, side_branch
-from thinkserver.thinking.text import reasons
 from thinkserver.thinking.text.masking import mask
 from thinkserver.thinking.text.wording import clip_at_word, visible
 
@@ -158,6 +157,8 @@ def reasons_of(reading: SessionReader) -> tuple[Reason, ...]:
     origin = reading.session.origin
     if origin == "thoughts" or reading.is_corrected():
         return ()
+    from thinkserver.thinking.text import reasons
+
     thoughts = [shown(it).thought for it in islice(reading.entries(), _MOST_WEIGHED)]
     if origin == "conversation":
         thoughts.sort(key=lambda it: it.number)
@@ -166,7 +167,7 @@ def reasons_of(reading: SessionReader) -> tuple[Reason, ...]:
         )
     if origin == "record":  # its first part is its context
         return tuple(reasons.weighed(f"# Context\n\n{thoughts[0].text}") if thoughts[1:] else ())
-    return tuple(reasons.in_message("\n\n".join(it.text for it in thoughts if not it.branch)))
+    return reasons.in_message("\n\n".join(it.text for it in thoughts if not it.branch))
 
 
 def is_correction(conclusion: Entry) -> bool:

@@ -131,7 +131,7 @@ def _fingerprints_at(lookup: Lookup, path: str, first: int, last: int) -> Finger
         cause = f"{path} has {counted(count, 'line')}, and no line {first}."
     elif last < first:
         cause = f"The lines {first}-{last} run backwards."
-    elif found := fingerprints.of_text(text, first - 1, last - 1):
+    elif found := fingerprints.of_lines(text, first - 1, last - 1):
         return found
     else:
         cause = f"Line {first} of {path} is too short to tell who wrote it."

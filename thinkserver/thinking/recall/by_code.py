@@ -113,4 +113,4 @@ def few_lines(text: str | None, span: tuple[int, int] | None) -> tuple[Fingerpri
     lines = (text or "").removesuffix("\n").split("\n")[max(first, 1) - 1 : last]
     if not text or len(lines) > _WIDEST_RANGE:
         return frozenset(), ""
-    return fingerprints.of_text(text, first - 1, last - 1), "\n".join(lines)
+    return fingerprints.of_lines(text, first - 1, last - 1), "\n".join(lines)

@@ -35,7 +35,10 @@ class Edit(Lookup):
         self.reader = self.writer = writer
         self.scope = scope
         self.here = here
-        self.evidence = Evidence(writer, None)  # git never runs inside a write
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.writer, None)  # git never runs inside a write
 
     def tail(self, address: Address, token: str | None = None) -> Tail | None:
         """Of the live session there, which no other writer then changes.

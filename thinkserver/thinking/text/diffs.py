@@ -1,12 +1,13 @@
 """Read a unified diff, as git prints it."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
-_HUNK = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
-_PREFIX = re.compile(r"^[abciow]/")
+from thinkserver.thinking.text.patterns import deferred
+
+_HUNK = deferred(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
+_PREFIX = deferred(r"^[abciow]/")
 
 
 class Side(msgspec.Struct):

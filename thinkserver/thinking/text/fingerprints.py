@@ -7,6 +7,7 @@ be. A very short line, such as `} else {`, is anybody's and has none.
 
 import re
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -39,9 +40,16 @@ def spans(text: str) -> Iterator[tuple[int, int, int]]:
             yield crc32(joined.translate(None, _STYLE)), at, end
 
 
-def of_text(text: str, first: int = 0, last: float = float("inf")) -> Fingerprints:
-    """To look for stored ones in. With `first` and `last`, only in those lines."""
-    return frozenset(it for it, start, end in spans(text) if start <= last and end >= first)
+def of_text(text: str) -> Fingerprints:
+    """To look for stored ones in."""
+    return frozenset(map(itemgetter(0), spans(text)))
+
+
+def of_lines(text: str, first: int, last: int) -> Fingerprints:
+    """Those of these lines, from 0, and of the statements that they are a part of."""
+    skipped = max(0, first - _MOST_WRAPPED)
+    near = spans("\n".join(text.split("\n")[skipped : last + _MOST_WRAPPED + 1]))
+    return frozenset(it for it, at, end in near if at + skipped <= last and end + skipped >= first)
 
 
 def to_keep(text: str) -> Fingerprints:

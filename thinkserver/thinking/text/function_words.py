@@ -5,9 +5,10 @@
 import re
 
 from thinkserver.thinking.text import words
+from thinkserver.thinking.text.patterns import deferred
 
 # How agents open on any subject, and the frames around a traceback's and a diff's own words.
-_STOCK = re.compile(
+_STOCK = deferred(
     r"(?im)\bthe user\b|\bstep.by.step\b|traceback \(most recent call last\)|, line \d+, in\b"
     r"|^ {0,8}file \"(?:[^\"\n]{0,300}[/\\])?|^(?:diff --git|index \w+\.\.|--- a/).*|^@@[-+,\d ]+@@"
 )
@@ -82,7 +83,6 @@ def terms(text: str) -> dict[str, float]:
 def is_english(text: str) -> bool:
     """A few plain words are taken to be."""
     found = words.split(text[:2000].casefold())
-    english = sum(word in words.FUNCTION_WORDS for word in found)
-    foreign = max(sum(word in language for word in found) for language in _LISTS)
-    other_letters = sum(it.isalpha() and not it.isascii() for it in text[:2000])
-    return english >= max(foreign, len(found) // 12, min(other_letters, len(found) / 4))
+    english, *foreign = (sum(map(it.__contains__, found)) for it in (words.FUNCTION_WORDS, *_LISTS))
+    other_letters = sum(map(str.isalpha, re.sub(r"[\x00-\x7f]+", "", text[:2000])))
+    return english >= max(*foreign, len(found) // 12, min(other_letters, len(found) / 4))

@@ -158,32 +158,33 @@ def mask(text: str) -> str:
     lower = text.lower()
     if "PRIVATE KEY" in text:
         text = re.sub(_PRIVATE_KEY, _without_key, text)
-    if "://" in text and "@" in text:
+    if "@" in text and "://" in text:
         text = _hide(_URL_PASSWORD, text, _is_url_password)
     if "password=" in text:
         text = _hide(_QUERY_PASSWORD, text, _is_filled_in)
     if "curl " in text:
         text = _hide(_CURL_PASSWORD, text, _is_filled_in)
-    if "bearer" in lower or "authorization" in lower:
+    if (has_header := "authorization" in lower) or "bearer" in lower:
         text = _hide(_BEARER, text, _is_random)
-    if "authorization" in lower:
+    if has_header:
         text = _hide(_AUTHORIZATION, text, _is_made_up_value)
     if "basic" in lower:
         text = _hide(_BASIC, text, _is_user_and_password)
     if "eyJ" in text:
         text = _hide(_JWT, text, lambda token: "." in token)
     text = _without_providers_tokens(text)
-    if "://" in text and "@" in text:
+    if "@" in text and "://" in text:
         text = _hide(_URL_TOKEN, text, _is_random)
     return _without_named_secrets(text, lower)
 
 
 def _without_named_secrets(text: str, lower: str) -> str:
-    if any(word in lower and re.search(hint, lower) for word, hint in _NAME_HINTS.items()):
+    hinted = list(filter(lower.__contains__, _NAME_HINTS))
+    if hinted and any(re.search(_NAME_HINTS[word], lower) for word in hinted):
         text = _hide_value(_NAMED_SECRET, text, _is_named_secret)
-    if "identified " in lower or "set password" in lower:
+    if "identified " in lower or (hinted and "set password" in lower):
         text = _hide_value(_SQL_PASSWORD, text, _is_argument)
-    if any(name in lower for name in _SAID_NAMES):
+    if hinted and any(name in lower for name in _SAID_NAMES):  # each holds a hint's word
         text = _hide_value(_SAID_SECRET, text, _is_said_secret)
     for command, flag in _PASSWORD_FLAGS.items() if " -" in text else ():
         if command in text:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 
+from thinkserver.thinking.text.patterns import deferred
+
 _LONGEST_LINE, _LONGEST_NAME = 400, 100
 _READ_AT_EACH_END = 10_000
 _MOST_LINES = 60
-_TOKEN = re.compile(r"`[\w.-]+`|#\d{3,}\b|[A-Za-z0-9_]+(?:[-.~][A-Za-z0-9_]+)*")
-_IDENTIFIER = re.compile(r"[`#]|[^_]_+[^_]|[a-z][A-Z]|[A-Za-z]\d|[A-Z]{5}|[a-z]{2}\.[a-z]{3}")
-_FRAME = re.compile(r"(?:, line \d+, in |^\s+at (?:async )?(?:[\w$]+\.)*)(\w+)")
-_ANY_PROGRAMS = re.compile(r"[A-Z][a-z]+(?:Error|Exception)|ERROR|FAILED|FATAL|WARNING|DEBUG")
+_TOKEN = deferred(r"`[\w.-]+`|#\d{3,}\b|[A-Za-z0-9_]+(?:[-.~][A-Za-z0-9_]+)*")
+_IDENTIFIER = deferred(r"[`#]|[^_]_+[^_]|[a-z][A-Z]|[A-Za-z]\d|[A-Z]{5}|[a-z]{2}\.[a-z]{3}")
+_FRAME = deferred(r"(?:, line \d+, in |^\s+at (?:async )?(?:[\w$]+\.)*)(\w+)")
+_ANY_PROGRAMS = deferred(r"[A-Z][a-z]+(?:Error|Exception)|ERROR|FAILED|FATAL|WARNING|DEBUG")
 
 
 def is_long(text: str) -> bool:

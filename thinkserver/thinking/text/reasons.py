@@ -5,14 +5,15 @@ words are not known here, only its place counts. The weights were set on the mod
 cases that `make bench-reasons` plays, other than those that it holds out.
 """
 
-import re
 from collections.abc import Iterable, Sequence, Set
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Reason
 from thinkserver.thinking.model.thought import Speaker
 from thinkserver.thinking.text import function_words, words
+from thinkserver.thinking.text.patterns import deferred
 from thinkserver.thinking.text.sentences import Sentence, sentences
 
 LEAST_WEIGHT, LEAST_BESIDE = 2.0, 1.3
@@ -21,14 +22,14 @@ LONGEST = 330
 _OPENING = 6
 """So many of a plan's sentences say what it is for."""
 
-_CAUSE = re.compile(
+_CAUSE = deferred(
     r"\b(?:because|since(?! \d)|so that|otherwise|rather than|avoid\w*|prevent\w*|due to"
     r"|caus(?:e|es|ed|ing)|in order to|results? in|leads? to|led to|which (?:means|makes|is why)"
     r"|therefore|hence|thus|as (?:it|they|we)|^to \w+|^for \w+(?:ty|cy)|to (?:ensure|keep|allow)"
     r"|the (?:\w+ )?(?:issue|problem|bug|reason|goal|point) (?:is|was))\b"
     r"|\S so (?!far|much|many|on\b)|\b(?:safer|cleaner|simpler|cheaper|easier|worse)\b"
 )
-_TROUBLE = re.compile(
+_TROUBLE = deferred(
     r"\b(?:fail\w*|br(?:eak\w*|oke\w*)|wrong\w*|incorrect\w*|invalid|miss(?:ing|ed|es)|never"
     r"|cannot|\w+n['\u2019]t|not|leak\w*|race|slow\w*|los[est]\w*|stale|silently|mismatch\w*|bugs?"
     r"|duplicat\w+|unnecessar\w+|redundant|confus\w+|crash\w*|hangs?|previously|no longer|would|too"
@@ -36,19 +37,19 @@ _TROUBLE = re.compile(
     r"|regress\w*|vulnerab\w+|problem\w*|currently|prior to|complex|hard to|nobody|instead"
     r"|better|faster|correctly|even (?:when|if|though)|while)\b"
 )
-_WISH = re.compile(
+_WISH = deferred(
     r"\b(?:don['\u2019]?t|do not|never|always|must|should\w*|want|prefer|rather|no need|stop"
     r"|instead|would be (?:nice|good|great)|expected)\b|^no\b"
 )
-_INQUIRY = re.compile(
+_INQUIRY = deferred(
     r"(?:(?:but|and|so|ok)\W+)?(?:wh(?:at|y|ere|ich)|do(?:es)? |did |is |are ).*\?$"
 )
-_SAYS_WHY = re.compile(
+_SAYS_WHY = deferred(
     r"(?i)\b(?:context|problems?|why|cause|motivation|background|rationale|reasons?|issues?|bugs?"
     r"|goal|overview|constraint)\b"
 )
-_SAYS_HOW = re.compile(r"(?i)\b(?:test(?:s|ing)|test plan|verif\w+|files|steps?|checklist|usage)\b")
-_WHAT_WAS_DONE = re.compile(
+_SAYS_HOW = deferred(r"(?i)\b(?:test(?:s|ing)|test plan|verif\w+|files|steps?|checklist|usage)\b")
+_WHAT_WAS_DONE = deferred(
     r"(?i)`[^`]+`(?: now | ?[-:\u2013\u2014] )"
     r"|(?:i(?:['\u2019]ve| have)? |also |now |successfully |this (?:pr |commit |change |patch )?)?"
     r"(?:add|updat|remov|creat|renam|mov|chang|replac|implement|fix|extract|refactor|delet|us|run"
@@ -56,7 +57,7 @@ _WHAT_WAS_DONE = re.compile(
     r"|handl|test|cover|includ|support|show|verif|appl|pass|switch|follow)"
     r"(?:e|s|es|ed|y|ies|ied)?[ :-]"
 )
-_NO_NEWS = re.compile(
+_NO_NEWS = deferred(
     r"(?i)\b(?:tests?|lint\w*|checks?|builds?|ci)\b.{0,40}\b(?:pass\w*|green|succe\w+)\b"
     r"|^\W*(?:done|perfect|great|excellent|thanks?|good (?:catch|point|question)|you['\u2019]re"
     r"|you are|let me|here(?:['\u2019]s| is| are)|i['\u2019]ll|now let|would you|want me"
@@ -65,9 +66,9 @@ _NO_NEWS = re.compile(
     r"|\b(?:un|not )related to (?:my|this|these|our) |\blet me know\b"
     r"|\bimplement the following plan\b|\bread the full transcript\b"
 )
-_FOR_FILES = re.compile(r"In((?:,?\s`[^`]+`)+):\s")
-_ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")
-_REFERS_BACK = re.compile(r"(?:This|That|It|These|They|Otherwise|Instead|So|But|However)\b")
+_FOR_FILES = deferred(r"In((?:,?\s`[^`]+`)+):\s")
+_ESCAPE = deferred(r"\\(?=[!-/:-@\[-`{-~])")
+_REFERS_BACK = deferred(r"(?:This|That|It|These|They|Otherwise|Instead|So|But|However)\b")
 
 
 def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
@@ -95,7 +96,8 @@ def weighed(text: str, speaker: Speaker | None = None) -> list[Reason]:
     return [it for it in reasons if len(it.text) <= LONGEST]
 
 
-def in_message(text: str) -> list[Reason]:
+@lru_cache(maxsize=8)  # a decision is weighed when it is chosen, and again when it is worded
+def in_message(text: str) -> tuple[Reason, ...]:
     """Of a commit. A paragraph that begins "In `path`:" speaks of those files alone."""
     general, particular = [], []
     for paragraph in text.split("\n\n"):
@@ -105,7 +107,7 @@ def in_message(text: str) -> list[Reason]:
             particular += [replace(it, files=paths) for it in weighed(said)]
         else:
             general.append(paragraph)
-    return weighed("\n\n".join(general)) + particular
+    return (*weighed("\n\n".join(general)), *particular)
 
 
 def _weight(sentence: Sentence, place: int, speaker: Speaker | None) -> float:

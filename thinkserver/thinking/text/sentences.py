@@ -6,34 +6,35 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from thinkserver.thinking.text import words
+from thinkserver.thinking.text.patterns import deferred
 
 READ_CHARACTERS = 20_000
 _LONGEST_LINE = 3000
 _WRAPPED = range(48, 101)
 """A line of such a length goes on in the next."""
 
-_NOT_PROSE = re.compile(
+_NOT_PROSE = deferred(
     r'(?s)<!--.*?(?:-->|\Z)|(```|~~~|""").*?(?:\1|\Z)|<(details|pre)\b.*?(?:</\2>|\Z)'
 )
-_OUTPUT = re.compile(
+_OUTPUT = deferred(
     r"\s*(?:[$>%|\u276f\u2500-\u259f]|\W{0,3}\d\d:\d\d|\W?\d{4}[-/]\d\d|[-=_*+]{3}|@@|\{|E  "
     r"|\W?(?:ERROR|WARN|INFO|DEBUG|FAIL|FATAL|PASS|TRACE)|[-+]?(?://|/\*)|[-+](?:\t| {5}| +//)"
     r"|[\w.]*(?:[Ee]rror|Exception)(?:\[\w+\])?: "
     r"|(?:fatal|panic|warning): |Traceback |at \S+ ?\(|File \"|\S+\.\w+:\d+:|\S+@\S+[:$ ]\S*[$#~])"
 )
-_HEADING = re.compile(r"#{1,6} +(.*)|(?:\d+\. )?\*\*([^*]*)\*\*:?|={1,6} (.*)|[A-Z]\w+(?: \w+)?:")
-_BULLET = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]) +(?:\[[ xX]\] +)?")
-_LABEL = re.compile(
+_HEADING = deferred(r"#{1,6} +(.*)|(?:\d+\. )?\*\*([^*]*)\*\*:?|={1,6} (.*)|[A-Z]\w+(?: \w+)?:")
+_BULLET = deferred(r"(?:[-*+\u2022]|\d{1,2}[.)]) +(?:\[[ xX]\] +)?")
+_LABEL = deferred(
     r"\*\*([^*]{1,60}?)(?::\*\*|\*\*(?::| [-\u2013\u2014])) +|(\w+(?: \w+)?): +(?=\S)"
 )
-_END = re.compile(
+_END = deferred(
     r"(?<![. (]e\.g)(?<![. (]i\.e)(?<! vs)(?<! etc)(?<! cf)(?<!\.\.)([.?!][\"')]?) +"
     r"|([\u3002\uff1f\uff01])"
 )
-_LEAVES_OFF = re.compile(r"\b(?:either|should|could|can|to|\w+ly|is|are|as|by|like|with|that):$")
-_CODE_SPAN = re.compile(r"`[^`]{1,200}`")
-_MARKUP = re.compile(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-\u27bf\ufe0f] ?")
-_CODE_SIGNS = re.compile(r"[{};]\s*$|\w\(.*\)\s*[:{]$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
+_LEAVES_OFF = deferred(r"\b(?:either|should|could|can|to|\w+ly|is|are|as|by|like|with|that):$")
+_CODE_SPAN = deferred(r"`[^`]{1,200}`")
+_MARKUP = deferred(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-\u27bf\ufe0f] ?")
+_CODE_SIGNS = deferred(r"[{};]\s*$|\w\(.*\)\s*[:{]$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
 
 
 class Sentence(NamedTuple):
