@@ -43,7 +43,7 @@ from thinkserver.thinking.text import (
 )
 from thinkserver.toolsets.reference import ChainArguments
 from thinkserver.toolsets.routing import project_at
-from thinkserver.views import box, captions, html, markdown, terminal
+from thinkserver.views import box, html, markdown, terminal
 
 _SIZES = (1000, 4000, 16_000, 64_000, 256_000)
 # For four times the text, linear work takes 4 times as long, and quadratic work 16 times.
@@ -169,7 +169,7 @@ READERS = {
     "markdown": Reader(
         markdown.quoted, _MARKDOWN, tuple(Odd("https://a.b/", it, "x") for it in ".)")
     ),
-    "html": Reader(lambda it: (html.prose(it), captions.gist(it, 400)), _MARKDOWN),
+    "html": Reader(html.prose, _MARKDOWN),
     "terminal": Reader(
         lambda it: (terminal.wrap(it, 80), box.render(Thought(it, 1, 1), colour=False))
     ),

@@ -254,7 +254,7 @@ def test_sessions_are_paged_resources_with_completion(start):
     assert "nextCursor" not in second
     (content,) = host.result("resources/read", uri=second["resources"][-1]["uri"])["contents"]
     assert content["mimeType"] == "text/markdown"
-    assert content["text"].startswith("# ui/débug 0\n")
+    assert content["text"].startswith("# About ui/débug 0\n\nSession ui/débug 0 · ")
     (template,) = host.result("resources/templates/list")["resourceTemplates"]
     reference = {"type": "ref/resource", "uri": template["uriTemplate"]}
     typed = {"name": "name", "value": "UI/débug 5"}

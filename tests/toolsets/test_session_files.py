@@ -202,7 +202,7 @@ def test_export_then_import_loses_no_field(start, project):
         return (
             exported,
             [each | {"session_id": 0} for each in history],
-            view["text"].partition("\n")[2],
+            view["text"].replace(f"Session {name}", "Session", 1),
         )
 
     @settings(max_examples=60)

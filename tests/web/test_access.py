@@ -85,7 +85,7 @@ def test_a_second_command_finds_the_first_viewer_and_opens_its_own_project(ui, p
     assert second.process.wait() == 0
     assert second.home == first.home
     assert f"project={other}&" in second.address
-    assert "No thoughts in this project" in first.get(f"/?project={other}")
+    assert "No decisions in this project" in first.get(f"/?project={other}")
 
 
 def test_a_stranger_on_the_port_is_told_nothing_and_not_believed(ui, port):

@@ -99,6 +99,8 @@ def test_a_person_corrects_and_retires_a_decision(host, ui, page):
     page.locator("#t4").wait_for()
     page.keyboard.type("a minute/k.")
     choose(page, "Save the conclusion")
+    page.get_by_text("the conclusion changed while you wrote").wait_for()
+    press(page, "Enter")
     page.get_by_text("The conclusion is saved").wait_for()
     assert page.inner_text("#conclusion .prose") == "Keep them just\na minute/k."
     assert page.inner_text(":focus") == "Correct the conclusion"
@@ -106,8 +108,7 @@ def test_a_person_corrects_and_retires_a_decision(host, ui, page):
     page.get_by_text("This decision was retired by").wait_for()
     assert "a minute/k." in (shown := output("show", "stale"))
     assert "retired by" in shown
-    assert page.inner_text(":focus") == "Undo retirement"
-    press(page, "Enter")
+    choose(page, "Undo retirement")
     page.get_by_text("no longer retired").wait_for()
     assert page.inner_text("main .chip") == "concluded"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

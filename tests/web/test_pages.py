@@ -7,7 +7,7 @@ from tests.support import commit, git, make_repository, output
 from tests.thinking.test_recall import ANSWER, CODE, LINE, PROBLEM, Agent
 from tests.views.support import Page
 from tests.web.support import import_chain, links
-from thinkserver.web.routes import PAGE_SIZE
+from thinkserver.web.listing import PAGE_SIZE
 
 LOGIN, STALE, CACHE = "Login fails now and then.", "Stale rates", "Cache the rates"
 
@@ -49,21 +49,16 @@ def test_filters_narrow_the_list_and_a_search(host, ui, project):
 def test_a_name_that_several_files_have_is_asked_about(host, ui, project):
     commit(project, {"old/rates.py": "1"})
     viewer = ui()
-    assert viewer.titles("/?file=rates.py") == []
-    choices = links(viewer.get("/?file=rates.py"), "lead file")
+    assert viewer.titles("/?file=rates.py:1") == []
+    choices = links(viewer.get("/?file=rates.py:1"), "button")[1:]
+    assert [text for _, text in choices] == ["old/rates.py:1", "src/rates.py:1"]
     assert [viewer.titles(address) for address, _ in choices] == [[], [CACHE]]
 
 
-def test_a_filter_comes_before_the_cut_and_the_cut_is_told(start, ui):
+def test_a_filter_comes_before_the_cut(start, ui):
     start().decide("old", "A long problem, in which the chain is one word of very many.", "Done.")
     import_chain("new", 1200)
-    viewer = ui()
-    assert len(viewer.titles("/?q=chain&state=concluded")) == 1
-    assert "More thoughts" not in viewer.get("/?q=chain&state=concluded")
-    first = viewer.get("/?q=chain")
-    assert "More thoughts match than these 50." in first
-    more = next(address for address, text in links(first) if text == "Show more")
-    assert viewer.get(more.partition("#")[0]).count("<mark>") == 100
+    assert len(ui().titles("/?q=chain&state=concluded")) == 1
 
 
 def test_names_with_signs_are_marked(start, ui):
@@ -86,11 +81,11 @@ def test_a_session_says_what_agents_hear_of_it_and_what_is_left_of_its_code(ui, 
     author, viewer = Agent(project, storage, "author"), ui()
     author.decide("batching", PROBLEM, ANSWER)
     author.edit("", CODE)
-    assert "No recall" in viewer.get("/session?id=batching")
+    assert "ecall" not in viewer.get("/session?id=batching")
     assert Agent(project, storage, "reader").given("prompt", PROBLEM) == ["batching"]
     (project / "export.py").write_text(CODE.replace(LINE, ""))
     shown = viewer.get("/session?id=batching")
-    assert "Last recalled to an agent <time" in shown
+    assert "Recalled to an agent <time" in shown
     assert "Still standing: 2 of the 3 lines" in shown
 
 
@@ -109,7 +104,7 @@ def test_followed_commits_are_listed_only_on_request_and_name_their_source(host,
         assert viewer.titles(f"/?{query}") == [subject]
     assert viewer.titles("/?file=rates.py") == [CACHE, subject]
     ((address, _),) = links(viewer.get("/?source=commits"), "lead")
-    assert "Read from the commit" in viewer.get(address)
+    assert "from a commit" in viewer.get(address)
 
 
 def test_a_hit_links_to_its_thought(host, ui):
@@ -148,7 +143,7 @@ def test_the_switcher_reaches_other_projects(host, start, ui):
 
 
 def test_an_empty_store_says_how_to_get_a_thought(ui, storage):
-    assert "thinkserver setup" in (shown := ui().get("/"))
+    assert "thinkserver setup claude-code" in (shown := ui().get("/"))
     assert str(storage) in shown
 
 
@@ -178,6 +173,7 @@ def test_a_bad_address_is_explained(host, start, ui):
     viewer = ui()
     for path, status, said in [
         ("/?state=done", 400, "“done” is not a state. The states are: concluded, unfinished"),
+        ("/?source=tea", 400, "The sources are: thoughts, conversations, commits, records"),
         ("/?before=" + "9" * 30, 400, "is not a place in the list"),
         ("/session?id=%00&file=%00", 400, "is not plain text"),
         ("/nowhere", 404, "no such page"),

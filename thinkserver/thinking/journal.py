@@ -361,9 +361,7 @@ class Journal(msgspec.Struct, frozen=True):
         only: SessionId | None = None,
         *,
         everywhere: bool = False,
-        among: Callable[[Session], bool] | None = None,
     ) -> list[Hit]:
-        """`among` picks the sessions, before the best thoughts are chosen."""
         from thinkserver.thinking.search.hits import search
 
         self.catch_up()
@@ -373,14 +371,7 @@ class Journal(msgspec.Struct, frozen=True):
 
         def find(lookup: Lookup, index: WordIndex) -> list[Hit]:
             return search(
-                lookup,
-                index,
-                within,
-                query,
-                session=session,
-                limit=limit,
-                deadline=self.deadline,
-                among=among,
+                lookup, index, within, query, session=session, limit=limit, deadline=self.deadline
             )
 
         return self.with_words(within, find)

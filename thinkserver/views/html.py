@@ -5,15 +5,14 @@ Users' text keeps its shape and can do nothing.
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from html import escape
 from importlib import resources
 
-import msgspec
-
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import Decision, Entry, Session, Transcript
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.text.wording import clip, counted
 from thinkserver.version import __version__
 from thinkserver.views import blocks, captions, terminal
@@ -23,49 +22,37 @@ from thinkserver.views.graph import Drawing
 # A browser lays out only the groups that are near the screen. page.css guesses their height.
 _ROWS_IN_A_GROUP = 50
 _NOTHING_FETCHED = "default-src 'none'; style-src 'unsafe-inline'"
-
-
-class Limits(msgspec.Struct, frozen=True):
-    steps: int = sys.maxsize
-    """The latest are drawn."""
-    characters: int = sys.maxsize
-    """Of each text."""
-
+# A host keeps every drawing with its conversation, so each stays small.
+_FRAMED_STEPS, _FRAMED_CHARACTERS = 100, 2000
+_CARD_LENGTH = 1000
 
 Markup = Mapping[str, str]
 """From a name to the HTML that stands for it, where a page has more to offer than the name."""
-
-_WHOLE = Limits()
-# A host keeps every drawing with its conversation, so each stays small.
-_FRAMED = Limits(steps=100, characters=2000)
 _NONE: Markup = {}
 
 
 def render(transcript: Transcript) -> str:
     """One self-contained page: no script, and nothing fetched."""
-    head = (
-        f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_FETCHED}">\n'
-        f"<style>\n{asset('page.css')}</style>"
-    )
-    main = f"<main>\n{heading(transcript)}\n{reasoning(transcript)}\n</main>"
+    policy = f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_FETCHED}">'
+    head = f"{policy}\n<style>\n{asset('views/page.css')}</style>"
+    main = f"<main>\n{heading(transcript.decision)}\n{reasoning(transcript)}\n</main>"
     return document(transcript.decision.title, head, main)
 
 
 def frame() -> str:
     """Empty, until the host hands it a `drawing`."""
-    head = f"<style>\n{asset('page.css')}</style>"
-    script = f'<script data-version="{__version__}">\n{asset("framed.js")}</script>'
+    script = f'<script data-version="{__version__}">\n{asset("views/framed.js")}</script>'
     body = f'<main class="framed"><p class="note">Reading the session…</p></main>\n{script}'
-    return document("thinkserver", head, body)
+    return document("thinkserver", f"<style>\n{asset('views/page.css')}</style>", body)
 
 
 def drawing(transcript: Transcript) -> str:
-    return heading(transcript) + reasoning(transcript, _FRAMED)
+    return heading(transcript.decision) + reasoning(transcript, is_framed=True)
 
 
 @cache
-def asset(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text("utf-8")
+def asset(path: str) -> str:
+    return resources.files("thinkserver").joinpath(path).read_text("utf-8")
 
 
 def document(title: str, head: str, body: str) -> str:
@@ -84,30 +71,29 @@ def document(title: str, head: str, body: str) -> str:
 """
 
 
-def heading(transcript: Transcript, sessions: Markup = _NONE, actions: str = "") -> str:
+def heading(decision: Decision, sessions: Markup = _NONE, actions: str = "") -> str:
     """`sessions` links those that this one names."""
-    session, about = transcript.session, transcript.session.about
 
     def other(name: str) -> str:
-        return sessions.get(name) or escaped(name)
+        return sessions.get(name) or escaped(decision.titles.get(name, name))
 
-    commit = captions.commit(about)
-    more = [f"commit {escaped(commit)}"] if commit else []
-    more += [f"replaces {other(old)}" for old in transcript.decision.replaces]
-    new, retired = transcript.decision.replaced_by, captions.retirement(about)
-    notices = [
-        retired
-        and f'<p class="notice retired">This decision was retired by {escaped(retired)}.</p>',
-        new and f'<p class="notice replaced">This decision was replaced by {other(new)}.</p>',
-    ]
-    title = f'<h1 dir="auto">{inline(transcript.decision.title)}</h1>'
-    line = facts(session, *more, first=state_chip(transcript.decision))
-    return f"<header>{title}{line}{actions}{''.join(filter(None, notices))}</header>"
+    more = [f"commit {escaped(commit)}"] if (commit := captions.commit(decision.session)) else []
+    more += [f"replaces {other(old)}" for old in decision.replaces]
+    new, retired = decision.replaced_by, captions.retirement(decision.session)
+    ends = {"retired": retired and escaped(retired), "replaced": new and other(new)}
+    notices = "".join(
+        f'<p class="notice {end}">This decision was {end} by {by}.</p>'
+        for end, by in ends.items()
+        if by
+    )
+    line = facts(decision.session, *more, first=state_chips(decision))
+    return f'<header><h1 dir="auto">{inline(decision.title)}</h1>{line}{actions}{notices}</header>'
 
 
-def state_chip(decision: Decision) -> str:
-    """The word alone. Whoever shows it names the successor by its title."""
-    return f'<span class="chip {decision.session.state}">{decision.session.state}</span>'
+def state_chips(decision: Decision) -> str:
+    """The state is the word alone. Whoever shows it names the successor by its title."""
+    gone = "" if decision.holds else f' <span class="chip open">{summary.NOT_HERE}</span>'
+    return f'<span class="chip {decision.session.state}">{decision.session.state}</span>{gone}'
 
 
 def time(stored: str) -> str:
@@ -117,8 +103,8 @@ def time(stored: str) -> str:
 def facts(session: Session, *more: str, first: str = "") -> str:
     """`more` and `first` are HTML."""
     by = session.about.author and f"by {escaped(session.about.author)}"
-    size = counted(session.count, "thought")
-    return small_print(first, time(session.updated_at), by, size, escaped(session.name), *more)
+    kind, name = captions.kind(session), escaped(session.name)
+    return small_print(first, time(session.updated_at), by, kind, name, *more)
 
 
 def small_print(*parts: str | None) -> str:
@@ -127,25 +113,34 @@ def small_print(*parts: str | None) -> str:
 
 
 def reasoning(
-    transcript: Transcript, limits: Limits = _WHOLE, files: Markup = _NONE, after_summary: str = ""
+    transcript: Transcript, files: Markup = _NONE, after_summary: str = "", is_framed: bool = False
 ) -> str:
     """The problem and the conclusion, the files and branches, and the steps beside their graph."""
-    drawing, entries = Drawing(transcript), transcript.entries[-limits.steps :]
-    cards = {"Problem": transcript.decision.opening, "Conclusion": transcript.decision.conclusion}
-    if cards["Problem"] == cards["Conclusion"]:  # as in a note, or a commit
-        del cards["Problem"]
-    summary = "".join(_card(title, entry, limits) for title, entry in cards.items() if entry)
+    most, longest = (_FRAMED_STEPS, _FRAMED_CHARACTERS) if is_framed else (sys.maxsize, sys.maxsize)
+    decision, drawing, entries = (
+        transcript.decision,
+        Drawing(transcript),
+        transcript.entries[-most:],
+    )
+    cards = "".join(_card(*part) for part in captions.in_brief(decision))
+    options = [
+        f'<span class="chip {branch.status}">{escaped(branch.name)}</span> {_linked(fate)}'
+        for branch, fate in captions.branches(transcript)
+        if branch.head >= entries[0].position
+    ]
+    names = [files.get(it) or f'<span class="file">{escaped(it)}</span>' for it in decision.files]
+    context = _section("Rejected", map(inline, captions.rejections(decision)[:most]))
+    context += _section("Branches", options) + _section("Files", names)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""
-    rows = [_step(entry, transcript, drawing, limits) for entry in entries]
+    rows = [_step(entry, transcript, drawing, longest) for entry in entries]
     steps = "".join(
         "<ol>{}</ol>".format("\n".join(rows[start : start + _ROWS_IN_A_GROUP]))
         for start in range(0, len(rows), _ROWS_IN_A_GROUP)
     )
-    context = _branches(transcript, entries[0].position) + _files(transcript, files)
     return (
-        f'<div id="summary">{summary}</div>{after_summary}\n<div id="context">{context}</div>\n'
-        f'<section id="steps"><h2>Steps</h2>{note}{steps}</section>'
+        f'<div id="summary">{cards}</div>{after_summary}\n<div id="context">{context}</div>\n'
+        f'<section id="steps"><h2>{captions.steps(decision.session)}</h2>{note}{steps}</section>'
     )
 
 
@@ -154,49 +149,33 @@ def _linked(caption: str) -> str:
     return re.sub(r"#(\d+)", r'<a href="#t\1">#\1</a>', caption)
 
 
-def _card(title: str, entry: Entry, limits: Limits) -> str:
-    text = prose(clip(entry.thought.text, limits.characters))
-    caption = _linked(f"{title} #{entry.position}")
-    return f'<section id="{title.lower()}"><h2>{caption}</h2>{text}</section>'
+def _card(title: str, text: str, at: int | None) -> str:
+    rest = link(f"#t{at}", "Read all of it") if len(text) > _CARD_LENGTH else ""
+    body = prose(clip(text, _CARD_LENGTH)) + rest
+    caption = _linked(f"{title} #{at}" if at else title)
+    return f'<section id="{title.lower()}"><h2>{caption}</h2>{body}</section>'
 
 
-def _files(transcript: Transcript, linked: Markup) -> str:
-    names = (
-        linked.get(path) or f'<span class="file">{escaped(path)}</span>'
-        for path in transcript.decision.files
-    )
-    return _section("Files", "".join(f"<li>{name}</li>" for name in names))
-
-
-def _section(title: str, items: str) -> str:
+def _section(title: str, entries: Iterable[str]) -> str:
+    items = "".join(f"<li>{each}</li>" for each in entries)
     return items and f'<section id="{title.lower()}"><h2>{title}</h2><ul>{items}</ul></section>'
 
 
-def _branches(transcript: Transcript, start: int) -> str:
-    items = "".join(
-        f'<li class="{branch.status}"><span class="chip">{escaped(branch.name)}</span>'
-        f" {_linked(captions.fate(branch, transcript.session.standing.concluded))}</li>"
-        for branch in transcript.branches
-        if branch.head >= start
-    )
-    return _section("Branches", items)
-
-
-def _step(entry: Entry, transcript: Transcript, drawing: Drawing, limits: Limits) -> str:
-    thought, at = entry.thought, entry.position
+def _step(entry: Entry, transcript: Transcript, drawing: Drawing, longest: int) -> str:
+    thought, at, decision = entry.thought, entry.position, transcript.decision
     classes = ["row", drawing.status(thought.branch)]
     classes += ["superseded"] if entry.superseded_by else []
-    classes += ["conclusion"] if captions.is_conclusion(entry, transcript) else []
+    classes += ["conclusion"] if captions.is_conclusion(entry, decision) else []
     chip = f' <span class="chip">{escaped(thought.branch)}</span>' if thought.branch else ""
-    relations = _linked(" · ".join(captions.relations(entry, transcript)))
+    relations = _linked(" · ".join(captions.relations(entry, decision)))
     details = "".join(
-        f'<p class="detail">{escaped(clip(line, limits.characters))}</p>'
-        for line in captions.details(thought, transcript)
+        f'<p class="detail">{escaped(clip(line, longest))}</p>'
+        for line in captions.details(thought, decision.session)
     )
     return (
         f'<li id="t{at}" class="{" ".join(classes)}">{drawing.row(entry)}<div class="step">'
         f'<p class="caption"><a class="lead" href="#t{at}">#{at}</a>{chip} {relations}</p>'
-        f"{prose(clip(thought.text, limits.characters))}{details}</div></li>"
+        f"{prose(clip(thought.text, longest))}{details}</div></li>"
     )
 
 

@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from thinkserver.thinking.model.session import Entry, Transcript
+from msgspec.structs import replace
+
+from thinkserver.thinking.model.session import Transcript
 from thinkserver.views import blocks, captions, terminal
 from thinkserver.views.blocks import Block, Code, Listing, Paragraph, Table
 
@@ -36,47 +38,33 @@ _HIGHLIGHTED = re.compile(
 
 
 def render(transcript: Transcript) -> str:
-    conclusion = transcript.decision.conclusion
-    parts = [
-        *_heading(transcript),
-        "\n".join(f"- {inline(fact)}" for fact in captions.facts(transcript)),
-        "## Problem",
-        quoted(transcript.decision.opening.thought.text),
-        "## Conclusion",
-        quoted(conclusion.thought.text) if conclusion else "None yet.",
-    ]
-    if conclusion and conclusion.position != transcript.session.last:
-        parts.append(f"The reasoning went on after this, which was `#{conclusion.position}`.")
-    if transcript.branches:
-        is_over = transcript.session.standing.concluded
-        fates = [
-            f"- Branch {inline(b.name)}: {inline(captions.fate(b, is_over))}"
-            for b in transcript.branches
-        ]
-        parts += ["## Branches", "\n".join(fates)]
-    parts.append("## Steps")
+    """It is read away from the store, so other decisions go by their titles."""
+    decision, session, titles = transcript.decision, transcript.session, transcript.decision.titles
+    new, old = decision.replaced_by, tuple(titles.get(it, it) for it in decision.replaces)
+    titled = replace(decision, replaced_by=new and titles.get(new, new), replaces=old)
+    parts = [f"# {inline(decision.title)}"]
+    parts += [f"Session {inline(session.name)} · {inline(captions.byline(titled))}"]
+    parts += [_bullets(captions.facts(titled))]
+    for title, text, _ in captions.in_brief(decision):
+        parts += [f"## {title}", quoted(text)]
+    if decision.conclusion and (at := decision.conclusion.position) != session.last:
+        parts.append(f"The reasoning went on after this, which was `#{at}`.")
+    fates = [f"Branch {branch.name}: {fate}" for branch, fate in captions.branches(transcript)]
+    rejected = [f"Option {each}" for each in captions.rejections(decision)]
+    for title, items in [("Rejected", rejected), ("Branches", fates)]:
+        parts += [f"## {title}", _bullets(items)] if items else []
+    parts.append(f"## {captions.steps(session)}")
     for entry in transcript.entries:
-        parts += _step(entry, transcript)
+        thought = entry.thought
+        caption = [f"#{entry.position}", thought.branch, *captions.relations(entry, decision)]
+        parts += [f"### {' · '.join(map(inline, filter(None, caption)))}", quoted(thought.text)]
+        parts += map(inline, captions.details(thought, session))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _heading(transcript: Transcript) -> list[str]:
-    """The opening sentence need not stand in for a title here, as the problem comes next."""
-    name, byline = inline(transcript.session.name), inline(captions.byline(transcript))
-    if transcript.session.about.title:
-        return [f"# {inline(transcript.decision.title)}", f"Session {name} · {byline}"]
-    return [f"# {name}", byline]
-
-
-def _step(entry: Entry, transcript: Transcript) -> list[str]:
-    thought = entry.thought
-    branch = [thought.branch] if thought.branch else []
-    title = [f"#{entry.position}", *branch, *captions.relations(entry, transcript)]
-    return [
-        f"### {' · '.join(map(inline, title))}",
-        quoted(thought.text),
-        *map(inline, captions.details(thought, transcript)),
-    ]
+def _bullets(lines: list[str]) -> str:
+    """Each begins with a word of ours, so that it opens no block."""
+    return "\n".join(f"- {inline(line)}" for line in lines)
 
 
 def quoted(text: str) -> str:

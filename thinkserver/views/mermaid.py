@@ -2,7 +2,7 @@
 
 import re
 
-from thinkserver.thinking.model.session import Entry, Transcript
+from thinkserver.thinking.model.session import Transcript
 from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import captions, terminal
 
@@ -24,42 +24,27 @@ _SYNTAX = re.compile(r"(?<=direction) |[^\w ,.…]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render(transcript: Transcript) -> str:
+    decision, session, follows = transcript.decision, transcript.session, transcript.predecessors()
     statuses = {branch.name: branch.status for branch in transcript.branches}
-    is_over = transcript.session.standing.concluded
-    fates = {branch.name: captions.status(branch, is_over) for branch in transcript.branches}
-    follows = transcript.predecessors()
-    about = (
-        one_line(it, 2 * _LABEL_LENGTH)
-        for it in [
-            transcript.decision.title,
-            captions.byline(transcript),
-            *captions.facts(transcript),
-        ]
-    )
-    lines = ["flowchart TD", f"  about[{_label(' · '.join(about))}]:::about"]
-    seen: set[str | None] = {None}
+    unlabelled = {branch.name: captions.status(branch, session) for branch in transcript.branches}
+    facts = [decision.title, captions.byline(decision), *captions.facts(decision)]
+    about = " · ".join(one_line(it, 2 * _LABEL_LENGTH) for it in facts)
+    lines = ["flowchart TD", f"  about[{_label(about)}]:::about"]
     for entry in transcript.entries:
-        node, branch = f"t{entry.position}", entry.thought.branch
+        node, branch = f"t{entry.position}", entry.thought.branch or ""
         label = _label(f"#{entry.position} {one_line(entry.thought.text, _LABEL_LENGTH)}")
-        style = _style(entry, transcript) or statuses.get(branch or "")
+        own = "conclusion" if captions.is_conclusion(entry, decision) else statuses.get(branch)
+        style = "superseded" if entry.superseded_by else own
         lines.append(f"  {node}[{label}]" + (f":::{style}" if style else ""))
-        arrow = "-->"
-        if branch and branch not in seen:
-            arrow = f"-->|{_label(f'{one_line(branch, 40)} ({fates[branch]})')}|"
-            seen.add(branch)
+        fate = unlabelled.pop(branch, None)
+        arrow = f"-->|{_label(f'{one_line(branch, 40)} ({fate})')}|" if fate else "-->"
         if entry.position in follows:
             lines.append(f"  t{follows[entry.position]} {arrow} {node}")
-        if entry.revises and entry.revises >= transcript.session.first:
+        if entry.revises and entry.revises >= session.first:
             lines.append(f"  {node} -.->|revises| t{entry.revises}")
-    lines.append(f"  about ~~~ t{transcript.session.first}")
+    lines.append(f"  about ~~~ t{session.first}")
     lines += [f"  classDef {name} {style}" for name, style in _STYLES.items()]
     return "\n".join(lines) + "\n"
-
-
-def _style(entry: Entry, transcript: Transcript) -> str | None:
-    if entry.superseded_by:
-        return "superseded"
-    return "conclusion" if captions.is_conclusion(entry, transcript) else None
 
 
 def _label(text: str) -> str:

@@ -14,22 +14,19 @@ def render(transcript: Transcript, *, colour: bool = False, columns: int | None 
     def heading(text: str, style: int) -> str:
         return terminal.paint(terminal.escape(text), style, colour=colour)
 
-    lines = [heading(f"{transcript.session.name} · {captions.byline(transcript)}", terminal.BOLD)]
-    lines += map(
-        terminal.escape, [f"title: {transcript.decision.title}", *captions.facts(transcript)]
-    )
-    is_over = transcript.session.standing.concluded
-    lines += [
-        terminal.escape(f"Branch {branch.name}: {captions.fate(branch, is_over)}")
-        for branch in transcript.branches
-    ]
+    decision, session = transcript.decision, transcript.session
+    about = [f"title: {decision.title}", *captions.facts(decision)]
+    about += [f"Rejected {each}" for each in captions.rejections(decision)]
+    about += [f"Branch {branch.name}: {fate}" for branch, fate in captions.branches(transcript)]
+    lines = [heading(f"{session.name} · {captions.byline(decision)}", terminal.BOLD)]
+    lines += map(terminal.escape, about)
     for entry in transcript.entries:
         thought = entry.thought
         place = f"#{entry.position}" + (f" [{thought.branch}]" if thought.branch else "")
         style = terminal.GREEN if thought.branch else terminal.BLUE
         style = terminal.DIM if entry.superseded_by else style
-        lines += ["", heading(" · ".join([place, *captions.relations(entry, transcript)]), style)]
-        for text in (thought.text, *captions.details(thought, transcript)):
+        lines += ["", heading(" · ".join([place, *captions.relations(entry, decision)]), style)]
+        for text in (thought.text, *captions.details(thought, session)):
             lines += [_INDENT + row for row in _body(text, columns)]
     return "\n".join(lines) + "\n"
 

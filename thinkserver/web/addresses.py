@@ -11,19 +11,19 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import State
+from thinkserver.thinking.model.session import ORIGINS, State
 from thinkserver.thinking.text.wording import one_line
 
 HOME, SESSION, RECORD, PROJECTS = "/", "/session", "/session.md", "/projects"
-MOST_HITS = 1000
+Source = Literal["thoughts", "conversations", "commits", "records"]
+SOURCES = dict(zip(get_args(Source), ORIGINS, strict=True))
 
 _LONGEST = 4096
 _Text = Annotated[str, Meta(max_length=_LONGEST, pattern=r"^[^\x00]*$")]
 _EXPECTED = {
     "state": f"a state. The states are: {', '.join(get_args(State))}",
-    "source": "a source. The only one is: commits",
+    "source": f"a source. The sources are: {', '.join(SOURCES)}",
     "before": "a place in the list",
-    "most": f"a number of results from 1 to {MOST_HITS:,}",
 }
 
 
@@ -34,25 +34,18 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     q: _Text | None = None
     state: State | None = None
     file: _Text | None = None
-    source: Literal["commits"] | None = None
+    source: Source | None = None
     before: Annotated[int, Meta(ge=-(2**62), le=2**62)] | None = None
-    """The recency of the previous page's last session."""
-    most: Annotated[int, Meta(ge=1, le=MOST_HITS)] | None = None
-    """How many of a search's hits are shown."""
+    """Where the previous page ended: at a recency, or in a search at a rank."""
 
-    @classmethod
-    def read(cls, parameters: dict[str, str]) -> tuple["Query", InvalidInputError | None]:
-        """As much of it as can be read, and what is wrong with the rest."""
-        query, problem = cls(), None
-        for name, value in parameters.items():
-            if name in cls.__struct_fields__ and value.strip():
-                field = {name: value.lower() if name in _EXPECTED else value}
-                try:
-                    query = msgspec.convert(query.parameters() | field, cls, strict=False)
-                except msgspec.ValidationError:
-                    expected = _EXPECTED.get(name, f"plain text of up to {_LONGEST:,} characters")
-                    problem = InvalidInputError(f"“{one_line(value, 40)}” is not {expected}.")
-        return query, problem
+    def with_parameter(self, name: str, value: str) -> "Query":
+        """One that is empty, or none of ours, changes nothing."""
+        field = {name: value.lower() if name in _EXPECTED else value} if value.strip() else {}
+        try:
+            return msgspec.convert(self.parameters() | field, Query, strict=False)
+        except msgspec.ValidationError:
+            expected = _EXPECTED.get(name, f"plain text of up to {_LONGEST:,} characters")
+            raise InvalidInputError(f"“{one_line(value, 40)}” is not {expected}.") from None
 
     def parameters(self) -> dict[str, str]:
         return {name: str(value) for name, value in msgspec.to_builtins(self).items()}
@@ -65,7 +58,3 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     def fresh(self, path: str = HOME, **fields: object) -> str:
         """Another page of the same project."""
         return Query(self.project).address(path, **fields)
-
-    def first_page(self) -> "Query":
-        """The list with the same words and filters."""
-        return replace(self, id=None, before=None, most=None)

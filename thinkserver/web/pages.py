@@ -1,17 +1,19 @@
 """What every page of the viewer has. Each text is escaped as it is put in."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 import msgspec
 
 from thinkserver.thinking.model.session import Decision
 from thinkserver.thinking.reading import summary
-from thinkserver.views import captions, html
+from thinkserver.views import html
 from thinkserver.views.html import escaped, inline, link, prose
 from thinkserver.web.addresses import PROJECTS, SESSION, Query
 
 _OUTCOME_LENGTH = 360
+_MARK = re.compile(r"(?:^|(?<= · ))[A-Z][a-z ]+:")
 _HEAD = """<link rel="icon" href="/icon.svg">
 <link rel="stylesheet" href="/page.css">
 <link rel="stylesheet" href="/viewer.css">
@@ -32,7 +34,7 @@ def page(content: Content, query: Query, version: str = "") -> str:
 <img src="/icon.svg" width="20" height="20" alt=""><span>thinkserver</span></a>
 <a id="project" class="button" href="{escaped(query.fresh(PROJECTS))}" title="Switch project">\
 {escaped(project)}</a>
-{form(query.first_page(), "q", "Search thoughts")}
+{form(query, "q", "Search thoughts")}
 </div><aside id="reminder">{content.reminder}</aside></header>
 <main data-version="{escaped(version)}">
 {content.main}
@@ -42,8 +44,8 @@ def page(content: Content, query: Query, version: str = "") -> str:
 
 
 def form(query: Query, field: str, label: str, suggestions: Iterable[str] = ()) -> str:
-    """Asks for one field of the query, and keeps the others."""
-    kept = query.parameters()
+    """Asks for one field of the query, and keeps the other filters."""
+    kept = msgspec.structs.replace(query, id=None, before=None).parameters()
     value = kept.pop(field, "")
     hidden = "".join(
         f'<input type="hidden" name="{name}" value="{escaped(held)}">'
@@ -66,7 +68,11 @@ def message(title: str, text: str, *links: str) -> Content:
 
 def problem(title: str, text: str, query: Query) -> Content:
     back = link(query.fresh(), "Back to the decisions", "button")
-    return message(title, text, back, link(query.fresh(PROJECTS), "All projects", "button"))
+    return message(title, text, back, to_projects(query))
+
+
+def to_projects(query: Query) -> str:
+    return link(query.fresh(PROJECTS), "All projects", "button")
 
 
 def refusal(title: str, text: str) -> str:
@@ -96,22 +102,17 @@ def projects(rows: Iterable[tuple[Sequence[str], str]]) -> Content:
     return Content("Projects", f'<h1>Projects</h1><ol id="decisions">{items}</ol>')
 
 
-def session_link(decision: Decision, query: Query) -> str:
-    return link(query.fresh(SESSION, id=decision.id), decision.title)
+def session_links(decision: Decision, query: Query) -> html.Markup:
+    return {it: link(query.fresh(SESSION, id=it), title) for it, title in decision.titles.items()}
 
 
-def replacement(decision: Decision, query: Query, linked: Mapping[str, Decision]) -> str:
-    if (new := decision.replaced_by) is None:
-        return ""
-    name = session_link(linked[new], query) if new in linked else escaped(new)
-    return f'<p class="successor">Replaced by {name}</p>'
-
-
-def outcome(decision: Decision) -> str:
-    mark = "" if decision.session.standing.concluded else summary.conclusion_mark(decision)
-    said = summary.without_own_mark((decision.conclusion or decision.last).thought.text)
-    text = captions.gist(said, _OUTCOME_LENGTH)
-    return f'<p class="outcome" dir="auto">{mark and f"<b>{mark}</b> "}{inline(text)}</p>'
+def outcome(decision: Decision, query: Query) -> str:
+    """What replaced it, and its summary as the commands give it."""
+    said = _MARK.sub(r"<b>\g<0></b>", inline(summary.outcome(decision, _OUTCOME_LENGTH)))
+    new = decision.replaced_by
+    name = new and session_links(decision, query).get(new, escaped(new))
+    successor = f'<p class="successor">Replaced by {name}</p>' if name else ""
+    return f'{successor}<p class="outcome" dir="auto">{said}</p>'
 
 
 def _short(project: str) -> str:

@@ -10,12 +10,20 @@ from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, quote, urlencode
 
 from thinkserver.thinking.model.thought import MAX_THOUGHT_BYTES
+from thinkserver.views import html
 from thinkserver.web import access, pages, routes
-from thinkserver.web.routes import Projects, Reply
+from thinkserver.web.projects import Projects
+from thinkserver.web.routes import Reply
 
 _HOST = "127.0.0.1"
 _LONGEST_FORM = 4 * MAX_THOUGHT_BYTES  # a byte may take three in a form
 _PROOF_SECONDS, _LONGEST_PROOF = 3, 200
+_ASSETS = {
+    "/page.css": ("views", "text/css"),
+    "/viewer.css": ("web", "text/css"),
+    "/viewer.js": ("web", "text/javascript"),
+    "/icon.svg": ("web", "image/svg+xml"),
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -99,8 +107,9 @@ class _Handler(BaseHTTPRequestHandler):
             text = "The request came from another site."
             return Reply(pages.refusal("Nothing was changed", text), HTTPStatus.FORBIDDEN)
         path, _, query = self.path.partition("?")
-        if asset := routes.asset(path):
-            return asset
+        if path in _ASSETS:
+            folder, media_type = _ASSETS[path]
+            return Reply(html.asset(folder + path), media_type=media_type)
         parameters = dict(parse_qsl(query))
         gate = self.server.access
         if path == access.PROOF:

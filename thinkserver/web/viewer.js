@@ -30,7 +30,7 @@ function localiseTimes(page) {
 // Make `shown` equal to `fresh`. What did not change is not touched, and so keeps its focus,
 // selection and scroll position.
 function patch(shown, fresh) {
-  if (shown.isEqualNode(fresh)) return;
+  if (shown.isEqualNode(fresh) || (isInUse(shown) && !fresh.open)) return;
   if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.data = fresh.data);
   for (const name of shown.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open") shown.removeAttribute(name);
@@ -48,6 +48,13 @@ function patch(shown, fresh) {
     if (old) patch(old, node);
     else if (node.classList?.contains("row")) flash(node);
   }
+}
+
+// An editor in use stays with the conclusion that it began from, so that the viewer can tell if a
+// newer one has come.
+function isInUse(node) {
+  const text = node.id === "editor" && node.querySelector("textarea");
+  return text && (node.open || text.value !== text.defaultValue);
 }
 
 const kindOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
@@ -143,10 +150,13 @@ async function correct(form) {
   const { done } = form.dataset;
   const reply = await ask(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
   const page = await pageIn(reply);
+  if (reply.status === 409) return show(page);
   if (!reply.ok) return tell(`Nothing was changed. ${page.querySelector(".prose").textContent}`);
-  show(page);
   form.reset();
   closeEditor(form);
+  show(page);
+  // The button that undoes this has taken its place, and must not get a second Enter.
+  if (!form.isConnected) document.getElementById("memory").focus();
   tell(done);
 }
 
@@ -211,6 +221,12 @@ async function onSubmit(event) {
   isSending = false;
 }
 
+function onClick(event) {
+  const { target, detail: clicks } = event;
+  if (target.form && target.matches("button") && clicks > 1) event.preventDefault();
+  if (target.dataset.copy) copyRecord(target.dataset.copy);
+}
+
 function onScroll() {
   bar.classList.toggle("scrolled", topOf(document.querySelector("h1")) < bar.offsetHeight);
 }
@@ -221,7 +237,7 @@ if (bar) {
   addEventListener("keydown", onKey);
   addEventListener("submit", onSubmit);
   addEventListener("scroll", onScroll);
-  addEventListener("click", ({ target }) => target.dataset.copy && copyRecord(target.dataset.copy));
+  addEventListener("click", onClick);
   addEventListener("pagehide", savePlace);
   addEventListener("pageshow", ({ persisted }) => {
     // A page that was kept whole still has in its boxes what led away from it.

@@ -1,25 +1,29 @@
 """`ui`."""
 
 import secrets
+import shlex
 import threading
 import webbrowser
 from argparse import Namespace
 from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
 from thinkserver import app
 from thinkserver.cli import console
+from thinkserver.cli.commands import first_run
 from thinkserver.cli.commands.finding import command_journal
 from thinkserver.cli.kept_secret import kept_secret
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE
 from thinkserver.thinking.model.project import Project
+from thinkserver.thinking.projects.locating import find_project
 from thinkserver.toolsets.routing import Route
 from thinkserver.web import server
 from thinkserver.web.access import Access, usual_port
-from thinkserver.web.routes import Projects
+from thinkserver.web.projects import Projects
 
 KEY_FILE, PROJECTS_FILE = "viewer-key", "viewer-projects"
 
@@ -33,11 +37,13 @@ def run_ui(arguments: Namespace, settings: Settings) -> int:
     own = settings._replace(options=replace(options, follows_choice=False))
     with command_journal(own) as journal, closing(app.router_for(options)) as router:
 
-        def chosen_for(project: Project) -> Journal | None:
-            url = router.chosen_url(project, DEFAULT_DEADLINE)
-            return router.journal(Route(project, url)) if url else None
+        def routed(own: Journal) -> Journal:
+            url = router.chosen_url(project := own.scope.project, DEFAULT_DEADLINE)
+            chosen = router.journal(Route(project, url)) if url else own
+            return replace(chosen, is_off=router.is_off(project))
 
-        projects = Projects(journal, settings.storage_dir / PROJECTS_FILE, chosen_for)
+        noted_in = settings.storage_dir / PROJECTS_FILE
+        projects = Projects(journal, noted_in, routed, partial(_first_steps, settings))
         projects.note_home()
         viewer = _start_or_find(projects, arguments.port, key)
         access = viewer if isinstance(viewer, Access) else viewer.access
@@ -55,6 +61,23 @@ def run_ui(arguments: Namespace, settings: Settings) -> int:
         with viewer:
             viewer.serve_forever()
     return 0
+
+
+def _first_steps(settings: Settings, project: Project) -> str:
+    """For a project with no decision. Each command is a block, and fills the viewer's store."""
+    project = find_project(project.folder) if project.folder else project
+    options = replace(settings.options, project=project, project_as_given=None)
+    there = settings._replace(options=options)
+    is_given = settings.chosen["storage_dir"].source == "flag"
+    flag = f" --storage-dir {shlex.quote(str(settings.storage_dir))}" if is_given else ""
+    state, _, remedy = first_run.state(there).partition("Run: ")
+    steps = {remedy: "Run"} if remedy else {}
+    steps |= {command + flag: f"For {what}" for command, what in first_run.offers(there).items()}
+    parts = [f"{lead}:\n```\n{command}\n```" for command, lead in steps.items()]
+    parts += (
+        [f"The commands are for the folder `{project.folder}`."] if steps and project.folder else []
+    )
+    return "\n\n".join([state, *parts])
 
 
 def _key(settings: Settings) -> str:

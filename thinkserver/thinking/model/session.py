@@ -220,7 +220,8 @@ class Decision(msgspec.Struct, frozen=True):
     replaces: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     files: tuple[str, ...] = ()
-    """This and the two before it are filled in only on request."""
+    titles: dict[str, str] = {}
+    """Of the others that it names, by id. This and the three before it come only on request."""
 
 
 class Hit(msgspec.Struct, frozen=True):

@@ -199,7 +199,10 @@ class Lookup:
         )
         earlier = {self.id_of(old): old for old in self.predecessors(session)} if replaces else {}
         rejected = rejections.in_force(self.reader, session, earlier)
-        return replace(brief, replaces=replaces, rejected=rejected, files=self.files(session))
+        others = earlier | ({new: it} if new and (it := self.successor(session)) else {})
+        titles = {name: self._title(other) for name, other in others.items()}
+        files = self.files(session)
+        return replace(brief, replaces=replaces, rejected=rejected, files=files, titles=titles)
 
     def transcript(self, session: Session, original: bool, max_bytes: int | None) -> Transcript:
         reading, entries, size = SessionReader(self.reader, session), [], 0
@@ -236,6 +239,11 @@ class Lookup:
 
     def files(self, session: Session) -> tuple[str, ...]:
         return self.work_tree.files_among(self.reader.mentions(session.key))
+
+    def _title(self, session: Session) -> str:
+        reading = SessionReader(self.reader, session)
+        first, conclusion = shown(reading.entry(session.first)), reading.conclusion()
+        return titles_of(session, first, conclusion and shown(conclusion))[0]
 
     def _other_git_branch(self, session: Session) -> str | None:
         branch = session.about.git_branch

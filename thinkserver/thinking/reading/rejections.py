@@ -11,7 +11,7 @@ from thinkserver.thinking.reading.entries import SessionReader, is_correction, s
 from thinkserver.thinking.text import function_words, words
 from thinkserver.thinking.text.wording import one_line
 
-_VERDICT_LENGTH = 160
+_VERDICT_LENGTH = 1000
 _READ_CHARACTERS = 4000
 
 

@@ -16,9 +16,11 @@ from thinkserver.thinking.text import words
 from thinkserver.thinking.text.wording import one_line
 
 EXCERPT_LENGTH = 240
+MOST_SESSIONS = 200
 
 _DEPTH = 1000
 _CANDIDATES = 100
+_WEIGHED_IN_A_SESSION, _SHOWN_OF_A_SESSION = 20, 3
 _MOST_TERMS = 64
 _SUPERSEDED_WEIGHT = _COMMIT_WEIGHT = 0.7
 _LEAD_IN = 40
@@ -34,33 +36,51 @@ def search(
     session: Session | None,
     limit: int,
     deadline: Deadline,
-    among: Callable[[Session], bool] | None = None,
 ) -> list[Hit]:
     """Best first. Any word of the query may match."""
+    query = _query(text)
+    matches = Matches(index, query, max(_DEPTH, limit), deadline, session.key if session else None)
+    found = _Found(lookup, within, matches.candidates(), None)
+    best = found.ranked(matches, found.best(max(_CANDIDATES, 2 * limit)))
+    return found.hits(best[:limit], query)
+
+
+def by_session(
+    lookup: Lookup,
+    index: WordIndex,
+    text: str,
+    among: Callable[[Session], bool],
+    part: slice,
+    deadline: Deadline,
+) -> list[list[Hit]]:
+    """A few hits of each of the best sessions. The order is the same for whichever `part` of it."""
+    query, size = _query(text), index.size()
+    # One long session, or those that are not wanted, may have all of a word's newest places.
+    matches = Matches(index, query, size.thoughts + size.sessions + 1, deadline)
+    candidates = _grouped(matches.candidates())
+    found = _Found(lookup, lookup.repository, [it[0] for it in candidates], among)
+    keys = {key for key, _ in found.best(MOST_SESSIONS)[:MOST_SESSIONS]}
+    places = [at for it in candidates if it[0][0] in keys for at in it[:_WEIGHED_IN_A_SESSION]]
+    found = _Found(lookup, lookup.repository, places, among)
+    best = _grouped(found.ranked(matches, found.best(len(places) + 1)))
+    return [found.hits(it[:_SHOWN_OF_A_SESSION], query) for it in best[part]]
+
+
+def _query(text: str) -> words.Query:
+    """The longer words of a pasted paragraph say the most."""
     query = words.query(text)
-    if len(query.weights) > _MOST_TERMS:  # the longer words of a pasted paragraph say the most
-        kept = sorted(query.weights, key=len, reverse=True)[:_MOST_TERMS]
-        query = msgspec.structs.replace(query, weights={it: query.weights[it] for it in kept})
-    depth = max(_DEPTH, limit)
-    if among:  # the wanted sessions may all be older than a common word's newest places
-        depth += (size := index.size()).thoughts + size.sessions
-    matches = Matches(index, query, depth, deadline, session.key if session else None)
-    found = _Found(lookup, within, matches.candidates(), among)
-    places = found.best(max(_CANDIDATES, 2 * limit))
-    scores = found.corrections_first(
-        {
-            place: score * (_COMMIT_WEIGHT if found.sessions[place[0]].origin == "commit" else 1)
-            for place, score in matches.scores(places).items()
-        }
-    )
-    best = sorted(scores, key=lambda place: (scores[place], place), reverse=True)[:limit]
-    decisions = {key: lookup.decision(found.sessions[key]) for key in {key for key, _ in best}}
-    hits = []
-    for place in best:
-        reading, entry = found.reading(place), shown(found.entry(place))
-        excerpt = _excerpt(entry.thought.text, set(query.weights))
-        hits.append(Hit(decisions[place[0]], entry, excerpt, reading.is_rejected(entry)))
-    return hits
+    if len(query.weights) <= _MOST_TERMS:
+        return query
+    kept = sorted(query.weights, key=len, reverse=True)[:_MOST_TERMS]
+    return msgspec.structs.replace(query, weights={it: query.weights[it] for it in kept})
+
+
+def _grouped(places: list[Place]) -> list[list[Place]]:
+    """By session, each where its first place stood."""
+    groups: dict[int, list[Place]] = {}
+    for place in places:
+        groups.setdefault(place[0], []).append(place)
+    return list(groups.values())
 
 
 class _Found:
@@ -89,6 +109,24 @@ class _Found:
             if len(places) >= count:
                 break
         return places
+
+    def ranked(self, matches: Matches, places: list[Place]) -> list[Place]:
+        scores = self.corrections_first(
+            {
+                place: score * (_COMMIT_WEIGHT if self.sessions[place[0]].origin == "commit" else 1)
+                for place, score in matches.scores(places).items()
+            }
+        )
+        return sorted(scores, key=lambda place: (scores[place], place), reverse=True)
+
+    def hits(self, places: list[Place], query: words.Query) -> list[Hit]:
+        decisions = {key: self._lookup.decision(self.sessions[key]) for key in dict(places)}
+        hits = []
+        for place in places:
+            reading, entry = self.reading(place), shown(self.entry(place))
+            excerpt = _excerpt(entry.thought.text, set(query.weights))
+            hits.append(Hit(decisions[place[0]], entry, excerpt, reading.is_rejected(entry)))
+        return hits
 
     def reading(self, place: Place) -> SessionReader:
         return SessionReader(self._lookup.reader, self.sessions[place[0]])
