@@ -88,9 +88,8 @@ class Window:
             has = dict.fromkeys(changed[file].split("\n"))
             old = [line for line in texts[file].split("\n") if line not in has]
             new = [line for line in has if line not in had]
-            is_ours = not self._written.get(file, set()).isdisjoint(
-                filter(None, map(str.strip, old))
-            )
+            taken_out = filter(None, map(str.strip, old))
+            is_ours = not self._written.get(file, set()).isdisjoint(taken_out)
             if changed[file] and (file in named or is_ours):
                 yield Action(
                     "edit", str(file), old="\n".join([*old, ""]), new="\n".join([*new, ""])

@@ -221,11 +221,8 @@ def _conversations(path: Path) -> dict[str, list[Happening]]:
         conversation = conversation_of(record.session_id or path.stem, record.agent_id)
         happened = partial(Happening, record.timestamp, folder=record.cwd or "")
         if typed := record.typed:
-            done[f"{number}"] = (
-                number,
-                conversation,
-                [happened("", what=Action("prompt", text=typed))],
-            )
+            prompt = happened("", what=Action("prompt", text=typed))
+            done[f"{number}"] = number, conversation, [prompt]
             last_words = ""
         for block in record.blocks:
             if block.type == "tool_use" and uses.setdefault(block.id, block) is block:
@@ -256,12 +253,8 @@ def _answered(
     content, details = result.content, record.tool_use_result
     if result.is_error:
         so_far.clear()
-        parts = (
-            [content]
-            if isinstance(content, str)
-            else [text_at(it, "text") for it in listed(content)]
-        )
-        return list(declined("\n".join(parts)))
+        parts = "\n".join(text_at(it, "text") for it in listed(content))
+        return list(declined(content if isinstance(content, str) else parts))
     for call in (it.what for it in so_far if isinstance(it.what, Call)):
         call.answered_at = record.timestamp
         call.ours = "sessionId" in repr(content).partition("thoughtHistoryLength")[2]

@@ -1,7 +1,6 @@
 """Put past conversations through the rules that hooks follow as they happen."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
@@ -27,9 +26,7 @@ class _Turn(msgspec.Struct):
     said: Said = Said()
     step: Call | None = None
     """The latest, while its session is open."""
-    changes: defaultdict[str | None, dict[str, Change]] = msgspec.field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    changes: dict[str | None, dict[str, Change]] = {}
     """By the id of the step whose session has them."""
 
 
@@ -58,22 +55,18 @@ class Replay:
             known = edit.reader.aliases(edit.repository, [turn.key for turn in turns])
             last = None
             for turn in turns:
-                last = (
-                    edit.with_token(known[turn.key])
-                    if turn.key in known
-                    else self._put(edit, turn, last)
-                )
-                edit.writer.save_aliases(
-                    edit.own_repository, [turn.key], last.token if last else ""
-                )
+                if turn.key in known:
+                    last = edit.with_token(known[turn.key])
+                else:
+                    last = self._put(edit, turn, last)
+                token = last.token if last else ""
+                edit.writer.save_aliases(edit.own_repository, [turn.key], token)
 
     def _put(self, edit: Edit, turn: _Turn, last: Session | None) -> Session | None:
         for step, changes in turn.changes.items():
             if step is None:
-                shared = self._journal.shared
-                last = put_turn(
-                    edit, turn.said, changes, last, About(), is_shared=shared, at=turn.at
-                )
+                said, shared = turn.said, self._journal.shared
+                last = put_turn(edit, said, changes, last, About(), is_shared=shared, at=turn.at)
             elif stepped := edit.find(self._names.get(step, "")):
                 last = give(edit, stepped, changes)
         return last
@@ -92,7 +85,7 @@ class Replay:
             if what.kind == "edit":
                 if (path := self._transcripts.path_of(what)) and clock.seconds(at):
                     turn.key, turn.at = turn.key or f"turn:{digest(its_id)}", at
-                    changes = turn.changes[turn.step.id if turn.step else None]
+                    changes = turn.changes.setdefault(turn.step.id if turn.step else None, {})
                     change = fingerprints.of_edit(what.old, what.new, None)[1]
                     changes[path] = changes.get(path, Change()).then(change)
                 continue

@@ -51,9 +51,8 @@ def listed(folder: Path, span: Sequence[str], count: int) -> list[Commit] | None
 
 
 def resolved(folder: Path, revision: str) -> str | None:
-    printed = ask(
-        folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
-    )
+    options = "--verify", "--quiet", "--end-of-options"
+    printed = ask(folder, "rev-parse", *options, f"{revision}^{{commit}}")
     return printed.strip() if printed else None
 
 
@@ -123,9 +122,8 @@ def pushed(folder: Path, head: str) -> list[str]:
 def unchanged_since(folder: Path, commit: str) -> set[str]:
     """The files that are in the work tree as that commit has them."""
     had = ask(folder, "ls-tree", "-r", "-z", "--name-only", commit)
-    changed = ask(
-        folder, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"
-    )
+    names = "-z", "--name-only", "--no-renames", "--no-ext-diff"
+    changed = ask(folder, "diff", *names, commit, "--")
     return set(had.split("\0")) - set(changed.split("\0")) if had and changed is not None else set()
 
 

@@ -36,11 +36,8 @@ def on_file(
         return found
     lookup.evidence.at_hand[path] = there
     unexplained = (asked if found else asked or there).difference(*found.values())
-    counts = (
-        reader.authors(sorted(unexplained)[:_MOST_LOOKED_UP], lookup.repository)
-        if unexplained
-        else {}
-    )
+    looked_up = sorted(unexplained)[:_MOST_LOOKED_UP]
+    counts = reader.authors(looked_up, lookup.repository) if looked_up else {}
     for key in heapq.nlargest(_MOST_FOLLOWED, counts, key=counts.__getitem__):
         for former, written in reader.lines(key).items():
             if former in lookup.evidence.at_hand or not (moved := written & there):

@@ -58,13 +58,8 @@ def hit_lines(hits: Iterable[Hit], home: str | None) -> Iterator[str]:
         if session.key not in seen:
             seen.add(session.key)
             notes = caveat(decision) + origin_note(decision, home)
-            yield "  " + " · ".join(
-                [
-                    own_text(decision.headline, 2 * TITLE_LENGTH),
-                    *notes,
-                    outcome(decision, _OUTCOME_LENGTH),
-                ]
-            )
+            title = own_text(decision.headline, 2 * TITLE_LENGTH)
+            yield "  " + " · ".join([title, *notes, outcome(decision, _OUTCOME_LENGTH)])
 
 
 def _hit_line(hit: Hit) -> str:
@@ -84,9 +79,7 @@ def state_here(decision: Decision) -> str:
 
 def brief(decision: Decision) -> str:
     """Enough to tell it from the others in a list."""
-    return " · ".join(
-        [decision.session.date, state_here(decision), own_text(decision.headline, 60)]
-    )
+    return f"{decision.session.date} · {state_here(decision)} · {own_text(decision.headline, 60)}"
 
 
 def outcome(decision: Decision, limit: int, about: Set[str] = frozenset()) -> str:
@@ -96,9 +89,8 @@ def outcome(decision: Decision, limit: int, about: Set[str] = frozenset()) -> st
         return said
     mark, thought = conclusion_mark(decision), (decision.conclusion or decision.last).thought
     said = f"{mark} {_whole_sentences(without_own_mark(thought.text), limit - len(mark) - 1)}"
-    why = reasons.gives_one(decision.reasons) and _reasons(
-        decision.reasons, limit - len(said) - 3, about
-    )
+    room = limit - len(said) - len(" · ")
+    why = reasons.gives_one(decision.reasons) and _reasons(decision.reasons, room, about)
     return f"{said} · {why}" if why else said
 
 
@@ -147,11 +139,8 @@ def _reasons(given: Sequence[Reason], limit: int, about: Set[str]) -> str:
 def _whole_sentences(text: str, limit: int) -> str:
     """All of it, or its first sentence and its best others. Only one that is too long is cut."""
     whole = own_text(text, max(limit, 10))
-    if (
-        not whole.endswith("…")
-        or not (found := reasons.weighed(text))
-        or len(found[0].text) > limit
-    ):
+    found = reasons.weighed(text) if whole.endswith("…") else []
+    if not found or len(found[0].text) > limit:
         return whole
     chosen = [found[0], *reasons.best(found[1:], limit - len(found[0].text) - 1)]
     return own_text(_joined(it.text for it in found if it in chosen), limit)
@@ -160,9 +149,8 @@ def _whole_sentences(text: str, limit: int) -> str:
 def _joined(sentences: Iterable[str]) -> str:
     """The items of a list often have no full stop."""
     *first, last = sentences
-    return " ".join(
-        [*(f"{it}." if re.search(r"(?i)[a-z\d`)]$|\w\"$", it) else it for it in first), last]
-    )
+    closed = (f"{it}." if re.search(r"(?i)[a-z\d`)]$|\w\"$", it) else it for it in first)
+    return " ".join([*closed, last])
 
 
 def conclusion_mark(decision: Decision) -> str:

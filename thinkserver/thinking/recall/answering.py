@@ -39,9 +39,8 @@ def answer(
     base = Answer(forked_from=parent if parent and heard.own else None)
     match moment.kind:
         case "start":
-            return replace(
-                base, said=starting.latest_sessions(lookup), starts_over=bool(heard.told)
-            )
+            said = starting.latest_sessions(lookup)
+            return replace(base, said=said, starts_over=bool(heard.told))
         case "compacted":
             said, forgotten = starting.after_compaction(lookup, moment, heard.forked_from)
             base = _attending(base, heard, forgotten=forgotten)
@@ -112,9 +111,8 @@ def _on_prompt(
 
 def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
     focus = heard.attention.focus
-    read, text = by_code.few_lines(
-        source.read(lookup.scope.project.folder, moment.path), moment.lines
-    )
+    whole = source.read(lookup.scope.project.folder, moment.path)
+    read, text = by_code.few_lines(whole, moment.lines)
     file = by_code.File(lookup, moment.path, focus, heard.own, read)
     found = file.author_of(read, was_read=True)
     if found is None or found.key in heard.told:

@@ -50,15 +50,10 @@ class File:
         lookup, keys = self._lookup, [key for key, lines in self._written.items() if not lines]
         found = lookup.sessions(keys=keys, origins=["thoughts"]) if keys else []
         # Only a note has an author, no conversation, and its conclusion for its first thought.
-        notes = (it for it in found if it.about.author and not it.conversation)
-        notes = (
-            it
-            for it in notes
-            if lookup.reader.rows(it.key, it.first, it.first, 0)[0].thought.concludes
-        )
-        newest = (
-            choosing.best(lookup, {it.key: 1}, self._own) for it in islice(notes, _MOST_NOTES)
-        )
+        signed = (it for it in found if it.about.author and not it.conversation)
+        openings = ((it, lookup.reader.rows(it.key, it.first, it.first, 0)[0]) for it in signed)
+        notes = islice((it for it, first in openings if first.thought.concludes), _MOST_NOTES)
+        newest = (choosing.best(lookup, {it.key: 1}, self._own) for it in notes)
         return [it for it in newest if it and lookup.holds(it)]
 
     def author_of(self, lines: Fingerprints, *, was_read: bool = False) -> Session | None:
@@ -67,10 +62,9 @@ class File:
         counts = {key: len(lines & written) for key, written in self._written.items()}
         prompt = self._focus.scores
         scores = {key: 1000 * it + prompt.get(key, 0) for key, it in counts.items() if it > least}
-        is_fit = (
-            partial(choosing.is_worth_offering, self._lookup) if was_read else self._lookup.holds
-        )
-        return choosing.first(partial(choosing.best, self._lookup, scores), is_fit, self._own)
+        lookup = self._lookup
+        is_fit = partial(choosing.is_worth_offering, lookup) if was_read else lookup.holds
+        return choosing.first(partial(choosing.best, lookup, scores), is_fit, self._own)
 
     def best_for_prompt(self, least: float | None) -> Session | None:
         """By the prompt's score, and by the prompt's terms in the lines that each one wrote.

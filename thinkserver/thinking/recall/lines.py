@@ -28,6 +28,5 @@ def under(
     if not decisions:
         return ""
     share = LINE_LENGTH if room is None else (room - len(heading)) // len(decisions) - 1
-    return "\n".join(
-        [heading, *(summary.line(it, min(share, LINE_LENGTH), about) for it in decisions)]
-    )
+    each = (summary.line(it, min(share, LINE_LENGTH), about) for it in decisions)
+    return "\n".join([heading, *each])

@@ -83,11 +83,8 @@ class Listener:
         return next((it for it in found if it.updated_at > clock.ago(OPEN_SECONDS)), None)
 
     def _stored(self, conversation: str | None) -> Attention | None:
-        return (
-            stored(self._lookup.reader, self._key._replace(id=conversation))
-            if conversation
-            else None
-        )
+        key = self._key._replace(id=conversation or "")
+        return stored(self._lookup.reader, key) if conversation else None
 
 
 def stored(reader: Reader, key: ConversationKey) -> Attention | None:

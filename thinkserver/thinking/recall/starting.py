@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+from msgspec.structs import replace
+
 from thinkserver.thinking.model.session import AT_START, Session, State
 from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.entries import SessionReader
@@ -23,11 +25,10 @@ _MOST_OWN = 100
 
 def latest_sessions(lookup: Lookup) -> Recalled:
     """A line here is too short to count as having said the decision."""
+    at_start = SessionQuery(within=lookup.repository, origins=AT_START, limit=10)
 
     def latest(state: State, most: int, *, delegated: bool = False) -> list[Session]:
-        query = SessionQuery(
-            within=lookup.repository, origins=AT_START, delegated=delegated, limit=10
-        )
+        query = replace(at_start, delegated=delegated)
         looked_at = islice(lookup.listed(query, state), _MOST_LOOKED_AT)
         return list(islice(filter(lookup.holds, looked_at), most))
 
@@ -41,17 +42,13 @@ def latest_sessions(lookup: Lookup) -> Recalled:
 
 def own_sessions(lookup: Lookup, parent: str | None = None) -> list[Session]:
     """Latest first, and in whatever project: a conversation's working directory can change."""
-    scope, found = lookup.scope, dict[Session, None]()
+    scope, found = lookup.scope, list[Session]()
     for conversation in filter(None, (scope.conversation, parent)):
-        query = SessionQuery(
-            written_by=ConversationKey(scope.user or "", conversation), limit=_MOST_OWN
-        )
-        # A user who logs in reads only the project that the login is for.
-        sessions = lookup.reader.sessions(query)
-        found |= {
-            it: None for it in sessions if not scope.logged_in or it.repository in lookup.repository
-        }
-    return list(found)
+        key = ConversationKey(scope.user or "", conversation)
+        found += lookup.reader.sessions(SessionQuery(written_by=key, limit=_MOST_OWN))
+    if scope.logged_in:  # such a user reads only the project that the login is for
+        found = [it for it in found if it.repository in lookup.repository]
+    return list(dict.fromkeys(found))
 
 
 def after_compaction(
@@ -69,14 +66,12 @@ def after_compaction(
     heading = "thinkserver: this conversation's reasoning so far, as resume_thinking gives it."
     budget = _RESUME_LENGTH
     while True:
-        text = "\n".join(
-            filter(None, [heading, resume(lookup, task, None, budget, alone=True), rest])
-        )
+        resumed = resume(lookup, task, None, budget, alone=True)
+        text = "\n".join(filter(None, [heading, resumed, rest]))
         if (size := moment.size(text)) <= _HOST_LIMIT or budget == 1:
             return Recalled(text), frozenset(it.key for it in others[_MOST_LISTED:])
-        budget = max(
-            1, min(budget - 1, len(text) * _HOST_LIMIT // size - len(heading) - len(rest) - 2)
-        )
+        fitting = len(text) * _HOST_LIMIT // size - len(heading) - len(rest) - 2
+        budget = max(1, min(budget - 1, fitting))
 
 
 def on_delegating(lookup: Lookup, problem: Session | None) -> Recalled:

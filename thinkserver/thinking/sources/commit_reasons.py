@@ -47,9 +47,8 @@ class Given(NamedTuple):
 
 def reasons(commit: Commit) -> Given | None:
     """Its message, less trailers and bare lists. None, if that gives no reason."""
-    is_update = _UPDATER.search(commit.author) or (
-        _BOT.search(commit.author) and _BUMP.search(commit.subject)
-    )
+    is_bots_bump = _BOT.search(commit.author) and _BUMP.search(commit.subject)
+    is_update = is_bots_bump or _UPDATER.search(commit.author)
     is_merge = " " in commit.parents
     if is_update or is_merge or commit.subject.startswith(("fixup!", "squash!")):
         return None
@@ -81,7 +80,5 @@ def _is_bare_list(paragraph: str) -> bool:
     """Such as a squash leaves: the subjects of its commits, perhaps under a heading."""
     lines = paragraph.split("\n")
     items = lines[1:] if lines[0].rstrip().endswith(":") and words.count(lines[0]) < 4 else lines
-    is_list = all(
-        _BULLET.match(it) and words.count(it) <= _LONGEST_SUBJECT_IN_WORDS for it in items
-    )
-    return is_list and not names_a_cause(paragraph)
+    is_short = all(words.count(it) <= _LONGEST_SUBJECT_IN_WORDS for it in items)
+    return is_short and all(map(_BULLET.match, items)) and not names_a_cause(paragraph)

@@ -53,9 +53,8 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         if text.startswith(_PLAN_AS_PROMPT):
             return Said().after_plan(text)
         said = replace(self, offered=None, is_carried=False)
-        goes_on = (self.request and _REPLY.match(text)) or (
-            self.is_carried and "plan" in text.lower()
-        )
+        is_reply = self.request and _REPLY.match(text)
+        goes_on = is_reply or (self.is_carried and "plan" in text.lower())
         if goes_on or not reasons.says_something(text):
             return said.after(text, "person")
         faded = [replace(it, weight=it.weight - _FADING) for it in said.reasons]
@@ -90,9 +89,8 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def for_a_team(self) -> "Said":
         """The person's own words never go there."""
-        return Said(
-            [it for it in self.reasons if it.speaker != "person"], None, self.summary, self.title
-        )
+        others = [it for it in self.reasons if it.speaker != "person"]
+        return Said(others, summary=self.summary, title=self.title)
 
     def _with(self, new: list[Reason]) -> "Said":
         pool = [it for it in (*self.reasons, *new) if it.weight >= reasons.LEAST_BESIDE]
@@ -160,9 +158,7 @@ def _goes_on_with(edit: Edit, last: Session, said: Said, changes: Mapping[str, C
 def _overrules(edit: Edit, last: Session, said: Said, changes: Mapping[str, Change]) -> bool:
     """The person gave a reason, and most of what the last decision wrote was then taken out."""
     written = edit.reader.lines(last.key)
-    gone = sum(
-        len(lines & changes[path].removed) for path, lines in written.items() if path in changes
-    )
+    gone = sum(len(written[path] & changes[path].removed) for path in written if path in changes)
     is_persons = reasons.gives_one(it for it in said.reasons if it.speaker == "person")
     return is_persons and 0 < sum(map(len, written.values())) <= 2 * gone
 

@@ -79,9 +79,8 @@ def _step(asked: Asked, walk: Walk) -> tuple[list[Found], Walk | None]:
         return found, None
     ahead = {*walk.ahead, *(parent for it in taken for parent in it.parents.split())}
     ahead -= {commit.hash for commit in taken}
-    return found, replace(
-        walk, ahead=sorted(ahead), room=room, looked_at=looked_at
-    ) if ahead else None
+    rest = replace(walk, ahead=sorted(ahead), room=room, looked_at=looked_at)
+    return found, rest if ahead else None
 
 
 def _from(since: str | None) -> list[str]:
@@ -170,6 +169,5 @@ def _found(
     removed = {path: it.removed for path, it in (changes or {}).items() if not any(lines.values())}
     about = About(title, author, commit.hash)
     contents = Contents(thoughts, about, tuple(files), lines=lines, removed=removed)
-    return replace(
-        _known_by(commit, changes), contents=contents, replaces=list(map(_known_by, reverted))
-    )
+    undone = list(map(_known_by, reverted))
+    return replace(_known_by(commit, changes), contents=contents, replaces=undone)
