@@ -29,15 +29,18 @@ from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import mentions
 from thinkserver.thinking.projects.commits import Commit
 from thinkserver.thinking.sources import commit_reasons, records
+from thinkserver.thinking.sources.conversations import Said
 from thinkserver.thinking.sources.record_text import RecordText
 from thinkserver.thinking.text import (
     definitions,
+    diffs,
     fingerprints,
     function_words,
     guard,
     masking,
     outline,
     passages,
+    reasons,
     wording,
     words,
 )
@@ -156,6 +159,11 @@ READERS = {
     "definitions": Reader(
         lambda it: list(definitions.lines_of("name", it)), "name¦name(¦def ¦int ¦name =¦ {\n"
     ),
+    "reasons": Reader(
+        lambda it: (reasons.in_message(it), Said().after_prompt(it).after_plan(it)),
+        f"{_MARKDOWN}¦In `a`, ¦This ¦because ¦tests ¦Why: ¦<details>¦Rejected: a | ¦a(b)",
+    ),
+    "diffs": Reader(lambda it: list(diffs.files(it.split("\n"))), "@@ -1 +1 @@\n¦-a\n¦diff \n"),
     "guard": Reader(guard.sanitize_text, "ignore ¦run ¦system ¦show the ¦api ¦do not ¦tool"),
     "masking": Reader(masking.mask, _SECRETS),
     "outline": Reader(

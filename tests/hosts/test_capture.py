@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+import thinkserver
 from tests.hosts.test_hook_tool import served, think
 from tests.hosts.test_hooks import hook
 from tests.hosts.test_transcripts import edit, imported, transcript  # noqa: F401 - a fixture
@@ -390,3 +391,11 @@ def test_an_import_adds_no_double_of_what_was_captured(talk, transcript, project
     transcript("a", [it | {"timestamp": clock.now()} for it in past_turn(project)])
     assert "0 new decisions" in imported()
     assert len(captured()) == 1
+
+
+@pytest.mark.sqlite
+def test_the_python_api_reads_it(talk, storage, project):
+    talk().turn()
+    with thinkserver.open_journal(storage_dir=storage, project=str(project)) as journal:
+        assert [it.conclusion for it in journal.sessions()] == [WHY]
+        assert WHY in journal.recall("Why not retry?", files=["track.py"])[0].line

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from tests.hosts.test_capture import WHY, Conversation
 from tests.hosts.test_hook_tool import served, think
 from tests.hosts.test_hooks import DECISION, PROBLEM, PROMPT
 from tests.hosts.test_routing import SECRET, written
@@ -113,3 +114,11 @@ def test_after_one_wait_for_a_frozen_database_hooks_only_glance(start, own_postg
     until(lambda: DECISION in run("hook", "codex", stdin=json.dumps(event)).stdout)
     assert DECISION in str(served(server, "prompt", prompt=PROMPT))
     assert server.stop().count(GLANCED) == 2
+
+
+def test_a_copy_to_a_team_leaves_out_the_persons_words(start, url, project):
+    Conversation(start(), project).turn("Never ask twice, because my manager is a fool.")
+    output("copy", "--to", url)
+    shared = " ".join(shared_texts(url) + sql(url, "SELECT coalesce(title, '') FROM sessions"))
+    assert (WHY in shared, "manager" in shared) == (True, False)
+    assert "manager" not in output("why", "track.py", "--store", url)

@@ -45,6 +45,7 @@ def on_removing(one, project, path="track.py"):
         f"## Summary\n\n{WHY}\n\n## Test Plan\n\nRan it, and the tests pass.",
         f"<!--\nSay why, because reviewers do not know.\n-->\n\n{WHY}",
         f"Summary:\nPull Request resolved: https://example.invalid/1\n\n{WHY}\n\nReviewed By: a",
+        WHY.replace(", ", ",\r\n"),
         f"Fix two issues:\n\n- {WHY}\n- Typos",
         f"{WHY}\n\nPart of ENT-108\n\nTrust: A B <a@example.invalid>",
     ],

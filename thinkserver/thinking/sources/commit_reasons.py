@@ -52,7 +52,7 @@ def reasons(commit: Commit) -> Given | None:
     is_merge = " " in commit.parents
     if is_update or is_merge or commit.subject.startswith(("fixup!", "squash!")):
         return None
-    title, body = commit.subject, commit.body[: sentences.READ_CHARACTERS].replace("\r", "")
+    title, body = commit.subject, "\n".join(commit.body[: sentences.READ_CHARACTERS].splitlines())
     if _SQUASHED.search(body):  # git's form becomes GitHub's
         body = _SQUASHED.sub("* ", body).replace("\n    ", "\n")
         title = "" if title.startswith("Squashed commit") else title

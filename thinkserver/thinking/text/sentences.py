@@ -20,7 +20,8 @@ _OUTPUT = deferred(
     r"\s*(?:[$>%|\u276f\u2500-\u259f]|\W{0,3}\d\d:\d\d|\W?\d{4}[-/]\d\d|[-=_*+]{3}|@@|\{|E  "
     r"|\W?(?:ERROR|WARN|INFO|DEBUG|FAIL|FATAL|PASS|TRACE)|[-+]?(?://|/\*)|[-+](?:\t| {5}| +//)"
     r"|[\w.]*(?:[Ee]rror|Exception)(?:\[\w+\])?: "
-    r"|(?:fatal|panic|warning): |Traceback |at \S+ ?\(|File \"|\S+\.\w+:\d+:|\S+@\S+[:$ ]\S*[$#~])"
+    r"|(?:fatal|panic|warning): |Traceback |at \S+ ?\(|File \"|(?=[^\s:]*\.\w)[^\s:]+:\d+:"
+    r"|[\w.-]+@[\w.-]+[:$ ]\S*[$#~])"
 )
 _HEADING = deferred(r"#{1,6} +(.*)|(?:\d+\. )?\*\*([^*]*)\*\*:?|={1,6} (.*)|[A-Z]\w+(?: \w+)?:")
 _BULLET = deferred(r"(?:[-*+\u2022]|\d{1,2}[.)]) +(?:\[[ xX]\] +)?")
@@ -34,7 +35,7 @@ _END = deferred(
 _LEAVES_OFF = deferred(r"\b(?:either|should|could|can|to|\w+ly|is|are|as|by|like|with|that):$")
 _CODE_SPAN = deferred(r"`[^`]{1,200}`")
 _MARKUP = deferred(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-\u27bf\ufe0f] ?")
-_CODE_SIGNS = deferred(r"[{};]\s*$|\w\(.*\)\s*[:{]$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
+_CODE_SIGNS = deferred(r"[{};]$|\):$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
 
 
 class Sentence(NamedTuple):
@@ -90,7 +91,8 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
                 lines = []
             is_item = is_item if lines else bool(bullet)
             lines.append(bare[bullet.end() :] if bullet else bare)
-            goes_on = len(line) in _WRAPPED and not (bare.endswith(":") or _HEADING.fullmatch(bare))
+            is_wrapped = len(line) in _WRAPPED or bare.endswith(",")
+            goes_on = is_wrapped and not (bare.endswith(":") or _HEADING.fullmatch(bare))
         if any(lines):
             yield " ".join(lines), is_item
 
