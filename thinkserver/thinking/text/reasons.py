@@ -116,7 +116,8 @@ def _weight(sentence: Sentence, place: int, speaker: Speaker | None) -> float:
     weight += 0.7 * min(3, len(set(_TROUBLE.findall(text))))
     # What is written for the record opens with its problem.
     weight += (0.8 if speaker in ("person", "agent") else 1.5) / (1 + place)
-    weight += -0.8 if _WHAT_WAS_DONE.match(text) else 0.5
+    # A list mostly tells what was done, whatever its verbs.
+    weight += -0.8 if _WHAT_WAS_DONE.match(text) else 0 if sentence.is_listed else 0.5
     if _SAYS_WHY.search(sentence.heading):
         weight += 2.2 if speaker == "plan" and place < _OPENING else 1.5
     elif _SAYS_HOW.search(sentence.heading):

@@ -33,6 +33,8 @@ _END = deferred(
     r"|([\u3002\uff1f\uff01])"
 )
 _LEAVES_OFF = deferred(r"\b(?:either|should|could|can|to|\w+ly|is|are|as|by|like|with|that):$")
+_BREAKS_OFF = deferred(r"(?: (?:and|or|but|the|an?|into|like)|: \W+)$")
+"""Where a paste or a quotation follows."""
 _CODE_SPAN = deferred(r"`[^`]{1,200}`")
 _MARKUP = deferred(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-\u27bf\ufe0f] ?")
 _CODE_SIGNS = deferred(r"[{};]$|\):$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
@@ -46,6 +48,7 @@ class Sentence(NamedTuple):
     """Counts the headings before it."""
     follows: bool
     """It is not the first of its paragraph or item."""
+    is_listed: bool
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -71,7 +74,7 @@ def sentences(text: str) -> Iterator[Sentence]:
             if is_whole and not precedes_item:  # it only points at an example
                 parts.append(f"{lead_in[:-1]}.")
         for at, part in enumerate(filter(_is_prose, parts)):
-            yield Sentence(part, own, section, at > 0)
+            yield Sentence(part, own, section, at > 0, is_item)
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:
@@ -106,4 +109,5 @@ def _split(block: str) -> list[str]:
 def _is_prose(sentence: str) -> bool:
     bare = _CODE_SPAN.sub("code", sentence)
     letters = len(re.findall(r"[^\x00-@\[-`{-~]| ", bare))
-    return words.count(bare) >= 2 and letters >= 0.8 * len(bare) and not _CODE_SIGNS.search(bare)
+    is_whole = not (_CODE_SIGNS.search(bare) or _BREAKS_OFF.search(bare))
+    return is_whole and words.count(bare) >= 2 and letters >= 0.8 * len(bare)
