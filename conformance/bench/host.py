@@ -101,7 +101,7 @@ def main() -> None:
         for run in runs:
             assert '"is_error": true' not in run.result(), "a call failed"
         assert not ours.failed_hooks(), "a hook failed"
-        assert "wrote lines that this edit touched" in runs[0].result(), "no edit was answered"
+        assert "the code that was just edited" in runs[0].result(), "no edit was answered"
     rows = []
     for name, title in _TITLES.items():
         hooked, unhooked = (1000 * median(times[name, user]) for user in (ours, bare))
