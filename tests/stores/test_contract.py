@@ -217,7 +217,7 @@ def test_following_the_cursor_misses_nothing_also_after_an_erasure(store):
 def test_the_word_index_follows_the_store(store):
     def holding(*terms, limit=9, session=None):
         with store.words(whole(store, "p"), DEADLINE) as index:
-            return index.holding(terms, limit, session)
+            return next(iter(index.holding([terms], limit, session)))
 
     assert holding("red") == []
     one = add(store, "one", "red fox", "red hen").key

@@ -123,10 +123,12 @@ def test_the_index_takes_long_sessions_in_slices(store, journal):
         journal.load(str(number), chain("all"))
     journal.rename("long", "w3 title")
     with store.words((journal.session("long").repository,), DEADLINE) as index:
-        assert len(index.holding(["all"], 1000)) == index.size().thoughts == 554
-        assert index.holding(["w3", "all"], 99) == [(key, at) for at in range(396, 0, -7)]
+        assert len(index.holding([["all"]], 1000)[0]) == index.size().thoughts == 554
+        assert index.holding([["w3", "all"]], 99) == [[(key, at) for at in range(396, 0, -7)]]
         terms = ["w3", "absent", "all"]
-        assert index.holding_each(terms, 60) == [index.holding([it], 60) for it in terms]
+        assert index.holding([[it] for it in terms], 60) == [
+            index.holding([[it]], 60)[0] for it in terms
+        ]
 
 
 def test_erasing_leaves_no_row_with_its_words(journal, url):

@@ -20,7 +20,7 @@ WORDS_VERSION = 2
 _OLDEST_SERVER = 14
 _OTHER_DATABASE = "Choose another database with --store."
 
-# Less its word index, which the next format builds anew.
+# Less its word index and the indexes that the next format builds anew.
 _FORMAT_1 = """
     CREATE TABLE store (
         format integer NOT NULL,
@@ -70,14 +70,9 @@ _FORMAT_1 = """
         folded_digest bytea,  -- of a chosen name
         author_digest bytea  -- of the author
     );
-    CREATE UNIQUE INDEX live_names ON sessions (name_digest, project_digest)
-        WHERE trashed_at IS NULL;
     CREATE INDEX trashed_names ON sessions (name_digest) WHERE trashed_at IS NOT NULL;
     CREATE INDEX by_folded_name ON sessions (folded_digest) WHERE folded_digest IS NOT NULL;
     CREATE INDEX by_recency ON sessions (project_digest, recency);
-    CREATE INDEX by_author ON sessions (author_digest, recency);
-    CREATE INDEX unindexed ON sessions (project_digest, id) WHERE unindexed;
-    CREATE INDEX without_checkout ON sessions (id) WHERE checkout IS NULL;
 
     CREATE TABLE thoughts (
         id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -139,7 +134,7 @@ _FORMAT_2 = """
         ADD conclusion bigint,
         ADD successor text,
         ADD rewound text;  -- JSON
-    DROP INDEX live_names, by_author, unindexed;
+    DROP INDEX IF EXISTS live_names, by_author, unindexed;
     ALTER INDEX by_recency RENAME TO by_project;
     CREATE INDEX by_token ON sessions (token);
     CREATE INDEX by_source ON sessions (source) WHERE source IS NOT NULL;

@@ -3,18 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
+from thinkserver.stores import rows as columns
 from thinkserver.stores.postgres import feed
 from thinkserver.stores.postgres.connection import LONG_WORK_SECONDS, Connection
 from thinkserver.stores.postgres.text import digest, digest_if_any
-from thinkserver.stores.rows import (
-    ABOUT,
-    LINK,
-    STANDING,
-    stored_lines,
-    stored_link,
-    stored_row,
-    stored_session,
-)
+from thinkserver.stores.rows import ABOUT, LINK, STANDING
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import Branch, Fingerprints, Link, Session
 from thinkserver.thinking.model.store import (
@@ -41,32 +34,32 @@ class PostgresReader:
 
     def sessions(self, query: SessionQuery) -> list[Session]:
         where, values = _conditions(query)
-        is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
-        is_narrow |= query.sources is not None
         if query.written_by:
             values["visitor"] = digest(*query.written_by)
             source = (
                 "visits v JOIN sessions s ON s.id = v.session"
                 f" WHERE v.visitor_digest = %(visitor)s AND {where} ORDER BY v.recency DESC"
             )
-        elif query.project is not None and not is_narrow:
+        elif query.project is not None and not query.is_narrow:
             values["walked"] = digest(query.project)
             source = (
                 f"sessions s WHERE project_digest = %(walked)s AND {where} ORDER BY recency DESC"
             )
-        elif query.within and not is_narrow:
+        elif query.within and not query.is_narrow:
             # Each part is walked in order, and only as far as the limit.
-            by = "" if query.author is None else " AND author_digest = %(by)s"
-            values["by"] = digest_if_any(query.author)
+            parts, by = "unnest(%(within)s::bigint[]) walked", ""
+            if query.author is not None:
+                values["by"], by = digest(query.author), " AND author_digest = %(by)s"
+            elif query.origins:  # most sessions may be of the others
+                parts, by = f"{parts}, unnest(%(origins)s::text[]) kind", " AND origin = kind"
             source = (
-                "unnest(%(within)s::bigint[]) walked, LATERAL (SELECT * FROM sessions s"
-                f" WHERE repository = walked{by} AND {where}"
-                " ORDER BY s.recency DESC LIMIT %(limit)s) s ORDER BY s.recency DESC"
+                f"{parts}, LATERAL (SELECT * FROM sessions s WHERE repository = walked{by}"
+                f" AND {where} ORDER BY s.recency DESC LIMIT %(limit)s) s ORDER BY s.recency DESC"
             )
         else:
             source = f"sessions s WHERE {where} ORDER BY s.recency DESC"
         found = self.db.execute(f"SELECT {_SESSION} FROM {source} LIMIT %(limit)s", values)
-        return list(map(stored_session, found.fetchall()))
+        return list(map(columns.stored_session, found.fetchall()))
 
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.all("SELECT id FROM repositories ORDER BY id"))
@@ -89,7 +82,7 @@ class PostgresReader:
             _LONGEST_TEXT if chars is None else 2 * chars,  # an escaped character takes two
             *(session, start, stop),
         )
-        return [stored_row((*rest, text[:chars])) for *rest, text in found]
+        return [columns.stored_row((*rest, text[:chars])) for *rest, text in found]
 
     def last_concluding(self, session: int, before: int) -> int | None:
         query = "SELECT max(position) FROM thoughts WHERE session = %s AND position < %s"
@@ -154,7 +147,7 @@ class PostgresReader:
     def lines(self, session: int, *, removed: bool = False) -> dict[str, Fingerprints]:
         query = f"SELECT path, {'removed' if removed else 'lines'} FROM mentions"
         found = self.db.all(f"{query} WHERE session = %s AND lines NOTNULL ORDER BY 1", session)
-        return {path: stored_lines(lines) for path, lines in found}
+        return {path: columns.stored_lines(lines) for path, lines in found}
 
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.all(
@@ -163,7 +156,7 @@ class PostgresReader:
             " AND trashed_at IS NULL ORDER BY session DESC LIMIT %s",
             *(digest(path), within is None, list(within or ()), limit),
         )
-        return {session: stored_lines(lines) for session, lines in found}
+        return {session: columns.stored_lines(lines) for session, lines in found}
 
     def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
         found = self.db.all(
@@ -177,7 +170,7 @@ class PostgresReader:
 
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = %s OR new = %s ORDER BY id + 0"
-        return list(map(stored_link, self.db.all(query, token, token)))
+        return list(map(columns.stored_link, self.db.all(query, token, token)))
 
     def checkouts(self, ties: Collection[str]) -> list[Checkout]:
         columns = ("project", "origin", "main", "clone_id")

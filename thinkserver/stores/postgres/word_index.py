@@ -31,6 +31,20 @@ _LAGGING = """
         ORDER BY id LIMIT %s) s
     LEFT JOIN indexed_sessions i ON i.session = s.id ORDER BY s.id
 """
+# The first term's rows are walked, newest first, and each of the others' is looked up.
+_HOLDING = """
+    SELECT (SELECT json_agg(ARRAY[block, bits])::text FROM (
+        SELECT found.* FROM unnest(%(parts)s::bigint[]) wanted, LATERAL (SELECT * FROM (
+            SELECT block, CASE WHEN terms[2] ISNULL THEN bits ELSE bits & (
+                SELECT bit_and(coalesce((SELECT bits FROM postings
+                    WHERE repository = p.repository AND term = other AND block = p.block), 0))
+                FROM unnest(terms[2:]) other) END AS bits
+            FROM postings p WHERE repository = wanted AND term = terms[1]
+                AND block >= %(lowest)s AND block < %(above)s ORDER BY block DESC OFFSET 0
+        ) every WHERE bits <> 0 LIMIT %(limit)s) found ORDER BY block DESC LIMIT %(limit)s) newest)
+    FROM unnest(%(groups)s::text[]) WITH ORDINALITY asked (spaced, nth),
+        string_to_array(spaced, ' ') terms ORDER BY nth
+"""
 _POSTINGS = "unnest(string_to_array(%s, ' '), %s::text::bigint[], %s::text::bigint[])"
 _ACCOUNT = """
     INSERT INTO indexed_sessions
@@ -69,31 +83,12 @@ class PostgresIndex:
         )
         return IndexSize(*(int(value or 0) for value in row))
 
-    def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
+    def holding(
+        self, groups: Sequence[Sequence[str]], limit: int, session: int | None = None
+    ) -> list[list[Place]]:
         lowest, above = (0, 2**62) if session is None else map(_first_block, (session, session + 1))
-        others = "".join(
-            " & coalesce((SELECT bits FROM postings"
-            " WHERE repository = p.repository AND term = %s AND block = p.block), 0)"
-            for _ in terms[1:]
-        )
-        found = self._db.all(
-            "SELECT found.* FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT * FROM"
-            f" (SELECT block, bits{others} AS bits FROM postings p WHERE repository = wanted"
-            " AND term = %s AND block >= %s AND block < %s ORDER BY block DESC OFFSET 0) every"
-            " WHERE bits <> 0 LIMIT %s) found ORDER BY block DESC LIMIT %s",
-            *(self._parts, *terms[1:], terms[0], lowest, above, limit, limit),
-        )
-        return _first_places(found, limit)
-
-    def holding_each(self, terms: Sequence[str], limit: int) -> list[list[Place]]:
-        found = self._db.all(
-            "SELECT (SELECT json_agg(ARRAY[block, bits])::text FROM (SELECT found.*"
-            " FROM unnest(%s::bigint[]) wanted, LATERAL (SELECT block, bits FROM postings"
-            " WHERE repository = wanted AND term = asked.term ORDER BY block DESC LIMIT %s) found"
-            " ORDER BY block DESC LIMIT %s) newest)"
-            " FROM unnest(%s::text[]) WITH ORDINALITY asked (term, nth) ORDER BY nth",
-            *(self._parts, limit, limit, list(terms)),
-        )
+        values = {"parts": self._parts, "lowest": lowest, "above": above, "limit": limit}
+        found = self._db.execute(_HOLDING, values | {"groups": list(map(" ".join, groups))})
         return [_first_places(msgspec.json.decode(rows or "[]"), limit) for (rows,) in found]
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]:
@@ -134,14 +129,16 @@ class LaggingIndex(PostgresIndex):
             max(keys),
         )
 
-    def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
-        found = set.intersection(*(self._places[term] for term in terms))
-        found = {place for place in found if session in (None, place[0])}
-        return self._merged(super().holding(terms, limit, session), found, limit)
-
-    def holding_each(self, terms: Sequence[str], limit: int) -> list[list[Place]]:
-        stored = zip(terms, super().holding_each(terms, limit), strict=True)
-        return [self._merged(places, self._places[term], limit) for term, places in stored]
+    def holding(
+        self, groups: Sequence[Sequence[str]], limit: int, session: int | None = None
+    ) -> list[list[Place]]:
+        found = super().holding(groups, limit, session)
+        for terms, places in zip(groups, found, strict=True):
+            new = set.intersection(*(self._places[term] for term in terms))
+            kept = [place for place in places if place not in self._lacking.documents]
+            kept += (place for place in new if session in (None, place[0]))
+            places[:] = sorted(kept, reverse=True)[:limit]
+        return found
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]:
         lacking = self._lacking.documents
@@ -150,10 +147,6 @@ class LaggingIndex(PostgresIndex):
     def session_lengths(self, sessions: Collection[int]) -> dict[int, int]:
         added = Counter({key: self._lacking.lengths[key] for key in sessions})
         return dict(Counter(super().session_lengths(sessions)) + added)
-
-    def _merged(self, stored: list[Place], found: set[Place], limit: int) -> list[Place]:
-        kept = (place for place in stored if place not in self._lacking.documents)
-        return sorted([*kept, *found], reverse=True)[:limit]
 
 
 def _block_and_bit(place: Place) -> tuple[int, int]:

@@ -96,7 +96,6 @@ class MemoryStore:
         try:
             if self._db is None:
                 db = connect(":memory:")
-                db.execute("PRAGMA temp_store = MEMORY")
                 migrations.migrate(db)
                 self._db = db
             self._db.execute("BEGIN")

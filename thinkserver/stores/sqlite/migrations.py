@@ -1,5 +1,7 @@
 """The format on disk, as the steps that lead to it. docs/storage.md describes the result."""
 
+from collections.abc import Callable
+from itertools import chain
 from sqlite3 import Connection
 
 from thinkserver.stores.rows import TO_ORIGINS, stored_lines
@@ -216,16 +218,7 @@ _FORMAT_4 = (
 )
 
 
-def _to_format_1(db: Connection, _: Upgrade) -> None:
-    _run(db, _FORMAT_1)
-
-
-def _to_format_2(db: Connection, _: Upgrade) -> None:
-    _run(db, _FORMAT_2)
-
-
-def _to_format_3(db: Connection, upgrade: Upgrade) -> None:
-    _run(db, _FORMAT_3)
+def _move_sessions(db: Connection, upgrade: Upgrade) -> None:
     checkouts = db.execute("SELECT id, project, origin, main, birthmark FROM old_checkouts")
     stored: dict[int | str, Checkout] = {key: Checkout(*ties) for key, *ties in checkouts}
     kept = "id, project, name, token, owner, recency, trashed_at, conversation, title, author"
@@ -248,22 +241,20 @@ def _to_format_3(db: Connection, upgrade: Upgrade) -> None:
         """ WHERE instr(details, '"author"')"""
     )
     upgrade.unstated = db.execute("SELECT id, replaces, replaced_by FROM old_sessions").fetchall()
-    _run(db, _AFTER_FORMAT_3)
 
 
-def _to_format_4(db: Connection, _: Upgrade) -> None:
-    _run(db, _FORMAT_4)
+def _list_authors(db: Connection, _: Upgrade) -> None:
     written = db.execute("SELECT session, lines FROM mentions WHERE lines NOTNULL")
     rows = ((line, session) for session, lines in written for line in stored_lines(lines))
     db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", rows)
 
 
-def _run(db: Connection, statements: tuple[str, ...]) -> None:
-    for statement in statements:
-        db.execute(statement)
-
-
-_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)
+_STEPS: tuple[tuple[str | Callable[[Connection, Upgrade], None], ...], ...] = (
+    _FORMAT_1,
+    _FORMAT_2,
+    (*_FORMAT_3, _move_sessions, *_AFTER_FORMAT_3),
+    (*_FORMAT_4, _list_authors),
+)
 FORMAT = len(_STEPS)
 
 
@@ -292,8 +283,11 @@ def migrate(db: Connection) -> None:
     upgrade = Upgrade({name: inspect(stored_project(name)) for (name,) in list(listed)})  # runs git
     db.execute("BEGIN IMMEDIATE")
     if (version := format_of(db)) < FORMAT:
-        for step in _STEPS[version:]:
-            step(db, upgrade)
+        for step in chain(*_STEPS[version:]):
+            if isinstance(step, str):
+                db.execute(step)
+            else:
+                step(db, upgrade)
         if version:
             upgrade.finish(SqliteWriter(db))
         db.execute(f"PRAGMA user_version = {FORMAT}")

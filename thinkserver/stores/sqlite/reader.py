@@ -6,15 +6,8 @@ from typing import Any
 
 import msgspec
 
-from thinkserver.stores.rows import (
-    ABOUT,
-    LINK,
-    STANDING,
-    stored_lines,
-    stored_link,
-    stored_row,
-    stored_session,
-)
+from thinkserver.stores import rows as columns
+from thinkserver.stores.rows import ABOUT, LINK, STANDING
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import Branch, Fingerprints, Link, Session
@@ -50,10 +43,8 @@ class SqliteReader:
 
     def sessions(self, query: SessionQuery) -> list[Session]:
         # A plus keeps SQLite from walking a repository in order when something finds fewer rows.
-        is_narrow = (query.keys, query.tokens, query.name, query.folded_name) != (None,) * 4
-        is_narrow |= query.sources is not None
-        unused = "+" * (is_narrow or query.project is not None or query.written_by is not None)
-        within, by, origins = query.within, query.written_by, query.origins or ()
+        within, by = query.within, query.written_by
+        unused = "+" if query.is_narrow or query.project is not None or by else ""
         filters: dict[str, Any] = {
             "s.project = ?": query.project,
             f"{unused}s.repository = ?": within[0] if within and len(within) == 1 else None,
@@ -65,8 +56,7 @@ class SqliteReader:
             "s.folded_name = ?": query.folded_name,
             "s.author = ?": query.author,
             f"s.state {_AMONG}": _json(query.states),
-            "s.origin = ?": next(iter(origins)) if len(origins) == 1 else None,
-            f"+s.origin {_AMONG}": _json(query.origins) if len(origins) != 1 else None,
+            f"{unused}s.origin {_AMONG}": _json(query.origins),
             f"s.source {_AMONG}": _json(query.sources),
             "(instr(coalesce(s.conversation, ''), '/') > 0) = ?": query.delegated,
             "s.recency < ?": query.before,
@@ -75,15 +65,17 @@ class SqliteReader:
         }
         clauses = [clause for clause, value in filters.items() if value is not None]
         values = [value for value in filters.values() if value is not None]
-        source, recency = "sessions s", "+s.recency" if is_narrow else "s.recency"
+        source, recency = "sessions s", "+s.recency" if query.is_narrow else "s.recency"
         if by:
             source, recency = "visits v CROSS JOIN sessions s ON s.id = v.session", "v.recency"
+        elif within and query.origins and not (unused or query.author):
+            source += " INDEXED BY by_origin"  # most sessions may be of the other origins
         chosen = (
             f"SELECT s.id, {recency} AS recency FROM {source}"
             f" WHERE {' AND '.join([*clauses, _TRASHED[query.trashed]])} ORDER BY 2 DESC LIMIT ?"
         )
         values.append(-1 if query.limit is None else query.limit)
-        return list(map(stored_session, self.db.execute(_SESSIONS.format(chosen), values)))
+        return list(map(columns.stored_session, self.db.execute(_SESSIONS.format(chosen), values)))
 
     def repositories(self) -> Repository:
         return tuple(key for (key,) in self.db.execute("SELECT id FROM repositories ORDER BY id"))
@@ -107,7 +99,7 @@ class SqliteReader:
             " WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
             (session, start, stop),
         )
-        return list(map(stored_row, found))
+        return list(map(columns.stored_row, found))
 
     def last_concluding(self, session: int, before: int) -> int | None:
         query = (
@@ -176,7 +168,7 @@ class SqliteReader:
         found = self.db.execute(
             f"{query} WHERE session = ? AND lines NOTNULL ORDER BY 1", (session,)
         )
-        return {path: stored_lines(lines) for path, lines in found}
+        return {path: columns.stored_lines(lines) for path, lines in found}
 
     def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
         found = self.db.execute(
@@ -185,7 +177,7 @@ class SqliteReader:
             f" AND (? OR repository {_AMONG}) ORDER BY session DESC LIMIT ?",
             (path, within is None, as_json(within or ()), limit),
         )
-        return {session: stored_lines(lines) for session, lines in found}
+        return {session: columns.stored_lines(lines) for session, lines in found}
 
     def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
         found = self.db.execute(
@@ -198,7 +190,7 @@ class SqliteReader:
 
     def links(self, token: str) -> list[Link]:
         query = f"SELECT {LINK} FROM replacements WHERE old = ?1 OR new = ?1 ORDER BY id"
-        return list(map(stored_link, self.db.execute(query, (token,))))
+        return list(map(columns.stored_link, self.db.execute(query, (token,))))
 
     def checkouts(self, ties: Collection[str]) -> list[Checkout]:
         among = f"IN ({', '.join(f'?{number}' for number in range(1, len(ties) + 1))})"

@@ -55,24 +55,18 @@ class SqliteIndex:
         (row,) = self._query(f"SELECT sessions, thoughts, terms, {ends} FROM totals")
         return IndexSize(*(value or 0 for value in row))
 
-    def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
-        span = (0, 2**63 - 1) if session is None else _span(session, 0, _LAST_POSITION)
-        return self._query(
-            f"SELECT rowid >> {_POSITION_BITS}, rowid & {_LAST_POSITION} FROM documents"
-            " WHERE documents MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?",
-            " AND ".join(f'"{term}"' for term in terms),  # a term is never syntax: it has no quote
-            *span,
-            limit,
-        )
-
-    def holding_each(self, terms: Sequence[str], limit: int) -> Iterator[list[Place]]:
-        """One statement takes the file's lock once, and one value for each term spares the rows."""
+    def holding(
+        self, groups: Sequence[Sequence[str]], limit: int, session: int | None = None
+    ) -> Iterator[list[Place]]:
+        """One statement takes the file's lock once, and one value for a group spares the rows."""
         found = self._query(
-            "SELECT (SELECT json_group_array(id) FROM (SELECT rowid AS id FROM documents"
-            " WHERE documents MATCH asked.value ORDER BY rowid DESC LIMIT ?))"
+            "SELECT (SELECT json_group_array(id) FROM (SELECT rowid AS id FROM documents WHERE"
+            " documents MATCH asked.value AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?))"
             " FROM json_each(?) asked ORDER BY asked.key",
+            *((0, 2**63 - 1) if session is None else _span(session, 0, _LAST_POSITION)),
             limit,
-            as_json([f'"{term}"' for term in terms]),
+            # A term is never syntax, since it has no quote.
+            as_json([" AND ".join(f'"{term}"' for term in terms) for terms in groups]),
         )
         for (listed,) in found:
             ids = sorted(msgspec.json.decode(listed), reverse=True)

@@ -71,6 +71,11 @@ class SessionQuery(msgspec.Struct, frozen=True, kw_only=True):
     """A recency."""
     limit: int | None = None
 
+    @property
+    def is_narrow(self) -> bool:
+        """It names its sessions, so no list of them need be walked."""
+        return (self.keys, self.tokens, self.name, self.folded_name, self.sources) != (None,) * 5
+
 
 class Row(msgspec.Struct):
     """A thought as it is stored."""
@@ -308,11 +313,10 @@ class WordIndex(Protocol):
 
     def size(self) -> IndexSize: ...
 
-    def holding(self, terms: Sequence[str], limit: int, session: int | None = None) -> list[Place]:
-        """The places that have all the terms, highest first. The work is bounded by `limit`."""
-
-    def holding_each(self, terms: Sequence[str], limit: int) -> Iterable[list[Place]]:
-        """`holding` of each term alone, in one question."""
+    def holding(
+        self, groups: Sequence[Sequence[str]], limit: int, session: int | None = None
+    ) -> Iterable[list[Place]]:
+        """For each group, the places with all its terms, highest first. `limit` bounds the work."""
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]: ...
 

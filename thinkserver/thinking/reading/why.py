@@ -141,6 +141,6 @@ def _fingerprints_at(lookup: Lookup, path: str, first: int, last: int) -> Finger
 def holders(index: WordIndex, name: str) -> set[int]:
     """The keys of the newest sessions that spell out a name, whose words the index keeps apart."""
     phrase = words.document(name).partition(f" {words.PARTS_FOLLOW} ")[0]
-    places = index.holding(phrase.split(), _MOST_HOLDERS) if phrase else []
+    (places,) = index.holding([phrase.split()], _MOST_HOLDERS) if phrase else [[]]
     found = index.documents(places) if places else {}
     return {key for (key, _), document in found.items() if f" {phrase} " in f" {document} "}

@@ -49,8 +49,8 @@ class Matches:
         self._depth = depth
         self._session = session
         self.postings: dict[str, Postings] = {}
-        terms = list(query.weights)
-        for term, places in zip(terms, index.holding_each(terms, depth), strict=True):
+        self._alone = [[term] for term in query.weights]
+        for (term,), places in zip(self._alone, index.holding(self._alone, depth), strict=True):
             deadline.check()
             self.postings[term] = _postings(places, depth, self.size)
         self._rarity = {
@@ -61,17 +61,18 @@ class Matches:
     def candidates(self) -> list[Place]:
         """Every place found, roughly best first: by the rarity of the terms that it holds."""
         scores: defaultdict[Place, float] = defaultdict(float)
-        cut_short = [term for term, found in self.postings.items() if found.reach < 1]
-        for term, found in self.postings.items():
-            places = found.places
-            if self._session is not None:
-                places = self._index.holding([term], self._depth, self._session)
+        lists: Iterable[list[Place]] = [found.places for found in self.postings.values()]
+        if self._session is not None:
+            lists = self._index.holding(self._alone, self._depth, self._session)
+        for term, places in zip(self.postings, lists, strict=True):
             for place in places:
                 scores[place] += self._rarity[term]
-        if cut_short and len(self.postings) > 1:  # an old thought may hold several common terms
-            for terms in self._narrowing_sets():
+        if any(found.reach < 1 for found in self.postings.values()):
+            groups = self._narrowing_sets()  # an old thought may hold several common terms
+            lists = self._index.holding(groups, self._depth // 10, self._session)
+            for terms, places in zip(groups, lists, strict=True):
                 together = sum(self._rarity[term] for term in terms)
-                for place in self._index.holding(terms, self._depth // 10, self._session):
+                for place in places:
                     scores[place] = max(scores[place], together)
         return sorted(scores, key=lambda place: (scores[place], place), reverse=True)
 
@@ -113,10 +114,10 @@ class Matches:
             for term, found in self.postings.items()
         }
 
-    def _narrowing_sets(self) -> Iterable[list[str]]:
+    def _narrowing_sets(self) -> list[list[str]]:
         found = [term for term in self.postings if self.postings[term].places]
         rarest = sorted(found, key=self._rarity.__getitem__, reverse=True)
-        return (rarest[:count] for count in range(2, min(len(rarest), 6) + 1))
+        return [rarest[:count] for count in range(2, min(len(rarest), 6) + 1)]
 
     def _score(self, document: str) -> float:
         text, _, pieces = document.partition(f" {PARTS_FOLLOW} ")
