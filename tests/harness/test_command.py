@@ -139,5 +139,11 @@ def test_a_terminal_shows_progress_and_a_pipe_does_not(conformance):
 
 def test_the_manual_lists_every_check_at_its_level():
     manual = (Path(__file__).parents[2] / "conformance" / "README.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `(\S+)` \| (MUST|SHOULD|advice) \|", manual, re.MULTILINE)
-    assert listed == [(check.id, check.level.value) for check in CHECKS]
+    rows = [line.split("|")[1:-1] for line in manual.partition("\n## Checks")[2].splitlines()]
+    listed = [
+        (f"{topic.strip('` ')}.{name}", level)
+        for topic, _, *cells in filter(None, rows)
+        for level, cell in zip(("MUST", "SHOULD", "advice"), cells, strict=True)
+        for name in re.findall(r"`(\S+)`", cell)
+    ]
+    assert sorted(listed) == sorted((check.id, check.level.value) for check in CHECKS)
