@@ -372,8 +372,8 @@ def test_a_transcript_may_repeat_the_words_with_a_declined_call(transcript, proj
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("mark", ["// ", "+ // ", "-\t", "+       ", "/* "])
-def test_a_comment_in_pasted_code_is_not_the_persons(talk, mark):
+@pytest.mark.parametrize("mark", ["// ", "+ // ", "-\t", "+       ", "/* ", "npm ERR! "])
+def test_pasted_code_or_output_is_not_the_persons(talk, mark):
     talk().turn(f"{ASKED}\n{mark}Never call this twice, because it is pasted.")
     assert "pasted" not in kept(captured()[0])
 

@@ -194,6 +194,8 @@ def test_a_sub_agent_has_its_parent(moments, host):
         ("<ide_opened_file>a</ide_opened_file>", None),
         ("/team:review Why?", "Why?"),
         ("/review", None),
+        ("<system_notification>\nA command has completed.\n</system_notification>", None),
+        ("# Context from my IDE setup:\n\na\n## My request for Codex:\nWhy?", "Why?"),
         ("/etc/hosts is wrong", "/etc/hosts is wrong"),
         ("<command-message>a</command-message>\n<command-args>Why?</command-args>", "Why?"),
         ("<command-name>/compact</command-name>\n  <command-args>Why?</command-args>", None),

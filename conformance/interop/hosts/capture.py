@@ -139,6 +139,16 @@ def _codex_delegates(user: CodexUser) -> None:
     _is_not_stored(user, "UNWANTED")
 
 
+def _copilot_is_notified(user: CopilotUser) -> None:
+    """The end of a command in the background comes as a prompt."""
+    wish = "Never log the token, because support reads the logs."
+    waiting = Call("bash", {"command": "sleep 3", "description": _UNWANTED, "mode": "async"})
+    write = user.writing("logs.py", "token_is_logged = False\n")
+    user.ask(wish, script=[[waiting], "Begun.", [write]])
+    _has(user, "logs.py:1", f"Person: {wish}")
+    _is_not_stored(user, "UNWANTED")
+
+
 def _import_agrees(user: ClaudeCodeUser, excepted: str) -> None:
     """A transcript lacks an unreported shell write, and a turn that has no end may yet go on."""
     live = user.sessions()
@@ -300,3 +310,5 @@ def elsewhere() -> Iterator[Check]:
             yield from ((f"{host}: {name}", check) for name, check in _in_every_host(user))
             if isinstance(user, CodexUser):
                 yield "codex: a sub-agent's task is not kept", partial(_codex_delegates, user)
+            if isinstance(user, CopilotUser):
+                yield "copilot: a notification is not kept", partial(_copilot_is_notified, user)

@@ -19,7 +19,7 @@ _NOT_PROSE = deferred(
 _OUTPUT = deferred(
     r"\s*(?:[$>%|\u276f\u2500-\u259f]|\W{0,3}\d\d:\d\d|\W?\d{4}[-/]\d\d|[-=_*+]{3}|@@|\{|E  "
     r"|\W?(?:ERROR|WARN|INFO|DEBUG|FAIL|FATAL|PASS|TRACE)|[-+]?(?://|/\*)|[-+](?:\t| {5}| +//)"
-    r"|[\w.]*(?:[Ee]rror|Exception)(?:\[\w+\])?: "
+    r"|[\w.]*(?:[Ee]rror|Exception)(?:\[\w+\])?: |npm (?:ERR|error|warn)"
     r"|(?:fatal|panic|warning): |Traceback |at \S+ ?\(|File \"|(?=[^\s:]*\.\w)[^\s:]+:\d+:"
     r"|[\w.-]+@[\w.-]+[:$ ]\S*[$#~])"
 )
