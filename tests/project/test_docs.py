@@ -29,15 +29,19 @@ def code_in(text):
 
 
 def argument_table(tool):
+    """Less what the page says once for a whole toolset."""
+    said_once = {"piMaxBytes", "piMaxLines", "session_id"}
+    if tool["name"] == "sequentialthinking_tools":
+        said_once |= set(list(tool["inputSchema"]["properties"])[:9])
     schema = tool["inputSchema"]
     rows = ["| Argument | Type | Meaning |", "|---|---|---|"]
     for name, field in schema["properties"].items():
-        if not name.startswith("piMax"):  # every staged tool has these, and the page says so once
+        if name not in said_once:
             kind = ", ".join(f"`{each}`" for each in field.get("enum", ())) or field["type"]
             kind += f" of {field['items']['type']}s" if kind == "array" else ""
             kind += ", required" if name in schema.get("required", ()) else ""
             rows.append(f"| `{name}` | {kind} | {field['description']} |")
-    return "\n".join(rows) if rows[2:] else "No arguments."
+    return "\n".join(rows) if rows[2:] else "No other arguments."
 
 
 @pytest.mark.parametrize("toolset", ["core", "planning", "stages"])
