@@ -15,11 +15,11 @@ from thinkserver.thinking.text import fingerprints, words
 
 _MOST_NOTES = 3
 _CODE_WEIGHT = 1.5
-"""For the prompt's terms in a decision's own lines. It gave 5 points before the first edit."""
+"""For the prompt's terms in a decision's own lines. A prompt often names code, and not reasons."""
 _BAR_FOR_CAPTURED = 1.2
 """Turns are many, and those on one file are alike."""
 _LEAST_SHARE_READ = 0.15
-"""Of a read's fingerprints, which are up to two a line. Below it, one note in ten was of use."""
+"""Of a read's fingerprints, which are up to two a line. Less is seldom what was looked at."""
 _WIDEST_RANGE = 100
 """A read of more lines is browsing."""
 

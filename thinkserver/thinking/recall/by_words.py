@@ -17,11 +17,11 @@ from thinkserver.thinking.text import function_words, passages
 from thinkserver.thinking.text.masking import MASK, mask
 
 _LEAD = 0.57
-"""Among 1,000 decisions, 3.7% of the unrelated prompts then speak, and with 0.55, 4.3%."""
+"""It keeps the unrelated prompts that bring a decision to about one in twenty."""
 _PASTED_LEAD = 0.9
-"""For a line within a paste. Among 100 decisions, it let 0.7% more of unrelated diffs speak."""
+"""For a line within a paste. Of so many lines, one will match a little by chance."""
 _MOST_OTHER_TERMS, _MOST_HOLDERS = 1, 2
-"""Beside a rare identifier. It adds 0.3% of the unrelated prompts, and two other terms add 1.7%."""
+"""Beside a rare identifier. With more terms, a prompt is about something else."""
 LEAST_BEST = 0.5
 """A prompt that matches nothing well is taken to have a best score of this much."""
 _BEST_FEW = 5
@@ -69,7 +69,7 @@ def _by_id(lookup: Lookup, lines: Sequence[str], own: Set[int]) -> Session | Non
 def _names(lines: Sequence[str], by_line: Sequence[Terms]) -> Iterator[str]:
     """Issue numbers, a traceback's functions, and an identifier that is nearly all that is asked.
 
-    Not those of every line: a quarter of unrelated diffs then spoke.
+    Not those of every line: most diffs have one that some decision names.
     """
     yield from filter(passages.is_identifier, passages.functions_in_frames(lines))
     for line, terms in zip(lines[:2], by_line, strict=False):

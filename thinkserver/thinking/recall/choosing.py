@@ -9,11 +9,11 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text import reasons
 
 LEAD = 0.55
-"""The highest that still recalls 55% of the PEPs among 20."""
+"""Among 20 sessions, about half are then recalled, and one unrelated text in a hundred speaks."""
 _RIVALS = 5
 _MOST_ALIKE, _ALIKE = 3, 0.75
 _ALL_BUT = 0.9
-"""Among 1,000 decisions it costs 1 point before the first edit, and 0.75 would cost 3."""
+"""Within this share of the best score, the newer decision is likelier to be the true one."""
 _CANDIDATES, _MOST_TRIED = 30, 5
 
 Ranking = list[tuple[Session, float]]

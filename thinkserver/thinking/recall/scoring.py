@@ -20,14 +20,14 @@ Terms = Mapping[str, float]
 
 _READ_CHARACTERS, _MOST_TERMS = 2000, 32
 _DEPTH = 300
-"""Among 1,000 decisions, 100 cost 5 points before the first edit, and 1,000 gained under 1."""
+"""Of a term's newest places. Deeper ones cost time, and hardly change what is recalled."""
 _FEW_SESSIONS, _LEAST_LENGTH = 20, 400
 """With only a session or two, no word would count as rare and no session as long. So a repository
-is taken to have so many sessions of so many terms. Set on the PEPs."""
+is taken to have so many sessions of so many terms."""
 _FLOOR = 3
 """The divisor is at least so many of the rarest terms, so that one word is never enough."""
 _UNKNOWN_PAIR = 0.25
-"""Most pairs of Chinese characters that no session has straddle two words. Not measured."""
+"""Most pairs of Chinese characters that no session has straddle two words."""
 
 
 class Scores(msgspec.Struct, frozen=True):
@@ -50,7 +50,7 @@ class Scorer:
         count = max(_FEW_SESSIONS, matches.size.sessions - len(besides))
         self.has_few = count == _FEW_SESSIONS
         self._floor = _FLOOR * math.log(2 * count + 1)
-        # The root suits hundreds of sessions, and with one or two PEPs gave 60% false alarms.
+        # The root suits hundreds of sessions, and among a few it would let any long text match.
         self._power = max(0.5, _FEW_SESSIONS / count)
         self._rarities = matches.session_rarities(count, besides)
         keys = {key for found in matches.postings.values() for key in found.by_session} - besides
@@ -58,7 +58,7 @@ class Scorer:
         for term, found in matches.postings.items():
             counts = self._counts[term]
             for key, position in found.places:
-                if position == 0 and key in counts:  # in the title: 4 points among 100 decisions
+                if position == 0 and key in counts:  # a title says what it is about
                     counts[key] += 1 - self._power
             if not counts and words.is_unspaced(term):
                 self._rarities[term] *= _UNKNOWN_PAIR
