@@ -143,3 +143,15 @@ def test_a_terminal_wraps_prose_and_keeps_other_shapes():
     ]
     assert "\n    ".join(body) in text.render(transcript_of(content), columns=30)
     assert content.replace("\n", "\n    ") in text.render(transcript_of(content))
+
+
+@pytest.mark.parametrize("view", [markdown, html])
+def test_a_commit_stored_by_paragraphs_leads_with_its_reason(view):
+    journal = journal_for(Options(toolsets=(), project=Project("p")))
+    texts = ["We cap the retries, because the carriers throttle us.", "Part of ENT-108"]
+    when = "2026-03-02T09:10:00Z"
+    thoughts = [Thought(it, n, 2, timestamp=when) for n, it in enumerate(texts, 1)]
+    journal.load("c", Contents(thoughts, origin="commit"))
+    lead = view.render(journal.transcript("c")).partition("Steps")[0]
+    assert f"Reason: {texts[0]}" in lead
+    assert "Conclusion" not in lead

@@ -60,7 +60,8 @@ def test_commits_are_shown_counted_and_kept_current(ui, page, project, tmp_path)
     explained(project, "Give up at last", {"retry.py": CAP + "MOST_ATTEMPTS = 100\n"})
     page.get_by_role("link", name="Give up at last").wait_for()
     page.click("#project")
-    assert page.locator("h2").all_inner_texts() == ["project\n3 commits", "other\n1 commit"]
+    assert titles(page) == ["project", "other"]
+    assert page.locator(".facts > :first-child").all_inner_texts() == ["3 commits", "1 commit"]
     choose(page, "other")
     page.get_by_role("link", name="Cap the retries of other").click()
     assert REASON in page.inner_text("#why")

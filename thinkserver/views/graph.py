@@ -3,7 +3,6 @@
 Each row draws its own slice, so rows may be of any height.
 """
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -46,13 +45,10 @@ def _lay_out(transcript: Transcript) -> tuple[dict[str | None, _Line], list[_Lin
 
 def _assign_lanes(lines: Iterable[_Line], first_lane: int) -> None:
     """Each takes the nearest free lane. Past the limit they share, which keeps the page narrow."""
-    free = list(range(first_lane, first_lane + MAX_LANES))
-    taken: list[tuple[int, int]] = []
+    taken_to = dict.fromkeys(range(first_lane, first_lane + MAX_LANES), 0)
     for line in sorted(lines, key=lambda line: (line.top, line.bottom)):
-        while taken and (taken[0][0] < line.top or not free):
-            heapq.heappush(free, heapq.heappop(taken)[1])
-        line.lane = heapq.heappop(free)
-        heapq.heappush(taken, (line.bottom, line.lane))
+        line.lane = min(taken_to, key=lambda lane: max(taken_to[lane], line.top - 1))
+        taken_to[line.lane] = line.bottom
 
 
 class Drawing:

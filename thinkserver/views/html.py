@@ -211,9 +211,8 @@ def _block(block: Block) -> str:
         case Paragraph():
             return "<p>{}</p>".format("\n".join(map(inline, block.lines)))
         case Code():
-            return '<pre dir="ltr"><code>{}</code></pre>'.format(
-                "\n".join(map(escaped, block.lines))
-            )
+            code = "\n".join(map(escaped, block.lines))
+            return f'<pre dir="ltr"><code>{code}</code></pre>'
         case Table():
             header, *body = block.rows
             rows = "".join(_row("td", row, block) for row in body)

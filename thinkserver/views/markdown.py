@@ -80,10 +80,8 @@ def inline(text: str) -> str:
         for piece in ([(span, True)] if is_code else _live_parts_as_code(span))
     ]
     # Joined first, since the backticks of two neighbouring spans would read as one pair.
-    return "".join(
-        (_code if is_code else _plain)("".join(span for span, _ in run))
-        for is_code, run in groupby(pieces, itemgetter(1))
-    )
+    runs = (("".join(span for span, _ in run), it) for it, run in groupby(pieces, itemgetter(1)))
+    return "".join(f"`{span}`" if is_code else _plain(span) for span, is_code in runs)
 
 
 def _live_parts_as_code(text: str) -> Iterator[tuple[str, bool]]:
@@ -100,16 +98,12 @@ def _plain(text: str) -> str:
     return _UNTAME.sub(lambda found: "&lt;" if found[0] == "<" else f"\\{found[0]}", text)
 
 
-def _code(text: str) -> str:
-    return f"`{text}`"
-
-
 def _lines(parsed: list[Block]) -> list[str]:
     lines: list[str] = []
     previous, delimiter = None, "."
     for block in parsed:
-        follows_its_lead_in = isinstance(previous, Paragraph) and _may_interrupt(block)
-        if previous and not follows_its_lead_in:
+        may_interrupt = isinstance(block, Listing) and block.start in (None, 1)
+        if previous and not (may_interrupt and isinstance(previous, Paragraph)):
             lines.append("")
         # With the same delimiter, two lists in a row would merge and be numbered afresh.
         delimiter = ")" if isinstance(previous, Listing) and delimiter == "." else "."
@@ -124,10 +118,6 @@ def _lines(parsed: list[Block]) -> list[str]:
             case Listing():
                 lines += _listing(block, delimiter)
     return lines
-
-
-def _may_interrupt(block: Block) -> bool:
-    return isinstance(block, Listing) and block.start in (None, 1)
 
 
 def _paragraph(paragraph: Paragraph) -> list[str]:

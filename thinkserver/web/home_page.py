@@ -33,7 +33,7 @@ def content(listing: Listing, query: Query) -> pages.Content:
     filters = _tabs(query, "state", "All", get_args(State))
     filters += _tabs(query, "source", usual, listing.sources) if listing.sources[1:] else ""
     files = sorted({path for decision, _ in found for path in decision.files})
-    filters += pages.form(query, "file", "Filter by file, folder or file:line", files)
+    filters += pages.form(query, "file", "Filter by file or folder", files)
     title = f"Results for “{one_line(query.q, 80)}”" if query.q else "Decisions"
     main = f'<h1>{escaped(title)}</h1><div id="filters">{filters}</div>'
     if listing.lacks_line:

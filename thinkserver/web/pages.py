@@ -1,7 +1,7 @@
 """What every page of the viewer has. Each text is escaped as it is put in."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import PurePath
 
 import msgspec
@@ -11,6 +11,8 @@ from thinkserver.thinking.reading import summary
 from thinkserver.views import html
 from thinkserver.views.html import escaped, inline, link, prose
 from thinkserver.web.addresses import PROJECTS, SESSION, Query
+
+BACK = "Back to the decisions"
 
 _OUTCOME_LENGTH = 360
 _MARK = re.compile(r"(?:^|(?<= · ))[A-Z][a-z ]+:")
@@ -28,7 +30,7 @@ class Content(msgspec.Struct, frozen=True):
 
 
 def page(content: Content, query: Query, version: str = "") -> str:
-    project = _short(query.project or "")
+    project = short_name(query.project or "")
     body = f"""<header id="bar"><div>
 <a id="home" href="{escaped(query.fresh())}" aria-label="All decisions">\
 <img src="/icon.svg" width="20" height="20" alt=""><span>thinkserver</span></a>
@@ -66,40 +68,19 @@ def message(title: str, text: str, *links: str) -> Content:
     return Content(title, f'<div class="empty"><h1>{escaped(title)}</h1>{prose(text)}{ways}</div>')
 
 
-def problem(title: str, text: str, query: Query) -> Content:
-    back = link(query.fresh(), "Back to the decisions", "button")
-    return message(title, text, back, to_projects(query))
-
-
-def to_projects(query: Query) -> str:
-    return link(query.fresh(PROJECTS), "All projects", "button")
-
-
 def refusal(title: str, text: str) -> str:
     """A page that reveals and needs nothing of the store."""
-    main = message(title, text, link("/", "Back to the decisions", "button")).main
+    main = message(title, text, link("/", BACK, "button")).main
     return html.document(title, _HEAD, f"<main>{main}</main>")
 
 
 def locked() -> str:
-    title = "This browser is not let in yet"
     advice = (
         "Run `thinkserver ui`, or open the address that it printed. That is needed once after each"
         " start of the viewer. This page then goes on by itself."
     )
-    return html.document(title, _HEAD, f'<main id="locked">{message(title, advice).main}</main>')
-
-
-def projects(rows: Iterable[tuple[Sequence[str], str]]) -> Content:
-    """Each row has a repository's work trees, and what it holds."""
-    items = "".join(
-        f'<li class="row"><h2>{link(Query(names[0]).address(), _short(names[0]), "lead")}'
-        f' <span class="note">{holds}</span></h2><p class="facts">'
-        + " ".join(link(Query(it).address(), it, "file") for it in names if it != _short(it))
-        + "</p></li>"
-        for names, holds in rows
-    )
-    return Content("Projects", f'<h1>Projects</h1><ol id="decisions">{items}</ol>')
+    main = message(title := "This browser is not let in yet", advice).main
+    return html.document(title, _HEAD, f'<main id="locked">{main}</main>')
 
 
 def session_links(decision: Decision, query: Query) -> html.Markup:
@@ -115,5 +96,5 @@ def outcome(decision: Decision, query: Query) -> str:
     return f'{successor}<p class="outcome" dir="auto">{said}</p>'
 
 
-def _short(project: str) -> str:
+def short_name(project: str) -> str:
     return PurePath(project).name or project

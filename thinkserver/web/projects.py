@@ -19,6 +19,7 @@ from thinkserver.thinking.model.session import ORIGINS
 from thinkserver.thinking.model.store import SessionQuery
 from thinkserver.thinking.projects.locating import stored_project
 from thinkserver.thinking.text.wording import counted
+from thinkserver.views.html import link, small_print
 from thinkserver.web import pages
 from thinkserver.web.addresses import Query
 
@@ -71,7 +72,8 @@ class Projects(msgspec.Struct):
             if sessions or name in (query.project, self.home):
                 same = frozenset(it.token for it in sessions) or name
                 rows.setdefault(same, ([], holds))[0].append(name)
-        return pages.projects(rows.values())
+        items = "".join(_row(*row) for row in rows.values())
+        return pages.Content("Projects", f'<h1>Projects</h1><ol id="decisions">{items}</ol>')
 
     def _noted(self) -> list[str]:
         names = []
@@ -80,3 +82,9 @@ class Projects(msgspec.Struct):
                 with suppress(ValueError):
                     names.append(msgspec.json.decode(line, type=str))
         return names
+
+
+def _row(names: list[str], holds: str) -> str:
+    lead = link(Query(names[0]).address(), pages.short_name(names[0]), "lead")
+    trees = [link(Query(it).address(), it, "file") for it in names if it != pages.short_name(it)]
+    return f'<li class="row"><h2>{lead}</h2>{small_print(holds, *trees)}</li>'

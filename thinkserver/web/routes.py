@@ -13,6 +13,7 @@ from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.programs import time_limited
 from thinkserver.thinking.text.wording import one_line
 from thinkserver.views import markdown
+from thinkserver.views.html import link
 from thinkserver.web import addresses, home_page, pages, session_page
 from thinkserver.web.addresses import Query
 from thinkserver.web.listing import Listing
@@ -69,7 +70,8 @@ def reply(
         status, title = HTTPStatus.SERVICE_UNAVAILABLE, "The store cannot be read"
         text = f"`{journal.status().location}`: {error}.\n\n{error.remedy}"
     title = title if form is None else "Nothing was changed"
-    return Reply(pages.page(pages.problem(title, text, query), query), status)
+    problem = pages.message(title, text, link(query.fresh(), pages.BACK, "button"))
+    return Reply(pages.page(problem, query), status)
 
 
 def _content(projects: Projects, journal: Journal, path: str, query: Query) -> pages.Content:
@@ -82,7 +84,8 @@ def _content(projects: Projects, journal: Journal, path: str, query: Query) -> p
     if (listing := Listing(journal, query)).sources:
         return home_page.content(listing, query)
     text = f"{projects.first_steps(journal.scope.project)}\n\nStore: `{journal.status().location}`"
-    return pages.message("No decisions in this project yet", text, pages.to_projects(query))
+    others = link(query.fresh(addresses.PROJECTS), "All projects", "button")
+    return pages.message("No decisions in this project yet", text, others)
 
 
 def _correct(journal: Journal, query: Query, form: dict[str, str]) -> Reply:

@@ -2,7 +2,7 @@
 
 import secrets
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler
@@ -72,16 +72,13 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def handle(self) -> None:
-        try:
+        with suppress(ConnectionError):  # the reader went to another page
             super().handle()
-        except ConnectionError:
-            return  # the reader went to another page
 
     def do_GET(self) -> None:
-        self.wfile.write(self._send_headers(self._reply()))
+        self._send(self._reply())
 
-    def do_HEAD(self) -> None:
-        self._send_headers(self._reply())
+    do_HEAD = do_GET  # noqa: N815
 
     def do_POST(self) -> None:
         length = self.headers["Content-Length"] or ""
@@ -89,13 +86,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             return
         form = dict(parse_qsl(self.rfile.read(int(length)).decode(errors="replace")))
-        self.wfile.write(self._send_headers(self._reply(form)))
+        self._send(self._reply(form))
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
         status = HTTPStatus(code)
         is_long = status in (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.REQUEST_URI_TOO_LONG)
         text = "The text is too long." if is_long else "The viewer takes no such request."
-        self.wfile.write(self._send_headers(Reply(pages.refusal("Nothing was done", text), status)))
+        self._send(Reply(pages.refusal("Nothing was done", text), status))
 
     def log_message(self, format: str, *args: object) -> None:
         """An address holds the secret, or what was searched for."""
@@ -134,15 +131,12 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {"Location": address, "Set-Cookie": gate.set_cookie}
         return Reply("", HTTPStatus.SEE_OTHER, headers=headers)
 
-    def _send_headers(self, reply: Reply) -> bytes:
-        """Returns the body that they describe."""
+    def _send(self, reply: Reply) -> None:
         body = reply.text.encode(errors="replace")
-        content = {
-            "Content-Type": f"{reply.media_type}; charset=utf-8",
-            "Content-Length": len(body),
-        }
         self.send_response(reply.status)
-        for name, value in (_HEADERS | content | reply.headers).items():
-            self.send_header(name, str(value))
+        self.send_header("Content-Type", f"{reply.media_type}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        for header in (_HEADERS | reply.headers).items():
+            self.send_header(*header)
         self.end_headers()
-        return body
+        self.wfile.write(b"" if self.command == "HEAD" else body)
