@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -181,10 +182,6 @@ class Journal(msgspec.Struct, frozen=True):
         with self.look() as lookup:
             return repository.choice_of(lookup.reader, lookup.here)
 
-    def choose(self, url: str | None) -> None:
-        with self.edit() as edit:
-            repository.choose(edit.writer, edit.here, url)
-
     # Writing
 
     def record(self, step: Step) -> Recorded:
@@ -311,18 +308,10 @@ class Journal(msgspec.Struct, frozen=True):
             return {session: lookup.id_of(session) for session in found}
 
     def decisions(
-        self,
-        *,
-        file: str | None = None,
-        everywhere: bool = False,
-        whole: bool = False,
-        **narrowing: Any,
+        self, *, everywhere: bool = False, whole: bool = False, **narrowing: Any
     ) -> list[Decision]:
-        """As `sessions`, of those that name `file`. `whole` is as for `Lookup.decision`."""
-        from thinkserver.thinking.reading.why import sessions_naming
-
+        """As `sessions`. `whole` is as for `Lookup.decision`."""
         with self.look() as lookup:
-            narrowing |= {} if file is None else {"keys": sessions_naming(lookup, file)}
             found = self._sessions(lookup, everywhere, narrowing)
             return [lookup.decision(session, whole=whole) for session in found]
 
@@ -355,12 +344,7 @@ class Journal(msgspec.Struct, frozen=True):
     # Reading across sessions
 
     def search(
-        self,
-        query: str,
-        limit: int,
-        only: SessionId | None = None,
-        *,
-        everywhere: bool = False,
+        self, query: str, limit: int, only: SessionId | None = None, *, everywhere: bool = False
     ) -> list[Hit]:
         from thinkserver.thinking.search.hits import search
 
@@ -368,13 +352,8 @@ class Journal(msgspec.Struct, frozen=True):
         with self.look() as lookup:
             within = lookup.reader.repositories() if everywhere else lookup.repository
             session = None if only is None else self._existing(lookup, only)
-
-        def find(lookup: Lookup, index: WordIndex) -> list[Hit]:
-            return search(
-                lookup, index, within, query, session=session, limit=limit, deadline=self.deadline
-            )
-
-        return self.with_words(within, find)
+        find = partial(search, within=within, text=query, session=session, limit=limit)
+        return self.with_words(within, partial(find, deadline=self.deadline))
 
     def recall(self, moment: Moment) -> Recalled:
         """It waits for no writer, and in doubt says nothing."""
@@ -389,9 +368,8 @@ class Journal(msgspec.Struct, frozen=True):
                     return Recalled()
         from thinkserver.thinking.recall import answering
 
-        return self._recalled(
-            moment, lambda it, by: answering.answer(it, self.connection, moment, by)
-        )
+        connection = self.connection
+        return self._recalled(moment, lambda it, by: answering.answer(it, connection, moment, by))
 
     def meets_conversation(self) -> bool:
         """True the first time that it is asked for a conversation, on whichever replica."""

@@ -131,9 +131,8 @@ def _check_server(command: list[str], revision: revisions.Revision, tool: str) -
     advice = f"Reinstall, or run it yourself to see more: {shlex.join(command)} --log-level debug"
     try:
         with tempfile.TemporaryDirectory() as scratch:  # the last --storage-dir wins
-            printed, said = run(
-                [*command, "--storage-dir", scratch], requests, THINKSERVER_STORE=""
-            )
+            on_scratch = [*command, "--storage-dir", scratch]
+            printed, said = run(on_scratch, requests, THINKSERVER_STORE="")
         replies = map(msgspec.json.decode, printed.splitlines())
         _, listed, called = (reply["result"] for reply in replies if "method" not in reply)
     except CheckError as error:

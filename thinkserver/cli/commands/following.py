@@ -39,11 +39,8 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
             return 0
         journal.refuse_if_off()
         root, read = follower.folder, 0
-        wanted = (
-            _commits(root, arguments.since)
-            if origin == "commit"
-            else _records(root, arguments.file)
-        )
+        is_git = origin == "commit"
+        wanted = _commits(root, arguments.since) if is_git else _records(root, arguments.file)
         passed_over: dict[str, str] = {}
         with progress() as show:
             show(f"Reading {noun}s")
@@ -67,10 +64,8 @@ def _sources(journal: Journal, origin: Origin) -> set[str | None]:
 
 def _commits(root: Path, since: str | None) -> Followed:
     if checkout.head(root).commit is None:
-        complaint = git.complaint(root)
-        raise InvalidInputError(
-            f"git shows no commit in {root}" + (f": {complaint}" if complaint else ".")
-        )
+        cause = f": {complaint}" if (complaint := git.complaint(root)) else "."
+        raise InvalidInputError(f"git shows no commit in {root}{cause}")
     if since is None:
         return Followed()
     if re.fullmatch(r"\d{4}-\d\d-\d\d", since):

@@ -11,6 +11,7 @@ from thinkserver.cli.settings import Settings
 from thinkserver.setup import shell
 from thinkserver.thinking.model.errors import StoreError
 from thinkserver.thinking.model.store_url import LOCAL
+from thinkserver.thinking.projects import repository
 from thinkserver.thinking.projects.locating import work_tree_around
 
 
@@ -43,8 +44,8 @@ class StoreChoice:
         return f"{self._project.name} {verb} {store}. Other repositories stay as they are."
 
     def save(self) -> None:
-        with closing(choices_for(self._local)) as choices:
-            choices.choose(self._url)
+        with closing(choices_for(self._local)) as choices, choices.edit() as edit:
+            repository.choose(edit.writer, edit.here, self._url)
         if not (url := self._url):
             return
         try:

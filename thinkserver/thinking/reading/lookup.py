@@ -194,9 +194,8 @@ class Lookup:
         brief = Decision(session, *names, opening, conclusion, last, *remarks, reasons_of(reading))
         if not whole:
             return brief
-        replaces = tuple(
-            dict.fromkeys(self._as_known_here(old).name for old in self._replaced_by(session.token))
-        )
+        olds = map(self._as_known_here, self._replaced_by(session.token))
+        replaces = tuple(dict.fromkeys(old.name for old in olds))
         earlier = {self.id_of(old): old for old in self.predecessors(session)} if replaces else {}
         rejected = rejections.in_force(self.reader, session, earlier)
         others = earlier | ({new: it} if new and (it := self.successor(session)) else {})

@@ -27,9 +27,8 @@ def taken_out(lookup: Lookup, files: Sequence[tuple[Side, Side]]) -> dict[Sessio
     for side in (old for old, _ in files if old.path):
         places, numbers = defaultdict[int, set[int]](set), list(side.lines)
         spans = list(fingerprints.spans(side.text))
-        kept = {
-            at for line, first, last in spans if line in besides for at in range(first, last + 1)
-        }
+        shared = (range(first, last + 1) for line, first, last in spans if line in besides)
+        kept = set[int]().union(*shared)
         for line, first, last in spans:
             if not kept.issuperset(range(first, last + 1)):
                 places[line].update(numbers[first : last + 1])

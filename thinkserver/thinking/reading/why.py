@@ -10,13 +10,8 @@ import msgspec
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Decision, Fingerprints, Surviving
 from thinkserver.thinking.model.store import Mention, WordIndex
-from thinkserver.thinking.projects import source
-from thinkserver.thinking.projects.file_history import (
-    FileHistory,
-    histories_of,
-    names_in_turn,
-    renames_around,
-)
+from thinkserver.thinking.projects import file_history, source
+from thinkserver.thinking.projects.file_history import FileHistory, histories_of, names_in_turn
 from thinkserver.thinking.projects.locating import is_within, is_work_tree
 from thinkserver.thinking.reading import authors
 from thinkserver.thinking.reading.lookup import Lookup
@@ -39,11 +34,9 @@ def reasons(lookup: Lookup, target: str, span: tuple[int, int] | None = None) ->
     written = authors.on_file(lookup, target, there, wanted or there)
     named = {key: [target] for key in written} | sessions_naming(lookup, target)
     if span:
-        named = {
-            key: it
-            for key, it in named.items()
-            if wanted & written.get(key, frozenset()) or _wrote(lookup, key, it, wanted)
-        }
+        wrote = {key for key, lines in written.items() if wanted & lines}
+        wrote |= {key for key in named.keys() - wrote if _wrote(lookup, key, named[key], wanted)}
+        named = {key: named[key] for key in wrote}
     return _reasons(lookup, named)
 
 
@@ -70,7 +63,7 @@ def sessions_naming(lookup: Lookup, target: str) -> dict[int, list[str]]:
     folder = lookup.scope.project.folder
     if not (target and folder and is_work_tree(folder)):
         return _naming(lookup, target, set())
-    renames = renames_around([target], folder)
+    renames = file_history.renames_around([target], folder)
     others = {name for it in renames for name in (it.old, it.new) if not is_within(name, target)}
     found = _naming(lookup, target, others)
     places_now = set()
