@@ -99,6 +99,7 @@ def test_the_first_run_says_whether_anything_is_being_remembered(project):
     assert "changes are being remembered here, in Claude Code." in output(
         "setup", "claude-code", "--yes"
     )
+    assert "Only thoughts and notes are" in output("doctor", "--no-capture")
     output("off")
     assert "since thinkserver is off" in output("setup", "claude-code", "--yes")
     assert output("doctor").startswith("It works, with 1 note.\nnote  off: ")

@@ -27,7 +27,8 @@ def state(settings: Settings) -> str:
         return f"Claude Code's thoughts and your notes are being remembered here, at {url}."
     surveys = [Survey(host) for host in HOSTS.values()]
     surveys = [it for it in surveys if it.host.name in (it.set_up_for() or [it.host.name])]
-    if capturing := [it.host.title for it in surveys if _captures(it)]:
+    capturing = [it.host.title for it in surveys if _captures(it)]
+    if capturing and settings.options.turns_dir:
         return f"The reasons for changes are being remembered here, in {_all_of(capturing)}."
     if serving := [it.host.title for it in surveys if it.entry()]:
         return f"Only thoughts and notes are being remembered here, in {_all_of(serving)}."
