@@ -39,16 +39,17 @@ LAYOUTS = {
     "front-matter.md": f'---\nstatus: "proposed"\ndate: 2024-03-15\n---\n# Use queues\n{BODY}',
     "hugo.md": f"+++\ntitle = 'Use queues'\nstatus = 'draft'\ndate = 2024-03-15\n+++\n{BODY}",
     "list.md": f"# Use queues\n- Status: draft <!-- or\nrejected -->\n- Date: 2024-03-15\n{BODY}",
-    "bold.md": f"# ADR-0007: Use queues\n**Status:** Pending\n**Date**: 2024-03-15\n{BODY}",
+    "bold.md": f"# ADR-0007: Use queues\n**Status:** Pending\n**Date**: March 15th, 2024\n{BODY}",
     "prefixed.md": record("Proposed", "Shop — SHOP-ADR-0007 — Use queues"),
-    "one-line.md": f"# [ADR 7] Use queues\n**Status:** Pending · **Date:** 2024-03-15\n{BODY}",
-    "side.md": f"# Use queues\n|||\n|-|-|\n| Date | 2024-03-15\n| **Status** | Draft |\n{BODY}",
+    "one-line.md": f"# [ADR 7] Use queues\n**Status:** Pending · **Date:** 15/03/2024\n{BODY}",
+    "side.md": f"# Use queues\n|||\n|-|-|\n| Date | 15-March-2024\n| **Status** | Draft |\n{BODY}",
     "top.md": f"# Use queues\n| Status | Date |\n|--|--|\n| Draft | 2024/3/15 |\n{BODY}",
-    "in-heading.md": f"# 007 - Use queues\n## Status: 🟡 Proposed\n## Date\n2024-03-15\n{BODY}",
+    "in-heading.md": f"# 007 - Use queues\n## Status: 🟡 Proposed\n## Date\n15.3.2024\n{BODY}",
     "setext.md": f"Use queues\n===\nDate: 2024-03-15\n\nStatus\n---\nOn hold\n\n{UNDERLINED}",
     "sphinx.rst": f"####\n7. Use queues\n####\n\n:Status: Draft\n:Date: 2024-03-15\n\n{UNDERLINED}",
     "ascii.adoc": record("Proposed").replace("#", "="),
-    "20240315-dated.md": f"# Use queues\n\n**Status:** Draft\n\n{BODY}",
+    "20240315-labels.md": "# Use queues\n\n**Status:** Draft\n\n**Context:** Mail is slow.\n\n"
+    "**Decision**\n\nWe queue mail.\n\n**Consequences:**\nIt may be late.\n",
 }
 
 
@@ -253,7 +254,6 @@ def test_one_that_a_draft_supersedes_no_longer_stands(tmp_path):
         ("# 7. キュー\n\nステータス: 廃止\n\n2024-03-15\n", "ステータス"),
         ("# 7. Queue\n\nステータス: 廃止\n\n## Decision\n\nUse one.\n", "ステータス"),
         ("# 7. Queue\n\n## Status\n\nAccepted\n\n## Entscheidung\n\nNur eine.\n", "Entscheidung"),
-        ("# 7. Queue\n\n**Status:** Draft\n\n**Decision:** Use one.\n", "has a label"),
     ],
 )
 def test_one_that_is_not_understood_is_named(tmp_path, text, named):

@@ -58,10 +58,11 @@ _NUMBER = re.compile(
     r"|(?i:decision) \d+[:.] |0\d+\]?[ :.\u2013—-]+|\d+(?:[.:)\]]| [\u2013—-]) )"
 )
 _FIELD = re.compile(r"[-*+>: ]{0,6}([A-Za-z][A-Za-z _-]{1,24}?)(?::| =) ?(.*)")
-_DECISION_AS_LABEL = re.compile(r"[-* ]*Decision(?::|\*\*)", re.IGNORECASE)
+_BOLD_LABEL = re.compile(r"(?:[-*] )?\*{0,2}([A-Z][\w ]{2,40})(?::\*{0,2}|\*\*:?)(.*)")
 _LABEL = re.compile(r"\W{0,6}(\w{1,12})\W{0,2}[:\uff1a]")
 _BESIDE_THE_TEXT = "stat|date|meta|links|related|more info|references|notes"
 _PICTURE = re.compile(r"^!\[[^\[\]\n]*\]\([^()\n]*\)$", re.MULTILINE)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_FIELDS = ("date", "decision date", "decided", "date decided", "accepted", "created")
 _LONGEST_FIELD = 1000
 
@@ -70,6 +71,8 @@ class RecordText:
     def __init__(self, text: str, path: PurePosixPath) -> None:
         self._path = path
         sections = outline(text, path.suffix.lower())
+        if not any(_part(it.heading) in ("decision", "proposal") for it in sections):
+            sections = [part for it in sections for part in _split_at_labels(it)]
         first = sections[1] if sections[1:] else sections[0]
         is_a_part = _part(first.heading) or _key(first.heading) == "status"
         # "# Decision: use queues" is a title all the same.
@@ -93,15 +96,11 @@ class RecordText:
         """Why it cannot be read rightly. Its headings and its fields must be in English."""
         names = [it.heading for it in self._sections]
         names += [found[1] for it in self._head for found in map(_LABEL.match, it.prose) if found]
-        foreign = [name for name in names if re.search(r"[^\W\x00-\x7f]", name)]
-        if foreign and "status" not in self._fields:
-            return f"Its status may be under {foreign[0]}, which is not understood"
-        if self._groups.keys().isdisjoint(_DECIDING):
-            if any(map(_DECISION_AS_LABEL.match, self._head[-1].prose)):
-                return "Its decision has a label, and only a heading is understood"
-            others = [it.heading for it in self._sections if it.text and not _part(it.heading)]
-            if unknown := [it for it in others if not re.match(_BESIDE_THE_TEXT, _key(it))]:
-                return f"It states no decision, unless under {' or '.join(unknown[:3])}"
+        if "status" not in self._fields and (foreign := next(filter(_is_foreign, names), None)):
+            return f"Its status may be under {foreign}, which is not understood"
+        unknown = [it.heading for it in self._sections if it.text and not _is_known(it.heading)]
+        if unknown and self._groups.keys().isdisjoint(_DECIDING):
+            return f"It states no decision, unless under {' or '.join(unknown[:3])}"
         return None if self.decision else "It states no decision"
 
     @property
@@ -123,14 +122,13 @@ class RecordText:
 
     @property
     def date(self) -> str | None:
-        """Only one that begins with its year: 01/02/2024 may be either of two days."""
-        written = [plain(self._fields.get(name, ""))[:200] for name in (*_DATE_FIELDS, "status")]
-        found = [re.search(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", it) for it in written]
-        found.append(re.match(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?!\d)", self._path.name))
-        for numbers in filter(None, found):
-            with suppress(ValueError):
-                return date(*map(int, numbers.groups())).isoformat()
-        return None
+        written = [self._fields.get(name, "") for name in (*_DATE_FIELDS, "status")]
+        in_name = re.match(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?!\d)", self._path.name)
+        written[-1] = plain(written[-1])
+        return next(
+            filter(None, map(_date, [*written, "-".join(in_name.groups() if in_name else ())])),
+            None,
+        )
 
     def replacements(self, *, by: bool) -> Iterator[str]:
         """The words that name what replaces the whole of this record, or else what it replaces."""
@@ -176,13 +174,14 @@ class RecordText:
 
     def _text(self, part: str) -> str:
         pieces: list[str] = []
-        groups = self._groups.get(part, [])
-        for top, *below in groups:
+        for top, *below in self._groups.get(part, []):
             heading, rest = _heading_and_rest(top.heading)
             pieces += [f"{heading}:" if pieces else "", rest, top.text]
             for section in below:
                 pieces += [f"{plain(section.heading).rstrip(':')}:", section.text]
-        said = any(it.text or ":" in it.heading for group in groups for it in group)
+        said = any(
+            it.text or ":" in it.heading for group in self._groups.get(part, []) for it in group
+        )
         return "\n\n".join(filter(None, pieces)) if said else ""
 
 
@@ -199,6 +198,14 @@ def _key(label: str) -> str:
 def _part(heading: str) -> str:
     found = _PART.fullmatch(_key(_heading_and_rest(heading)[0]).rstrip(" ?0123456789"))
     return (found and found.lastgroup) or ""
+
+
+def _is_known(heading: str) -> bool:
+    return bool(_part(heading) or re.match(_BESIDE_THE_TEXT, _key(heading)))
+
+
+def _is_foreign(name: str) -> bool:
+    return bool(re.search(r"[^\W\x00-\x7f]", name))
 
 
 def _grouped(sections: list[Section]) -> dict[str, list[list[Section]]]:
@@ -219,12 +226,33 @@ def _grouped(sections: list[Section]) -> dict[str, list[list[Section]]]:
     return groups
 
 
+def _split_at_labels(section: Section) -> Iterator[Section]:
+    """For records that write `**Decision:**` where others have a heading."""
+    if _part(section.heading):
+        yield section
+        return
+    current = Section(
+        section.level, section.heading, prose=[] if section.level else section.prose[:]
+    )
+    prose = set(section.prose)
+    for line in section.lines:
+        label = _BOLD_LABEL.match(line) if line in prose else None
+        if label and (
+            _part(label[1]) or (_key(label[1]) == "status" and (not label[2] or current.level == 7))
+        ):
+            yield current
+            current, line = Section(7, label[1]), label[2].strip()
+        current.lines.append(line)
+        if label or line in prose:
+            current.prose.append(line)
+    yield current
+
+
 def _fields(lines: list[str]) -> Iterator[tuple[str, str]]:
     """`Name: value` in any dress, and tables that have the names down the side or along the top."""
     names: list[str] = []
     key = ""
     for line in lines:
-        is_item = line.lstrip().startswith(("- ", "* "))
         if line.lstrip().startswith("|"):
             cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
             keys = [_key(cell) for cell in cells]
@@ -232,7 +260,11 @@ def _fields(lines: list[str]) -> Iterator[tuple[str, str]]:
                 names = keys
             elif re.search(r"\w", line):
                 yield from zip(names or keys[:1], cells if names else cells[1:], strict=False)
-        elif key and is_item and not _FIELD.match(line.replace("**", "")):
+        elif (
+            key
+            and line.lstrip().startswith(("- ", "* "))
+            and not _FIELD.match(line.replace("**", ""))
+        ):
             yield key, line.lstrip(" -*")  # a list under a name
         else:
             key = ""
@@ -265,3 +297,24 @@ def _title(written: str) -> str:
     for _ in range(2):  # "Architecture Decision Record: 7. Title"
         title = title[number.end() :] if (number := _NUMBER.match(title)) else title
     return title.strip()
+
+
+def _date(written: str) -> str | None:
+    """None for 01/02/2024, which may be either of two days."""
+    text = written[:200].lower()
+    year = month = day = 0
+    if found := re.search(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
+        year, month, day = map(int, found.groups())
+    elif found := re.search(r"\b(\d\d?)([-/.])(\d\d?)\2(\d{4})", text):
+        day, month, year = int(found[1]), int(found[3]), int(found[4])
+        if month > 12:
+            day, month = month, day
+        elif day <= 12 and day != month and found[2] != ".":
+            return None
+    elif named := re.search(rf"(?<![a-z])({'|'.join(_MONTHS)})", text):
+        in_full, short = re.search(r"\b\d{4}\b", text), re.search(r"\b\d\d?(?![\d:])", text)
+        if in_full and short:
+            year, month, day = int(in_full[0]), _MONTHS.index(named[1]) + 1, int(short[0])
+    with suppress(ValueError):
+        return date(year, month, day).isoformat()
+    return None
