@@ -57,6 +57,7 @@ class IndexFiles:
                 # On Windows an idle connection would keep others from removing the file.
                 if db.files[0] and sys.platform != "win32":
                     self.close()
+                    db.execute("PRAGMA shrink_memory")
                     if self._idle.setdefault(path, db) is db:
                         stack.pop_all()
         except (sqlite3.Error, DamagedIndexError) as error:
