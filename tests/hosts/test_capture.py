@@ -89,6 +89,7 @@ def test_the_next_conversation_is_told_why(talk, project):
     assert f"Agent: {WHY}" in told
     assert later.write(TWICE) == ""
     assert session["id"] in output("search", "carrier")
+    assert "concluded, captured" in output("sessions")
 
 
 def test_a_turn_that_changes_nothing_leaves_its_words_to_the_one_that_does(talk):

@@ -104,6 +104,11 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
     }
 
 
+def _state(decision: Decision) -> str:
+    state = summary.state_here(decision)
+    return f"{state}, captured" if decision.session.origin == "conversation" else state
+
+
 def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> None:
     """A row for each, and its conclusion on a line of its own, which leaves it room."""
     sessions = [decision.session for decision in decisions]
@@ -116,7 +121,7 @@ def _emit_sessions(decisions: list[Decision], home: str, *, trashed: bool) -> No
         "TRASHED": [clock.local(it.trashed_at or "") for it in sessions if trashed],
         "UPDATED": [clock.local(it.updated_at) for it in sessions],
         "THOUGHTS": [str(it.count) for it in sessions],
-        "STATE": list(map(summary.state_here, decisions)),
+        "STATE": list(map(_state, decisions)),
         "TITLE": [decision.title for decision in decisions],
     }
     cells = [[name, *map(terminal.escape, values)] for name, values in columns.items() if values]
