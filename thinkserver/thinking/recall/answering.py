@@ -22,7 +22,7 @@ from thinkserver.thinking.recording.conversation import ConnectionState
 from thinkserver.thinking.text import diffs, fingerprints, reasons
 
 _MOST_AT_ONCE, _MOST_IN_A_DIFF = 3, 50
-_MOST_BEFORE_READS_END = 3
+_MOST_BEFORE_READS_END = 2
 """Once a conversation has been told of so many, only its edits and its prompts bring more."""
 _NO_CONVERSATION = ConversationKey("", "")
 """An app may ask about a prompt outside any. Nothing is ever stored under this key."""
@@ -130,7 +130,10 @@ def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
     file = by_code.File(lookup, moment.path, heard.attention.focus, heard.own, touched)
     subject = "an earlier session was about the code that was just edited"
     around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
-    chosen = [*file.notes(), file.author_of(touched) or file.author_of(around, was_read=True)]
+    found = file.author_of(touched)
+    if found is None and len(heard.told) < _MOST_BEFORE_READS_END:
+        found = file.author_of(around, was_read=True)
+    chosen = [*file.notes(), found]
     if not (moment.old or moment.new):  # the host names the file alone, as for a read
         chosen.append(file.best_for_prompt(heard.attention.focus.bar))
     said = _saying(lookup, subject, chosen, heard.told, [moment.path], moment.old)
