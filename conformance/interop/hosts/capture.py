@@ -60,7 +60,7 @@ def _correction_wins(user: ScratchUser) -> None:
     wish, change = "Never stop at one try, because parcels get lost.", "tries_for_a_parcel = 3"
     edit = user.editing("track.py", "tries_for_a_parcel = 1", change)
     user.ask(wish, script=[[user.reading("track.py")], [edit], "Done."])
-    _has(user, "track.py:1", f"Person: {wish}")
+    _has(user, "track.py:1", "Person: ", wish)
 
 
 def _shell_writes_and_reads(user: ClaudeCodeUser, mode: str) -> None:
@@ -124,7 +124,7 @@ def _only_own_sentences(user: ClaudeCodeUser) -> None:
     user.sub_agents["Hide it."] = iter([[write], _UNWANTED])
     delegating = Call("Agent", task | {"prompt": f"Hide it. {_UNWANTED}"})
     user.ask(prompt, f"/mend {wish}", script=["Noted.", [delegating]])
-    _has(user, "logs.py:1", f"Person: {wish}")
+    _has(user, "logs.py:1", "Person: ", wish)
     _is_not_stored(user, "UNWANTED", secret)
 
 
@@ -135,7 +135,7 @@ def _codex_delegates(user: CodexUser) -> None:
     waiting = {"cmd": "until [ -e done ]; do sleep 0.1; done", "yield_time_ms": 30_000}
     script = [[Call("spawn_agent", {"message": task})], [Call("exec_command", waiting)]]
     user.ask(wish, script=script)
-    _has(user, "logs.py:1", f"Person: {wish}")
+    _has(user, "logs.py:1", "Person: ", wish)
     _is_not_stored(user, "UNWANTED")
 
 
@@ -145,7 +145,7 @@ def _copilot_is_notified(user: CopilotUser) -> None:
     waiting = Call("bash", {"command": "sleep 3", "description": _UNWANTED, "mode": "async"})
     write = user.writing("logs.py", "token_is_logged = False\n")
     user.ask(wish, script=[[waiting], "Begun.", [write]])
-    _has(user, "logs.py:1", f"Person: {wish}")
+    _has(user, "logs.py:1", "Person: ", wish)
     _is_not_stored(user, "UNWANTED")
 
 
@@ -174,7 +174,8 @@ def _planning(user: ClaudeCodeUser, title: str, why: str, path: str) -> Iterator
 def _finish(terminal: Terminal, user: ClaudeCodeUser, before: int) -> None:
     terminal.on("All done.")
     terminal.until(lambda: len(user.sessions()) > before, "a decision")
-    assert "thinkserver" not in terminal.shown.replace(user.home.name, ""), terminal.shown
+    before_name, name, after = terminal.shown.replace(user.home.name, "").partition("thinkserver")
+    assert not name, f"the person saw {before_name[-100:]}{name}{after[:200]}"
 
 
 def _plan(user: ClaudeCodeUser, clears: bool) -> None:
@@ -186,7 +187,7 @@ def _plan(user: ClaudeCodeUser, clears: bool) -> None:
     )
     before, script = len(user.sessions()), _planning(user, title, why, path)
     with Terminal(user, script, "--permission-mode", "plan") as terminal:
-        terminal.on(_READY, f"Work out {path} for me", ENTER)
+        terminal.on(_READY, title, ENTER)
         terminal.on("Yes, clear context" if clears else "Would you like to proceed?", ENTER)
         _finish(terminal, user, before)
     _has(user, f"{path}:1", title, f"Plan: {why}")
@@ -206,7 +207,7 @@ def _question(user: ClaudeCodeUser) -> None:
         terminal.on(_READY, "Put a unit on invoices", ENTER)
         terminal.on("Kilograms", DOWN, ENTER)
         _finish(terminal, user, before)
-    _has(user, "units.py:1", f"Person: {asked} Kilograms")
+    _has(user, "units.py:1", "Person: ", f"{asked} Kilograms")
 
 
 def _declined(user: ClaudeCodeUser) -> None:
@@ -221,7 +222,7 @@ def _declined(user: ClaudeCodeUser) -> None:
         terminal.on(_READY, "Speed up the address form", ENTER)
         terminal.on("Do you want to proceed?", DOWN, TAB, wish, ENTER)
         _finish(terminal, user, before)
-    _has(user, "addresses.py:1", f"Person: {wish}")
+    _has(user, "addresses.py:1", "Person: ", wish)
 
 
 def _paste_and_background_agent(user: ClaudeCodeUser) -> None:
@@ -236,7 +237,7 @@ def _paste_and_background_agent(user: ClaudeCodeUser) -> None:
     with Terminal(user, script, "--permission-mode", "default") as terminal:
         terminal.on(_READY, "See: ", f"\x1b[200~{paste}\x1b[201~", wish, ENTER)
         _finish(terminal, user, before)
-    _has(user, "keys.py:1", f"Person: {wish}")
+    _has(user, "keys.py:1", "Person: ", wish)
     _is_not_stored(user, "UNWANTED")
 
 
@@ -251,7 +252,7 @@ def _interrupted(user: ClaudeCodeUser, then: str, path: str) -> None:
         terminal.press(ESCAPE)
         terminal.on("Interrupted", then, ENTER)
         terminal.until(lambda: len(user.sessions()) > before, "a decision")
-    _has(user, f"{path}:1", f"Person: {wish}")
+    _has(user, f"{path}:1", "Person: ", wish)
 
 
 def _in_every_host(user: ScratchUser) -> Iterator[Check]:
