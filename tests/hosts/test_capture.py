@@ -400,3 +400,13 @@ def test_the_python_api_reads_it(talk, storage, project):
     with thinkserver.open_journal(storage_dir=storage, project=str(project)) as journal:
         assert [it.conclusion for it in journal.sessions()] == [WHY]
         assert WHY in journal.recall("Why not retry?", files=["track.py"])[0].line
+
+
+@pytest.mark.sqlite
+def test_what_may_be_a_secret_is_not_kept_even_without_a_label(talk):
+    secrets = "Tr0ub4dor&3", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
+    names = "cmd/tracking/CarrierClientV2.go", "CARRIER_RETRY_LIMIT_V2"
+    prompt = "Never log in with password {} or {}, because {} and {} must not see them."
+    talk().turn(prompt.format(*secrets, *names))
+    stored = kept(captured()[0])
+    assert [it in stored for it in (*secrets, *names)] == [False, False, True, True]

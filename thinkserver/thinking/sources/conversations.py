@@ -19,7 +19,7 @@ from thinkserver.thinking.recording import edits, standing, writing
 from thinkserver.thinking.recording.writing import Edit
 from thinkserver.thinking.text import reasons, sentences
 from thinkserver.thinking.text.fingerprints import Change, digest, less_moves
-from thinkserver.thinking.text.masking import mask
+from thinkserver.thinking.text.masking import MASK, mask
 from thinkserver.thinking.text.wording import clip_at_word, label, visible
 
 _MOST_REASONS, _ROOM = 7, 1100
@@ -29,6 +29,9 @@ _LONGEST_TYPED, _AT_EACH_END = 2000, 2
 """A longer prompt is mostly a paste, so only the sentences at its ends are the person's."""
 _FADING = 1.0
 """What a sentence loses each time that a prompt brings up something else."""
+_AFTER_A_SECRETS_NAME = (
+    r"(?i)(\b(?:pass(?:word|phrase|wd)|secret|token|key|pin) +)(?=\S{0,40}[\d&@#$%^*])\S{6,}"
+)
 _PLAN_AS_PROMPT = "Implement the following plan:"
 _REPLY = re.compile(r"(?i)(?:yes|no)[,.!]")
 _PLANS_TITLE = re.compile(r"(?mi)^# +(?:(?:implementation )?plan\b\W*)?(\w.*)")
@@ -64,14 +67,14 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         return Said([] if self.is_carried else faded, request)._with(own)
 
     def after_plan(self, text: str) -> "Said":
-        found = _PLANS_TITLE.search(visible(mask(text[:_LONGEST_TYPED])))
+        found = _PLANS_TITLE.search(_fit_to_keep(text[:_LONGEST_TYPED]))
         title = found and clip_at_word(found[1].strip(), _LONGEST_TITLE)
         own = _weighed(text, "plan")
         request = own[0] if own else self.request
         return replace(self, request=request, title=title, offered=None)._with(own)
 
     def after_choice(self, question: str, answer: str) -> "Said":
-        text = visible(mask(f"{question.strip()} {answer.strip()}"))
+        text = _fit_to_keep(f"{question.strip()} {answer.strip()}")
         if len(text) > reasons.LONGEST or "\n" in text:
             return self.after(answer, "person")
         return self._with([Reason(text, reasons.LEAST_WEIGHT + 1, "person")])
@@ -98,8 +101,19 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(self, reasons=[it for it in dict.fromkeys(pool) if it in kept])
 
 
+def _fit_to_keep(text: str) -> str:
+    """Nobody asked for this to be stored, so what may be a secret goes too."""
+
+    def unless_words(found: re.Match[str]) -> str:
+        in_words = sum(map(len, re.findall("[a-z]{3,}", found[0])))
+        return found[0] if found[0].isupper() or 2 * in_words > len(found[0]) else MASK
+
+    text = re.sub(_AFTER_A_SECRETS_NAME, rf"\1{MASK}", visible(mask(text)))
+    return re.sub(r"[A-Za-z0-9/+_=]{20,}", unless_words, text)
+
+
 def _weighed(text: str, speaker: Speaker) -> list[Reason]:
-    found = reasons.weighed(visible(mask(text[: 2 * sentences.READ_CHARACTERS])), speaker)
+    found = reasons.weighed(_fit_to_keep(text[: 2 * sentences.READ_CHARACTERS]), speaker)
     if speaker == "person" and len(text) > _LONGEST_TYPED:
         is_whole = len(text) <= sentences.READ_CHARACTERS
         found = found[:_AT_EACH_END] + (found[_AT_EACH_END:][-_AT_EACH_END:] if is_whole else [])
