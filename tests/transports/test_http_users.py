@@ -39,7 +39,11 @@ async def replica(state_key=KEY, **options):
     @server.tool(read_only=True)
     async def whoami(context: thinkserver.Context):
         caller = caller_of(context)
-        known = [context.protocol_version, caller.capabilities, caller.connection_id]
+        known = [
+            context.protocol_version,
+            context.can_ask(thinkserver.ListRoots()),
+            caller.connection_id,
+        ]
         return json.dumps([context.identity.read_only, *known])
 
     transport = httpx.ASGITransport(thinkserver.asgi_app(server, identify=identify, **options))
@@ -91,8 +95,8 @@ async def test_any_process_with_the_key_takes_a_session_up():
     async with replica() as first, replica() as second, replica(b"x" * 16) as stranger:
         ann = await log_in(first, "2025-06-18", roots={}, experimental={"large": "x" * 100_000})
         assert len(ann["mcp-session-id"]) < 300
-        _, version, capabilities, connection_id = await whoami(second, ann)
-        assert (version, capabilities) == ("2025-06-18", {"roots": {}})
+        _, version, lists_roots, connection_id = await whoami(second, ann)
+        assert (version, lists_roots) == ("2025-06-18", True)
         assert connection_id == (await whoami(first, ann))[3]
         assert connection_id != (await whoami(first, await log_in(first)))[3]
         assert await whoami(stranger, ann) == 404
