@@ -222,7 +222,7 @@ def test_a_repository_is_read_from_the_store_chosen_for_it(start, ui, project, s
     chosen = urlsplit(postgres.new_database())
     url = chosen._replace(netloc=f"{chosen.username}@{chosen.hostname}:{chosen.port}").geturl()
     login = {"PGPASSWORD": chosen.password}
-    Agent(project, storage, None).ask("choose", url)
+    output("setup", "cursor", "--yes", "--store", url, env=login)
     output("note", "Shared with the team.", env=login)
     local = make_repository(project.parent / "local")
     output("note", "Kept here.", cwd=local)
