@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -13,6 +14,7 @@ from tests.hosts.test_hook_tool import served, think
 from tests.hosts.test_hooks import hook
 from tests.hosts.test_transcripts import edit, imported, transcript  # noqa: F401 - a fixture
 from tests.support import commit, git, output, run
+from tests.thinking.test_recall import holding_the_lock
 from thinkserver.thinking.model import clock
 
 ASKED = "The tracking page hangs whenever the carrier is slow."
@@ -410,3 +412,14 @@ def test_what_may_be_a_secret_is_not_kept_even_without_a_label(talk):
     talk().turn(prompt.format(*secrets, *names))
     stored = kept(captured()[0])
     assert [it in stored for it in (*secrets, *names)] == [False, False, True, True]
+
+
+@pytest.mark.sqlite
+def test_a_turn_whose_server_was_killed_as_it_put_it_is_not_lost(talk, storage):
+    output("note", "So that there is a store.")
+    with closing(holding_the_lock(storage, "sqlite")):
+        talk().turn()
+    (ended,) = storage.glob("*-turns/*.ended")
+    os.utime(ended.rename(ended.with_suffix(".taken")), (time.time() - 60,) * 2)
+    talk("later").say("Something else entirely")
+    assert WHY in output("why", "track.py")

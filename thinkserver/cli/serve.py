@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from contextlib import closing, redirect_stderr, suppress
 from functools import partial
 
@@ -74,4 +75,8 @@ def _serve_stdio(app: App, stderr: Stderr) -> None:
     if os.isatty(0):
         stderr.write(_WAITING)
     with protocol_descriptors() as (source, sink), suppress(BrokenPipeError):
-        BlockingServer(app.catalog, partial(write_all, sink)).serve(partial(read_some, source))
+        try:
+            BlockingServer(app.catalog, partial(write_all, sink)).serve(partial(read_some, source))
+        finally:  # a host soon sends another signal, and an interrupted turn is yet to be put
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)

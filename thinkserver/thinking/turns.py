@@ -26,6 +26,8 @@ from thinkserver.thinking.sources.conversations import Said, give, live_since, p
 from thinkserver.thinking.text.fingerprints import Change, digest
 
 STILL_SECONDS = 600
+_PUTTING_SECONDS = 30
+"""After so long, whoever took a turn to put it has been killed."""
 _SAID_SECONDS, _EDITS_SECONDS = 86_400, 30 * 86_400
 
 JournalAt = Callable[[str | None], AbstractContextManager[Journal]]
@@ -101,9 +103,9 @@ class Turn:
 
 
 def tidy(folder: Path, journal_at: JournalAt) -> None:
-    """End the turns that were left, put those that met a lock, and drop what has waited a day."""
+    """End the turns that were left, put those that met a lock or a kill, and drop old words."""
     for file in sorted(folder.glob("*.*")):
-        with suppress(OSError):
+        with suppress(OSError, msgspec.DecodeError):
             idle = time.time() - file.stat().st_mtime
             if file.suffix == ".edits" and idle > STILL_SECONDS:
                 if waiting := _waiting_in(file.with_suffix(".said")):
@@ -113,8 +115,9 @@ def tidy(folder: Path, journal_at: JournalAt) -> None:
             elif idle > (_SAID_SECONDS if file.suffix == ".said" else _EDITS_SECONDS):
                 if not file.with_suffix(".edits").exists():
                     file.unlink()
-            elif file.suffix == ".ended":
-                file.rename(taken := file.with_suffix(".taken"))
+            elif file.suffix == ".ended" or (file.suffix == ".taken" and idle > _PUTTING_SECONDS):
+                os.utime(file)
+                file.rename(taken := file.with_name(f"{time.time_ns()}.{os.getpid()}.taken"))
                 _put(taken, journal_at)
 
 
