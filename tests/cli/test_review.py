@@ -107,3 +107,10 @@ def test_an_agent_that_prints_a_diff_is_told_what_it_undoes_once(talk, project, 
     told = reviewer.use("Bash", printed, command="gh pr diff 7")
     assert (WHY in told, RETRYING in told) == (True, False)
     assert reviewer.use("Bash", printed, command="git --no-pager diff") == ""
+
+
+def test_a_second_copy_of_a_line_is_not_its_first_authors(project, base):
+    padded = ONCE + "pass\n" * 50
+    commit(project, {"track.py": padded})
+    (project / "track.py").write_text(padded + ONCE)
+    assert run("why", "--diff").returncode == 1

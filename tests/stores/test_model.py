@@ -108,7 +108,8 @@ class Machine(RuleBasedStateMachine):
             journal.erase([copy])
             journal.scrub()
         else:
-            journal.restore(copy)
+            with journal.edit() as edit:
+                removal.restore(edit, copy)
             self.live[address] = thoughts
 
     @precondition(lambda self: self.has_trash)

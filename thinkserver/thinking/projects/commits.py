@@ -89,8 +89,8 @@ def change_since(folder: Path | None, base: str) -> list[Sides]:
                 raise InvalidInputError(git.complaint(folder) or f"{quoted(base)} is no commit.")
             if not (start := ask(folder, "merge-base", commit, "HEAD")):
                 raise InvalidInputError(f"This clone has no history in common with {quoted(base)}.")
-            # With some context, a statement that is wrapped is seen whole.
-            asked = *_SETTINGS, "diff", *_PLAIN, *_PATCH, "--unified=10", start.strip(), "--"
+            # Whole files: a line that the file has elsewhere too is no change of anybody's.
+            asked = *_SETTINGS, "diff", *_PLAIN, *_PATCH, "--unified=1000000", start.strip(), "--"
             found += diffs.files(_printed(folder, asked))
         which = ["--others"] if checkout.head(folder).commit else ["--others", "--cached"]
         new = ask(folder, "ls-files", "-z", *which, "--exclude-standard") or ""
