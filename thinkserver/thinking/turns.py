@@ -69,9 +69,9 @@ class Turn:
 
     def hear(self, here: Journal, change: Callable[[Said], Said]) -> None:
         waiting = self._waiting()
-        earlier = waiting.repositories if waiting.said != Said() else set()
-        repositories = earlier | {_repository(here)}
         if (said := change(waiting.said)) != waiting.said:
+            earlier = waiting.repositories if waiting.said != Said() else set()
+            repositories = earlier | {_repository(here)}
             _write(self._file("said"), _Waiting(self._conversation, said, repositories))
 
     def wrote(self, there: Journal, path: str, change: Change | None) -> None:

@@ -84,7 +84,8 @@ def change_since(folder: Path | None, base: str) -> list[Sides]:
         raise InvalidInputError("This project is no git work tree, so it has no diff.")
     with programs.TimeLimit(_PATIENT_SECONDS):
         found: list[Sides] = []
-        if base != "HEAD" or checkout.head(folder).commit:
+        head = checkout.head(folder).commit
+        if base != "HEAD" or head:
             if not (commit := resolved(folder, base)):
                 raise InvalidInputError(git.complaint(folder) or f"{quoted(base)} is no commit.")
             if not (start := ask(folder, "merge-base", commit, "HEAD")):
@@ -92,7 +93,7 @@ def change_since(folder: Path | None, base: str) -> list[Sides]:
             # Whole files: a line that the file has elsewhere too is no change of anybody's.
             asked = *_SETTINGS, "diff", *_PLAIN, *_PATCH, "--unified=1000000", start.strip(), "--"
             found += diffs.files(_printed(folder, asked))
-        which = ["--others"] if checkout.head(folder).commit else ["--others", "--cached"]
+        which = ["--others"] if head else ["--others", "--cached"]
         new = ask(folder, "ls-files", "-z", *which, "--exclude-standard") or ""
     texts = {path: text for path in new.split("\0") if (text := source.read(folder, path))}
     return found + [(Side(), Side(it, dict(enumerate(texts[it].split("\n"), 1)))) for it in texts]

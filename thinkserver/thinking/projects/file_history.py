@@ -85,8 +85,10 @@ class Moves:
         folder, own = self._folder, Path(session.project)
         if own != folder and any(map(checkout.is_submodule, (own, folder))):
             return None  # its paths start at another root
-        if os.path.lexists(folder / path) or not is_work_tree(folder):
-            return None if os.path.lexists(folder / path) else ""
+        if os.path.lexists(folder / path):
+            return None
+        if not is_work_tree(folder):
+            return ""
         if (days := (time.time() - clock.seconds(session.updated_at)) / 86_400 + 1) > self._days:
             self._days = 4 * days  # a list goes from the newest to the oldest
             span = f"--max-age={max(1, int(time.time() - self._days * 86_400))}"

@@ -114,11 +114,11 @@ def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
     whole = source.read(lookup.scope.project.folder, moment.path)
     read, text = by_code.few_lines(whole, moment.lines)
     file = by_code.File(lookup, moment.path, focus, heard.own, read)
-    found = file.author_of(read, was_read=True)
-    if found is None or found.key in heard.told:
-        found = file.best_for_prompt(focus.bar)
-    if len(heard.told) >= _MOST_BEFORE_READS_END:
-        found = None
+    found = None
+    if len(heard.told) < _MOST_BEFORE_READS_END:
+        found = file.author_of(read, was_read=True)
+        if found is None or found.key in heard.told:
+            found = file.best_for_prompt(focus.bar)
     subject = "an earlier session was about the code that was just read"
     chosen = [*file.notes(), found]
     return replace(base, said=_saying(lookup, subject, chosen, heard.told, [moment.path], text))
@@ -129,9 +129,9 @@ def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
     touched, change = fingerprints.of_edit(moment.old, moment.new, text)
     file = by_code.File(lookup, moment.path, heard.attention.focus, heard.own, touched)
     subject = "an earlier session was about the code that was just edited"
-    around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
     found = file.author_of(touched)
     if found is None and len(heard.told) < _MOST_BEFORE_READS_END:
+        around = fingerprints.of_text(moment.old)  # a host sends the lines beside the changed ones
         found = file.author_of(around, was_read=True)
     chosen = [*file.notes(), found]
     if not (moment.old or moment.new):  # the host names the file alone, as for a read
