@@ -80,8 +80,7 @@ def _findings(
         except CheckError as error:
             yield "FAIL", name, str(error)
     if journal.is_off:
-        remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
-        yield "note", "off", f"{_extent_of_off()}. {remedy}"
+        yield "note", "off", f"{_extent_of_off()}. {first_run.how_to_turn_on(settings)}"
     for name in HOSTS:
         for verdict, subject, text in findings(name, wanted_for):
             yield verdict, f"{subject}, {name}", text

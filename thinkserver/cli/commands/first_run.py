@@ -21,7 +21,7 @@ _SAMPLED_COMMITS = 200
 def state(settings: Settings) -> str:
     with suppress(ThinkingError), command_journal(settings) as journal:
         if journal.is_off:
-            remedy = "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
+            remedy = how_to_turn_on(settings)
             return f"Nothing is being remembered here, since thinkserver is off. {remedy}"
     if url := at_url.url_in(at_url.survey_of()):
         return f"Claude Code's thoughts and your notes are being remembered here, at {url}."
@@ -33,6 +33,10 @@ def state(settings: Settings) -> str:
     if serving := [it.host.title for it in surveys if it.entry()]:
         return f"Only thoughts and notes are being remembered here, in {_all_of(serving)}."
     return "Nothing is being remembered here yet. Run: thinkserver setup claude-code"
+
+
+def how_to_turn_on(settings: Settings) -> str:
+    return "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
 
 
 def offers(settings: Settings) -> dict[str, str]:

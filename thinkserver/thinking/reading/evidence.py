@@ -49,7 +49,7 @@ class Evidence:
         """Whether the work of its branch has come here: its lines, or else its last commit."""
         if self._folder is None:
             return False
-        if any(self._reader.lines(session.key).values()):
+        if self._written(session):
             return self.holds(session)
         tip = git.ask(self._folder, "rev-parse", "-q", "--verify", f"refs/heads/{branch}")
         commit = tip.strip() if tip else session.about.commit
@@ -57,7 +57,7 @@ class Evidence:
 
     def surviving(self, session: Session) -> Surviving | None:
         """None if it wrote no lines, or if the disk cannot tell. A moved file is followed."""
-        written = {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
+        written = self._written(session)
         if not (self._folder and written):
             return None
         absent = [path for path in written if not os.path.lexists(self._folder / path)]
@@ -76,7 +76,7 @@ class Evidence:
     def _is_evident(self, session: Session) -> bool:
         if session.origin == "record":
             return self.has_version(session)
-        written = {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
+        written = self._written(session)
         written = {path: written[path] for path in self.at_hand if path in written} or written
         if session.origin == "commit":
             if written and self._has_all(written):
@@ -98,6 +98,9 @@ class Evidence:
             return True
         there = self._there(now) if now else frozenset()
         return there is None or not lines.isdisjoint(there)
+
+    def _written(self, session: Session) -> dict[str, Fingerprints]:
+        return {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
 
     def _has_all(self, lines: dict[str, Fingerprints]) -> bool:
         return all(it <= (self._there(path) or frozenset()) for path, it in lines.items() if it)
