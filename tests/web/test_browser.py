@@ -230,6 +230,19 @@ def test_the_record_is_copied_and_saved(host, ui, page):
     assert "The viewer has stopped" in page.inner_text("#status")
 
 
+def test_a_copy_that_both_the_clipboard_and_the_viewer_fail_is_one_message(host, ui, page):
+    viewer = ui()
+    page.goto(viewer.address)
+    choose(page, "Stale rates")
+    arrive(page, "id=stale")
+    page.evaluate("() => { navigator.clipboard.write = () => Promise.reject(new Error('Denied')) }")
+    viewer.stop()
+    with page.expect_event("requestfailed", lambda request: "/session?" not in request.url):
+        choose(page, "Copy as Markdown")
+    page.get_by_text("could not be copied").wait_for()
+    page.get_by_text("The viewer has stopped").wait_for()
+
+
 def test_wide_and_hostile_text_stays_text_inside_a_phones_width(start, ui, page):
     text = "<script>throw 1</script><img src=x>\n" + "w" * 300
     text += "\n```\n" + "wide " * 80 + "\n```\n" + "|cell" * 30 + "\n" + "|-" * 30

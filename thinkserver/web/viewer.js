@@ -172,7 +172,9 @@ async function copyRecord(address) {
     if (!reply.ok) throw new Error(reply.statusText);
     return new Blob([await reply.text()], { type: "text/plain" });
   });
-  const outcome = await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]).then(
+  const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+  // Either may fail first, and the clipboard need not have asked for the text by then.
+  const outcome = await Promise.all([text, written]).then(
     () => "Copied as Markdown.",
     () => "It could not be copied. Save it instead.",
   );
