@@ -12,7 +12,7 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.reading.why import holders
 from thinkserver.thinking.recall import choosing
 from thinkserver.thinking.recall.listener import Focus, hashed
-from thinkserver.thinking.recall.scoring import Scorer, Scores, Terms, terms_of
+from thinkserver.thinking.recall.scoring import MOST_SCORED, Scores, Terms, score, terms_of
 from thinkserver.thinking.text import function_words, passages
 from thinkserver.thinking.text.masking import MASK, mask
 
@@ -26,7 +26,7 @@ LEAST_BEST = 0.5
 """A prompt that matches nothing well is taken to have a best score of this much."""
 _BEST_FEW = 5
 # These bound the work, and what is kept with the conversation.
-_MOST_TERMS, _MOST_NAMES, _KEPT_SCORES = 160, 8, 200
+_MOST_TERMS, _MOST_NAMES = 160, 8
 
 
 def about(
@@ -39,10 +39,10 @@ def about(
         if len(wanted) < _MOST_TERMS:
             wanted.update(terms)
             by_line.append(terms)
-    scorer = Scorer(index, wanted, own, deadline)
     ends = 2 if passages.is_long(text) else 0  # a question comes after a paste, or before it
-    asked = [scorer.scores(terms) for terms in (opening, *by_line[:ends])]
-    pasted = [scorer.scores(terms).sessions for terms in by_line[ends:] if len(lines) > 1]
+    texts = [opening, *by_line] if ends or len(lines) > 1 else [opening]
+    scored = score(index, texts, own, deadline)
+    asked, pasted = scored[: 1 + ends], [it.sessions for it in scored[1 + ends :]]
 
     def candidates() -> Iterator[Session | None]:
         for each in asked:
@@ -56,7 +56,7 @@ def about(
                 yield choosing.best(lookup, dict.fromkeys(keys, 1), own)
 
     offered = (it for it in candidates() if it and choosing.gives_a_reason(lookup, it))
-    return _by_id(lookup, lines, own) or next(offered, None), _focus(asked, scorer.has_few)
+    return _by_id(lookup, lines, own) or next(offered, None), _focus(asked)
 
 
 def _by_id(lookup: Lookup, lines: Sequence[str], own: Set[int]) -> Session | None:
@@ -79,15 +79,15 @@ def _names(lines: Sequence[str], by_line: Sequence[Terms]) -> Iterator[str]:
                 yield name
 
 
-def _focus(asked: Sequence[Scores], has_few: bool) -> Focus:
+def _focus(asked: Sequence[Scores]) -> Focus:
     scores: dict[int, float] = {}
     terms: dict[int, float] = {}
     for each in asked:
         scores |= {key: max(it, scores.get(key, 0)) for key, it in each.sessions.items()}
         terms |= {hashed(term): round(it, 3) for term, it in each.terms.items()}
-    kept = heapq.nlargest(_KEPT_SCORES, scores, key=scores.__getitem__)
+    kept = heapq.nlargest(MOST_SCORED, scores, key=scores.__getitem__)
     falling = [round(scores[key], 3) for key in kept]
     bar = max([LEAST_BEST, *falling[:1]])
-    if has_few and falling:  # few files have a decision then, so the file itself says much
+    if asked[0].are_few and falling:  # few files have a decision then, so the file itself says much
         bar = falling[:_BEST_FEW][-1]
     return Focus(dict(zip(kept, falling, strict=True)), dict(sorted(terms.items())), bar)

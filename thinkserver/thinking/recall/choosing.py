@@ -19,16 +19,23 @@ _CANDIDATES, _MOST_TRIED = 30, 5
 Ranking = list[tuple[Session, float]]
 
 
-def _in_force(lookup: Lookup, scores: Mapping[int, float], besides: Set[int]) -> Ranking:
-    """The best first, and of equals the newer. A replaced one gives way to its successor."""
-    keys = heapq.nlargest(_CANDIDATES, scores, key=lambda key: (scores[key], key))
+def _in_force(
+    lookup: Lookup, scores: Mapping[int, float], besides: Set[int], wanted: int = _CANDIDATES
+) -> Ranking:
+    """The best first, and of equals the newer. A replaced one gives way to its successor.
+
+    It stops once it has as many as are `wanted`.
+    """
+    newest_first = sorted(scores, reverse=True)
+    keys = sorted(newest_first, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
     standing: dict[Session, float] = {}
-    scored = lookup.sessions(keys=keys) if keys else []
-    for session, here in zip(scored, lookup.versions_here(scored), strict=True):
-        newest = lookup.as_here(lookup.successor(here) or here)
-        is_true = newest.state not in ("replaced", "retired") and not newest.trashed_at
-        if is_true and newest.key not in besides and newest.repository in lookup.repository:
-            standing[newest] = max(standing.get(newest, 0), scores[session.key])
+    while keys and len(standing) < wanted:
+        scored, keys = lookup.sessions(keys=keys[:wanted]), keys[wanted:]
+        for session, here in zip(scored, lookup.versions_here(scored), strict=True):
+            newest = lookup.as_here(lookup.successor(here) or here)
+            is_true = newest.state not in ("replaced", "retired") and not newest.trashed_at
+            if is_true and newest.key not in besides and newest.repository in lookup.repository:
+                standing[newest] = max(standing.get(newest, 0), scores[session.key])
     return sorted(standing.items(), key=lambda it: (it[1], *_newness(it[0])), reverse=True)
 
 
@@ -38,7 +45,7 @@ def leader(
     """The one that stands well above the next few. A text on the usual subjects lifts them all."""
     if max(scores.values(), default=0) < lead:
         return None
-    ranked = _in_force(lookup, scores, besides)
+    ranked = _in_force(lookup, scores, besides, _MOST_ALIKE + _RIVALS)
     values = [score for _, score in ranked]
     # Two about the same thing must not cancel out. Of those that stand out together, the newer.
     for count in range(min(_MOST_ALIKE, len(ranked)), 0, -1):

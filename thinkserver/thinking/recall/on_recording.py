@@ -8,7 +8,7 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import choosing, lines
 from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.moment import Recalled
-from thinkserver.thinking.recall.scoring import Scorer, terms_of
+from thinkserver.thinking.recall.scoring import score, terms_of
 from thinkserver.thinking.text.wording import quoted
 
 _READ_CHARACTERS = 900
@@ -28,8 +28,7 @@ def answer(lookup: Lookup, key: int, deadline: Deadline) -> Answer:
     told = lookup.reader.told(conversation) if conversation and not conclusion else set()
 
     def search(lookup: Lookup, index: WordIndex) -> Answer:
-        terms = terms_of("\n".join(texts))
-        scores = Scorer(index, terms, {key}, deadline).scores(terms)
+        (scores,) = score(index, [terms_of("\n".join(texts))], {key}, deadline)
         earlier = choosing.leader(lookup, scores.sessions, {key})
         if earlier is None or earlier.key in told or not choosing.gives_a_reason(lookup, earlier):
             return Answer()

@@ -5,15 +5,14 @@ and long texts meet the same bars.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain, islice
 
 import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import WordIndex
-from thinkserver.thinking.search.ranking import Matches
+from thinkserver.thinking.search.ranking import Matches, summed
 from thinkserver.thinking.text import function_words, words
 
 Terms = Mapping[str, float]
@@ -21,6 +20,8 @@ Terms = Mapping[str, float]
 _READ_CHARACTERS, _MOST_TERMS = 2000, 32
 _DEPTH = 300
 """Of a term's newest places. Deeper ones cost time, and hardly change what is recalled."""
+MOST_SCORED = 200
+"""For one text: the sessions that have most of its terms. So a large store costs little more."""
 _FEW_SESSIONS, _LEAST_LENGTH = 20, 400
 """With only a session or two, no word would count as rare and no session as long. So a repository
 is taken to have so many sessions of so many terms."""
@@ -34,41 +35,44 @@ class Scores(msgspec.Struct, frozen=True):
     sessions: dict[int, float]
     terms: dict[str, float]
     """What each of the text's terms is worth, on the same scale."""
+    are_few: bool
+    """The repository has only a few sessions."""
 
 
 def terms_of(text: str) -> Terms:
     return dict(islice(function_words.terms(text[:_READ_CHARACTERS]).items(), _MOST_TERMS))
 
 
-class Scorer:
-    """Asks the index once, for any texts made of these terms. It leaves out `besides`."""
+def score(
+    index: WordIndex, texts: Sequence[Terms], besides: Set[int], deadline: Deadline
+) -> list[Scores]:
+    """It asks the index once for all the texts, and leaves out the sessions `besides`."""
+    matches = Matches(index, words.Query(dict.fromkeys(chain(*texts), 1), []), _DEPTH, deadline)
+    count = max(_FEW_SESSIONS, matches.size.sessions - len(besides))
+    floor = _FLOOR * math.log(2 * count + 1)
+    # The root suits hundreds of sessions, and among a few it would let any long text match.
+    power = max(0.5, _FEW_SESSIONS / count)
+    rarities = matches.session_rarities(count, besides)
+    for term, found in matches.postings.items():
+        if found.by_session.keys() <= besides and words.is_unspaced(term):
+            rarities[term] *= _UNKNOWN_PAIR
 
-    def __init__(
-        self, index: WordIndex, terms: Iterable[str], besides: Set[int], deadline: Deadline
-    ) -> None:
-        matches = Matches(index, words.Query(dict.fromkeys(terms, 1), []), _DEPTH, deadline)
-        count = max(_FEW_SESSIONS, matches.size.sessions - len(besides))
-        self.has_few = count == _FEW_SESSIONS
-        self._floor = _FLOOR * math.log(2 * count + 1)
-        # The root suits hundreds of sessions, and among a few it would let any long text match.
-        self._power = max(0.5, _FEW_SESSIONS / count)
-        self._rarities = matches.session_rarities(count, besides)
-        keys = {key for found in matches.postings.values() for key in found.by_session} - besides
-        self._counts = matches.session_counts(keys, max(_LEAST_LENGTH, matches.size.terms / count))
-        for term, found in matches.postings.items():
-            counts = self._counts[term]
-            for key, position in found.places:
-                if position == 0 and key in counts:  # a title says what it is about
-                    counts[key] += 1 - self._power
-            if not counts and words.is_unspaced(term):
-                self._rarities[term] *= _UNKNOWN_PAIR
+    def worth_of(terms: Terms) -> dict[str, float]:
+        worth = {term: weight * rarities[term] for term, weight in terms.items()}
+        divisor = floor * max(1, sum(worth.values()) / floor) ** power
+        return {term: value / divisor for term, value in worth.items()}
 
-    def scores(self, terms: Terms) -> Scores:
-        worth = {term: weight * self._rarities[term] for term, weight in terms.items()}
-        divisor = self._floor * max(1, sum(worth.values()) / self._floor) ** self._power
-        worth = {term: value / divisor for term, value in worth.items()}
-        sessions: defaultdict[int, float] = defaultdict(float)
-        for term, value in worth.items():
-            for key, count in self._counts[term].items():
-                sessions[key] += value * count
-        return Scores(sessions, worth)
+    worths = list(map(worth_of, texts))
+    keys = {key for worth in worths for key in _likeliest(matches, worth)} - besides
+    usual_length = max(_LEAST_LENGTH, matches.size.terms / count)
+    counts = matches.session_counts(keys, usual_length, for_a_title=1 - power)
+    return [Scores(summed(counts, it), it, count == _FEW_SESSIONS) for it in worths]
+
+
+def _likeliest(matches: Matches, worth: Terms) -> Iterable[int]:
+    """By the terms that they have, however often and in however long a text."""
+    rough: dict[int, float] = {}
+    for term, value in worth.items():
+        for key in matches.postings[term].by_session:
+            rough[key] = rough.get(key, 0) + value
+    return sorted(rough, key=rough.__getitem__, reverse=True)[:MOST_SCORED]

@@ -6,7 +6,7 @@ large the repository is, and costs little: a term with more places than that say
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from operator import itemgetter
 
 import msgspec
@@ -24,12 +24,12 @@ class Postings(msgspec.Struct, frozen=True):
     places: list[Place]
     by_session: Counter[int]
     """How many of them each session has."""
+    in_titles: list[int]
     reach: float
     """The share of the repository that they were drawn from: 1 if these are all."""
 
-    @property
-    def thoughts(self) -> float:
-        return len(self.places) / self.reach
+    def sessions(self, besides: Set[int]) -> float:
+        return (len(self.by_session) - len(self.by_session.keys() & besides)) / self.reach
 
 
 class Matches:
@@ -54,7 +54,7 @@ class Matches:
             deadline.check()
             self.postings[term] = _postings(places, depth, self.size)
         self._rarity = {
-            term: query.weights[term] * rarity(self.size.thoughts, found.thoughts)
+            term: query.weights[term] * rarity(self.size.thoughts, len(found.places) / found.reach)
             for term, found in self.postings.items()
         }
 
@@ -81,10 +81,8 @@ class Matches:
         documents = self._index.documents(places)
         own = {place: self._score(document) for place, document in documents.items()}
         usual = self.size.terms / max(1, self.size.sessions) or 1
-        rarities, sessions = self.session_rarities(), defaultdict[int, float](float)
-        for term, counts in self.session_counts({key for key, _ in own}, usual).items():
-            for key, count in counts.items():
-                sessions[key] += rarities[term] * count
+        counts = self.session_counts({key for key, _ in own}, usual)
+        sessions = summed(counts, self.session_rarities())
         best, best_session = (max(it.values(), default=0) or 1 for it in (own, sessions))
         return {
             place: score / best + _SESSION_WEIGHT * sessions.get(place[0], 0) / best_session
@@ -94,25 +92,29 @@ class Matches:
     def session_rarities(self, total: int = 0, besides: Set[int] = frozenset()) -> dict[str, float]:
         total = total or self.size.sessions
         return {
-            term: self._query.weights[term]
-            * rarity(total, len(found.by_session.keys() - besides) / found.reach)
+            term: self._query.weights[term] * rarity(total, found.sessions(besides))
             for term, found in self.postings.items()
         }
 
     def session_counts(
-        self, keys: Collection[int], usual_length: float
+        self, keys: Collection[int], usual_length: float, for_a_title: float = 0
     ) -> dict[str, dict[int, float]]:
-        """BM25's count of each term. A session is one text, which has it once for each thought."""
+        """BM25's count of each term. A session is one text, which has it once for each thought.
+
+        `for_a_title` is added where the title has the term, since that says what it is about.
+        """
         lengths = self._index.session_lengths(keys)
         dampings = {key: _damping(length / usual_length) for key, length in lengths.items()}
-        return {
-            term: {
-                key: count * _CEILING / (count + dampings[key])
-                for key, count in found.by_session.items()
-                if key in dampings
+        counts = {}
+        for term, found in self.postings.items():
+            times = found.by_session
+            counts[term] = own = {
+                key: times[key] * _CEILING / (times[key] + dampings[key])
+                for key in times.keys() & dampings.keys()
             }
-            for term, found in self.postings.items()
-        }
+            for key in own.keys() & found.in_titles:
+                own[key] += for_a_title
+        return counts
 
     def _narrowing_sets(self) -> list[list[str]]:
         found = [term for term in self.postings if self.postings[term].places]
@@ -136,6 +138,15 @@ class Matches:
         return score
 
 
+def summed(counts: dict[str, dict[int, float]], worth: Mapping[str, float]) -> dict[int, float]:
+    """Each session's score, from `Matches.session_counts` and what each term is worth."""
+    sessions: dict[int, float] = {}
+    for term, value in worth.items():
+        for key, count in counts[term].items():
+            sessions[key] = sessions.get(key, 0) + value * count
+    return sessions
+
+
 def rarity(total: float, holding: float) -> float:
     holding = min(holding, total)
     return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
@@ -151,7 +162,8 @@ def _damping(relative_length: float) -> float:
 
 def _postings(places: list[Place], depth: int, size: IndexSize) -> Postings:
     by_session = Counter(map(itemgetter(0), places))
+    in_titles = [key for key, position in places if not position]
     if len(places) < depth:
-        return Postings(places, by_session, 1)
+        return Postings(places, by_session, in_titles, 1)
     spanned = (size.newest - places[-1][0] + 0.5) / (size.newest - size.oldest + 1)
-    return Postings(places, by_session, spanned)
+    return Postings(places, by_session, in_titles, spanned)
