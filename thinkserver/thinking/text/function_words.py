@@ -48,7 +48,8 @@ _RUSSIAN = (
     " такое такой там те тебе тебя тем теперь то тогда того тоже только том тут ты у уже хорошо"
     " хочу чего чем через что чтобы эта эти это этого этой этом этому этот эту я"
 )
-_LISTS = [frozenset(words.split(it.casefold())) for it in (_SPANISH, _GERMAN, _RUSSIAN)]
+# They are written as `words.split` gives them, which takes the accent off й too.
+_LISTS = [frozenset(it.replace("й", "и").split()) for it in (_SPANISH, _GERMAN, _RUSSIAN)]
 # Chinese and Japanese have no spaces, so these are cut out. Japanese writes its own in hiragana.
 _UNSPACED = (
     "为什么|什么|怎么样|怎么|如何|我们|你们|他们|这个|那个|这些|那些|这样|那样|这里|那里|一个|一下|一些"
