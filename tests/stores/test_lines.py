@@ -56,6 +56,16 @@ def test_a_file_gives_its_newest_live_decisions(new_store):
         assert reader.on_file("a.py", (99,), 2) == reader.lines(d.key) == {}
 
 
+def test_a_file_is_asked_about_by_its_lines(new_store):
+    others = {"other": {"a.py": frozenset({1})}, "elsewhere": {"b.py": frozenset({7})}}
+    journal = journal_with(store := new_store(), author=LINES, **others)
+    journal.load("namer", Contents([Thought("named", 1, 1)], files=("a.py",)))
+    keys = {name: session.key for session, name in journal.sessions().items()}
+    with store.read(DEFAULT_DEADLINE) as reader:
+        found = reader.on_file("a.py", reader.repositories(), 9, frozenset({7, 8}))
+    assert found == {keys["namer"]: frozenset(), keys["author"]: LINES["a.py"]}
+
+
 def test_one_decision_keeps_only_so_much(new_store):
     sweep = {f"{number}.py": frozenset(range(1000)) for number in range(MOST_FILES + 1)}
     lines = journal_with(new_store(), sweep=sweep).contents("sweep")[1].lines

@@ -92,6 +92,13 @@ def test_a_range_or_an_attached_file_needs_no_words(agent, author, project):
     assert agent().given("prompt", "Explain", files=("export.py",)) == ["batching"]
 
 
+def test_a_line_keeps_its_author_behind_hundreds_of_newer_decisions(agent, author):
+    for number in range(501):
+        lines = {"export.py": frozenset({number})}
+        author.ask("load", f"later-{number}", Contents([Thought("Later.", 1, 1)], lines=lines))
+    assert agent().edit(LINE, "") == ["batching"]
+
+
 def test_a_read_of_over_100_lines_is_browsing(agent, author, project):
     (project / "export.py").write_text(CODE + FILLER)
     assert agent().given("read", path="export.py", lines=(1, 100)) == ["batching"]

@@ -88,8 +88,3 @@ def lines_column(lines: Fingerprints) -> bytes:
 
 def stored_lines(column: bytes | None) -> Fingerprints:
     return frozenset(struct.unpack_from(f"<{len(column) // 4}I", column) if column else ())
-
-
-def only_in(path: str, lines: dict[str, Fingerprints]) -> Fingerprints:
-    others = (written for other, written in lines.items() if other != path)
-    return lines[path].difference(*others) if path in lines else frozenset()

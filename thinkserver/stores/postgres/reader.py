@@ -24,6 +24,10 @@ _SESSION = (
     "s.id, repository, project, name, token, s.recency, trashed_at, 1, last, updated_at, owner,"
     f" conversation, recalled_at, origin, source, version, {ABOUT}, {STANDING}"
 )
+_ON_LINES = """(
+    SELECT session FROM authors WHERE line = ANY(%(lines)s::bigint[]) AND path_digest = %(path)s
+    UNION SELECT session FROM mentions WHERE path_digest = %(path)s AND coalesce(lines, '') = ''
+) writers JOIN mentions USING (session)"""
 _TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "true"}
 _LONGEST_TEXT = 2**30
 
@@ -149,12 +153,17 @@ class PostgresReader:
         found = self.db.all(f"{query} WHERE session = %s AND lines NOTNULL ORDER BY 1", session)
         return {path: columns.stored_lines(lines) for path, lines in found}
 
-    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
-        found = self.db.all(
-            "SELECT session, lines FROM mentions JOIN sessions s ON s.id = session"
-            " WHERE path_digest = %s AND resolved AND (%s OR repository + 0 = ANY(%s::bigint[]))"
-            " AND trashed_at IS NULL ORDER BY session DESC LIMIT %s",
-            *(digest(path), within is None, list(within or ()), limit),
+    def on_file(
+        self, path: str, within: Repository | None, limit: int, any_of: Fingerprints | None = None
+    ) -> dict[int, Fingerprints]:
+        source = "mentions" if any_of is None else _ON_LINES
+        values = {"path": digest(path), "within": _listed(within), "lines": _listed(any_of)}
+        found = self.db.execute(
+            f"SELECT session, lines FROM {source} JOIN sessions s ON s.id = session"
+            " WHERE path_digest = %(path)s AND resolved AND trashed_at IS NULL"
+            " AND coalesce(repository + 0 = ANY(%(within)s::bigint[]), true)"
+            f" ORDER BY session DESC LIMIT {limit:d}",
+            values,
         )
         return {session: columns.stored_lines(lines) for session, lines in found}
 
@@ -163,7 +172,7 @@ class PostgresReader:
             "SELECT session, count(*) FROM unnest(%s::bigint[]) wanted, LATERAL ("
             "SELECT session FROM authors JOIN sessions s ON s.id = session WHERE line = wanted"
             " AND trashed_at IS NULL AND (%s OR repository + 0 = ANY(%s::bigint[]))"
-            " ORDER BY session LIMIT 1) a GROUP BY 1",
+            " ORDER BY path_digest, session LIMIT 1) a GROUP BY 1",
             *(list(lines), within is None, list(within or ())),
         )
         return dict(found)

@@ -1,7 +1,6 @@
 """The statements behind `Writer`. Writers of different sessions do not wait for each other."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain
 
 from msgspec.structs import astuple
 
@@ -132,9 +131,9 @@ class PostgresWriter(PostgresReader):
     def save_lines(
         self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
     ) -> None:
-        self._forget_authors(session, columns.only_in(path, self.lines(session)) - lines)
-        insert = "INSERT INTO authors SELECT unnest(%s::bigint[]), %s ON CONFLICT DO NOTHING"
-        self.db.run(insert, list(lines), session)
+        self._forget_authors(session, self.lines(session).get(path, frozenset()) - lines, path)
+        insert = "INSERT INTO authors SELECT unnest(%s::bigint[]), %s, %s ON CONFLICT DO NOTHING"
+        self.db.run(insert, list(lines), digest(path), session)
         self.db.run(
             "INSERT INTO mentions VALUES (%s, %s, %s, true, %s, %s)"
             " ON CONFLICT (session, path_digest, resolved)"
@@ -240,7 +239,8 @@ class PostgresWriter(PostgresReader):
 
     def erase(self, session: int) -> None:
         self.db.silence = LONG_WORK_SECONDS
-        self._forget_authors(session, list(chain(*self.lines(session).values())))
+        for path, lines in self.lines(session).items():
+            self._forget_authors(session, lines, path)
         self.db.run(
             "WITH gone AS (DELETE FROM sessions WHERE id = %s RETURNING id, repository, token),"
             " unlinked AS (DELETE FROM replacements USING gone WHERE old = token OR new = token),"
@@ -252,10 +252,10 @@ class PostgresWriter(PostgresReader):
         for table in ("thoughts", "branches", "mentions", "visits", "told"):
             self.db.run(f"DELETE FROM {table} WHERE session = %s", session)
 
-    def _forget_authors(self, session: int, lines: Collection[int]) -> None:
+    def _forget_authors(self, session: int, lines: Fingerprints, path: str) -> None:
         if lines:
-            delete = "DELETE FROM authors WHERE line = ANY(%s::bigint[]) AND session = %s"
-            self.db.run(delete, list(lines), session)
+            delete = "DELETE FROM authors WHERE line = ANY(%s::bigint[]) AND path_digest = %s"
+            self.db.run(f"{delete} AND session = %s", list(lines), digest(path), session)
 
     def _hold_links(self) -> bool:
         """Whether the lock was taken just now."""

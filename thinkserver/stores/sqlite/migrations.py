@@ -204,9 +204,11 @@ _FORMAT_4 = (
     ) WITHOUT ROWID""",
     """CREATE TABLE authors (  -- the fingerprints in mentions.lines, to look them up
         line INTEGER NOT NULL,
+        file INTEGER NOT NULL,  -- the CRC-32 of the path
         session INTEGER NOT NULL,
-        PRIMARY KEY (line, session)
+        PRIMARY KEY (line, file, session)
     ) WITHOUT ROWID""",
+    "CREATE INDEX without_lines ON mentions (path) WHERE NOT ifnull(length(lines), 0)",
     """CREATE TABLE attentions (
         user TEXT NOT NULL,
         conversation TEXT NOT NULL,
@@ -244,9 +246,9 @@ def _move_sessions(db: Connection, upgrade: Upgrade) -> None:
 
 
 def _list_authors(db: Connection, _: Upgrade) -> None:
-    written = db.execute("SELECT session, lines FROM mentions WHERE lines NOTNULL")
-    rows = ((line, session) for session, lines in written for line in stored_lines(lines))
-    db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", rows)
+    written = db.execute("SELECT session, path, lines FROM mentions WHERE lines NOTNULL")
+    for session, path, lines in written:
+        SqliteWriter(db).move_authors(session, path, frozenset(), stored_lines(lines))
 
 
 _STEPS: tuple[tuple[str | Callable[[Connection, Upgrade], None], ...], ...] = (

@@ -1,5 +1,6 @@
 """The queries behind `Reader`."""
 
+from binascii import crc32
 from collections.abc import Collection
 from sqlite3 import Connection
 from typing import Any
@@ -30,6 +31,11 @@ _SESSIONS = f"""
         ON t.id = (SELECT id FROM thoughts WHERE session = s.id ORDER BY position DESC LIMIT 1)
     ORDER BY chosen.recency DESC
 """
+_ON_LINES = """(
+    SELECT session FROM json_each(:lines) CROSS JOIN authors ON line = value AND file = :file
+    UNION SELECT session FROM mentions INDEXED BY without_lines
+        WHERE path = :path AND NOT ifnull(length(lines), 0)
+) CROSS JOIN mentions USING (session)"""
 _TRASHED = {False: "s.trashed_at IS NULL", True: "s.trashed_at IS NOT NULL", None: "1"}
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _THOUGHTS_AT_ONCE = 256
@@ -170,12 +176,18 @@ class SqliteReader:
         )
         return {path: columns.stored_lines(lines) for path, lines in found}
 
-    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
+    def on_file(
+        self, path: str, within: Repository | None, limit: int, any_of: Fingerprints | None = None
+    ) -> dict[int, Fingerprints]:
+        source = "mentions INDEXED BY by_path" if any_of is None else _ON_LINES
+        values = {"path": path, "within": _json(within), "limit": limit}
+        values |= {"lines": _json(any_of), "file": file_number(path)}
         found = self.db.execute(
-            "SELECT session, lines FROM mentions INDEXED BY by_path CROSS JOIN sessions s"
-            " ON s.id = session WHERE path = ? AND resolved AND trashed_at IS NULL"
-            f" AND (? OR repository {_AMONG}) ORDER BY session DESC LIMIT ?",
-            (path, within is None, as_json(within or ()), limit),
+            f"SELECT session, lines FROM {source} CROSS JOIN sessions s ON s.id = session"
+            " WHERE path = :path AND resolved AND trashed_at IS NULL AND (:within ISNULL"
+            " OR repository IN (SELECT value FROM json_each(:within)))"
+            " ORDER BY session DESC LIMIT :limit",
+            values,
         )
         return {session: columns.stored_lines(lines) for session, lines in found}
 
@@ -183,7 +195,7 @@ class SqliteReader:
         found = self.db.execute(
             "SELECT (SELECT session FROM authors CROSS JOIN sessions s ON s.id = session WHERE"
             f" line = wanted.value AND trashed_at IS NULL AND (? OR repository {_AMONG})"
-            " ORDER BY session LIMIT 1) AS first, count(*) FROM json_each(?) wanted GROUP BY first",
+            " LIMIT 1) AS author, count(*) FROM json_each(?) wanted GROUP BY author",
             (within is None, as_json(within or ()), as_json(lines)),
         )
         return {session: count for session, count in found if session}
@@ -271,6 +283,10 @@ class SqliteReader:
     def _newest(self) -> tuple[int, str]:
         query = "SELECT id, timestamp FROM thoughts ORDER BY id DESC LIMIT 1"
         return self.db.execute(query).fetchone() or (0, "")
+
+
+def file_number(path: str) -> int:
+    return crc32(path.encode())
 
 
 def as_json(values: Collection[object]) -> str:

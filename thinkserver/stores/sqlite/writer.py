@@ -1,13 +1,12 @@
 """The statements behind `Writer`."""
 
-from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import astuple
 
 from thinkserver.stores import rows as columns
 from thinkserver.stores.rows import ABOUT, LINK, STANDING, THOUGHT
-from thinkserver.stores.sqlite.reader import SqliteReader
+from thinkserver.stores.sqlite.reader import SqliteReader, file_number
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.session import About, Address, Branch, Fingerprints, Link, Standing
@@ -95,12 +94,16 @@ class SqliteWriter(SqliteReader):
         self, session: int, path: str, lines: Fingerprints, removed: Fingerprints
     ) -> None:
         self.db.execute(COUNT_CHANGE)
-        had = self.lines(session)
-        self._forget_authors(session, columns.only_in(path, had) - lines)
-        new = [(line, session) for line in lines.difference(had.get(path, ()))]
-        self.db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", new)
+        self.move_authors(session, path, self.lines(session).get(path, frozenset()), lines)
         values = session, path, columns.lines_column(lines), columns.lines_column(removed)
         self.db.execute("REPLACE INTO mentions VALUES (?, ?, 1, ?, ?)", values)
+
+    def move_authors(self, session: int, path: str, old: Fingerprints, new: Fingerprints) -> None:
+        """Keep the table `authors` in step with `mentions`."""
+        file = file_number(path)
+        gone, come = ([(line, file, session) for line in it] for it in (old - new, new - old))
+        self.db.executemany("DELETE FROM authors WHERE (line, file, session) = (?, ?, ?)", gone)
+        self.db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?, ?)", come)
 
     def drop_unresolved(self, session: int, paths: Collection[str]) -> None:
         delete = "DELETE FROM mentions WHERE session = ? AND path = ? AND NOT resolved"
@@ -195,12 +198,9 @@ class SqliteWriter(SqliteReader):
             f"UPDATE sessions SET {settings}, {_CHANGED} WHERE id = ?", (*values, session)
         )
 
-    def _forget_authors(self, session: int, lines: Iterable[int]) -> None:
-        rows = [(line, session) for line in lines]
-        self.db.executemany("DELETE FROM authors WHERE line = ? AND session = ?", rows)
-
     def _delete(self, session: int) -> None:
-        self._forget_authors(session, chain(*self.lines(session).values()))
+        for path, lines in self.lines(session).items():
+            self.move_authors(session, path, lines, frozenset())
         self.db.execute(
             f"{COUNT_CHANGE}, highest_erased = max(highest_erased,"
             " coalesce((SELECT max(id) FROM thoughts WHERE session = ?), 0))",

@@ -173,11 +173,16 @@ class Reader(Protocol):
     def lines(self, session: int, *, removed: bool = False) -> dict[str, Fingerprints]:
         """What it wrote in each file that it changed, or took out, in the order of their paths."""
 
-    def on_file(self, path: str, within: Repository | None, limit: int) -> dict[int, Fingerprints]:
-        """The live sessions that name or changed it, last begun first, and what each wrote."""
+    def on_file(
+        self, path: str, within: Repository | None, limit: int, any_of: Fingerprints | None = None
+    ) -> dict[int, Fingerprints]:
+        """The live sessions that name or changed it, last begun first, and what each wrote.
+
+        With `any_of`, only those that wrote one of these lines there, or wrote none at all.
+        """
 
     def authors(self, lines: Collection[int], within: Repository | None) -> dict[int, int]:
-        """The live sessions that were the first to write any of them, in any file, and how many."""
+        """For each line, one live session that wrote it, in any file. With how many each has."""
 
     def links(self, token: str) -> list[Link]:
         """Those with this session at either end, in the order of their making."""

@@ -9,7 +9,7 @@ from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.projects import source
 from thinkserver.thinking.reading.lookup import Lookup
 
-_MOST_ON_A_FILE = 500
+_NEWEST, _MOST_ON_A_FILE = 32, 500
 _MOST_LOOKED_UP = 400
 _MOST_FOLLOWED = 4
 _LEAST_MOVED = 3
@@ -31,9 +31,9 @@ def on_file(
     From now on, `lookup` judges them by this file.
     """
     reader, folder = lookup.reader, lookup.scope.project.folder
-    found = reader.on_file(path, lookup.repository, _MOST_ON_A_FILE)
     if not (folder and there):
-        return found
+        return reader.on_file(path, lookup.repository, _MOST_ON_A_FILE)
+    found = _still_on(lookup, path, there)
     lookup.evidence.at_hand[path] = there
     unexplained = (asked if found else asked or there).difference(*found.values())
     looked_up = sorted(unexplained)[:_MOST_LOOKED_UP]
@@ -43,7 +43,7 @@ def on_file(
             if former in lookup.evidence.at_hand or not (moved := written & there):
                 continue
             if not os.path.lexists(folder / former) and 2 * len(moved) > len(written):
-                others = reader.on_file(former, lookup.repository, _MOST_ON_A_FILE)
+                others = _still_on(lookup, former, there)
             elif (
                 len(moved) >= _LEAST_MOVED
                 and len(moved - (source.lines_in(folder, former) or frozenset())) >= _LEAST_MOVED
@@ -53,4 +53,12 @@ def on_file(
                 continue
             lookup.evidence.at_hand[former] = there
             found |= {other: lines | found.get(other, lines) for other, lines in others.items()}
+    return found
+
+
+def _still_on(lookup: Lookup, path: str, there: Fingerprints) -> dict[int, Fingerprints]:
+    """A file that many have changed is asked about by its lines, since most of theirs are gone."""
+    found = lookup.reader.on_file(path, lookup.repository, _NEWEST)
+    if len(found) == _NEWEST:
+        found |= lookup.reader.on_file(path, lookup.repository, _MOST_ON_A_FILE, there)
     return found
