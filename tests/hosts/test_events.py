@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from thinkserver.hosts.answering import Answering
 from thinkserver.hosts.host import Action
 from thinkserver.hosts.known import HOSTS
+from thinkserver.lenient import json_text
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.recall.moment import Recalled
@@ -36,7 +37,7 @@ def moments(project):
         seen, journal = [], SimpleNamespace(scope=Scope(Project("p", project)), recall=recall)
         journal.sessions, journal.is_off = lambda **narrowing: {}, False
         sent = {"hook_event_name": name, "session_id": "s", "cwd": str(project)} | sent
-        event = HOSTS[host].read_event(sent)
+        event = HOSTS[host].read_event(json_text.decode(json.dumps(sent).encode()))
         answer = Answering(HOSTS[host], event, lambda _: nullcontext(journal), is_local=is_local)
         assert (answer.answer() or {}).get("systemMessage", "").count("A few words") == len(seen)
         return seen
@@ -65,7 +66,7 @@ CHANGE = {"old_string": "x", "new_string": "y"}
         ("Read", {"file_path": "../a.py"}, []),
         ("Edit", CHANGE, [edit("x", "y")]),
         ("MultiEdit", {"edits": [CHANGE, CHANGE]}, [edit("x\nx", "y\ny")]),
-        ("Write", {"content": "cut \ud83d"}, [edit("former", "cut ?")]),
+        ("Write", {"content": "cut \ud83d"}, [edit("former", "cut \ufffd")]),
         ("Grep", {}, []),
     ],
 )

@@ -207,7 +207,8 @@ def test_a_call_gains_its_conversation_and_no_permission(
 ):
     sent = {"thought": "é \ud83d \u2028 \x9b\n", "n": 2**70, "conversation": "made up"}
     event = {"hook_event_name": name, "session_id": "s", "agent_id": agent, "tool_input": sent}
-    marks = {"conversation": conversation, "folder": "/here"}
+    # Half a surrogate pair becomes what the server would store for it.
+    marks = {"conversation": conversation, "folder": "/here", "thought": "é \ufffd \u2028 \x9b\n"}
     assert hook(host, tool_name=tool, cwd="/here", **event) == {
         "hookSpecificOutput": {"hookEventName": name, key: sent | marks}
     }

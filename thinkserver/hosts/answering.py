@@ -8,7 +8,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, cast, get_args
@@ -29,8 +29,9 @@ if TYPE_CHECKING:  # marking a call needs no store, and the host waits for it
 
 _RETURNS: "dict[str | None, Kind]" = {"compact": "compacted", "resume": "resumed"}
 _BEGINNINGS = ("start", "compacted", "resumed", "prompt")
-_REMEMBER = re.compile("remember:", re.IGNORECASE)
-_LINKED_WORK_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
+_OF_WORK = ("read", "edit", "diff", "failure", "delegated")
+_REMEMBER = "remember:"
+_LINKED_WORK_TREE = r"^\.claude/worktrees/[^/]+/"
 _MOST_FILES = 100
 
 _forks_met: set[str] = set()
@@ -60,8 +61,8 @@ class Answering:
             return marked
         actions = list(islice(self._actions(), _MOST_FILES))
         is_typed = actions and actions[0].kind == "prompt" and not event.agent_id
-        if is_typed and (mark := _REMEMBER.match(actions[0].text)):
-            return self._note(actions[0].text[mark.end() :])
+        if is_typed and actions[0].text.lower().startswith(_REMEMBER):
+            return self._note(actions[0].text[len(_REMEMBER) :])
         return self._recall(actions) if actions else None
 
     def _actions(self) -> Iterator[Action]:
@@ -96,9 +97,8 @@ class Answering:
             if action.kind == "shell":
                 edits = islice(self._made_by(action.text, others), _MOST_FILES)
                 return [each for edit in edits for each in self._told_on(edit, [])]
-            if action.kind not in ("read", "edit", "diff", "failure", "delegated"):
-                with suppress(OSError):
-                    self._capture(journal, action)
+            if action.kind not in _OF_WORK and (window := self._window()):
+                window.hear(self._event, action, journal, self._journal)
             if (folder := self._other_work_tree(action, journal.scope.project.folder)) is None:
                 return self._recalled(journal, action)
         with self._journal(folder) as journal:
@@ -107,47 +107,16 @@ class Answering:
     def _made_by(self, command: str, others: list[Action]) -> Iterator[Action]:
         if (window := self._window()) and (folder := self._event.cwd):
             if self._event.hook_event_name == self._host.events.get("before"):
-                window.before(_valid(command), Path(folder))
+                window.before(command, Path(folder))
             else:
                 reported = {Path(os.path.realpath(it.path)) for it in others if it.kind == "edit"}
-                yield from window.after(_valid(command), Path(folder), reported)
-
-    def _capture(self, here: "Journal", action: Action) -> None:
-        """What is said waits for the end of its turn, which a prompt or a start also is."""
-        if not ((window := self._window()) and self._event.session_id):
-            return
-        if action.kind == "prompt" and self._event.agent_id:  # Codex sends a sub-agent's task so
-            return
-        from thinkserver.hosts.capturing import heard
-        from thinkserver.thinking.turns import tidy
-
-        earlier, turn = window.latest, window.turn(self._event.session_id, self._journal)
-        if action.kind == "start" and earlier and self._event.source == "clear":
-            plan = earlier.said.after_clearing()
-            window.end(earlier)
-            turn.hear(here, lambda _: plan)
-        if action.kind == "prompt":
-            window.end(turn)
-        if action.kind in ("start", "resumed", "prompt"):
-            tidy(window.folder, self._journal)
-        if action.kind not in ("start", "resumed", "compacted"):
-            turn.hear(here, lambda said: heard(said, action._replace(text=_valid(action.text))))
-        if action.kind == "answer":
-            window.end(turn)
-
-    def _note_edit(self, there: "Journal", moment: "Moment", said: "Recalled") -> None:
-        root = there.scope.project.folder
-        if (window := self._window()) and self._event.session_id and not there.is_off:
-            window.wrote(Path(root or "", moment.path), moment.new)
-            with suppress(OSError):
-                turn = window.turn(self._event.session_id, self._journal)
-                turn.wrote(there, moment.path, said.unclaimed)
+                yield from window.after(command, Path(folder), reported)
 
     def _other_work_tree(self, action: Action, root: Path | None) -> str | None:
         """A file belongs to the innermost repository around it, wherever the agent is."""
         if not (self._is_local and action.path and may_exist(action.path)):
             return None
-        file = os.path.realpath(Path(self._event.cwd or root or "", _valid(action.path)))
+        file = os.path.realpath(Path(self._event.cwd or root or "", action.path))
         tree = work_tree_around(Path(file).parent)
         return None if tree in (None, root) else str(tree)
 
@@ -158,8 +127,8 @@ class Answering:
         said = []
         for moment in filter(None, moments):
             said.append(journal.recall(moment))
-            if moment.kind == "edit":
-                self._note_edit(journal, moment, said[-1])
+            if moment.kind == "edit" and (window := self._window()):
+                window.wrote(self._event, moment, said[-1].unclaimed, journal, self._journal)
         return said
 
     def _meets_conversation(self, journal: "Journal") -> bool:
@@ -187,14 +156,14 @@ class Answering:
             action = action._replace(new="")
         return Moment(
             cast(Kind, action.kind),
-            _valid(action.text),
+            action.text,
             self._event.session_id if action.kind == "delegated" else self._forked_from(),
             self._host.size,
             files=self._attached(action.text, root) if action.kind == "prompt" else (),
             path=path,
             lines=action.lines,
-            old=_valid(action.old),
-            new=_valid(action.new),
+            old=action.old,
+            new=action.new,
         )
 
     def _attached(self, words: str, root: Path | None) -> tuple[str, ...]:
@@ -209,8 +178,8 @@ class Answering:
             return ""
         folder = self._event.cwd
         if self._event.root:
-            return _in_work_tree(_valid(sent), folder or "", self._event.root)
-        path = Path(folder or root or "", _valid(sent))
+            return _in_work_tree(sent, folder or "", self._event.root)
+        path = Path(folder or root or "", sent)
         if self._is_local:
             return from_root(os.path.realpath(path), root) or ""
         # On another machine, the agent's folder is the best guess at the root.
@@ -244,7 +213,7 @@ class Answering:
             with self._journal(self._event.cwd) as journal:
                 # The person asked for this, so unlike a recall it is worth a short wait.
                 patient = journal.seen_by(journal.scope, Deadline(lock_wait=2))
-                name = patient.note(_valid(text)).address.name
+                name = patient.note(text).address.name
         except ThinkingError as error:
             outcome, advice = f"NOT recorded. {error}", "Tell them so, and why."
         else:
@@ -260,9 +229,4 @@ def _in_work_tree(sent: str, folder: str, root: str) -> str:
     path, start = rules.normpath(rules.join(folder, sent)), rules.join(root, "")
     if not rules.normcase(path).startswith(rules.normcase(start)):
         return ""
-    return _LINKED_WORK_TREE.sub("", path[len(start) :].replace(rules.sep, "/"))
-
-
-def _valid(text: str) -> str:
-    """Without half a surrogate pair, as a host leaves where it cuts a text."""
-    return text.encode(errors="replace").decode()
+    return re.sub(_LINKED_WORK_TREE, "", path[len(start) :].replace(rules.sep, "/"))

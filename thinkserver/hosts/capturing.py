@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,24 @@ from typing import Any
 from msgspec.structs import replace
 
 from thinkserver.hosts import shell
-from thinkserver.hosts.host import Action
+from thinkserver.hosts.host import Action, Event
+from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.projects import checkout, source
 from thinkserver.thinking.projects.locating import project_around
+from thinkserver.thinking.recall.moment import Moment
 from thinkserver.thinking.sources.conversations import Said
-from thinkserver.thinking.turns import JournalAt, Turn
+from thinkserver.thinking.text.fingerprints import Change
+from thinkserver.thinking.turns import JournalAt, Turn, tidy
 
 _MOST_WATCHED, _MOST_COMMANDS, _MOST_TURNS = 50, 16, 16
-_PASTED = re.compile(r"(?s)<(pasted\w*[^<>]{0,40})>.*?(?:</\1>|\Z)")
+_PASTED = r"(?s)<(pasted\w*[^<>]{0,40})>.*?(?:</\1>|\Z)"
 """Claude Code's marks around a long paste. Both have its id."""
 
 _Files = dict[Path, str]
 
 
 def heard(said: Said, action: Action) -> Said:
-    action = action._replace(text=_PASTED.sub("\n\n", action.text))
+    action = action._replace(text=re.sub(_PASTED, "\n\n", action.text))
     match action.kind:
         case "prompt":
             return said.after_prompt(action.text)
@@ -43,30 +47,50 @@ class Window:
     """A running server is one window of its host. A hook's own process has only one event."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.latest: Turn | None = None
+        self._folder = folder
+        self._latest: Turn | None = None
         self._turns: dict[str, Turn] = {}
         self._written: dict[Path, set[str]] = {}
         """The files of the turn in hand, with the lines that it gave them."""
         self._before: dict[str, tuple[_Files, set[Path], str | None]] = {}
         """For each command under way: the texts, which of them it names, and HEAD."""
 
-    def turn(self, conversation: str, journal_at: JournalAt) -> Turn:
-        self.latest = self._turns[conversation] = Turn(self.folder, conversation, journal_at)
-        _forget_oldest(self._turns, _MOST_TURNS)
-        return self.latest
+    def hear(self, event: Event, action: Action, here: Journal, journal_at: JournalAt) -> None:
+        """What is said waits for the end of its turn, which a prompt or a start also is."""
+        is_delegation = action.kind == "prompt" and event.agent_id  # Codex sends a task so
+        if not event.session_id or is_delegation:
+            return
+        earlier, turn = self._latest, self._turn(event.session_id, journal_at)
+        with suppress(OSError):
+            if action.kind == "start" and earlier and event.source == "clear":
+                plan = earlier.said.after_clearing()
+                self._end(earlier)
+                turn.hear(here, lambda _: plan)
+            if action.kind == "prompt":
+                self._end(turn)
+            if action.kind in ("start", "resumed", "prompt"):
+                tidy(self._folder, journal_at)
+            if action.kind not in ("start", "resumed", "compacted"):
+                turn.hear(here, lambda said: heard(said, action))
+            if action.kind == "answer":
+                self._end(turn)
 
-    def end(self, turn: Turn) -> None:
-        self._written.clear()
-        turn.end()
+    def wrote(
+        self, event: Event, edit: Moment, change: Change | None, there: Journal, at: JournalAt
+    ) -> None:
+        """With no `change`, a session with steps has taken its lines."""
+        if not event.session_id or there.is_off:
+            return
+        file = Path(there.scope.project.folder or "", edit.path)
+        lines = set(map(str.strip, edit.new.split("\n")))
+        self._written[file] = self._written.pop(file, set()) | lines
+        _forget_oldest(self._written, _MOST_WATCHED)
+        with suppress(OSError):
+            self._turn(event.session_id, at).wrote(there, edit.path, change)
 
     def close(self) -> None:
         for turn in self._turns.values():
             turn.end()
-
-    def wrote(self, file: Path, text: str) -> None:
-        self._written[file] = self._written.pop(file, set()) | set(map(str.strip, text.split("\n")))
-        _forget_oldest(self._written, _MOST_WATCHED)
 
     def before(self, command: str, folder: Path) -> None:
         """A host need not say what a command changes, so the files are looked at on both sides."""
@@ -94,6 +118,15 @@ class Window:
                 yield Action(
                     "edit", str(file), old="\n".join([*old, ""]), new="\n".join([*new, ""])
                 )
+
+    def _turn(self, conversation: str, journal_at: JournalAt) -> Turn:
+        self._latest = self._turns[conversation] = Turn(self._folder, conversation, journal_at)
+        _forget_oldest(self._turns, _MOST_TURNS)
+        return self._latest
+
+    def _end(self, turn: Turn) -> None:
+        self._written.clear()
+        turn.end()
 
 
 def _head(folder: Path) -> str | None:

@@ -1,20 +1,21 @@
 """Claude Code."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from thinkserver.hosts import host, shell
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, listed, table, text_at
+from thinkserver.lenient import json_text
 
-_FAILED_COMMAND = re.compile(r"Exit code \d+\n")
+_FAILED_COMMAND = r"Exit code \d+\n"
 _OUR_HOOK = r"thinkserver(\.exe)?[\W_]+(args\W+)?hook\b"
-"""In a handler's JSON, whether it runs the command or calls the tool."""
-_ASKED_BY = re.compile(rb'"requestSessionId":"([\w-]{1,64})"')
+"""In a handler as Python prints it, whether it runs the command or calls the tool."""
+_ASKED_BY = rb'"requestSessionId":"([\w-]{1,64})"'
 _DECLINED = "the user said:\n"
 _parents: dict[str, str | None] = {}
 
@@ -47,7 +48,7 @@ def _read_event(sent: Document) -> Event:
 
 
 def _decoded(value: object) -> object:
-    return json.loads(value) if value and isinstance(value, str) else value
+    return json_text.decode(value.encode()) if value and isinstance(value, str) else value
 
 
 def _is_answered_twice(event: Event) -> bool:
@@ -56,10 +57,10 @@ def _is_answered_twice(event: Event) -> bool:
     if not (plugin and Path(__file__).is_relative_to(Path(plugin).resolve())):
         return False
     try:
-        hooks = table(json.loads((config_folder() / "settings.json").read_bytes()), "hooks")
-    except (OSError, ValueError):
+        hooks = table(json_text.decode((config_folder() / "settings.json").read_bytes()), "hooks")
+    except (OSError, msgspec.DecodeError):
         return False
-    return bool(re.search(_OUR_HOOK, json.dumps(hooks.get(event.hook_event_name))))
+    return bool(re.search(_OUR_HOOK, str(hooks.get(event.hook_event_name))))
 
 
 def _actions(event: Event) -> Iterator[Action]:
@@ -89,7 +90,7 @@ def _of_command(event: Event, command: str) -> Iterator[Action]:
     yield Action("shell", text=command)
     if event.hook_event_name == "PostToolUse":
         yield from shell.reads(command, text_at(event.tool_response, "stdout"))
-    elif code := _FAILED_COMMAND.match(event.error or ""):
+    elif code := re.match(_FAILED_COMMAND, event.error or ""):
         yield Action("failure", text=code.string[code.end() :])
 
 
@@ -123,7 +124,9 @@ def _forked_from(event: Event) -> str | None:
     own = event.session_id
     if event.agent_id or not (own and event.transcript_path):
         return None
-    if own not in _parents and (named := _ASKED_BY.findall(host.ends_of(event.transcript_path))):
+    if own not in _parents and (
+        named := re.findall(_ASKED_BY, host.ends_of(event.transcript_path))
+    ):
         _parents[own] = next((it for it in map(bytes.decode, reversed(named)) if it != own), None)
     return _parents.get(own)
 

@@ -4,18 +4,20 @@ Hooks whose names begin with a capital are sent events in much the same form as 
 VS Code's deprecated Local harness runs them too, so what it sends is understood as well.
 """
 
-import json
 import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from thinkserver.hosts import codex, host, shell
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
+from thinkserver.lenient import json_text
 
 _LOOKS_FOR_LAST_WORDS = 15
-_FAILED_COMMAND = re.compile(r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z")
+_FAILED_COMMAND = r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z"
 
 
 def _read_event(sent: Document) -> Event:
@@ -39,9 +41,9 @@ def _last_words(transcript: str | None) -> str:
     """The event lacks them, and may come a moment before they have been written."""
     for _ in range(_LOOKS_FOR_LAST_WORDS if transcript else 0):
         since = host.ends_of(transcript).rpartition(b'{"type":"assistant.turn_start"')[2]
-        with suppress(ValueError):
+        with suppress(msgspec.DecodeError):
             if found := re.findall(rb'(?m)^\{"type":"assistant.message",.*', since):
-                return text_at(json.loads(found[-1]), "data", "content")
+                return text_at(json_text.decode(found[-1]), "data", "content")
         time.sleep(0.02)
     return ""
 
@@ -50,7 +52,7 @@ def _actions(event: Event) -> Iterator[Action]:
     """`Edit` is any of three tools, of which one can also read and create."""
     sent, path = event.tool_input, text_at(event.tool_input, "path")
     if event.tool_name == "Bash":
-        if code := _FAILED_COMMAND.search(event.tool_response):
+        if code := re.search(_FAILED_COMMAND, event.tool_response):
             yield Action("failure", text=code.string[: code.start()])
         yield from shell.reads(text_at(sent, "command"), event.tool_response)
     elif event.tool_name not in ("Read", "Edit", "Write"):

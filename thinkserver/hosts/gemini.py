@@ -8,7 +8,7 @@ from thinkserver.hosts import host, shell
 from thinkserver.hosts.host import Action, Document, Event, Hook, Host, table, text_at
 
 _ATTACHMENTS = "\n--- Content from referenced files ---"
-_FAILED_COMMAND = re.compile(r"(?m)^Exit Code: [1-9]\d*$")
+_FAILED_COMMAND = r"(?m)^Exit Code: [1-9]\d*$"
 
 
 def _read_event(sent: Document) -> Event:
@@ -23,7 +23,7 @@ def _actions(event: Event) -> Iterator[Action]:
     sent, result = table(event.tool_input), event.tool_response
     path = text_at(sent, "file_path")
     if event.tool_name == "run_shell_command":
-        if code := _FAILED_COMMAND.search(text_at(result, "llmContent")):
+        if code := re.search(_FAILED_COMMAND, text_at(result, "llmContent")):
             yield Action("failure", text=code.string[: code.start()].split("Output: ", 1)[-1])
         yield from shell.reads(text_at(sent, "command"), text_at(result, "llmContent"))
     elif table(result, "error"):

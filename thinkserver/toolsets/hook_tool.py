@@ -42,8 +42,6 @@ def tool(binder: Binder, log: Log) -> Tool:
 
 
 def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
-    import json
-
     from thinkserver.hosts.answering import Answering
     from thinkserver.hosts.capturing import Window
     from thinkserver.hosts.known import HOSTS
@@ -62,4 +60,4 @@ def _answer(sent: _Hook, binder: Binder, caller: Caller) -> str | None:
         is_local=caller.is_local,
         window=lambda: caller.state.get(Window),
     ).answer()
-    return json.dumps(answer) if answer else None
+    return msgspec.json.encode(answer).decode() if answer else None

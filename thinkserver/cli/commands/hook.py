@@ -1,7 +1,6 @@
 """`hook`. The host waits for it before a prompt or a thought, so it loads little."""
 
 import gc
-import json
 import sys
 from argparse import Namespace
 from codecs import BOM_UTF8
@@ -11,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from thinkserver.cli import console
@@ -18,6 +18,7 @@ from thinkserver.cli.settings import Settings
 from thinkserver.hosts.answering import Answering
 from thinkserver.hosts.host import Event, Host
 from thinkserver.hosts.known import HOSTS
+from thinkserver.lenient import json_text
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.projects.locating import project_around
 
@@ -30,13 +31,11 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
     host = HOSTS[arguments.host]
     try:
         sent = sys.stdin.buffer.read().lstrip(BOM_UTF8)  # Cursor on Windows may send two
-        event = host.read_event(json.loads(sent))
+        event = host.read_event(json_text.decode(sent))
         journal = partial(_journal_for, host, settings, event)
         window = cache(partial(_window, settings.options.turns_dir))
         if answer := Answering(host, event, journal, window=window).answer():
-            # Half a surrogate pair in the agent's arguments goes back as the escape that it was.
-            text = json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace")
-            console.emit_json(text)
+            console.emit_json(msgspec.json.encode(answer))
     except Exception as error:  # nothing that goes wrong here may stop the user's work
         console.say(f"thinkserver: the hook gave nothing: {error}")
     gc.freeze()  # or Python goes through every loaded object on its way out

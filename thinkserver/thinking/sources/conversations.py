@@ -33,8 +33,8 @@ _AFTER_A_SECRETS_NAME = (
     r"(?i)(\b(?:pass(?:word|phrase|wd)|secret|token|key|pin) +)(?=\S{0,40}[\d&@#$%^*])\S{6,}"
 )
 _PLAN_AS_PROMPT = "Implement the following plan:"
-_REPLY = re.compile(r"(?i)(?:yes|no)[,.!]")
-_PLANS_TITLE = re.compile(r"(?mi)^# +(?:(?:implementation )?plan\b\W*)?(\w.*)")
+_REPLY = r"(?i)(?:yes|no)[,.!]"
+_PLANS_TITLE = r"(?mi)^# +(?:(?:implementation )?plan\b\W*)?(\w.*)"
 
 
 class Said(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -56,7 +56,7 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         if text.startswith(_PLAN_AS_PROMPT):
             return Said().after_plan(text)
         said = replace(self, offered=None, is_carried=False)
-        is_reply = self.request and _REPLY.match(text)
+        is_reply = self.request and re.match(_REPLY, text)
         goes_on = is_reply or (self.is_carried and "plan" in text.lower())
         if goes_on or not reasons.says_something(text):
             return said.after(text, "person")
@@ -67,7 +67,7 @@ class Said(msgspec.Struct, frozen=True, omit_defaults=True):
         return Said([] if self.is_carried else faded, request)._with(own)
 
     def after_plan(self, text: str) -> "Said":
-        found = _PLANS_TITLE.search(_fit_to_keep(text[:_LONGEST_TYPED]))
+        found = re.search(_PLANS_TITLE, _fit_to_keep(text[:_LONGEST_TYPED]))
         title = found and clip_at_word(found[1].strip(), _LONGEST_TITLE)
         own = _weighed(text, "plan")
         request = own[0] if own else self.request

@@ -6,6 +6,7 @@ be. A very short line, such as `} else {`, is anybody's and has none.
 """
 
 import re
+from _blake2 import blake2b  # as hashlib has it, which would also load OpenSSL for every hook
 from collections.abc import Iterator, Mapping
 from operator import itemgetter
 from typing import NamedTuple
@@ -92,8 +93,6 @@ def _wrapped(lines: list[bytes]) -> Iterator[tuple[int, int]]:
 
 def digest(*facts: object) -> str:
     """As long as a token."""
-    from hashlib import blake2b  # it loads OpenSSL
-
     return blake2b(msgspec.json.encode(facts), digest_size=10).hexdigest()
 
 
