@@ -1,4 +1,4 @@
-"""The command line's grammar: a table of commands, and one of their arguments."""
+"""The command line's grammar: a table of commands, and tables of their arguments."""
 
 import argparse
 import re
@@ -56,6 +56,11 @@ IMPORTS = {
 }
 """What runs `import --from`."""
 
+_SERVER = "server"
+"""Among an argument's commands, it stands for running with none."""
+_SERVING = f"{_SERVER} setup config doctor hook"
+_ALL = " ".join([_SERVER, *COMMANDS])
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -65,14 +70,8 @@ class UsageError(Exception):
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        # A flag that was not given leaves no attribute, so it may stand on either side of the
-        # subcommand. Abbreviations are off because a later flag would break them.
-        super().__init__(
-            argument_default=argparse.SUPPRESS,
-            allow_abbrev=False,
-            formatter_class=_formatter,
-            **options,
-        )
+        # Abbreviations are off because a later flag would break them.
+        super().__init__(allow_abbrev=False, formatter_class=_formatter, **options)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{without_password(message)} (see {self.prog} --help)")
@@ -113,11 +112,14 @@ class _Argument:
     def __init__(self, commands: str, usage: str, about: str = "", **options: Any) -> None:
         """`usage` is its names and then its value's, unless it has `choices` or is a switch."""
         self.commands, self.names = commands.split(), usage.split()
-        self.options = {"help": about, "default": None} | options
+        self.options: dict[str, Any] = {"help": about} | options
+        if _SERVER in self.commands:
+            # If not given it leaves no attribute, so it may stand on either side of the command.
+            self.options["default"] = argparse.SUPPRESS
         if len(self.names) > 1:
             self.options["metavar"] = self.names.pop()
         elif "choices" not in options:
-            self.options |= {"action": "store_true", "default": False}
+            self.options["action"] = "store_true"
 
 
 _ARGUMENTS = (
@@ -179,6 +181,77 @@ _ARGUMENTS = (
     _Argument("prune", "--author NAME", "erase this person's thoughts instead"),
     _Argument("setup", "--remove", "take them out again"),
     _Argument("setup", "--url URL", "claude-code: use that server in this repository instead"),
+    _Argument(
+        _SERVING,
+        "--toolsets LIST",
+        f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
+    ),
+    _Argument(
+        _ALL,
+        "--storage-dir DIR",
+        "where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
+    ),
+    _Argument(
+        _ALL,
+        "--store URL",
+        "a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
+        " default: what `setup --store` chose for this repository, else local)",
+    ),
+    _Argument(
+        _ALL,
+        "--project PROJECT",
+        "a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
+    ),
+    _Argument(_SERVING, "--memory", "keep no thought on disk (THINKSERVER_MEMORY)"),
+    _Argument(_SERVING, "--no-capture", "keep nothing of what is said (THINKSERVER_NO_CAPTURE)"),
+    _Argument(
+        _SERVING,
+        "--guard",
+        "for injection-like text in planning (default: redact)",
+        choices=GUARD_MODES,
+    ),
+    _Argument(_SERVING, "--files-root DIR", "confine export_session and import_session to DIR"),
+    _Argument(
+        _SERVING,
+        "--log-level",
+        "default: warning; with a login, info",
+        type=str.lower,
+        choices=LEVELS,
+    ),
+    _Argument(_SERVING, "--log-format", "default: console", choices=("console", "json")),
+    _Argument(
+        _SERVER,
+        "--http [HOST:]PORT",
+        "serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
+        " is a token that is made and kept in the storage folder",
+        type=_address,
+    ),
+    _Argument(
+        _SERVER, "--no-token", "with --http on loopback, serve every account of this machine"
+    ),
+)
+_OF_STAGES = (
+    _Argument(_SERVING, "--seq-think-storage-dir DIR", "as --storage-dir"),
+    _Argument(_SERVING, "--seq-think-max-bytes N", "of a result (default: 51200)", type=positive),
+    _Argument(_SERVING, "--seq-think-max-lines N", "of a result (default: 2000)", type=positive),
+    _Argument(_SERVING, "--seq-think-config-file FILE", "read instead of pi's settings files"),
+    _Argument(_SERVING, "--seq-think-config FILE", "deprecated name of --seq-think-config-file"),
+)
+_OF_LOGINS = (
+    _Argument(_SERVER, "--oauth-issuer URL", "serve /mcp/PROJECT to holders of its tokens"),
+    _Argument(_SERVER, "--public-url URL", "where clients reach /mcp: the tokens' audience"),
+    _Argument(_SERVER, "--oauth-audience AUD", "a further audience, such as a client id"),
+    _Argument(
+        _SERVER,
+        "--oauth-claim NAME",
+        "a claim that grants projects, as scope does: groups, realm_access.roles",
+    ),
+    _Argument(
+        _SERVER,
+        "--rate-limit N",
+        f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
+        type=positive,
+    ),
 )
 
 
@@ -188,11 +261,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
         usage="%(prog)s COMMAND [options]\n       %(prog)s [options]",
         description=_overview(),
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    _add_server_flags(parser)
-    _add_http_flags(parser)
-    # A host waits for the server and for hooks, so they are spared the other commands' grammar.
+    # A host waits for the server and for hooks, so each is spared the grammar of all the rest.
     first = argv[0] if argv else "--"
+    if first not in COMMANDS:
+        parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+        _add_arguments(parser, _SERVER)
     if first.startswith("--") and not {"-h", "--help"} & set(argv):
         parsed, rest = parser.parse_known_args(argv, argparse.Namespace(command=None))
         if not rest:
@@ -201,8 +274,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
         dest="command", help=argparse.SUPPRESS, metavar="COMMAND", prog="thinkserver"
     )
     for name in [first] if first in COMMANDS else COMMANDS:
-        _add_command(commands, name)
-    parsed = parser.parse_args(argv, argparse.Namespace(command=None))
+        _, does = COMMANDS[name]
+        _add_arguments(commands.add_parser(name, description=f"{does[0].upper()}{does[1:]}."), name)
+    parsed = parser.parse_args(argv)
     if parsed.command == "import":
         _check_import(parsed)
     if parsed.command == "retire" and parsed.by is not None and parsed.undo:
@@ -217,93 +291,13 @@ def _overview() -> str:
     return "\n".join([*lines, "With no command, it serves an MCP host on stdin and stdout."])
 
 
-def _add_command(commands: Any, name: str) -> None:
-    _, summary = COMMANDS[name]
-    parser = commands.add_parser(name, description=f"{summary[0].upper()}{summary[1:]}.")
-    for argument in _ARGUMENTS:
-        if name in argument.commands:
-            parser.add_argument(*argument.names, **argument.options)
-    if name in ("setup", "config", "doctor", "hook"):
-        _add_server_flags(parser)
-    else:
-        _add_store_flags(parser)
-
-
-def _add_store_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--storage-dir",
-        metavar="DIR",
-        help="where thoughts are kept (MCP_STORAGE_DIR; default: ~/.mcp_sequential_thinking)",
-    )
-    parser.add_argument(
-        "--store",
-        metavar="URL",
-        help="a team's postgresql://… database, or `local` for that folder (THINKSERVER_STORE;"
-        " default: what `setup --store` chose for this repository, else local)",
-    )
-    parser.add_argument(
-        "--project",
-        help="a path or a name (THINKSERVER_PROJECT; default: the git work tree, else this folder)",
-    )
-
-
-def _add_http_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--http",
-        type=_address,
-        metavar="[HOST:]PORT",
-        help="serve HTTP at /mcp instead, to holders of THINKSERVER_TOKEN; on loopback, the default"
-        " is a token that is made and kept in the storage folder",
-    )
-    add(
-        "--no-token",
-        action="store_true",
-        help="with --http on loopback, serve every account of this machine",
-    )
-    add = parser.add_argument_group("with --http, for a login for each user").add_argument
-    add("--oauth-issuer", metavar="URL", help="serve /mcp/PROJECT to holders of its tokens")
-    add("--public-url", metavar="URL", help="where clients reach /mcp: the tokens' audience")
-    add("--oauth-audience", metavar="AUD", help="a further audience, such as a client id")
-    add(
-        "--oauth-claim",
-        metavar="NAME",
-        help="a claim that grants projects, as scope does: groups, realm_access.roles",
-    )
-    add(
-        "--rate-limit",
-        type=positive,
-        metavar="N",
-        help=f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
-    )
-
-
-def _add_server_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--toolsets",
-        metavar="LIST",
-        help=f"of {', '.join(TOOL_NAMES)}; or all (THINKSERVER_TOOLSETS; default: core)",
-    )
-    _add_store_flags(parser)
-    add("--memory", action="store_true", help="keep no thought on disk (THINKSERVER_MEMORY)")
-    add(
-        "--no-capture",
-        action="store_true",
-        help="keep nothing of what is said (THINKSERVER_NO_CAPTURE)",
-    )
-    add(
-        "--guard", choices=GUARD_MODES, help="for injection-like text in planning (default: redact)"
-    )
-    add("--files-root", metavar="DIR", help="confine export_session and import_session to DIR")
-    add("--log-level", type=str.lower, choices=LEVELS, help="default: warning; with a login, info")
-    add("--log-format", choices=("console", "json"), help="default: console")
-    add = parser.add_argument_group("with the stages toolset").add_argument
-    add("--seq-think-storage-dir", metavar="DIR", help="as --storage-dir")
-    add("--seq-think-max-bytes", type=positive, metavar="N", help="of a result (default: 51200)")
-    add("--seq-think-max-lines", type=positive, metavar="N", help="of a result (default: 2000)")
-    add("--seq-think-config-file", metavar="FILE", help="read instead of pi's settings files")
-    add("--seq-think-config", metavar="FILE", help="deprecated name of --seq-think-config-file")
+def _add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    stages = parser.add_argument_group("with the stages toolset")
+    logins = parser.add_argument_group("with --http, for a login for each user")
+    for section, table in (parser, _ARGUMENTS), (stages, _OF_STAGES), (logins, _OF_LOGINS):
+        for argument in table:
+            if command in argument.commands:
+                section.add_argument(*argument.names, **argument.options)
 
 
 def _check_import(parsed: argparse.Namespace) -> None:
