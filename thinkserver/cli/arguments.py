@@ -1,12 +1,14 @@
 """The command line's grammar: a table of commands, and tables of their arguments."""
 
 import argparse
+import os
 import re
 from typing import Any, NoReturn
 
 from thinkserver.cli import console
 from thinkserver.log import LEVELS
 from thinkserver.thinking.model.store_url import without_password
+from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
@@ -88,6 +90,21 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def _text(argument: str) -> str:
+    """An argument need not be valid UTF-8."""
+    return os.fsencode(argument).decode(errors="replace").strip()
+
+
+def _name(argument: str) -> str:
+    if len(name := _text(argument)) > MAX_NAME_LENGTH:
+        raise argparse.ArgumentTypeError(f"it must be at most {MAX_NAME_LENGTH:,} characters")
+    return name
+
+
+def _title(argument: str) -> str:
+    return _name(" ".join(argument.split()))
+
+
 def _age(text: str) -> int:
     age = re.fullmatch(r"([0-9]{1,9}) ?([smhdw])", text.strip().lower())
     if age is None:
@@ -123,8 +140,8 @@ class _Argument:
 
 
 _ARGUMENTS = (
-    _Argument("export conclude retire rename restore delete", "session SESSION"),
-    _Argument("note conclude", "text TEXT"),
+    _Argument("export conclude retire rename restore delete", "session SESSION", type=_text),
+    _Argument("note conclude", "text TEXT", type=_text),
     _Argument("setup config hook", "host HOST", ", ".join(HOSTS), choices=HOSTS),
     _Argument("sessions search watch copy prune", "--all-projects", "not only this project"),
     _Argument("sessions search watch why", "--json", "print JSON"),
@@ -132,9 +149,9 @@ _ARGUMENTS = (
     _Argument("delete prune setup", "--yes", "do not ask first"),
     _Argument("sessions", "--commits", "list the followed commits instead"),
     _Argument("sessions", "--trash", "list the cleared and replaced ones"),
-    _Argument("search", "words WORDS", nargs="+"),
+    _Argument("search", "words WORDS", nargs="+", type=_text),
     _Argument("search", "--limit N", "default: 10", type=positive, default=10),
-    _Argument("show", "session SESSION", "default: the latest", nargs="?"),
+    _Argument("show", "session SESSION", "default: the latest", nargs="?", type=_text),
     _Argument("show", "--format", "default: text", choices=FORMATS, default="text"),
     _Argument("show", "--original", "show what was masked or redacted"),
     _Argument("why", "file FILE[:LINE[-LINE]]|NAME", nargs="?"),
@@ -149,7 +166,7 @@ _ARGUMENTS = (
     _Argument("why", "--my-words", "with markdown: quote what you said to the agent too"),
     _Argument("ui", "--port N", "default: the same at every start", type=_port),
     _Argument("ui", "--no-open", "do not open the browser"),
-    _Argument("note", "--title T", "default: its first sentence"),
+    _Argument("note", "--title T", "default: its first sentence", type=_title),
     _Argument(
         "note",
         "--file PATH",
@@ -158,10 +175,10 @@ _ARGUMENTS = (
         action="append",
         default=[],
     ),
-    _Argument("note", "--replaces SESSION", "one that it overturns"),
-    _Argument("retire", "--by SESSION", "the one that takes its place"),
+    _Argument("note", "--replaces SESSION", "one that it overturns", type=_text),
+    _Argument("retire", "--by SESSION", "the one that takes its place", type=_text),
     _Argument("retire", "--undo", "let it stand again"),
-    _Argument("rename", "title TITLE"),
+    _Argument("rename", "title TITLE", type=_title),
     _Argument("import", "file FILE", "- for stdin; with --from adr, a folder", nargs="?"),
     _Argument(
         "import",
@@ -172,13 +189,13 @@ _ARGUMENTS = (
     ),
     _Argument("import", "--since WHEN", "with git: a date or a commit (default: the latest 2,000)"),
     _Argument("import", "--remove", "with git or adr: stop following, and take them out"),
-    _Argument("import", "--session NAME", 'default: the file\'s own, else "default"'),
+    _Argument("import", "--session NAME", 'default: the file\'s own, else "default"', type=_name),
     _Argument("copy", "--to URL", "a store's URL, or a folder", required=True),
-    _Argument("copy", "sessions SESSION", "default: all", nargs="*", default=[]),
+    _Argument("copy", "sessions SESSION", "default: all", nargs="*", default=[], type=_text),
     _Argument("copy", "--dry-run", "list what would go, and send none of it"),
     _Argument("delete", "--trash", "erase only the copies in the trash"),
     _Argument("prune", "--older-than AGE", "such as 12h, 30d or 8w", type=_age),
-    _Argument("prune", "--author NAME", "erase this person's thoughts instead"),
+    _Argument("prune", "--author NAME", "erase this person's thoughts instead", type=_text),
     _Argument("setup", "--remove", "take them out again"),
     _Argument("setup", "--url URL", "claude-code: use that server in this repository instead"),
     _Argument(

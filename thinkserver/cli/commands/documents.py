@@ -6,12 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from thinkserver.cli import console
-from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands import finding
-from thinkserver.cli.commands.finding import as_text, command_journal, readable_session
+from thinkserver.cli.commands.finding import command_journal, no_such_session, readable_session
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.model.session import DEFAULT_SESSION
-from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.text.wording import counted, quoted
 from thinkserver.thinking.transfer import exporting, importing
 from thinkserver.thinking.transfer.files import SessionFiles, display_path, read_at_most
@@ -41,7 +38,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = readable_session(journal, arguments.session)
         if (found := journal.contents(session)) is None:
-            raise finding.no_such_session(journal, session.name)
+            raise no_such_session(journal, session.name)
     document = exporting.export(journal.scope.spoken_name(session.name), found)
     if arguments.output == "-":
         console.emit_json(document)
@@ -52,14 +49,11 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
 
 
 def run_import(arguments: Namespace, settings: Settings) -> int:
-    chosen = as_text(arguments.session or "")
-    if len(chosen) > MAX_NAME_LENGTH:
-        raise UsageError(f"--session must be at most {MAX_NAME_LENGTH:,} characters")
     # A person's own choice of file, so links and pipes are fine here.
     is_piped = arguments.file == "-"
     with nullcontext(sys.stdin.buffer) if is_piped else Path(arguments.file).open("rb") as file:
         imported = importing.parse(read_at_most(file, importing.MAX_BYTES))
-    name = chosen or imported.name or DEFAULT_SESSION
+    name = arguments.session or imported.name or DEFAULT_SESSION
     with command_journal(settings) as journal:
         before, after = journal.load(name, imported.contents, "replace")
     for warning in imported.warnings:

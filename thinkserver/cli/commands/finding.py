@@ -1,6 +1,5 @@
 """Find the sessions that a command is about, and say where else there are some."""
 
-import os
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -43,11 +42,6 @@ def command_journal(settings: Settings, *, or_spare: bool = False) -> Iterator[J
             say(f"Erased text may still be in the store's files. {FINISH_ERASING}")
 
 
-def as_text(argument: str) -> str:
-    """An argument need not be valid UTF-8."""
-    return os.fsencode(argument).decode(errors="replace").strip()
-
-
 def project_path(given: str, root: Path | None) -> str:
     """A path from the working directory if that is in the work tree, else from its root."""
     whole = locating.absolute(given)
@@ -57,40 +51,37 @@ def project_path(given: str, root: Path | None) -> str:
     raise InvalidInputError(f"{given} is not in this project, which is {root or 'only a name'}.")
 
 
-def named_session(journal: Journal, argument: str) -> Session:
+def named_session(journal: Journal, name: str) -> Session:
     """By its whole id, since it is about to be changed."""
-    if session := journal.session(as_text(argument)):
+    if session := journal.session(name):
         return session
-    raise no_such_session(journal, as_text(argument))
+    raise no_such_session(journal, name)
 
 
-def readable_session(journal: Journal, argument: str | None) -> Session:
-    """By its id, or by a beginning that is its alone. With no argument, the latest."""
-    if argument is None:
+def readable_session(journal: Journal, name: str | None) -> Session:
+    """By its id, or by a beginning that is its alone. With no name, the latest."""
+    if name is None:
         if latest := journal.latest():
             return latest
         point_elsewhere(journal)
         raise InvalidInputError("There is no session to show.")
-    name = as_text(argument)
     if session := journal.session(name):
         return session
     longer = _ids(journal, name) if name and not in_trash(journal, name) else []
     if len(longer) > 1:
         ids = ", ".join(map(quoted, longer))
         raise InvalidInputError(f"{quoted(name)} begins several ids: {ids}.")
-    if longer and (session := journal.session(longer[0])):
-        return session
-    raise no_such_session(journal, name)
+    return named_session(journal, longer[0] if longer else name)
 
 
 def no_such_session(journal: Journal, name: str) -> InvalidInputError:
     if in_trash(journal, name):
         restore = f"thinkserver restore {shlex.quote(name)}"
         return InvalidInputError(f"The session {quoted(name)} is in the trash. Run: {restore}")
-    holders = journal.sessions(everywhere=True, name=name, limit=_MOST_LISTED)
-    holders = {it: name for it in holders if it.project != journal.scope.project.name}
-    for session in holders:
-        say(f"There is a session of that name under --project {shlex.quote(session.project)}")
+    namesakes = journal.sessions(everywhere=True, name=name, limit=_MOST_LISTED)
+    holders = [it.project for it in namesakes if it.project != journal.scope.project.name]
+    for project in holders:
+        say(f"There is a session of that name under --project {shlex.quote(project)}")
     if not holders:
         point_elsewhere(journal)
     return missing(name, _ids(journal, ""))

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from thinkserver.cli import console
-from thinkserver.cli.commands.finding import as_text, command_journal, point_elsewhere
+from thinkserver.cli.commands.finding import command_journal, point_elsewhere
 from thinkserver.cli.settings import Settings
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model import clock
@@ -49,7 +49,7 @@ def run_sessions(arguments: Namespace, settings: Settings) -> int:
 
 def run_search(arguments: Namespace, settings: Settings) -> int:
     """Exits 1 when nothing matches, as grep does."""
-    query, everywhere = as_text(" ".join(arguments.words)), arguments.all_projects
+    query, everywhere = " ".join(arguments.words), arguments.all_projects
     with command_journal(settings) as journal:
         patient = journal.seen_by(journal.scope, PATIENT)
         hits = patient.search(query, arguments.limit, everywhere=everywhere)

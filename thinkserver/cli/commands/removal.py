@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from thinkserver.app import journal_for
 from thinkserver.cli.arguments import UsageError
-from thinkserver.cli.commands.finding import as_text, command_journal, in_trash, no_such_session
+from thinkserver.cli.commands.finding import command_journal, in_trash, no_such_session
 from thinkserver.cli.console import confirm, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.thinking.journal import Journal
@@ -32,7 +32,7 @@ class _Doomed(NamedTuple):
 
 
 def run_restore(arguments: Namespace, settings: Settings) -> int:
-    name = as_text(arguments.session)
+    name = arguments.session
     with command_journal(settings) as journal:
         if not (copies := in_trash(journal, name)):
             raise _not_in_trash(name)
@@ -44,7 +44,7 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
 
 
 def run_delete(arguments: Namespace, settings: Settings) -> int:
-    name = as_text(arguments.session)
+    name = arguments.session
     with _stores(settings, or_spare=True) as stores:
         for at, journal in enumerate(stores):
             if doomed := _called(journal, name, trash_only=arguments.trash):
@@ -58,7 +58,7 @@ def run_prune(arguments: Namespace, settings: Settings) -> int:
         raise UsageError("prune needs one of --older-than and --author")
     if arguments.author is not None:
         with _stores(settings) as stores:
-            return _erase_author(stores, as_text(arguments.author), arguments)
+            return _erase_author(stores, arguments.author, arguments)
     cutoff, everywhere = time.time() - arguments.older_than, arguments.all_projects
     with _stores(settings, or_spare=True) as stores:
         doomed, spared = [], 0
