@@ -82,12 +82,12 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
     flag, env, choose = sources.flag, sources.env, sources.choose
     toolsets = choose("toolsets", _toolsets, "core", flag("toolsets"), env("THINKSERVER_TOOLSETS"))
     store, login = sources.store(), _login(arguments)
-    is_store_given = store is not None or sources.chosen["store"].value == LOCAL
+    is_store_given = sources.chosen["store"].value is not None
     # `setup --store local` takes back a choice by the name under which it was made.
-    is_choosing = is_store_given and getattr(arguments, "command", None) == "setup"
+    is_choosing = is_store_given and arguments.command == "setup"
     project, is_placeless = sources.project(shared=store is not None or is_choosing)
     staged = sources.of_stages(project.name) if "stages" in toolsets else sources.without_stages()
-    folders = [flag("storage_dir"), *staged.get("storage_dir", [env("MCP_STORAGE_DIR")])]
+    folders = [flag("storage_dir"), *staged["storage_dir"]]
     if store is None and all(offer.value is None for offer in folders):
         folders = sources.folder_of_hosts()
     storage_dir = choose("storage_dir", sources.path, DEFAULT_STORAGE_DIR, *folders)
@@ -119,12 +119,8 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         files_root=choose(
             "files_root", lambda it: it and sources.path(it), None, flag("files_root")
         ),
-        max_bytes=choose(
-            "max_bytes", _count, DEFAULT_MAX_BYTES, *staged.get("max_bytes", ()), lax=True
-        ),
-        max_lines=choose(
-            "max_lines", _count, DEFAULT_MAX_LINES, *staged.get("max_lines", ()), lax=True
-        ),
+        max_bytes=choose("max_bytes", _count, DEFAULT_MAX_BYTES, *staged["max_bytes"], lax=True),
+        max_lines=choose("max_lines", _count, DEFAULT_MAX_LINES, *staged["max_lines"], lax=True),
         sources={name: offer.source for name, offer in sources.chosen.items()},
     )
     # Boxes would break a stream of JSON lines. And stderr is often kept in a log, which is no place
@@ -181,7 +177,7 @@ class _Sources:
     def __init__(self, arguments: Namespace, environment: Mapping[str, str]) -> None:
         self._arguments = arguments
         self._environment = environment
-        self._is_for_a_host = getattr(arguments, "command", None) in ("config", "setup")
+        self._is_for_a_host = arguments.command in ("config", "setup")
         """Then a variable that is unknown here is the host's to fill in."""
         self.chosen: dict[str, Offer] = {}
         self.warnings: list[str] = []
@@ -203,10 +199,8 @@ class _Sources:
         lax: bool = False,
     ) -> T:
         """The first offer that has a value. If `lax`, a bad one is passed over with a warning."""
-        for offer in [
-            *(o for o in offers if o.value is not None),
-            Offer(default, "default", setting),
-        ]:
+        given = [offer for offer in offers if offer.value is not None]
+        for offer in (*given, Offer(default, "default", setting)):
             try:
                 value = read(offer.value)
             except (ValueError, ArgumentTypeError, OSError, RuntimeError) as error:
@@ -232,7 +226,7 @@ class _Sources:
 
     def folder_of_hosts(self) -> list[Offer]:
         """A person's command reads where the hosts write. Among several, the default wins."""
-        if getattr(self._arguments, "command", None) in (None, "hook", "config", "setup"):
+        if self._arguments.command in (None, "hook", "config", "setup"):
             return []
         from thinkserver.cli.hosts_folders import named_folders
 
@@ -250,12 +244,15 @@ class _Sources:
             f"{titles[it]} keeps its thoughts in {it}. For those, give that as --storage-dir."
             for it in others
         ]
-        return [Offer(str(first), "setup", f"the entry of {titles[first]}")] * (first != default)
+        if first == default:
+            return []
+        return [Offer(str(first), "setup", f"the entry of {titles[first]}")]
 
     def store(self) -> str | None:
         """The environment's URL gives way to a flag that chooses a folder or memory."""
-        is_local = self.flag("storage_dir").value or self.flag("memory").value
-        offers = [self.flag("store"), *[self.env(STORE_VARIABLE)] * (not is_local)]
+        offers = [self.flag("store")]
+        if not (self.flag("storage_dir").value or self.flag("memory").value):
+            offers.append(self.env(STORE_VARIABLE))
         url = self.choose("store", self._store_url, None, *offers)
         chosen = self.chosen["store"]
         self.chosen["store"] = chosen._replace(value=url and without_password(url))
@@ -281,7 +278,8 @@ class _Sources:
                     self.project_as_given = given.value
                     return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
-                self.warnings += [f"{offer.name} is ignored: {error}"] * (not self._is_for_a_host)
+                if not self._is_for_a_host:
+                    self.warnings.append(f"{offer.name} is ignored: {error}")
         try:
             found = find_project()
         except InvalidInputError:  # the working directory was deleted, and a shell knows its name
@@ -339,7 +337,7 @@ class _Sources:
         for name in vars(self._arguments):
             if name.startswith("seq_think_"):
                 self.warnings.append(f"{self.flag(name).name} is ignored without --toolsets stages")
-        return {}
+        return {"storage_dir": [self.env("MCP_STORAGE_DIR")], "max_bytes": [], "max_lines": []}
 
 
 def _toolsets(text: str) -> tuple[str, ...]:
