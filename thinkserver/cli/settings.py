@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.thinking import DEFAULT_WINDOW
@@ -74,6 +76,11 @@ class Settings(NamedTuple):
     chosen: dict[str, Offer]
     warnings: list[str]
     login: Login | None
+
+    @property
+    def local(self) -> Options:
+        """For the store in `storage_dir`, whichever other is given or chosen."""
+        return replace(self.options, storage_dir=self.storage_dir, store=None, follows_choice=False)
 
 
 def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:

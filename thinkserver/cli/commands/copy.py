@@ -1,7 +1,6 @@
 """`copy`."""
 
 from argparse import Namespace
-from collections import Counter
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -22,13 +21,12 @@ from thinkserver.toolsets.options import Options
 
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
-    local = replace(settings.options, storage_dir=settings.storage_dir, follows_choice=False)
-    options = _target(arguments.to, local)
+    options = _target(arguments.to, settings.local)
     if options.store and settings.options.follows_choice:
-        with closing(app.choices_for(local)) as choices:
+        with closing(app.choices_for(settings.local)) as choices:
             # If the target was chosen for this repository, what it lacks is in the local store.
             if choices.choice() == without_password(options.store):
-                settings = settings._replace(options=local)
+                settings = settings._replace(options=settings.local)
     with command_journal(settings) as source, closing(app.journal_for(options)) as target:
         origin, destination = (each.status().location for each in (source, target))
         if origin == destination:
@@ -67,18 +65,17 @@ def _chosen(source: Journal, arguments: Namespace) -> list[Session]:
     return sorted(named, key=lambda session: session.recency)
 
 
-def _target(given: str, options: Options) -> Options:
+def _target(given: str, local: Options) -> Options:
     if not given.strip():
         raise UsageError("--to: it must be a store's URL or a folder")
     if given == LOCAL:
-        return replace(options, store=None)
+        return local
     if "://" not in given:
-        return replace(options, store=None, storage_dir=absolute(given))
+        return replace(local, storage_dir=absolute(given))
     try:
-        check_store_url(given)
+        return replace(local, store=check_store_url(given))
     except ValueError as error:
         raise UsageError(f"--to: {error}") from None
-    return replace(options, store=given)
 
 
 def _report(done: list[Copied], destination: str, *, dry_run: bool) -> int:
@@ -96,11 +93,10 @@ def _report(done: list[Copied], destination: str, *, dry_run: bool) -> int:
                 f"{name} went on differently in each store, and was left as it is."
                 " To keep both, export it and import it under another name."
             )
-    outcomes = Counter(copied.outcome for copied in done)
+    unchanged = sum(copied.outcome == "unchanged" for copied in done)
     sessions = counted(sum(bool(copied.thoughts) for copied in done), "session")
     thoughts = counted(sum(copied.thoughts for copied in done), "thought")
-    there = f" Already there: {counted(outcomes['unchanged'], 'session')}."
     verb = "Would copy" if dry_run else "Copied"
-    there = there if outcomes["unchanged"] else ""
+    there = f" Already there: {counted(unchanged, 'session')}." if unchanged else ""
     report(f"{verb} {thoughts} of {sessions} to {destination}.{there}")
-    return 1 if outcomes["diverged"] else 0
+    return 1 if any(copied.outcome == "diverged" for copied in done) else 0

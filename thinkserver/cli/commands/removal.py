@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from thinkserver.app import journal_for
 from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, in_trash, no_such_session
@@ -85,8 +83,7 @@ def _stores(settings: Settings, *, or_spare: bool = False) -> Iterator[list[Jour
         if not (journal.shared and settings.options.follows_choice):
             yield [journal]
             return
-        local = replace(settings.options, storage_dir=settings.storage_dir, follows_choice=False)
-        with closing(journal_for(local)) as earlier:
+        with closing(journal_for(settings.local)) as earlier:
             yield [journal, earlier]
 
 

@@ -20,7 +20,7 @@ class StoreChoice:
 
     def __init__(self, settings: Settings) -> None:
         given = settings.chosen["store"].value  # which has no password
-        self._project = project = settings.options.project
+        project = settings.options.project
         if given is None:
             raise UsageError(f"--store: give the URL itself, or {LOCAL}")
         if not settings.storage_dir.is_absolute():
@@ -32,8 +32,7 @@ class StoreChoice:
                 raise UsageError(
                     "--store is for one repository. Run this in it, or name it with --project."
                 )
-        local = replace(settings.options, storage_dir=settings.storage_dir, store=None)
-        self._local = replace(local, follows_choice=False)
+        self._local = settings.local
         self._url = None if given == LOCAL else given
         with closing(choices_for(self._local)) as choices:
             self.is_new = self._url != choices.choice()
@@ -41,7 +40,7 @@ class StoreChoice:
     def describe(self) -> str:
         verb = "will use" if self.is_new else "already uses"
         store = self._url or "the local store"
-        return f"{self._project.name} {verb} {store}. Other repositories stay as they are."
+        return f"{self._local.project.name} {verb} {store}. Other repositories stay as they are."
 
     def save(self) -> None:
         with closing(choices_for(self._local)) as choices, choices.edit() as edit:
@@ -56,5 +55,5 @@ class StoreChoice:
         with closing(journal_for(self._local)) as journal:
             has_sessions = journal.latest() is not None
         if has_sessions:
-            command = ["thinkserver", "copy", "--project", self._project.name, "--to", url]
+            command = ["thinkserver", "copy", "--project", self._local.project.name, "--to", url]
             say(f"Its earlier sessions stay local. To share them, run: {shell.join(command)}")
