@@ -5,13 +5,16 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
+from thinkserver.app import choices_for, journal_for
 from thinkserver.cli import console, launching
 from thinkserver.cli.arguments import UsageError, parse, with_hosts_toolsets
 from thinkserver.cli.commands import first_run
-from thinkserver.cli.commands.store_choice import StoreChoice
 from thinkserver.cli.console import report, say
 from thinkserver.cli.main import run
 from thinkserver.cli.settings import Settings
@@ -26,7 +29,10 @@ from thinkserver.setup.settings_files import SettingsError
 from thinkserver.setup.survey import Survey
 from thinkserver.setup.switches import switches
 from thinkserver.setup.user_wide import Wanted
-from thinkserver.thinking.model.store_url import without_password
+from thinkserver.thinking.model.errors import StoreError
+from thinkserver.thinking.model.store_url import LOCAL, without_password
+from thinkserver.thinking.projects import repository
+from thinkserver.thinking.projects.locating import work_tree_around
 from thinkserver.transports.http.access import is_loopback
 
 _EVENT_TEMPLATE = re.compile(r'"event": \{.*?\}(?=\}, "timeout")')
@@ -76,7 +82,7 @@ def run_setup(arguments: Namespace, settings: Settings) -> int:
         if any(hook.trigger == "end" for hook in wanted.hooks):
             say(_WHAT_IS_KEPT)
         if wanted.server and hasattr(arguments, "store"):
-            choice = StoreChoice(launching.settings_under(survey.own_entry(), arguments))
+            choice = _StoreChoice(launching.settings_under(survey.own_entry(), arguments))
     try:
         changes = plan.changes()
     except SettingsError as error:
@@ -155,6 +161,50 @@ def _plan_for_url(arguments: Namespace, settings: Settings) -> Plan:
         return at_url.plan(survey, url, {})
     say(f"Claude Code will send it {_TOKEN}, so keep that set. It is not written down.")
     return at_url.plan(survey, url, {"Authorization": f"Bearer ${{{_TOKEN}}}"})
+
+
+class _StoreChoice:
+    """One repository's store. Making one changes nothing, and raises if it could not be kept."""
+
+    def __init__(self, settings: Settings) -> None:
+        given = settings.chosen["store"].value  # which has no password
+        project = settings.options.project
+        if given is None:
+            raise UsageError(f"--store: give the URL itself, or {LOCAL}")
+        if not settings.storage_dir.is_absolute():
+            raise UsageError(f"--store cannot be remembered in {settings.storage_dir}")
+        if given != LOCAL and project.folder:
+            if not project.folder.is_dir():
+                raise UsageError(f"--project: {project.name} is not a folder")
+            if settings.options.asks_host_for_project and not work_tree_around(project.folder):
+                raise UsageError(
+                    "--store is for one repository. Run this in it, or name it with --project."
+                )
+        self._local = settings.local
+        self._url = None if given == LOCAL else given
+        with closing(choices_for(self._local)) as choices:
+            self.is_new = self._url != choices.choice()
+
+    def describe(self) -> str:
+        verb = "will use" if self.is_new else "already uses"
+        store = self._url or "the local store"
+        return f"{self._local.project.name} {verb} {store}. Other repositories stay as they are."
+
+    def save(self) -> None:
+        with closing(choices_for(self._local)) as choices, choices.edit() as edit:
+            repository.choose(edit.writer, edit.here, self._url)
+        if not (url := self._url):
+            return
+        try:
+            with closing(journal_for(replace(self._local, store=url))) as chosen:
+                chosen.version()
+        except StoreError as error:
+            say(f"That store cannot be used yet. {error}")
+        with closing(journal_for(self._local)) as journal:
+            has_sessions = journal.latest() is not None
+        if has_sessions:
+            command = ["thinkserver", "copy", "--project", self._local.project.name, "--to", url]
+            say(f"Its earlier sessions stay local. To share them, run: {shell.join(command)}")
 
 
 def _show(change: Change) -> None:
