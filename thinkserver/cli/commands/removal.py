@@ -5,7 +5,6 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import NamedTuple
 
 from thinkserver.app import journal_for
 from thinkserver.cli.arguments import UsageError
@@ -24,11 +23,6 @@ from thinkserver.thinking.text.wording import counted, quoted
 _MOST_LISTED = 20
 
 
-class _Doomed(NamedTuple):
-    journal: Journal
-    sessions: list[Session]
-
-
 def run_restore(arguments: Namespace, settings: Settings) -> int:
     name = arguments.session
     with command_journal(settings) as journal:
@@ -45,8 +39,9 @@ def run_delete(arguments: Namespace, settings: Settings) -> int:
     name = arguments.session
     with _stores(settings, or_spare=True) as stores:
         for at, journal in enumerate(stores):
-            if doomed := _called(journal, name, trash_only=arguments.trash):
-                return _erase(_with_originals(stores[at:], doomed), ask=not arguments.yes)
+            if found := _called(journal, name, trash_only=arguments.trash):
+                originals = [_originals(earlier, found) for earlier in stores[at + 1 :]]
+                return _erase(stores[at:], [found, *originals], ask=not arguments.yes)
         _scrub(stores)  # it may be missing because this very erasure was cut short
         raise _not_in_trash(name) if arguments.trash else no_such_session(stores[0], name)
 
@@ -64,12 +59,12 @@ def run_prune(arguments: Namespace, settings: Settings) -> int:
             listed = journal.sessions(everywhere=everywhere, trashed=None, origins=RECORDED)
             old = [it for it in listed if clock.parse(it.updated_at).timestamp() < cutoff]
             own = [it for it in old if everywhere or not _is_a_teammates(it, journal)]
-            doomed.append(_Doomed(journal, own))
+            doomed.append(own)
             spared += len(old) - len(own)
         if spared:
             say(f"Left {counted(spared, 'old session')} of your teammates.")
-        if any(each.sessions for each in doomed):
-            return _erase(doomed, ask=not arguments.yes)
+        if any(doomed):
+            return _erase(stores, doomed, ask=not arguments.yes)
         if arguments.yes:
             _scrub(stores)  # finishes an erasure that a busy store cut short
     report("No session of yours is that old." if spared else "No session is that old.")
@@ -101,16 +96,13 @@ def _called(journal: Journal, name: str, *, trash_only: bool) -> list[Session]:
     return found
 
 
-def _with_originals(stores: list[Journal], sessions: list[Session]) -> list[_Doomed]:
-    """Those of the first store, and in the next, what they were copied from and its trash."""
-    doomed = [_Doomed(stores[0], sessions)]
-    for earlier in stores[1:]:
-        tokens = [session.token for session in sessions]
-        originals = list(earlier.sessions(everywhere=True, tokens=tokens, trashed=None))
-        for original in [it for it in originals if not it.trashed_at]:
-            originals += earlier.sessions(trashed=True, **original.address._asdict())
-        doomed.append(_Doomed(earlier, list(dict.fromkeys(originals))))
-    return doomed
+def _originals(earlier: Journal, sessions: list[Session]) -> list[Session]:
+    """What they were copied from in the earlier store, with its copies in the trash."""
+    tokens = [session.token for session in sessions]
+    originals = list(earlier.sessions(everywhere=True, tokens=tokens, trashed=None))
+    for original in [it for it in originals if not it.trashed_at]:
+        originals += earlier.sessions(trashed=True, **original.address._asdict())
+    return list(dict.fromkeys(originals))
 
 
 def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> int:
@@ -135,8 +127,8 @@ def _erase_author(stores: list[Journal], author: str, arguments: Namespace) -> i
                 kept.append(share)
     done = [it for it in shares if it.session in gone] + kept
     begun = [it.session for it in done if it.session.about.author == author]
-    for earlier, originals in _with_originals(stores, begun)[1:]:
-        earlier.erase(originals)
+    for earlier in stores[1:]:
+        earlier.erase(_originals(earlier, begun))
     code = _finish(stores, _size_of_shares(done), spared=len(shares) - len(done))
     if kept:
         report("Kept of shared sessions, with their branches' and files' names:")
@@ -163,13 +155,15 @@ def _not_in_trash(name: str) -> InvalidInputError:
     )
 
 
-def _erase(doomed: list[_Doomed], *, ask: bool) -> int:
-    sessions = [session for each in doomed for session in each.sessions]
+def _erase(stores: list[Journal], doomed: list[list[Session]], *, ask: bool) -> int:
+    """`doomed` has a list for each store."""
+    sessions = [session for each in doomed for session in each]
     if ask and not _confirmed(sessions, f"Erase {_size(sessions)} for good?"):
         return 1
     # The original goes first: if its copy went alone, nothing would lead to it any more.
-    erased = [it for each in reversed(doomed) for it in each.journal.erase(each.sessions)]
-    stores = [each.journal for each in doomed]
+    erased = []
+    for journal, its_own in zip(reversed(stores), reversed(doomed), strict=True):
+        erased += journal.erase(its_own)
     return _finish(stores, _size(erased), spared=len(sessions) - len(erased))
 
 
