@@ -3,7 +3,6 @@
 import os
 import re
 from argparse import Namespace
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ from thinkserver.views import review as view
 from thinkserver.views import terminal
 
 _CONCLUSION_LENGTH = 400
+_LINES = re.compile(r"(.+):(([0-9]{1,9})(?:-([0-9]{1,9}))?)")
 
 
 def run_why(arguments: Namespace, settings: Settings) -> int:
@@ -79,22 +79,16 @@ def _review(journal: Journal, root: Path | None, arguments: Namespace) -> int:
 
 def _reasons_for(journal: Journal, asked: str, root: Path | None) -> tuple[list[Reason], str]:
     """And what to say if there are none. A file of that very name goes before other readings."""
-
-    def behind(path: str, span: tuple[int, int] | None = None) -> list[Reason]:
-        with journal.look() as lookup:
-            return why.reasons(lookup, path, span)
-
     is_there = os.path.lexists(asked)
-    if not is_there and (place := re.fullmatch(r"(.+):(([0-9]{1,9})(?:-([0-9]{1,9}))?)", asked)):
-        path, span = project_path(place[1], root), (int(place[3]), int(place[4] or place[3]))
-        if root is None:
-            console.say(
-                "This project has no folder to read the line in, so all of the file counts."
-            )
-            return behind(path), f"No decision names {path}."
-        lines = f"{'lines' if place[4] else 'line'} {place[2]}"
-        return behind(path, span), f"No decision wrote {lines} of {path}."
-    reasons = behind(path := project_path(asked, root))
+    place = None if is_there else _LINES.fullmatch(asked)
+    path = project_path(place[1] if place else asked, root)
+    if place and root is None:
+        console.say("This project has no folder to read the line in, so all of the file counts.")
+    span = (int(place[3]), int(place[4] or place[3])) if place and root else None
+    with journal.look() as lookup:
+        reasons = why.reasons(lookup, path, span)
+    if place and root:
+        return reasons, f"No decision wrote {'lines' if place[4] else 'line'} {place[2]} of {path}."
     if not (reasons or is_there) and (name := asked.removesuffix("()")).isidentifier():
         found = journal.with_words(None, partial(why.reasons_for_name, name))
         return found, f"No decision wrote or names {name}."
@@ -106,7 +100,7 @@ def _reason_as_json(reason: Reason) -> dict[str, Any]:
     return _explained(decision) | {"since": reason.histories, "lines": reason.lines}
 
 
-def _parts_as_json(parts: Iterable[tuple[Decision, review.Lines]]) -> list[dict[str, Any]]:
+def _parts_as_json(parts: view.Parts) -> list[dict[str, Any]]:
     return [
         _explained(decision) | {"places": {path: view.runs(it) for path, it in lines.items()}}
         for decision, lines in parts
