@@ -21,7 +21,8 @@ class SettingsFile:
 
     def __init__(self, path: Path) -> None:
         """Raises `SettingsError`."""
-        self.path, (self._parse, self._edited) = path, _format_of(path)
+        self.path = path
+        self._parse, self._edited = _format_of(path)
         try:
             self._content = replacing.content_of(path)
             self.text = None if self._content is None else self._content.decode()

@@ -20,8 +20,9 @@ def run_show(arguments: Namespace, settings: Settings) -> int:
         session = readable_session(journal, arguments.session)
         transcript = journal.transcript(session, original=arguments.original)
     on_screen = arguments.output == "-"
-    colour, columns = on_screen and console.uses_colour(1), console.columns() if on_screen else None
     if arguments.format == "text":
+        colour = on_screen and console.uses_colour(1)
+        columns = console.columns() if on_screen else None
         rendered = text.render(transcript, colour=colour, columns=columns)
     else:
         view = {"markdown": markdown, "mermaid": mermaid, "html": html}[arguments.format]

@@ -28,8 +28,9 @@ def run_restore(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         if not (copies := in_trash(journal, name)):
             raise _not_in_trash(name)
+        session = copies[0]
         with journal.edit() as edit:
-            session, free = copies[0], removal.restore(edit, copies[0])
+            free = removal.restore(edit, session)
     taken = "" if free == session.name else f", since {quoted(name)} is in use"
     report(f"Restored {counted(session.count, 'thought')} as {quoted(free)}{taken}.")
     return 0
