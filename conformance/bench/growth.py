@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -30,7 +30,7 @@ from thinkserver.thinking.projects import mentions
 from thinkserver.thinking.projects.commits import Commit
 from thinkserver.thinking.sources import commit_reasons, records
 from thinkserver.thinking.sources.conversations import Said
-from thinkserver.thinking.sources.record_text import RecordText
+from thinkserver.thinking.sources.record_text import Record
 from thinkserver.thinking.text import (
     definitions,
     diffs,
@@ -121,8 +121,9 @@ def _commit(text: str) -> object:
 
 
 def _record(heading: str, text: str) -> object:
-    path = "adr/0001-first.md"
-    return records.linked({path: RecordText(f"{heading}\n{text}", PurePosixPath(path))})
+    record = Record("adr/0001-first.md", f"{heading}\n{text}")
+    records.link([record])
+    return record.date
 
 
 _PROSE = (

@@ -7,7 +7,7 @@ import pytest
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.sources import records
-from thinkserver.thinking.sources.records import Record
+from thinkserver.thinking.sources.record_text import Record
 
 
 def write(root: Path, files: dict[str, str | bytes]) -> None:
@@ -55,9 +55,11 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_each_layout_gives_the_same_record(tmp_path: Path, name: str) -> None:
-    parts = ("Mail is slow.", "We queue mail.", "It may be late.")
-    expected = Record(name, "Use queues", "2024-03-15", "proposed", *parts, (), ())
-    assert read(tmp_path, {name: LAYOUTS[name]}) == ([expected], {})
+    [it], passed_over = read(tmp_path, {name: LAYOUTS[name]})
+    assert (it.path, it.title, it.date, it.status) == (name, "Use queues", "2024-03-15", "proposed")
+    assert (it.context, it.decision) == ("Mail is slow.", "We queue mail.")
+    assert it.consequences == "It may be late."
+    assert (it.rejected, it.superseded_by, passed_over) == ([], set(), {})
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,8 @@ def test_replacements(tmp_path: Path, old: str, new: str, replaced: bool) -> Non
     files = {"0001-old.md": record(old), "0002-new.md": record(new), "0003-other.md": record()}
     found, _ = read(tmp_path, {**files, "web/0002-elsewhere.md": record()})
     assert found[0].status == "accepted"
-    assert [it.superseded_by for it in found] == [("0002-new.md",) * replaced, (), (), ()]
+    successors = {"0002-new.md"} if replaced else set()
+    assert [it.superseded_by for it in found] == [successors, set(), set(), set()]
 
 
 def test_a_replacement_in_front_matter_or_links(tmp_path: Path) -> None:
@@ -122,7 +125,7 @@ def test_a_replacement_in_front_matter_or_links(tmp_path: Path) -> None:
             "3-c.md": f"# C\n{BODY}\n## Links\n- Supersedes [B](2-b.md)\n",
         },
     )
-    assert [it.superseded_by for it in found] == [("3-c.md",), ("3-c.md",), ()]
+    assert [it.superseded_by for it in found] == [{"3-c.md"}, {"3-c.md"}, set()]
 
 
 OPTIONS = """# Pick a queue
@@ -153,7 +156,7 @@ def test_the_decision_leads_and_the_other_options_say_why_not(tmp_path: Path) ->
         "accepted",
         "Redis with streams, because it acknowledges.",
     )
-    assert found.rejected == (("Redis", "fast"), ("A table", "it must be polled"))
+    assert found.rejected == [("Redis", "fast"), ("A table", "it must be polled")]
     assert found.consequences == "* Good, because no mail is lost"
 
 
@@ -168,12 +171,12 @@ def test_the_decision_leads_and_the_other_options_say_why_not(tmp_path: Path) ->
 )
 def test_alternatives(tmp_path: Path, alternatives: str) -> None:
     [found], _ = read(tmp_path, {"1.md": f"{record()}## Alternatives considered\n{alternatives}"})
-    assert found.rejected == (("Threads", "lost in a crash"),)
+    assert found.rejected == [("Threads", "lost in a crash")]
 
 
 def test_no_option_is_called_rejected_while_the_chosen_one_is_unknown(tmp_path: Path) -> None:
     [found], _ = read(tmp_path, {"1.md": f"{record()}## Options\n- Threads\n- A broker\n"})
-    assert found.rejected == ()
+    assert found.rejected == []
 
 
 def test_what_is_no_record_is_named_unless_it_is_a_template_or_an_index(tmp_path: Path) -> None:

@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,9 +16,11 @@ from thinkserver.thinking.projects import checkout, commits, git, mentions, sour
 from thinkserver.thinking.projects.locating import is_work_tree, storable
 from thinkserver.thinking.sources import records
 from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, as_thoughts
-from thinkserver.thinking.sources.records import Record
 from thinkserver.thinking.text.fingerprints import digest
 from thinkserver.thinking.text.masking import mask
+
+if TYPE_CHECKING:
+    from thinkserver.thinking.sources.record_text import Record
 
 
 def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
@@ -62,7 +65,7 @@ def _pushed(folder: Path, paths: list[str]) -> list[str]:
     return [path for path in paths if any(path in each for each in as_pushed)]
 
 
-def _found(record: Record, when: str, folder: Path) -> Found:
+def _found(record: "Record", when: str, folder: Path) -> Found:
     """Its problem, a rejected branch for each option, and last the decision."""
     consequences = record.consequences and f"Consequences: {record.consequences}"
     parts = [("", record.context), *record.rejected, ("", consequences), ("", record.decision)]

@@ -67,29 +67,34 @@ _DATE_FIELDS = ("date", "decision date", "decided", "date decided", "accepted", 
 _LONGEST_FIELD = 1000
 
 
-class RecordText:
-    def __init__(self, text: str, path: PurePosixPath) -> None:
-        self._path = path
-        sections = outline(text, path.suffix.lower())
+class Record:
+    def __init__(self, path: str, text: str) -> None:
+        """`path` is from the work tree's root, with slashes."""
+        self.path = path
+        self._file = PurePosixPath(path)
+        sections = outline(text, self._file.suffix.lower())
         if not any(_part(it.heading) in ("decision", "proposal") for it in sections):
             sections = [part for it in sections for part in _split_at_labels(it)]
         first = sections[1] if sections[1:] else sections[0]
         is_a_part = _part(first.heading) or _key(first.heading) == "status"
         # "# Decision: use queues" is a title all the same.
         titled = first.heading and (not is_a_part or (first.level == 1 and ":" in first.heading))
-        self._groups = _grouped(sections[2 if titled else 1 :])
         self._head = sections[: 2 if titled else 1]
         self._sections = sections[len(self._head) :]
+        self._groups = _grouped(self._sections)
         self._fields: dict[str, str] = {}
         self._statements: list[str] = []
         self._read_fields(sections)
         written = self._fields.get("title", "")
         written = first.heading if titled and (first.level == 1 or not written) else written
-        self.title = _title(written) or _title(re.sub(r"[-_]", " ", path.stem))
+        self.title = _title(written) or _title(re.sub(r"[-_]", " ", self._file.stem))
         self.is_template = bool(re.fullmatch(r"[\[{<].*[\]}>]|NUMBER\. TITLE|Title", self.title))
         self.context = self._text("context")
         self.consequences = self._text("consequences")
         self.decision, self.rejected = weigh(self._decision(), self._groups.get("options", []))
+        self.status = _status(self._fields.get("status", ""))
+        self.superseded_by: set[str] = set()
+        """The paths of the records that replace all of it, once `records.link` has found them."""
 
     @property
     def doubt(self) -> str | None:
@@ -104,31 +109,13 @@ class RecordText:
         return None if self.decision else "It states no decision"
 
     @property
-    def status(self) -> Status:
-        """Without a status a record stands. One with an unknown status is not taken to stand."""
-        written = re.sub(r"~~[^~]{0,200}~~", "", self._fields.get("status", ""))
-        found: list[str | None] = []
-        for line in written.splitlines():
-            for clause in re.split(r"[.,;|→]|->", plain(line).lower()):
-                clause = clause.lstrip(" -*:0123456789")
-                if not (word := _STATUS.search(clause)):
-                    continue
-                if word.lastgroup in ("superseded", "retired") and _IN_PART.search(line):
-                    found.append("accepted")
-                elif not found or (not word.start() and _STATUS_ENDS.match(clause, word.end())):
-                    found.append(word.lastgroup)
-        unknown: Status = "proposed" if re.search(r"\w", written) else "accepted"
-        return next((status for status in _STATUSES if status in found), unknown)
-
-    @property
     def date(self) -> str | None:
-        written = [self._fields.get(name, "") for name in (*_DATE_FIELDS, "status")]
-        in_name = re.match(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?!\d)", self._path.name)
-        written[-1] = plain(written[-1])
-        return next(
-            filter(None, map(_date, [*written, "-".join(in_name.groups() if in_name else ())])),
-            None,
-        )
+        """YYYY-MM-DD."""
+        written = [self._fields.get(name, "") for name in _DATE_FIELDS]
+        written.append(plain(self._fields.get("status", "")))
+        if in_name := re.match(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?!\d)", self._file.name):
+            written.append("-".join(in_name.groups()))
+        return next(filter(None, map(_date, written)), None)
 
     def replacements(self, *, by: bool) -> Iterator[str]:
         """The words that name what replaces the whole of this record, or else what it replaces."""
@@ -164,7 +151,7 @@ class RecordText:
 
     def _decision(self) -> str:
         decision = next(filter(None, map(self._text, _DECIDING)), "")
-        if not decision and ("status" in self._fields or re.search(r"\d", self._path.stem)):
+        if not decision and ("status" in self._fields or re.search(r"\d", self._file.stem)):
             # A short record may be no more than a title and a paragraph.
             lines = (line for line in self._head[-1].lines if not _is_field(line))
             said = "\n".join(lines).strip()
@@ -173,16 +160,16 @@ class RecordText:
         return decision and f"{decision}\n\n{self._text('rationale')}".strip()
 
     def _text(self, part: str) -> str:
+        groups = self._groups.get(part, [])
+        if not any(it.text or ":" in it.heading for group in groups for it in group):
+            return ""
         pieces: list[str] = []
-        for top, *below in self._groups.get(part, []):
+        for top, *below in groups:
             heading, rest = _heading_and_rest(top.heading)
             pieces += [f"{heading}:" if pieces else "", rest, top.text]
             for section in below:
                 pieces += [f"{plain(section.heading).rstrip(':')}:", section.text]
-        said = any(
-            it.text or ":" in it.heading for group in self._groups.get(part, []) for it in group
-        )
-        return "\n\n".join(filter(None, pieces)) if said else ""
+        return "\n\n".join(filter(None, pieces))
 
 
 def _heading_and_rest(heading: str) -> tuple[str, str]:
@@ -231,9 +218,8 @@ def _split_at_labels(section: Section) -> Iterator[Section]:
     if _part(section.heading):
         yield section
         return
-    current = Section(
-        section.level, section.heading, prose=[] if section.level else section.prose[:]
-    )
+    front_matter = [] if section.level else section.prose[:]
+    current = Section(section.level, section.heading, prose=front_matter)
     prose = set(section.prose)
     for line in section.lines:
         label = _BOLD_LABEL.match(line) if line in prose else None
@@ -253,6 +239,7 @@ def _fields(lines: list[str]) -> Iterator[tuple[str, str]]:
     names: list[str] = []
     key = ""
     for line in lines:
+        is_item = line.lstrip().startswith(("- ", "* "))
         if line.lstrip().startswith("|"):
             cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
             keys = [_key(cell) for cell in cells]
@@ -260,11 +247,7 @@ def _fields(lines: list[str]) -> Iterator[tuple[str, str]]:
                 names = keys
             elif re.search(r"\w", line):
                 yield from zip(names or keys[:1], cells if names else cells[1:], strict=False)
-        elif (
-            key
-            and line.lstrip().startswith(("- ", "* "))
-            and not _FIELD.match(line.replace("**", ""))
-        ):
+        elif key and is_item and not _FIELD.match(line.replace("**", "")):
             yield key, line.lstrip(" -*")  # a list under a name
         else:
             key = ""
@@ -297,6 +280,23 @@ def _title(written: str) -> str:
     for _ in range(2):  # "Architecture Decision Record: 7. Title"
         title = title[number.end() :] if (number := _NUMBER.match(title)) else title
     return title.strip()
+
+
+def _status(written: str) -> Status:
+    """Without a status a record stands. One with an unknown status is not taken to stand."""
+    written = re.sub(r"~~[^~]{0,200}~~", "", written)
+    found: list[str | None] = []
+    for line in written.splitlines():
+        for clause in re.split(r"[.,;|→]|->", plain(line).lower()):
+            clause = clause.lstrip(" -*:0123456789")
+            if not (word := _STATUS.search(clause)):
+                continue
+            if word.lastgroup in ("superseded", "retired") and _IN_PART.search(line):
+                found.append("accepted")
+            elif not found or (not word.start() and _STATUS_ENDS.match(clause, word.end())):
+                found.append(word.lastgroup)
+    unknown: Status = "proposed" if re.search(r"\w", written) else "accepted"
+    return next((status for status in _STATUSES if status in found), unknown)
 
 
 def _date(written: str) -> str | None:

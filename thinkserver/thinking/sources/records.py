@@ -5,17 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-import msgspec
 
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.transfer.files import read_at_most
 
 if TYPE_CHECKING:
-    from thinkserver.thinking.sources.record_text import RecordText
+    from thinkserver.thinking.sources.record_text import Record
 
 MAX_RECORD_BYTES = 1024 * 1024
 MAX_RECORD_LINES = 10_000
@@ -31,25 +29,6 @@ _INDEX = r"_?(?:readme|index|toc|summary|sidebar|contributing|changelog|license|
 _TEMPLATE = r"[^1-9]*(?<![a-z])templates?(?![a-z])[^1-9]*|(?:adr|[\d_-])*template"
 _LINK_OR_DATE = r"\[[^\[\]]*\]\((?=[^()]*\.\w)[^()]*\)|https?:\S+|\d{4}-\d\d-\d\d"
 _NUMBERS = r"(?:adr[ #_-]{0,2}|record |decision |\b(?=0\d)|(?:^|,|\band\b)\W{0,6})0*(\d+)"
-
-
-class Record(msgspec.Struct, frozen=True):
-    path: str
-    """From the work tree's root, with slashes."""
-    title: str
-    """Without its number."""
-    date: str | None
-    """YYYY-MM-DD."""
-    status: Literal["accepted", "proposed", "retired"]
-    """A superseded record is accepted if it has a successor that is no draft, or else retired."""
-    context: str
-    decision: str
-    """Never empty."""
-    consequences: str
-    rejected: tuple[tuple[str, str], ...]
-    """Each option that was not chosen, and why, if the record says."""
-    superseded_by: tuple[str, ...]
-    """The paths of the records that replace all of it, whichever side says so."""
 
 
 def find_folders(root: Path) -> list[str]:
@@ -85,12 +64,12 @@ def files_in(root: Path, folder: str) -> list[str]:
     return sorted(it.relative_to(real_root).as_posix() for it in found)
 
 
-def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]]:
+def read(root: Path, paths: Sequence[str]) -> tuple[list["Record"], dict[str, str]]:
     """The records, and why each file was passed over that is neither a template nor an index."""
     # Its patterns take milliseconds to compile, and most starts have nothing to read.
-    from thinkserver.thinking.sources.record_text import RecordText
+    from thinkserver.thinking.sources.record_text import Record
 
-    texts: dict[str, RecordText] = {}
+    found: list[Record] = []
     passed_over: dict[str, str] = {}
     for path in paths:
         name = _name(path)
@@ -98,39 +77,39 @@ def read(root: Path, paths: Sequence[str]) -> tuple[list[Record], dict[str, str]
             continue
         try:
             path.encode()
-            text = RecordText(_text(root, path), PurePosixPath(path))
+            record = Record(path, _text(root, path))
         except UnicodeEncodeError:
             passed_over[os.fsencode(path).decode(errors="replace")] = "Its name is not UTF-8"
         except (OSError, ValueError, RuntimeError) as error:
             passed_over[path] = _cause(error)
         else:
-            if text.doubt and not text.is_template:
-                passed_over[path] = text.doubt
-            elif not text.is_template:
-                texts[path] = text
-    return linked(texts), passed_over
+            if record.is_template:
+                continue
+            if doubt := record.doubt:
+                passed_over[path] = doubt
+            else:
+                found.append(record)
+    link(found)
+    return found, passed_over
 
 
-def linked(texts: dict[str, "RecordText"]) -> list[Record]:
-    """Each with its successors among them."""
-    names = _Names(texts)
-    successors: dict[str, set[str]] = {path: set() for path in texts}
-    statuses = {path: text.status for path, text in texts.items()}
-    for path, text in texts.items():
-        successors[path].update(names.find(text.replacements(by=True), path))
+def link(records: list["Record"]) -> None:
+    """Give each its successors among them, whichever side says so.
+
+    A superseded record becomes accepted if it has a successor that is no draft, or else retired.
+    """
+    by_path = {record.path: record for record in records}
+    names = _Names(by_path)
+    for record in records:
+        record.superseded_by |= names.find(record.replacements(by=True), record.path)
         # A mere proposal, or one that was turned down, has replaced nothing.
-        if statuses[path] in ("accepted", "superseded"):
-            for earlier in names.find(text.replacements(by=False), path):
-                successors[earlier].add(path)
-    records = []
-    for path, text in texts.items():
-        if (status := statuses[path]) == "superseded":
-            is_replaced = any(statuses[it] != "proposed" for it in successors[path])
-            status = "accepted" if is_replaced else "retired"
-        parts = text.context, text.decision, text.consequences, tuple(text.rejected)
-        later = tuple(sorted(successors[path]))
-        records.append(Record(path, text.title, text.date, status, *parts, later))
-    return records
+        if record.status in ("accepted", "superseded"):
+            for earlier in names.find(record.replacements(by=False), record.path):
+                by_path[earlier].superseded_by.add(record.path)
+    for record in records:
+        if record.status == "superseded":
+            is_replaced = any(by_path[it].status != "proposed" for it in record.superseded_by)
+            record.status = "accepted" if is_replaced else "retired"
 
 
 class _Names:
