@@ -12,15 +12,19 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import ORIGINS, Origin, Session
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording.writing import Edit
-from thinkserver.thinking.sources.portions import Asked, Followed, Portion, Progress
+
+if TYPE_CHECKING:
+    from thinkserver.thinking.sources.portions import Followed, Portion
 
 
 class Follower(msgspec.Struct):
@@ -39,15 +43,15 @@ class Follower(msgspec.Struct):
                     break
         return set(followed)
 
-    def follow(self, origin: Origin, wanted: Followed) -> Iterator[Portion]:
+    def follow(self, origin: Origin, wanted: "Followed") -> Iterator["Portion"]:
         """Each step is one transaction. Folders that were followed before stay so."""
-        before, _ = self._followed().get(origin, (Followed(), None))
+        before, _ = self._followed().get(origin, (wanted, None))
         folders = tuple(dict.fromkeys((*before.folders, *wanted.folders)))
         finds_folders = wanted.finds_folders or before.finds_folders
-        wanted = Followed(wanted.since, folders, finds_folders, clock.now())
+        wanted = replace(wanted, folders=folders, finds_folders=finds_folders, asked_at=clock.now())
         with self.edit() as edit:
             _save(edit, self.member, origin, wanted)
-        return self._read(origin, wanted, Progress(self._basis(wanted)), is_in_passing=False)
+        return self._read(origin, wanted, "{}", is_in_passing=False)
 
     def stop(self, origin: Origin) -> list[Session] | None:
         """Returns its sessions, for the caller to erase, unless a teammate still follows them."""
@@ -59,36 +63,40 @@ class Follower(msgspec.Struct):
                 edit.writer.forget_aliases(repository, f"{origin}:")
             return edit.sessions(origins=[origin], trashed=None)
 
-    def _followed(self) -> dict[Origin, tuple[Followed, Progress]]:
+    def _followed(self) -> dict[Origin, tuple["Followed", str]]:
+        """Each with this clone's progress, as it is stored."""
         with self.look() as lookup:
             if not (asked := lookup.reader.followed(lookup.repository, self.member)):
                 return {}
             read = lookup.reader.followed(lookup.repository, _clone(lookup))
-        found = {}
-        for origin in (it for it in ORIGINS if it in asked):
-            followed = msgspec.json.decode(asked[origin], type=Followed)
-            progress = msgspec.json.decode(read.get(f"{origin} progress", "{}"), type=Progress)
-            basis = self._basis(followed)
-            found[origin] = followed, progress if progress.basis == basis else Progress(basis)
-        return found
+        from thinkserver.thinking.sources.portions import Followed
 
-    def _basis(self, followed: Followed) -> str:
-        return f"{followed.asked_at} {checkout.shallow_stamp(self.folder)}"
+        return {
+            it: (msgspec.json.decode(asked[it], type=Followed), read.get(f"{it} progress", "{}"))
+            for it in ORIGINS
+            if it in asked
+        }
 
     def _read(
-        self, origin: Origin, followed: Followed, progress: Progress, *, is_in_passing: bool
-    ) -> Iterator[Portion]:
+        self, origin: Origin, followed: "Followed", stored: str, *, is_in_passing: bool
+    ) -> Iterator["Portion"]:
+        from thinkserver.thinking.sources.portions import Asked, Progress
+
+        basis = f"{followed.asked_at} {checkout.shallow_stamp(self.folder)}"
+        progress = msgspec.json.decode(stored, type=Progress)
+        if progress.basis != basis:
+            progress = Progress(basis)
         head = checkout.head(self.folder).commit
         if origin == "commit" and not progress.walks and head in (None, *progress.seen):
             return
         from thinkserver.thinking.sources import from_commits, from_records, versions
 
-        asked = Asked(self.folder, followed, bool(self.member), is_in_passing, self.look)
+        asked = Asked(self.folder, followed, progress, bool(self.member), is_in_passing, self.look)
         reader = from_commits if origin == "commit" else from_records
-        for portion in reader.portions(asked, progress):
+        for portion in reader.portions(asked):
             with self.edit() as edit:
-                versions.put_all(edit, portion)
-                _save(edit, _clone(edit), f"{origin} progress", portion.progress)
+                versions.put_all(edit, portion.found)
+                _save(edit, _clone(edit), f"{origin} progress", progress)
             yield portion
 
 
@@ -96,7 +104,7 @@ def _clone(lookup: Lookup) -> str:
     return lookup.here.main or lookup.here.project
 
 
-def _save(edit: Edit, place: str, kind: str, state: Followed | Progress | None) -> None:
+def _save(edit: Edit, place: str, kind: str, state: msgspec.Struct | None) -> None:
     own, text = edit.own_repository, msgspec.json.encode(state).decode() if state else None
     for repository in edit.repository:
         edit.writer.save_followed(repository, place, kind, text if repository == own else None)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -18,7 +17,7 @@ from thinkserver.thinking.projects.commits import Commit
 from thinkserver.thinking.projects.programs import TimeLimit
 from thinkserver.thinking.recording.edits import within_limits
 from thinkserver.thinking.sources import commit_reasons
-from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, Walk, as_thoughts
+from thinkserver.thinking.sources.portions import Asked, Found, Portion, Walk, as_thoughts
 from thinkserver.thinking.text import fingerprints
 from thinkserver.thinking.text.fingerprints import Change, digest
 from thinkserver.thinking.text.masking import mask
@@ -29,50 +28,55 @@ _LISTED_AT_ONCE = 500
 _PUT_AT_ONCE, _PUT_IN_PASSING = 100, 20
 _GIT_SECONDS = 120
 _MOST_FAILURES = 3
+_NO_ANSWER = "git could not list the commits in time, or lacks some of them."
 
-T = TypeVar("T")
 Changes = dict[str, Change]
 
 
-def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
-    folder, since = asked.folder, asked.followed.since
-    head = checkout.head(folder).commit
+def portions(asked: Asked) -> Iterator[Portion]:
+    progress = asked.progress
+    head = checkout.head(asked.folder).commit
     if head and head not in progress.seen:
-        tips = commits.pushed(folder, head) if asked.is_shared else [head]
+        tips = commits.pushed(asked.folder, head) if asked.is_shared else [head]
         if new := [tip for tip in tips if tip not in progress.seen]:
-            walk = Walk(new, progress.seen, None if since else MOST_COMMITS)
-            progress = replace(progress.having_seen(*new), walks=[walk, *progress.walks])
+            room = None if asked.followed.since else MOST_COMMITS
+            progress.walks.insert(0, Walk(new, progress.seen, room))
+            progress.see(*new)
     while progress.walks:
-        walk, *others = progress.walks
+        walk = progress.walks.pop(0)
         with TimeLimit(None if asked.is_in_passing else _GIT_SECONDS) as limit:
             found, rest = _step(asked, walk)
-            is_late = limit.seconds_left <= 0 and walk.failures < _MOST_FAILURES
+            is_late = limit.seconds_left <= 0
+        if rest:
+            progress.walks.insert(0, rest)
         # What git had no time for is put without its lines, and tried again after all the rest.
-        again = Walk(walk.ahead, walk.behind, len(found), failures=walk.failures + 1)
-        walks = [*filter(None, [rest]), *others, *([again] if is_late and found else [])]
-        progress = replace(progress, walks=walks)
-        yield Portion(found, progress)
+        if found and is_late and walk.failures < _MOST_FAILURES:
+            again = replace(walk, room=len(found), looked_at=0, failures=walk.failures + 1)
+            progress.walks.append(again)
+        yield Portion(found)
 
 
 def _step(asked: Asked, walk: Walk) -> tuple[list[Found], Walk | None]:
     """The next few commits that are not stored in full, and what is then left of the walk."""
     span = [*walk.ahead, *(f"^{it}" for it in walk.behind), *_from(asked.followed.since)]
-    page = _answered(commits.listed(asked.folder, span, _LISTED_AT_ONCE))
+    if (page := commits.listed(asked.folder, span, _LISTED_AT_ONCE)) is None:
+        raise InvalidInputError(_NO_ANSWER)
     reasons = {commit: given for commit in page if (given := commit_reasons.reasons(commit))}
     with asked.look() as lookup:
         known = lookup.reader.aliases(lookup.repository, list(map(_stored_in_full, reasons)))
-    size = 1 if walk.failures else _PUT_IN_PASSING if asked.is_in_passing else _PUT_AT_ONCE
-    taken, new, counted = list[Commit](), list[Commit](), 0
+    size = _PUT_IN_PASSING if asked.is_in_passing else _PUT_AT_ONCE
+    taken, new, stored = list[Commit](), dict[Commit, commit_reasons.Given](), 0
     for commit in page:
-        if len(new) == size or counted == walk.room:
+        if len(new) == (1 if walk.failures else size) or stored + len(new) == walk.room:
             break
         taken.append(commit)
-        counted += commit in reasons
-        if commit in reasons and _stored_in_full(commit) not in known:
-            new.append(commit)
-    found = list(_read(asked.folder, {commit: reasons[commit] for commit in new}))
+        if _stored_in_full(commit) in known:
+            stored += 1
+        elif commit in reasons:
+            new[commit] = reasons[commit]
+    found = list(_read(asked.folder, new))
 
-    room = walk.room and walk.room - counted + len(new) - len(found)
+    room = walk.room and walk.room - stored - len(found)
     looked_at = walk.looked_at + len(taken)
     is_at_end = len(taken) == len(page) < _LISTED_AT_ONCE
     if is_at_end or room == 0 or (room and looked_at >= _MOST_LOOKED_AT):
@@ -89,16 +93,11 @@ def _from(since: str | None) -> list[str]:
     return [f"--since={since} 00:00" if re.fullmatch(r"\d{4}-\d\d-\d\d", since) else f"^{since}"]
 
 
-def _answered(answer: T | None) -> T:
-    if answer is None:
-        raise InvalidInputError("git could not list the commits in time, or lacks some of them.")
-    return answer
-
-
 def _read(folder: Path, reasons: dict[Commit, commit_reasons.Given]) -> Iterator[Found]:
     # Where a shallow clone ends, a commit seems to have written every file.
     readable = [it for it in reasons if it.parents or not checkout.shallow_stamp(folder)]
-    files = _answered(commits.files(folder, [it.hash for it in readable]))
+    if (files := commits.files(folder, [it.hash for it in readable])) is None:
+        raise InvalidInputError(_NO_ANSWER)
     kept = [it for it in reasons if not commit_reasons.is_sweep(it, files.get(it.hash, []))]
     reverted = {it: _reverted(folder, it) for it in kept}
     changes = _changes(folder, [it.hash for it in kept if it.hash in files])

@@ -2,12 +2,10 @@
 
 import os
 import posixpath
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import About, Contents, Retirement
@@ -15,7 +13,7 @@ from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.thinking.projects import checkout, commits, git, mentions, source
 from thinkserver.thinking.projects.locating import is_work_tree, storable
 from thinkserver.thinking.sources import records
-from thinkserver.thinking.sources.portions import Asked, Found, Portion, Progress, as_thoughts
+from thinkserver.thinking.sources.portions import Asked, Found, Portion, as_thoughts
 from thinkserver.thinking.text.fingerprints import digest
 from thinkserver.thinking.text.masking import mask
 
@@ -23,8 +21,8 @@ if TYPE_CHECKING:
     from thinkserver.thinking.sources.record_text import Record
 
 
-def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
-    folder, paths = asked.folder, _paths(asked)
+def portions(asked: Asked) -> Iterator[Portion]:
+    folder, progress, paths = asked.folder, asked.progress, _paths(asked)
     state = digest([(storable(path), source.stamp(folder / path)) for path in paths])
     may_be_unpushed = asked.is_shared and state not in progress.seen
     if may_be_unpushed and (pushed := _pushed(folder, paths)) != paths:
@@ -39,14 +37,13 @@ def portions(asked: Asked, progress: Progress) -> Iterator[Portion]:
     found = {record.path: _found(record, dates[record.path], folder) for record in read}
     # A key that two records of one tree have, as a copy has its text, says nothing of a move.
     uses = Counter(key for each in found.values() for key in each.keys)
-    replaced = defaultdict(list)
     for record in read:
-        own_keys = [key for key in found[record.path].keys if uses[key] == 1]
-        found[record.path] = replace(found[record.path], keys=own_keys)
+        own = found[record.path]
+        own.keys = [key for key in own.keys if uses[key] == 1]
         for successor in record.superseded_by:
-            replaced[successor].append(found[record.path])
-    linked = [replace(each, replaces=replaced[path]) for path, each in found.items()]
-    yield Portion(linked, progress.having_seen(state), passed_over)
+            found[successor].replaces.append(own)
+    progress.see(state)
+    yield Portion(list(found.values()), passed_over)
 
 
 def _paths(asked: Asked) -> list[str]:

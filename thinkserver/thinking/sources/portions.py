@@ -1,12 +1,10 @@
 """What the reader of a source is asked for, and what it gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Contents, Origin
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH, Thought
@@ -14,7 +12,6 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.text.wording import visible
 
 _MOST_SEEN = 64
-
 _LONGEST_PART = 100_000
 
 
@@ -41,7 +38,7 @@ class Walk(msgspec.Struct, frozen=True):
     """How often git ran out of time for their patches."""
 
 
-class Progress(msgspec.Struct, frozen=True):
+class Progress(msgspec.Struct):
     """How far one clone has read."""
 
     basis: str = ""
@@ -50,22 +47,23 @@ class Progress(msgspec.Struct, frozen=True):
     """The HEADs, or the states of the records, that it has met."""
     walks: list[Walk] = []
 
-    def having_seen(self, *marks: str) -> "Progress":
-        return replace(self, seen=[*self.seen, *marks][-_MOST_SEEN:])
+    def see(self, *marks: str) -> None:
+        self.seen = [*self.seen, *marks][-_MOST_SEEN:]
 
 
-class Asked(NamedTuple):
-    """What a source's reader is given."""
+class Asked(msgspec.Struct):
+    """What a source's reader is given. It moves `progress` past each portion that it yields."""
 
     folder: Path
     followed: Followed
+    progress: Progress
     is_shared: bool
     is_in_passing: bool
     """An agent waits."""
     look: Callable[[], AbstractContextManager[Lookup]]
 
 
-class Found(msgspec.Struct, frozen=True):
+class Found(msgspec.Struct):
     """A decision as a source has it."""
 
     origin: Origin
@@ -73,22 +71,21 @@ class Found(msgspec.Struct, frozen=True):
     version: str
     identity: str
     """Tells it from every other version."""
-    keys: Sequence[str]
+    keys: list[str]
     """The first is the source of one that is new."""
-    former_keys: Sequence[str] = ()
+    former_keys: list[str]
     """The sources that release 2.0.0 may have given it. They are looked for, and never stored."""
     contents: Contents = Contents([])
     named: dict[str, bool] = {}
     """Files that its text names, as `mentions.named_in` gives them."""
-    replaces: "Sequence[Found]" = ()
+    replaces: "list[Found]" = []
 
 
-class Portion(NamedTuple):
+class Portion(msgspec.Struct):
     """One transaction's worth."""
 
-    found: Sequence[Found]
-    progress: Progress
-    passed_over: dict[str, str] = {}  # noqa: RUF012 - it is never changed
+    found: list[Found]
+    passed_over: dict[str, str] = {}
     """Why, by the name of a file."""
 
 

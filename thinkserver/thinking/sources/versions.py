@@ -12,19 +12,19 @@ from thinkserver.thinking.model.session import RECORDED, Address, Contents, Link
 from thinkserver.thinking.reading.entries import SessionReader, masked_contents
 from thinkserver.thinking.recording import standing, writing
 from thinkserver.thinking.recording.writing import Edit
-from thinkserver.thinking.sources.portions import Found, Portion
+from thinkserver.thinking.sources.portions import Found
 from thinkserver.thinking.text.fingerprints import digest
 
 _COMPARED_SESSIONS = 50
 
 
-def put_all(edit: Edit, portion: Portion) -> None:
+def put_all(edit: Edit, portion: list[Found]) -> None:
     edit.writer.tails(Address("", "followed"))  # so that two members do not both put one
-    put = [(found, _put(edit, found)) for found in portion.found]
+    put = [(found, new) for found in portion if (new := _put(edit, found))]
     for found, new in put:
-        for old in found.replaces if new else ():
+        for old in found.replaces:
             for end in _ends(edit, old):
-                if new and Link(end, new.link_end) not in edit.writer.links(new.token):
+                if Link(end, new.link_end) not in edit.writer.links(new.token):
                     standing.link(edit.writer, end, new.link_end)
 
 
