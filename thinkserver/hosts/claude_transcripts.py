@@ -5,9 +5,10 @@ expected is passed over. A resumed or forked conversation may repeat earlier rec
 Each record names its parent. A rewind erases nothing: the next prompt names an earlier parent.
 """
 
+import heapq
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from thinkserver.hosts.claude_code import CLAUDE_CODE, config_folder, declined
 from thinkserver.hosts.host import Action, Event, conversation_of, edit_of, listed, table, text_at
 from thinkserver.hosts.prompts import own_words
 from thinkserver.lenient import json_text
+from thinkserver.thinking.model import clock
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.locating import from_root, may_exist, project_around
 
@@ -28,21 +30,20 @@ _OWN_WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
 
 
 class Call(msgspec.Struct):
-    id: str
     arguments: Any
     """None if its record is damaged."""
-    timestamp: str
     answered_at: str = ""
     ours: bool = False
     """Its result has the form that only thinkserver gives."""
 
 
 class Happening(NamedTuple):
-    timestamp: str
-    id: str
-    """Of the tool's call, if it is one."""
+    conversation: str
     folder: str
+    timestamp: str
     what: Call | Action
+    id: str = ""
+    """Of the tool's call, if it is one."""
 
 
 class _Block(msgspec.Struct):
@@ -109,30 +110,26 @@ class Transcripts:
         self.unreadable: dict[Path, str] = {}
         """With the cause. One that cannot be opened at all may be another project's."""
 
-    def files(self) -> Iterator[Path]:
-        """Each is followed by its sub-agents'.
+    def families(self) -> Iterator[list[Path]]:
+        """Each conversation's file, followed by its sub-agents'.
 
         The names of the folders that hold them do not tell `a-b` from `a/b`, so the records decide.
         """
         for path in sorted(folder().glob("*/*.jsonl")):
-            with self._reading(path):
-                records = filter(None, map(_record, _lines(path, b'"cwd"')))
+            with self._reading(path), path.open("rb") as lines:
+                # Only these are worth parsing: transcripts run to hundreds of megabytes.
+                records = filter(None, (_record(it) for it in lines if b'"cwd"' in it))
                 began_in = next((record.cwd for record in records if record.cwd), None)
                 if began_in and self.is_here(began_in):
-                    yield path
-                    yield from sorted(path.with_suffix("").rglob("*.jsonl"))
+                    yield [path, *sorted(path.with_suffix("").rglob("*.jsonl"))]
 
-    def conversations(self, path: Path) -> dict[str, list[Happening]]:
-        """What each conversation did, in order, less what failed and what a rewind abandoned."""
-        with self._reading(path):
-            return _conversations(path)
-        return {}
-
-    def has_calls(self, path: Path) -> bool:
-        """Most have none, and this tells without parsing them."""
-        with self._reading(path):
-            return any(map(_CALL.search, _lines(path, b"__sequential")))
-        return False
+    def happenings(self, family: list[Path]) -> list[Happening]:
+        """In the order of their times, less what failed and what a rewind abandoned."""
+        each = []
+        for path in family:
+            with self._reading(path), path.open("rb") as lines:
+                each.append(_happenings(path, lines))
+        return list(heapq.merge(*each, key=lambda it: clock.seconds(it.timestamp)))
 
     def is_here(self, folder: str) -> bool:
         return bool(self._root_of(_OWN_WORKTREE.sub("", folder)))
@@ -168,7 +165,7 @@ class Transcripts:
 
 
 def has_history(project: Path) -> bool:
-    return any(Transcripts(project).files())
+    return any(Transcripts(project).families())
 
 
 class _Tree:
@@ -207,43 +204,37 @@ class _Tree:
         return found
 
 
-def _conversations(path: Path) -> dict[str, list[Happening]]:
+def _happenings(path: Path, lines: Iterable[bytes]) -> list[Happening]:
     tree, uses = _Tree(), dict[str, _Block]()
-    done: dict[str, tuple[int, str, list[Happening]]] = {}
+    done: dict[str, tuple[int, list[Happening]]] = {}
     last_words = ""
-    for number, line in enumerate(_lines(path, b"")):
+    for number, line in enumerate(lines):
+        place = f"{path}:{number}"
         if (record := _record(line)) is None:
             if _CALL.search(line):
-                damaged = Call(f"{path}:{number}", None, "")
-                done[damaged.id] = number, path.stem, [Happening("", damaged.id, "", damaged)]
+                done[place] = number, [Happening(path.stem, "", "", Call(None), place)]
             continue
         tree.add(number, record)
         conversation = conversation_of(record.session_id or path.stem, record.agent_id)
-        happened = partial(Happening, record.timestamp, folder=record.cwd or "")
+        happened = partial(Happening, conversation, record.cwd or "", record.timestamp)
         if typed := record.typed:
-            prompt = happened("", what=Action("prompt", text=typed))
-            done[f"{number}"] = number, conversation, [prompt]
+            done[place] = number, [happened(Action("prompt", text=typed))]
             last_words = ""
         for block in record.blocks:
             if block.type == "tool_use" and uses.setdefault(block.id, block) is block:
                 done.pop(last_words, None)  # the turn went on
-                call = Call(block.id, block.input, record.timestamp)
-                calls = [happened(block.id, what=call)] if _TOOL.fullmatch(block.name) else []
-                done[block.id] = number, conversation, calls
+                is_call = _TOOL.fullmatch(block.name)
+                done[block.id] = number, [happened(Call(block.input), block.id)] if is_call else []
             elif block.tool_use_id in done:
-                so_far = done[block.tool_use_id][2]
+                _, so_far = done[block.tool_use_id]
                 actions = _answered(uses[block.tool_use_id], block, record, so_far)
-                so_far += (happened(block.tool_use_id, what=it) for it in actions)
+                so_far += (happened(it, block.tool_use_id) for it in actions)
             elif block.text and record.type == "assistant" and not record.is_sidechain:
                 done.pop(last_words, None)
-                answer = happened("", what=Action("answer", text=block.text))
-                done[last_words := f"{number}"] = number, conversation, [answer]
-    found: dict[str, list[Happening]] = {}
+                done[place] = number, [happened(Action("answer", text=block.text))]
+                last_words = place
     abandoned = tree.abandoned()
-    for number, conversation, happenings in done.values():
-        if number not in abandoned:
-            found.setdefault(conversation, []).extend(happenings)
-    return found
+    return [it for number, each in done.values() if number not in abandoned for it in each]
 
 
 def _answered(
@@ -263,12 +254,6 @@ def _answered(
         return [edit_of(text_at(use.input, "file_path"), hunks)]
     event = Event("PostToolUse", tool_name=use.name, tool_input=use.input, tool_response=details)
     return [it for it in CLAUDE_CODE.actions(event) if it.kind not in ("read", "diff", "shell")]
-
-
-def _lines(path: Path, needle: bytes) -> Iterator[bytes]:
-    """Only these are worth parsing: transcripts run to hundreds of megabytes."""
-    with path.open("rb") as lines:
-        yield from (line for line in lines if needle in line)
 
 
 def _record(line: bytes) -> _Record | None:

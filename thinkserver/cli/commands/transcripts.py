@@ -1,9 +1,7 @@
 """`import --from claude-code`."""
 
 import hashlib
-import heapq
 from argparse import Namespace
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,18 +11,16 @@ from thinkserver.cli.console import progress, report, say
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts import claude_transcripts
 from thinkserver.hosts.claude_transcripts import Call, Happening, Transcripts
-from thinkserver.hosts.replaying import Replay
+from thinkserver.hosts.replaying import replay, turns_in
 from thinkserver.lenient.shape import Shape
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
-from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Address, Contents
 from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects.locating import find_project
 from thinkserver.thinking.reading.entries import legible
 from thinkserver.thinking.reading.paging import Paging
 from thinkserver.thinking.recording.placement import Chain, Chains
-from thinkserver.thinking.sources.conversations import live_since
 from thinkserver.thinking.text.wording import counted
 from thinkserver.thinking.transfer.files import display_path
 from thinkserver.toolsets import reference
@@ -43,26 +39,20 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
     folder = settings.options.project.folder or find_project().folder
     assert folder is not None
     transcripts = Transcripts(folder)
-    paths = list(transcripts.files())
-    if not paths:
+    families = list(transcripts.families())
+    if not families:
         say(f"{claude_transcripts.folder()} has no transcript of {folder}.")
-    families: dict[Path, list[Path]] = {}
-    for path in paths:
-        own = Path(*path.relative_to(claude_transcripts.folder()).parts[:2]).with_suffix("")
-        families.setdefault(own, []).append(path)
-    history = _History(transcripts, list(families.values()))
+    history, turns = _History(), {}
     with command_journal(settings) as journal, progress() as show:
         journal.refuse_if_off()
+        for count, family in enumerate(families, 1):
+            show(f"Conversation {count:,} of {len(families):,}")
+            happenings = transcripts.happenings(family)
+            history.read(happenings)
+            turns[family[0]] = list(turns_in(happenings, transcripts))
         added = history.add_to(journal) if history.chains else []
         had = len(journal.sessions(origins=["conversation"]))
-        keys = {own: live_since(own.name) for own in families}
-        with journal.look() as lookup:
-            live = lookup.reader.aliases(lookup.repository, keys.values())
-        replay = Replay(journal, transcripts, history.names)
-        # A fork repeats its parent's turns, so those that hooks have captured are met first.
-        for count, own in enumerate(sorted(families, key=lambda it: keys[it] not in live), 1):
-            show(f"Conversation {count:,} of {len(families):,}")
-            replay.play(own.name, _happenings(transcripts, families[own]), live.get(keys[own]))
+        replay(journal, turns, history.names)
         captured = len(journal.sessions(origins=["conversation"])) - had
     for path, cause in transcripts.unreadable.items():
         say(f"Passed over {display_path(path)}: {cause}.")
@@ -71,35 +61,40 @@ def run_import_transcripts(arguments: Namespace, settings: Settings) -> int:
     thoughts = f", and {counted(sum(added), 'new thought')} in {counted(len(added), 'session')},"
     report(
         f"Imported {counted(captured, 'new decision')}{thoughts if history.chains else ''}"
-        f" from {counted(len(paths), 'transcript')}."
+        f" from {counted(sum(map(len, families)), 'transcript')}."
     )
     return 0
-
-
-def _happenings(transcripts: Transcripts, family: list[Path]) -> list[tuple[str, Happening]]:
-    """Of one conversation and its sub-agents, in the order of their times."""
-    conversations = (it for path in family for it in transcripts.conversations(path).items())
-    each = [[(name, it) for it in happenings] for name, happenings in conversations]
-    return list(heapq.merge(*each, key=lambda it: clock.seconds(it[1].timestamp)))
 
 
 class _History:
     """Another server's calls, placed in sessions as they would have been here."""
 
-    def __init__(self, transcripts: Transcripts, families: list[list[Path]]) -> None:
+    def __init__(self) -> None:
         self.chains: dict[str, _Chain] = {}
         self.unreadable: set[str] = set()
-        self._placed: dict[str, tuple[Address, Call]] = {}
-        """By a call's id, which becomes its thought's."""
+        self.names: dict[str, str] = {}
+        """Of each call's session, by the call's id, which becomes its thought's."""
+        self._answered_at: dict[str, str] = {}
         self._shape = Shape(reference.camel_case(ChainArguments))
-        for family in families:
-            if any(map(transcripts.has_calls, family)):
-                self._replay(_happenings(transcripts, family))
 
-    @property
-    def names(self) -> dict[str, str]:
-        """Of each call's session, by the call's id."""
-        return {call: address.name for call, (address, _) in self._placed.items()}
+    def read(self, happenings: list[Happening]) -> None:
+        """Of one conversation and its sub-agents."""
+        open_chains: dict[str, Chains] = {}
+        for conversation, _, at, call, its_id in happenings:
+            if not isinstance(call, Call) or call.ours:
+                continue
+            try:
+                clock.parse(at)
+                thought = self._shape.read(call.arguments).as_thought(id=its_id, timestamp=at)
+            except ValueError:
+                self.unreadable.add(its_id)
+                continue
+            chains = open_chains.get(conversation, Chains())
+            if its_id not in self.names:
+                self._place(thought, conversation, chains)
+                self._answered_at[its_id] = call.answered_at
+            address = Address("", self.names[its_id])
+            open_chains[conversation] = chains.after(address, "", thought, addressed=False)
 
     def add_to(self, journal: Journal) -> list[int]:
         """What the store lacks. Returns how many thoughts each session gained."""
@@ -108,7 +103,7 @@ class _History:
         for session in journal.sessions(origins=["thoughts"]):
             for it in journal.page(session.address, Paging()).thoughts:
                 stored_ids.add(it.id)
-                if it.id not in self._placed:
+                if it.id not in self.names:
                     times = recorded_here.setdefault((it.number, it.text), [])
                     times.append(clock.seconds(it.timestamp))
 
@@ -117,10 +112,10 @@ class _History:
                 return True
             # The `reference` toolset answers as the other server does. Other conversations may
             # have the same words, but not between this call and its answer.
-            call = self._placed[thought.id][1]
-            start, end = clock.seconds(call.timestamp), clock.seconds(call.answered_at)
+            start = clock.seconds(thought.timestamp)
+            end = max(start, clock.seconds(self._answered_at[thought.id]))
             return any(
-                start - _CLOCK_SLACK_SECONDS <= time <= max(start, end) + _CLOCK_SLACK_SECONDS
+                start - _CLOCK_SLACK_SECONDS <= time <= end + _CLOCK_SLACK_SECONDS
                 for time in recorded_here.get((thought.number, legible(thought).text), ())
             )
 
@@ -134,31 +129,13 @@ class _History:
                     added.append(len(new))
         return added
 
-    def _replay(self, happenings: list[tuple[str, Happening]]) -> None:
-        open_chains: dict[str, Chains] = {}
-        for conversation, (*_, call) in happenings:
-            if isinstance(call, Call) and not call.ours and (thought := self._thought(call)):
-                chains = open_chains.get(conversation, Chains())
-                address = self._place(call, thought, conversation, chains)
-                open_chains[conversation] = chains.after(address, "", thought, addressed=False)
-
-    def _thought(self, call: Call) -> Thought | None:
-        try:
-            clock.parse(call.timestamp)
-            return self._shape.read(call.arguments).as_thought(id=call.id, timestamp=call.timestamp)
-        except (ValueError, InvalidInputError):
-            self.unreadable.add(call.id)
-            return None
-
-    def _place(self, call: Call, thought: Thought, conversation: str, chains: Chains) -> Address:
-        if call.id not in self._placed:
-            # Named after its first call, so that a later run finds the same session.
-            name = f"cc-{hashlib.sha256(call.id.encode()).hexdigest()[:8]}"
-            chosen = chains.choose(thought, self._last_text).chain
-            address = chosen.address if chosen else Address("", name)
-            self._placed[call.id] = address, call
-            self.chains.setdefault(address.name, _Chain(conversation, [])).thoughts.append(thought)
-        return self._placed[call.id][0]
+    def _place(self, thought: Thought, conversation: str, chains: Chains) -> None:
+        if chosen := chains.choose(thought, self._last_text).chain:
+            name = chosen.address.name
+        else:  # named after its first call, so that a later run finds the same session
+            name = f"cc-{hashlib.sha256(thought.id.encode()).hexdigest()[:8]}"
+        self.names[thought.id] = name
+        self.chains.setdefault(name, _Chain(conversation, [])).thoughts.append(thought)
 
     def _last_text(self, chain: Chain) -> str:
         return self.chains[chain.address.name].thoughts[-1].text
