@@ -84,38 +84,37 @@ def move_onto(target: Writer, source: Writer, session: Session) -> None:
         continued = other and not other.trashed_at and edit.at(other.address)
         return continued.link_end if continued else end
 
-    contents = lookup.links(session)
-    replaces, new = tuple(map(in_target, contents.replaces)), contents.replaced_by
-    contents = replace(contents, replaces=replaces, replaced_by=new and in_target(new))
-    thoughts = [entry.thought for entry in SessionReader(source, session).entries()]
     if session.trashed_at and edit.with_token(session.token):
         return source.erase(session.key)
+    contents = lookup.contents(session)
+    replaces, new = tuple(map(in_target, contents.replaces)), contents.replaced_by
+    contents = replace(contents, replaces=replaces, replaced_by=new and in_target(new))
     if not session.trashed_at and (tail := edit.tail(session.address)):
         earlier = edit.session_of(tail)
         arrived = {entry.thought.id for entry in SessionReader(target, earlier).entries(chars=0)}
-        thoughts = [thought for thought in thoughts if thought.id not in arrived]
+        thoughts = [it for it in contents.thoughts if it.id not in arrived]
+        contents = replace(contents, thoughts=thoughts)
         _merge_about(edit, earlier, session.about, is_newer=True)
     else:
         free = edit.free_address(session.project, session.name, "cleared")
         tail = _begin(edit, session, free.name, session.about)
     named = {it.path: it.resolved for it in source.mentions(session.key)}
-    _put(edit, tail, session, replace(lookup.code(session), thoughts=thoughts), contents, named)
+    _put(edit, tail, session, contents, named)
     if session.trashed_at:
         removal.trash(edit, edit.session_of(tail))
     return source.erase(session.key)
 
 
 def _in_target(stored: Checkout, source: Store, target: Store) -> Checkout:
-    if source.shared and not target.shared:
+    if source.shared:
         # A teammate's keeps its name, and its origin joins it to the clones here.
-        here = sharing.project_here(stored.project)
+        here = None if target.shared else sharing.project_here(stored.project)
         return checkout.inspect(here) if here else stored
-    if not source.shared:
-        now = checkout.inspect(stored_project(stored.project))
-        is_same_clone = now.is_known and now.clone_id and stored.clone_id in (None, now.clone_id)
-        if is_same_clone and stored.origin in (None, now.origin, *now.spellings):
-            stored = now
-    return sharing.shared_checkout(stored) if target.shared and not source.shared else stored
+    now = checkout.inspect(stored_project(stored.project))
+    is_same_clone = now.is_known and now.clone_id and stored.clone_id in (None, now.clone_id)
+    if is_same_clone and stored.origin in (None, now.origin, *now.spellings):
+        stored = now
+    return sharing.shared_checkout(stored) if target.shared else stored
 
 
 def _plan(
@@ -170,7 +169,8 @@ def _carry(
         files.update(mentions.still_named(named, [it.unredacted().text for it in thoughts]))
     code = for_a_team(source.code(session)) if masking else source.code(session)
     paths = {mask(it.path) if masking else it.path: it.resolved for it in files}
-    _put(edit, tail, session, code, source.links(session), paths)
+    rest = replace(source.links(session), lines=code.lines, removed=code.removed)
+    _put(edit, tail, session, rest, paths)
     return name, outcome, tail.last - had
 
 
@@ -196,17 +196,14 @@ def _merge_about(edit: Edit, stored: Session, about: About, *, is_newer: bool) -
         edit.writer.describe(stored.key, merged)
 
 
-def _put(
-    edit: Edit, tail: Tail, session: Session, own: Contents, links: Contents, named: dict[str, bool]
-) -> None:
+def _put(edit: Edit, tail: Tail, session: Session, own: Contents, named: dict[str, bool]) -> None:
     """It is linked to its conversation and to other sessions, but to none that was erased there."""
 
-    def is_left(end: LinkEnd | None) -> bool:
-        is_gone = end is None or removal.is_buried(edit.reader, end.token)
-        return not is_gone or bool(end and edit.with_token(end.token))
+    def is_left(end: LinkEnd) -> bool:
+        return bool(edit.with_token(end.token)) or not removal.is_buried(edit.reader, end.token)
 
-    new = links.replaced_by if is_left(links.replaced_by) else None
-    linked = replace(own, replaces=tuple(filter(is_left, links.replaces)), replaced_by=new)
+    new = own.replaced_by if own.replaced_by and is_left(own.replaced_by) else None
+    linked = replace(own, replaces=tuple(filter(is_left, own.replaces)), replaced_by=new)
     writing.put(edit, tail, linked, named)
     if session.conversation:
         edit.writer.visit(ConversationKey(edit.scope.user or "", session.conversation), tail.key)

@@ -1,7 +1,6 @@
 """Read and write session files, and keep both away from what they must not touch."""
 
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -89,7 +88,7 @@ class SessionFiles:
             raise InvalidInputError("The path is a symbolic link; give the file itself")
         if path.is_dir() or given.endswith(("/", os.sep)):
             raise InvalidInputError("The path is a directory; give a file")
-        if path.exists() and not stat.S_ISREG(path.stat().st_mode):
+        if path.exists() and not path.is_file():
             raise InvalidInputError("The path is not a regular file")
         if self._is_store_file(path):
             raise InvalidInputError("The path is one of the store's own files")
