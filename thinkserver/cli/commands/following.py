@@ -46,7 +46,8 @@ def run_follow(arguments: Namespace, settings: Settings) -> int:
             show(f"Reading {noun}s")
             for portion in follower.follow(origin, wanted):
                 passed_over |= portion.passed_over
-                show(f"Read {counted(read := read + len(portion.found), noun)}")
+                read += len(portion.found)
+                show(f"Read {counted(read, noun)}")
         journal.with_words(None, lambda *_: None)  # so that no agent waits for the index
         now = _sources(journal, origin)
     for name, cause in passed_over.items():

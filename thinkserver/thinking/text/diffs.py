@@ -1,6 +1,7 @@
 """Read a unified diff, as git prints it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 import msgspec
 
@@ -25,16 +26,18 @@ class Side(msgspec.Struct):
 
 def files(lines: Iterable[str]) -> Iterator[tuple[Side, Side]]:
     """Each file's two sides, once it has been read to its end."""
-    old, new, old_at, new_at, is_in_hunk = Side(), Side(), 0, 0, False
+    old, new, is_in_hunk = Side(), Side(), False
+    old_numbers = new_numbers = count()
     for whole in lines:
         sign, line = whole[:1], whole[1:].rstrip("\r\n")
         if is_in_hunk and sign in ("-", "+", " ", "", "\n"):
             if sign != "+":
-                old.lines[old_at], old_at = line, old_at + 1
+                old.lines[next(old_numbers)] = line
             if sign != "-":
-                new.lines[new_at], new_at = line, new_at + 1
+                new.lines[next(new_numbers)] = line
         elif hunk := _HUNK.match(whole):
-            old_at, new_at, is_in_hunk = int(hunk[1]), int(hunk[2]), True
+            old_numbers, new_numbers = count(int(hunk[1])), count(int(hunk[2]))
+            is_in_hunk = True
         elif whole.startswith(("--- ", "+++ ")):
             name = line[3:].partition("\t")[0]
             (old if sign == "-" else new).path = "" if name[:1] in '/"' else _PREFIX.sub("", name)

@@ -47,13 +47,14 @@ def outline(text: str, suffix: str) -> list[Section]:
     asciidoc = suffix in (".adoc", ".asciidoc")
     text = _ASCIIDOC_AUTHOR.sub(r"\1", text, count=1) if asciidoc else text
     marked = _ASCIIDOC_HEADING if asciidoc else _MARKDOWN_HEADING
+    fence = _ASCIIDOC_FENCE if asciidoc else _MARKDOWN_FENCE
     # reStructuredText gives each kind of underline its level when it first appears.
     rest = suffix == ".rst"
     # Beside `## Context`, a row of dashes is a rule even if no empty line comes before it.
-    underlines = "" if rest or asciidoc else "=" if "\n## " in text else "=-"
-    fence = None if rest else _ASCIIDOC_FENCE if asciidoc else _MARKDOWN_FENCE
+    in_markdown = "=" if "\n## " in text else "=-"
+    underlines = "" if rest or asciidoc else in_markdown
     above = ""
-    for line, is_code in _lines(text[front.end() if front else 0 :], fence):
+    for line, is_code in _lines(text[front.end() if front else 0 :], None if rest else fence):
         last = sections[-1]
         if is_code:
             last.lines.append(line)

@@ -17,9 +17,7 @@ _RULES = (
 )
 _TABLES = [(least, dict(rule.split(">") for rule in rules.split())) for least, rules in _RULES]
 _STEPS = [(tuple(table), table, least) for least, table in _TABLES]
-_SHAPES = bytes(
-    ord("v" if chr(code) in "aeiou" else "y" if chr(code) == "y" else "c") for code in range(256)
-)
+_SHAPES = bytes.maketrans(b"aeiou" + b"bcdfghjklmnpqrstvwxz", b"v" * 5 + b"c" * 20)
 
 
 def stem(word: str) -> str:
@@ -46,8 +44,9 @@ def _without_inflection(word: str) -> str:
         word = word[:-1]
     if word.endswith("eed"):
         word = word[:-1] if _syllables(word[:-3]) else word
-    elif word.endswith(("ed", "ing")) and b"v" in _shape(root := word[: -2 - (word[-1] == "g")]):
-        word = _mended(root)
+    elif word.endswith(("ed", "ing")):
+        root = word[:-3] if word.endswith("ing") else word[:-2]
+        word = _mended(root) if b"v" in _shape(root) else word
     return word[:-1] + "i" if word.endswith("y") and b"v" in _shape(word[:-1]) else word
 
 
