@@ -12,19 +12,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import ORIGINS, Origin, Session
 from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recording.writing import Edit
-
-if TYPE_CHECKING:
-    from thinkserver.thinking.sources.portions import Followed, Portion
+from thinkserver.thinking.sources.portions import Asked, Followed, Portion, Progress
 
 
 class Follower(msgspec.Struct):
@@ -43,15 +39,15 @@ class Follower(msgspec.Struct):
                     break
         return set(followed)
 
-    def follow(self, origin: Origin, wanted: "Followed") -> Iterator["Portion"]:
+    def follow(self, origin: Origin, wanted: Followed) -> Iterator[Portion]:
         """Each step is one transaction. Folders that were followed before stay so."""
-        before, _ = self._followed().get(origin, (wanted, None))
+        before, _ = self._followed().get(origin, (Followed(), None))
         folders = tuple(dict.fromkeys((*before.folders, *wanted.folders)))
         finds_folders = wanted.finds_folders or before.finds_folders
-        wanted = replace(wanted, folders=folders, finds_folders=finds_folders, asked_at=clock.now())
+        wanted = Followed(wanted.since, folders, finds_folders, clock.now())
         with self.edit() as edit:
             _save(edit, self.member, origin, wanted)
-        return self._read(origin, wanted, "{}", is_in_passing=False)
+        return self._read(origin, wanted, Progress(self._basis(wanted)), is_in_passing=False)
 
     def stop(self, origin: Origin) -> list[Session] | None:
         """Returns its sessions, for the caller to erase, unless a teammate still follows them."""
@@ -63,29 +59,24 @@ class Follower(msgspec.Struct):
                 edit.writer.forget_aliases(repository, f"{origin}:")
             return edit.sessions(origins=[origin], trashed=None)
 
-    def _followed(self) -> dict[Origin, tuple["Followed", str]]:
-        """Each with this clone's progress, as it is stored."""
+    def _followed(self) -> dict[Origin, tuple[Followed, Progress]]:
         with self.look() as lookup:
-            if not (asked := lookup.reader.followed(lookup.repository, self.member)):
-                return {}
+            asked = lookup.reader.followed(lookup.repository, self.member)
             read = lookup.reader.followed(lookup.repository, _clone(lookup))
-        from thinkserver.thinking.sources.portions import Followed
+        found = {}
+        for origin in (it for it in ORIGINS if it in asked):
+            followed = msgspec.json.decode(asked[origin], type=Followed)
+            progress = msgspec.json.decode(read.get(f"{origin} progress", "{}"), type=Progress)
+            basis = self._basis(followed)
+            found[origin] = followed, progress if progress.basis == basis else Progress(basis)
+        return found
 
-        return {
-            it: (msgspec.json.decode(asked[it], type=Followed), read.get(f"{it} progress", "{}"))
-            for it in ORIGINS
-            if it in asked
-        }
+    def _basis(self, followed: Followed) -> str:
+        return f"{followed.asked_at} {checkout.shallow_stamp(self.folder)}"
 
     def _read(
-        self, origin: Origin, followed: "Followed", stored: str, *, is_in_passing: bool
-    ) -> Iterator["Portion"]:
-        from thinkserver.thinking.sources.portions import Asked, Progress
-
-        basis = f"{followed.asked_at} {checkout.shallow_stamp(self.folder)}"
-        progress = msgspec.json.decode(stored, type=Progress)
-        if progress.basis != basis:
-            progress = Progress(basis)
+        self, origin: Origin, followed: Followed, progress: Progress, *, is_in_passing: bool
+    ) -> Iterator[Portion]:
         head = checkout.head(self.folder).commit
         if origin == "commit" and not progress.walks and head in (None, *progress.seen):
             return
@@ -104,7 +95,7 @@ def _clone(lookup: Lookup) -> str:
     return lookup.here.main or lookup.here.project
 
 
-def _save(edit: Edit, place: str, kind: str, state: msgspec.Struct | None) -> None:
+def _save(edit: Edit, place: str, kind: str, state: Followed | Progress | None) -> None:
     own, text = edit.own_repository, msgspec.json.encode(state).decode() if state else None
     for repository in edit.repository:
         edit.writer.save_followed(repository, place, kind, text if repository == own else None)
