@@ -1,6 +1,7 @@
 """What each staged tool does, and the result that it gives."""
 
 from collections import Counter
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
@@ -8,26 +9,27 @@ from thinkserver.protocol.context import Caller
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import DEFAULT_SESSION
+from thinkserver.thinking.model.session import DEFAULT_SESSION, Session
+from thinkserver.thinking.model.store import FILE_NAME
 from thinkserver.thinking.model.thought import STAGES, Stage, Thought
 from thinkserver.thinking.reading.entries import masked, masked_contents
 from thinkserver.thinking.reading.paging import Paging
 from thinkserver.thinking.recording.steps import Change, Step
 from thinkserver.thinking.text.wording import SNIPPET_LENGTH, clip, counted
 from thinkserver.thinking.transfer import exporting, importing
-from thinkserver.thinking.transfer.exporting import session_labels
+from thinkserver.thinking.transfer.exporting import SCHEMA_VERSION, session_labels
 from thinkserver.thinking.transfer.files import EXPORTS_FOLDER, SessionFiles, display_path
 from thinkserver.toolsets.binding import MAX_PAGE_BYTES, memory_warning, reads_before_recording
 from thinkserver.toolsets.options import Options
 from thinkserver.toolsets.stages import arguments
 from thinkserver.toolsets.stages.pi_files import PiFiles, is_pi_name
-from thinkserver.toolsets.stages.status import receipt, status
 
 Result = dict[str, Any]
 
 _RELATED_SNIPPET_LENGTH = 100
 _MOST_RELATED = 3
 _MOST_TAGS = 5
+_MOST_INSPECTED = 100
 
 _STAGED_QUESTIONS: tuple[tuple[Stage, str], ...] = (
     ("Problem Definition", "What exactly is to be decided or solved in: {}?"),
@@ -55,8 +57,7 @@ class Operations:
         wanted = Paging(window=journal.window, chars=_RELATED_SNIPPET_LENGTH + 1)
         with reads_before_recording():
             earlier = journal.page(journal.scope.address(sent.name), wanted).thoughts
-        change = _append([thought], sent.name, journal)
-        done = self._receipt("process_thought", sent.name, change, journal)
+        done = self._append("process_thought", [thought], sent.name, journal)
         current = exporting.record(masked(thought))
         keys = ("thoughtNumber", "totalThoughts", "nextThoughtNeeded", "stage", "tags", "timestamp")
         context = {"thoughtHistoryLength": done["postCount"], "currentStage": thought.stage}
@@ -77,7 +78,10 @@ class Operations:
             max_bytes=max(MAX_PAGE_BYTES, self._options.max_bytes),
         )
         page = journal.page(journal.scope.address(sent.name), wanted)
-        records = [_record(each, whole=sent.include_full_thoughts) for each in page.thoughts]
+        records = list(map(exporting.record, page.thoughts))
+        if not sent.include_full_thoughts:
+            for record in records:
+                record["snippet"] = clip(record.pop("thought"), SNIPPET_LENGTH)
         total = page.session.count if page.session else 0
         return {
             **session_labels(sent.name),
@@ -90,7 +94,53 @@ class Operations:
         }
 
     def status(self, sent: arguments.OutputLimits, journal: Journal, _: Caller) -> Result:
-        return status(journal, self._options, self._pi_files)
+        """Counts, fingerprints and settings, and no thought's content."""
+        own_default = journal.scope.address(DEFAULT_SESSION)
+        stored = journal.sessions(project=journal.scope.project.name, origins=["thoughts"])
+        default = next((each for each in stored if each.address == own_default), None)
+        named = [each for each in stored if each is not default]
+        rows = {DEFAULT_SESSION: _status_row(DEFAULT_SESSION, default)}
+        for each in named[:_MOST_INSPECTED]:
+            rows.setdefault(each.name, _status_row(each.name, each))
+        # pi's files are counted where they lie. Only asking for a session makes it this project's.
+        in_files = list(filter(journal.may_adopt, self._pi_files.names(journal)))
+        for name in [DEFAULT_SESSION, *in_files[: max(0, _MOST_INSPECTED - len(named))]]:
+            if contents := self._pi_files.waiting(journal, name):
+                last = next((each.timestamp for each in contents.thoughts[-1:]), None) or None
+                counts = {"thoughtCount": len(contents.thoughts), "lastUpdated": last}
+                rows[name] = _status_row(name, None) | counts
+        inspected = len(rows) - 1
+        unreadable = self._pi_files.unreadable(journal)
+        count = len(named) + len(set(in_files) - unreadable.keys())
+        for name, cause in unreadable.items():
+            rows[name] = rows.get(name, _status_row(name, None)) | {"corrupt": True, "error": cause}
+        folder = journal.folder and display_path(journal.folder)
+        return {
+            "storageDir": folder,
+            "defaultSessionFile": journal.folder and display_path(journal.folder / FILE_NAME),
+            "pathDisclosure": "home_redacted" if (folder or "~").startswith("~") else "absolute",
+            "namedSessionCount": count,
+            "totalThoughts": sum(row["thoughtCount"] for row in rows.values()),
+            "sessions": list(rows.values()),
+            "effectiveConfig": {
+                "storageDir": folder,
+                "maxBytes": self._options.max_bytes,
+                "maxLines": self._options.max_lines,
+                "sources": {
+                    "storageDir": self._options.sources.get("storage_dir", "default"),
+                    "maxBytes": self._options.sources.get("max_bytes", "default"),
+                    "maxLines": self._options.sources.get("max_lines", "default"),
+                },
+            },
+            "writable": journal.status().writable and not journal.outage,
+            "backupFiles": self._pi_files.backups(journal),
+            "statusCompleteness": {
+                "complete": inspected == count,
+                "inspectedNamedSessions": inspected,
+                "namedSessionThreshold": _MOST_INSPECTED,
+            },
+            "schemaVersion": SCHEMA_VERSION,
+        }
 
     def summary(self, sent: arguments.InSession, journal: Journal, _: Caller) -> Result:
         thoughts = journal.page(journal.scope.address(sent.name), Paging(chars=0)).thoughts
@@ -98,13 +148,12 @@ class Operations:
 
     def scaffold(self, sent: arguments.Topic, journal: Journal, caller: Caller) -> Result:
         questions = _staged_questions(sent.topic.strip(), sent.num_thoughts)
-        change = _append(questions, sent.name, journal)
-        done = self._receipt("sequential_think", sent.name, change, journal)
+        done = self._append("sequential_think", questions, sent.name, journal)
         return {**self.summary(sent, journal, caller), "receipt": done}
 
     def clear(self, sent: arguments.InSession, journal: Journal, _: Caller) -> Result:
         before = next(iter(journal.clear(journal.scope.address(sent.name))), None)
-        done = receipt("clear_history", sent.name, Change(before, None))
+        done = _receipt("clear_history", sent.name, Change(before, None))
         return _success(f"Cleared {counted(done['preCount'], 'thought')}.", done)
 
     def export(self, sent: arguments.SessionFile, journal: Journal, caller: Caller) -> Result:
@@ -115,7 +164,7 @@ class Operations:
         path, existed = files.write(sent.file_path, exporting.export(sent.name, found, now))
         session = found[0] if found else None
         facts = {"filePath": display_path(path), "overwroteExistingFile": existed, "warnings": ()}
-        done = receipt("export_session", sent.name, Change(session, session))
+        done = _receipt("export_session", sent.name, Change(session, session))
         done |= {"exportedAt": now, **facts}
         return _success(f"Exported {counted(done['postCount'], 'thought')}.", done)
 
@@ -130,19 +179,25 @@ class Operations:
             imported.warnings.append("session_id was used in place of the file's own sessionId.")
         self._pi_files.read_in(journal, name)
         change = journal.load(name, imported.contents, "replace")
-        done = self._receipt("import_session", name, change, journal)
+        done = _receipt("import_session", name, change)
         done |= {
             "importedAt": done["savedAt"],
             "filePath": display_path(path),
             "overwroteExistingFile": False,
-            "warnings": imported.warnings + done.get("warnings", []),
+            "warnings": imported.warnings + self._warnings(name, journal),
         }
         return _success(f"Imported {counted(len(imported.contents.thoughts), 'thought')}.", done)
 
-    def _receipt(self, operation: str, name: str, change: Change, journal: Journal) -> Result:
-        done = receipt(operation, name, change)
+    def _append(self, tool: str, thoughts: list[Thought], name: str, journal: Journal) -> Result:
+        recorded = journal.record(Step(thoughts, name, by_numbers=False, with_change=True))
+        done = _receipt(tool, name, recorded.change)
+        if warnings := self._warnings(name, journal):
+            done["warnings"] = warnings
+        return done
+
+    def _warnings(self, name: str, journal: Journal) -> list[str]:
         causes = self._pi_files.unreadable(journal).get(name), memory_warning(journal)
-        return done | {"warnings": list(filter(None, causes))} if any(causes) else done
+        return list(filter(None, causes))
 
     def _files(self, journal: Journal, caller: Caller) -> SessionFiles:
         storage, root, scope = journal.folder, self._options.files_root, journal.scope
@@ -156,10 +211,6 @@ class Operations:
         if root is not None and scope.logged_in:  # or one project could import another's export
             root /= "project-" + quote(scope.project.name, safe="")
         return SessionFiles(storage, root, scope.project.folder)
-
-
-def _append(thoughts: list[Thought], name: str, journal: Journal) -> Change:
-    return journal.record(Step(thoughts, name, by_numbers=False, with_change=True)).change
 
 
 def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
@@ -184,11 +235,33 @@ def _analysis(thought: Thought, earlier: list[Thought]) -> Result:
     }
 
 
-def _record(thought: Thought, *, whole: bool) -> Result:
-    record = exporting.record(thought)
-    if not whole:
-        record["snippet"] = clip(record.pop("thought"), SNIPPET_LENGTH)
-    return record
+def _status_row(name: str, session: Session | None) -> Result:
+    return {
+        "sessionId": session_labels(name)["sessionId"],
+        "label": name,
+        "thoughtCount": session.count if session else 0,
+        "lastUpdated": session and session.updated_at,
+        "isDefault": name == DEFAULT_SESSION,
+        "stateFingerprint": _fingerprint(session),
+    }
+
+
+def _fingerprint(session: Session | None) -> str:
+    """A session only grows until its name starts over, so its token and length are its state."""
+    return sha256(f"{session.token}:{session.last}".encode() if session else b"").hexdigest()
+
+
+def _receipt(operation: str, name: str, change: Change) -> Result:
+    before, after = change
+    return {
+        "operation": operation,
+        **session_labels(name),
+        "preCount": before.count if before else 0,
+        "postCount": after.count if after else 0,
+        "changed": _fingerprint(before) != _fingerprint(after),
+        "savedAt": clock.now(),
+        "stateFingerprint": _fingerprint(after),
+    }
 
 
 def _success(message: str, done: Result) -> Result:
