@@ -1,6 +1,7 @@
 """`planning`: the tools of mcp-sequentialthinking-tools, which check a model's own tool plan."""
 
-from functools import partial
+import re
+from functools import cache
 from typing import Annotated
 
 import msgspec
@@ -219,40 +220,27 @@ def _as_thought(step: PlanStep, original: Unredacted | None = None) -> Thought:
 
 
 def _as_record(thought: Thought, label: str, *, whole: bool) -> ThoughtRecord:
-    return ThoughtRecord(
-        session_id=label,
-        thought=thought.text if whole else None,
-        snippet=None if whole else clip(thought.text, SNIPPET_LENGTH),
-        thought_number=thought.number,
-        total_thoughts=thought.total,
-        next_thought_needed=not thought.concludes,
-        is_revision=thought.is_revision,
-        revises_thought=thought.revises,
-        branch_from_thought=thought.branch_from,
-        branch_id=thought.branch,
-        branch_status=thought.branch_status,
-        needs_more_thoughts=thought.needs_more,
-        available_tools=thought.available_tools,
-        recommended_tools=thought.recommended_tools,
-        remaining_steps=thought.remaining_steps,
-        stage=thought.stage,
-        tags=thought.tags,
-        axioms_used=thought.axioms,
-        assumptions_challenged=thought.assumptions,
-        created_at=thought.timestamp,
-    )
+    """Its fields have the names under which a thought is stored, in snake_case."""
+    fields = {_snake_case(key): value for key, value in msgspec.to_builtins(thought).items()}
+    fields |= {"session_id": label, "created_at": thought.timestamp}
+    if not whole:
+        fields["snippet"] = clip(fields.pop("thought"), SNIPPET_LENGTH)
+    return msgspec.convert(fields, ThoughtRecord)
 
 
-def _add_as_tool(step: PlanStep, journal: Journal, _: Caller, guard: GuardMode) -> str:
-    result = add(step, journal, guard)
-    if result.invalid_recommendations:
-        raise ToolError(pretty_json(result))
-    return pretty_json(result)
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub("(?=[A-Z])", "_", name).lower()
 
 
 def tools(binder: Binder) -> list[Tool]:
-    options = binder.options
-    query = _PagedHistoryQuery if "stages" in options.toolsets else HistoryQuery
+    def add_or_refuse(step: PlanStep, journal: Journal, _: Caller) -> str:
+        result = add(step, journal, binder.options.guard)
+        if result.invalid_recommendations:
+            raise ToolError(pretty_json(result))
+        return pretty_json(result)
+
+    query = _PagedHistoryQuery if "stages" in binder.options.toolsets else HistoryQuery
     return [
         Tool(
             "sequentialthinking_tools",
@@ -260,7 +248,7 @@ def tools(binder: Binder) -> list[Tool]:
             " plan to call next. You write the plan. Given available_tools too, the server checks"
             " the names in it, and refuses a step that recommends an unknown tool. Revise or branch"
             " when evidence changes the plan, and end with next_thought_needed false.",
-            binder.handler(partial(_add_as_tool, guard=options.guard), PlanStep),
+            binder.handler(add_or_refuse, PlanStep),
             binding.RECORDS,
         ),
         Tool(
