@@ -15,9 +15,6 @@ from thinkserver.toolsets.binding import RECORDS, Binder, memory_warning
 
 SentName = Annotated[Name, NEVER_XML]
 Text = Annotated[str, NEVER_XML, Meta(description="One step of reasoning, complete in itself")]
-ThoughtNumber = Annotated[Number, Meta(description="This step's number, from 1")]
-TotalThoughts = Annotated[Number, Meta(description="Current estimate; change it freely")]
-NextNeeded = Annotated[bool | None, AS_REQUIRED, Meta(description="false only on the final answer")]
 Offset = Annotated[int, Meta(ge=0, le=MAX_NUMBER), WITHOUT_CEILING]
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -36,9 +33,11 @@ class ChainArguments(msgspec.Struct):
     """A step that can revise an earlier one or lie on a branch."""
 
     thought: Text
-    thought_number: ThoughtNumber
-    total_thoughts: TotalThoughts
-    next_thought_needed: NextNeeded = None
+    thought_number: Annotated[Number, Meta(description="This step's number, from 1")]
+    total_thoughts: Annotated[Number, Meta(description="Current estimate; change it freely")]
+    next_thought_needed: Annotated[
+        bool | None, AS_REQUIRED, Meta(description="false only on the final answer")
+    ] = None
     is_revision: Annotated[bool | None, Meta(description="This corrects an earlier step")] = None
     revises_thought: Annotated[
         Reference | None, Meta(description="Number of the step that this replaces")
