@@ -6,6 +6,7 @@ misread here may look wrong but is never live.
 """
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
 import msgspec
@@ -42,6 +43,15 @@ class Listing(msgspec.Struct):
     items: "list[list[Block]]"
     start: int | None
     """The first item's number, or None for bullets."""
+
+    def lines(self, write: "Callable[[list[Block], int], list[str]]", delimiter: str) -> list[str]:
+        """Each item hangs from its marker. `write` gets the item's blocks and their indent."""
+        lines = []
+        for index, item in enumerate(self.items):
+            marker = "- " if self.start is None else f"{self.start + index}{delimiter} "
+            first, *rest = write(item, len(marker)) or [""]
+            lines += [marker + first, *(line and " " * len(marker) + line for line in rest)]
+        return lines
 
 
 Block = Paragraph | Code | Table | Listing

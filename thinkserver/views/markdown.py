@@ -116,7 +116,7 @@ def _lines(parsed: list[Block]) -> list[str]:
             case Table():
                 lines += _table(block)
             case Listing():
-                lines += _listing(block, delimiter)
+                lines += block.lines(lambda item, _: _lines(item), delimiter)
     return lines
 
 
@@ -145,12 +145,3 @@ def _table(table: Table) -> list[str]:
 def _cell(text: str) -> str:
     """A table takes the backslash off a pipe before anything else is read, in code spans too."""
     return inline(text).replace("|", "\\|")
-
-
-def _listing(listing: Listing, delimiter: str) -> list[str]:
-    lines = []
-    for index, item in enumerate(listing.items):
-        marker = "- " if listing.start is None else f"{listing.start + index}{delimiter} "
-        first, *rest = _lines(item)
-        lines += [marker + first, *(line and " " * len(marker) + line for line in rest)]
-    return lines

@@ -51,7 +51,7 @@ def _fitted(parsed: list[Block], columns: int, gap: list[str]) -> list[str]:
             case Table():
                 rows += _table(block, columns)
             case Listing():
-                rows += _listing(block, columns)
+                rows += block.lines(lambda item, indent: _fitted(item, columns - indent, []), ".")
     return rows
 
 
@@ -68,12 +68,3 @@ def _table(table: Table, columns: int) -> list[str]:
         " │ ".join(map(padded, row, widths, table.right_aligned)).rstrip() for row in table.rows
     )
     return [header, "─┼─".join("─" * width for width in widths), *body]
-
-
-def _listing(listing: Listing, columns: int) -> list[str]:
-    rows = []
-    for index, item in enumerate(listing.items):
-        marker = "- " if listing.start is None else f"{listing.start + index}. "
-        first, *rest = _fitted(item, columns - len(marker), gap=[]) or [""]
-        rows += [marker + first, *(" " * len(marker) + row for row in rest)]
-    return rows
