@@ -117,11 +117,7 @@ def reasoning(
 ) -> str:
     """The problem and the conclusion, the files and branches, and the steps beside their graph."""
     most, longest = (_FRAMED_STEPS, _FRAMED_CHARACTERS) if is_framed else (sys.maxsize, sys.maxsize)
-    decision, drawing, entries = (
-        transcript.decision,
-        Drawing(transcript),
-        transcript.entries[-most:],
-    )
+    decision, entries = transcript.decision, transcript.entries[-most:]
     cards = "".join(_card(*part) for part in captions.in_brief(decision))
     options = [
         f'<span class="chip {branch.status}">{escaped(branch.name)}</span> {_linked(fate)}'
@@ -133,6 +129,7 @@ def reasoning(
     context += _section("Branches", options) + _section("Files", names)
     left_out = len(transcript.entries) - len(entries)
     note = f'<p class="note">{counted(left_out, "earlier step")} left out</p>' if left_out else ""
+    drawing = Drawing(transcript)
     rows = [_step(entry, transcript, drawing, longest) for entry in entries]
     steps = "".join(
         "<ol>{}</ol>".format("\n".join(rows[start : start + _ROWS_IN_A_GROUP]))
