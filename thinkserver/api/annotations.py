@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from collections.abc import Callable
 from inspect import Parameter
 from types import SimpleNamespace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -65,11 +66,8 @@ class ModelReader:
 
     def read(self, sent: dict[str, Any], name: str | None = None) -> Any:
         """Raises ValueError. `name` is what to call the field in it, if there is just one."""
-        try:
-            # As JSON, or a strict model would refuse a date in the only form that it can come in.
-            return self._adapter.validate_json(msgspec.json.encode(sent))
-        except _pydantic().ValidationError as error:
-            raise ValueError(_problems(error, name)) from None
+        # As JSON, or a strict model would refuse a date in the only form that it can come in.
+        return _validated(self._adapter.validate_json, msgspec.json.encode(sent), name)
 
 
 class ArgumentReader:
@@ -96,10 +94,7 @@ class ModelWriter:
 
     def write(self, value: object) -> bytes:
         """Raises ValueError if `value` is not of the type."""
-        try:
-            valid = self._adapter.validate_python(value)
-        except _pydantic().ValidationError as error:
-            raise ValueError(_problems(error)) from None
+        valid = _validated(self._adapter.validate_python, value)
         try:
             json: bytes = self._adapter.dump_json(valid, by_alias=True, warnings="error")
         except ValueError:  # its message quotes the value
@@ -107,13 +102,16 @@ class ModelWriter:
         return json
 
 
-def _problems(error: Any, name: str | None = None) -> str:
-    """Without the values, which pydantic's own message quotes and which may be private."""
-    problems = []
-    for each in error.errors()[:5]:
-        path = ".".join(map(str, [name, *each["loc"][1:]] if name else each["loc"]))
-        problems.append(f"{path}: {each['msg']}" if path else each["msg"])
-    return "; ".join(problems)
+def _validated(validate: Callable[[Any], Any], value: object, name: str | None = None) -> Any:
+    """Its ValueError leaves out the values, which pydantic's quotes and which may be private."""
+    try:
+        return validate(value)
+    except _pydantic().ValidationError as error:
+        problems = []
+        for each in error.errors()[:5]:
+            path = ".".join(map(str, [name, *each["loc"][1:]] if name else each["loc"]))
+            problems.append(f"{path}: {each['msg']}" if path else each["msg"])
+        raise ValueError("; ".join(problems)) from None
 
 
 def _pydantic() -> Any:
