@@ -45,11 +45,13 @@ class FunctionHandler(Handler):
         super().__init__(self._serve, self._parameters.struct, is_async=True)
 
     def _inspect(self, layers: list[Any], *, checks_result: bool) -> None:
-        outermost, innermost = _code_of(layers[0]), _code_of(layers[-1])
-        if inspect.isgeneratorfunction(outermost) or inspect.isasyncgenfunction(outermost):
+        function, code = layers[0], _code_of(layers[0])
+        if inspect.isgeneratorfunction(code) or inspect.isasyncgenfunction(code):
             raise TypeError("a handler must return its result, not yield it")
-        signature = inspect.signature(_without_copied_attributes(layers[0]))
-        namespace = getattr(inspect.unwrap(innermost), "__globals__", {})
+        if isinstance(function, partial):  # after `update_wrapper`, it would show what it has fixed
+            function = partial(function.func, *function.args, **function.keywords)
+        signature = inspect.signature(function)
+        namespace = getattr(inspect.unwrap(_code_of(layers[-1])), "__globals__", {})
         # What a partial has fixed is not the client's to choose.
         fixed = {name for each in layers if isinstance(each, partial) for name in each.keywords}
         wanted = [each for each in signature.parameters.values() if each.name not in fixed]
@@ -104,13 +106,6 @@ def _code_of(function: Any) -> Any:
     if isinstance(function, partial):
         return _code_of(function.func)
     return function if inspect.isroutine(function) else type(function).__call__
-
-
-def _without_copied_attributes(function: Any) -> Any:
-    """After `update_wrapper`, a partial's signature would show the arguments that it has fixed."""
-    if isinstance(function, partial):
-        return partial(function.func, *function.args, **function.keywords)
-    return function
 
 
 def _output_for(annotation: Any) -> "_Output | annotations.ModelWriter | None":
