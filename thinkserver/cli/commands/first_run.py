@@ -16,27 +16,36 @@ from thinkserver.thinking.projects import checkout, commits
 from thinkserver.thinking.sources import commit_reasons, records
 
 _SAMPLED_COMMITS = 200
+_TURN_ON = "thinkserver on"
 
 
 def state(settings: Settings) -> str:
+    sentence, command = state_and_remedy(settings)
+    return f"{sentence} Run: {command}" if command else sentence
+
+
+def state_and_remedy(settings: Settings) -> tuple[str, str | None]:
+    """The remedy is a command, where nothing is being remembered and one would change that."""
     with suppress(ThinkingError), command_journal(settings) as journal:
         if journal.is_off:
-            remedy = how_to_turn_on(settings)
-            return f"Nothing is being remembered here, since thinkserver is off. {remedy}"
+            off = "Nothing is being remembered here, since thinkserver is off."
+            if settings.options.off:
+                return f"{off} {how_to_turn_on(settings)}", None
+            return off, _TURN_ON
     if url := at_url.url_in(at_url.survey_of()):
-        return f"Claude Code's thoughts and your notes are being remembered here, at {url}."
+        return f"Claude Code's thoughts and your notes are being remembered here, at {url}.", None
     surveys = [Survey(host) for host in HOSTS.values()]
     surveys = [it for it in surveys if it.host.name in (it.set_up_for() or [it.host.name])]
     capturing = [it.host.title for it in surveys if _captures(it)]
     if capturing and settings.options.turns_dir:
-        return f"The reasons for changes are being remembered here, in {_all_of(capturing)}."
+        return f"The reasons for changes are being remembered here, in {_all_of(capturing)}.", None
     if serving := [it.host.title for it in surveys if it.entry()]:
-        return f"Only thoughts and notes are being remembered here, in {_all_of(serving)}."
-    return "Nothing is being remembered here yet. Run: thinkserver setup claude-code"
+        return f"Only thoughts and notes are being remembered here, in {_all_of(serving)}.", None
+    return "Nothing is being remembered here yet.", "thinkserver setup claude-code"
 
 
 def how_to_turn_on(settings: Settings) -> str:
-    return "Unset THINKSERVER_OFF" if settings.options.off else "Run: thinkserver on"
+    return "Unset THINKSERVER_OFF" if settings.options.off else f"Run: {_TURN_ON}"
 
 
 def offers(settings: Settings) -> dict[str, str]:

@@ -70,13 +70,12 @@ def _first_steps(settings: Settings, project: Project) -> str:
     there = settings._replace(options=options)
     is_given = settings.chosen["storage_dir"].source == "flag"
     flag = f" --storage-dir {shlex.quote(str(settings.storage_dir))}" if is_given else ""
-    state, _, remedy = first_run.state(there).partition("Run: ")
+    state, remedy = first_run.state_and_remedy(there)
     steps = {remedy: "Run"} if remedy else {}
     steps |= {command + flag: f"For {what}" for command, what in first_run.offers(there).items()}
     parts = [f"{lead}:\n```\n{command}\n```" for command, lead in steps.items()]
-    parts += (
-        [f"The commands are for the folder `{project.folder}`."] if steps and project.folder else []
-    )
+    if steps and project.folder:
+        parts.append(f"The commands are for the folder `{project.folder}`.")
     return "\n\n".join([state, *parts])
 
 
