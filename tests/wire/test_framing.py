@@ -97,5 +97,5 @@ LARGE = {"id": 1, "text": '"},"id":2} ' * 200, "more": {"id": 3}}
 def test_only_an_oversized_request_is_refused_by_its_id(framing, message, request_id, cuts):
     (frame,) = frames_of(*split(framing.wrap(json.dumps(message).encode()), cuts))
     refusal = parse(frame.body)
-    assert (frame.framing, refusal.error.code) == (framing, INVALID_REQUEST)
+    assert (frame.framing, refusal.code) == (framing, INVALID_REQUEST)
     assert (refusal.id and bytes(refusal.id)) == request_id

@@ -24,14 +24,6 @@ def repair(data: bytes) -> bytes:
     return re.sub(_ESCAPES, lambda escape: escape[1] or b"\\ufffd", text)
 
 
-def is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def nests_too_deep(data: bytes) -> bool:
     # This counts the opening brackets at the speed of memchr, which bytes.count does not.
     if len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) <= MAX_NESTING:

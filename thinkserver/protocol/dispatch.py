@@ -92,8 +92,8 @@ class Dispatcher:
         self, batch: list[Message], channel: Channel
     ) -> Reply | list[Reply] | None:
         if not (self.client.negotiated and self.client.negotiated.batches):
-            refusal = RpcError(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
-            return self._refuse(Malformed(refusal))
+            refusal = Malformed(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
+            return self._refuse(refusal)
         replies = [await self._answer_one(_as_batch_member(each), channel) for each in batch]
         return [reply for reply in replies if reply is not None] or None
 
@@ -107,15 +107,14 @@ class Dispatcher:
         try:
             return Reply("2.0", message.id, await self._serve(message, channel))
         except RpcError as error:
-            failure = error
+            return Reply.failure(message.id, error.code, str(error), error.data)
         except RefusedError as error:
-            failure = RpcError(messages.INVALID_PARAMS, str(error))
+            return Reply.failure(message.id, messages.INVALID_PARAMS, str(error))
         except ToolError as error:
-            failure = RpcError(messages.INTERNAL_ERROR, str(error))
+            return Reply.failure(message.id, messages.INTERNAL_ERROR, str(error))
         except Exception:
             self.catalog.log.exception("handler crashed", method=message.method)
-            failure = RpcError(messages.INTERNAL_ERROR, "Internal error")
-        return Reply.failure(message.id, failure)
+            return Reply.failure(message.id, messages.INTERNAL_ERROR, "Internal error")
 
     async def _serve(self, request: Request, channel: Channel) -> JsonObject:
         params, meta = decode_params(request)
@@ -181,10 +180,10 @@ class Dispatcher:
         )
 
     def _refuse(self, message: Malformed) -> Reply:
-        self.catalog.log.info("malformed message", cause=message.error.message)
+        self.catalog.log.info("malformed message", cause=message.problem)
         latest = self.client.latest
         unknown_id = None if latest and latest.errors_without_id else messages.NULL_ID
-        return Reply.failure(message.id or unknown_id, message.error)
+        return Reply.failure(message.id or unknown_id, message.code, message.problem)
 
 
 def cancelled_id(message: object) -> object:
@@ -198,6 +197,6 @@ def cancelled_id(message: object) -> object:
 def _as_batch_member(message: Message) -> Message:
     # The specification forbids a batched initialize, and a batch with a listen would never end.
     if isinstance(message, Request) and message.method in ("initialize", "subscriptions/listen"):
-        refusal = RpcError(messages.INVALID_REQUEST, f"{message.method} cannot be in a batch")
-        return Malformed(refusal, message.id)
+        problem = f"{message.method} cannot be in a batch"
+        return Malformed(messages.INVALID_REQUEST, problem, message.id)
     return message

@@ -126,8 +126,7 @@ class Scheduler:
                 if channel.silenced or not isinstance(message, Request):
                     raise
                 # The handler awaited something that was cancelled, and the client still waits.
-                error = messages.RpcError(messages.INTERNAL_ERROR, "The work was cancelled")
-                reply = Reply.failure(message.id, error)
+                reply = Reply.failure(message.id, messages.INTERNAL_ERROR, "The work was cancelled")
             finally:
                 if channel.has_turn:
                     self.in_order.release()

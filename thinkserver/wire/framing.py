@@ -48,18 +48,6 @@ class Frame(msgspec.Struct, frozen=True):
     body: bytes | Oversized | Flaw
 
 
-class _Headers(msgspec.Struct):
-    """What is known of the header block being read."""
-
-    content_length: bytes | None = None
-
-    def flawed(self, flaw: Flaw) -> Frame:
-        # "Warning: x" looks like a header too, and its sender can only read lines.
-        if self.content_length is None:
-            return Frame(LINE, Flaw.STRAY_TEXT)
-        return Frame(CONTENT_LENGTH, flaw)
-
-
 class FrameReader:
     """Feed it bytes in any pieces; it returns the same frames.
 
@@ -71,7 +59,8 @@ class FrameReader:
         self._end_bytes = min(_END_BYTES, max_bytes // 2)
         self._buffer = bytearray()
         self._scanned = 0  # no newline lies before this offset
-        self._headers: _Headers | None = None
+        self._in_headers = False
+        self._declared_length: bytes | None = None
         self._body_length: int | None = None
         self._is_oversized = False
 
@@ -132,26 +121,29 @@ class FrameReader:
         elif not (line := line.removeprefix(BOM_UTF8).strip()):
             self._end_headers(frames)
         elif line[0] != _LEFT_BRACE and (header := _HEADER.fullmatch(line)):
-            self._headers = self._headers or _Headers()
+            self._in_headers = True
             if header[1].lower() == b"content-length":
-                self._headers.content_length = header[2].strip()
+                self._declared_length = header[2].strip()
         else:
-            if self._headers:
+            if self._in_headers:
                 self._abandon_headers(frames, Flaw.STRAY_TEXT)
             frames.append(Frame(LINE, line))
 
     def _end_headers(self, frames: list[Frame]) -> None:
-        declared = self._headers and self._headers.content_length
+        declared = self._declared_length
         if not declared or not declared.isdigit() or len(declared) > 30:
             self._abandon_headers(frames, Flaw.BAD_LENGTH)
             return
-        self._headers = None
+        self._in_headers, self._declared_length = False, None
         if length := int(declared):
             self._body_length, self._is_oversized = length, length > self._max_bytes
         else:
             frames.append(Frame(CONTENT_LENGTH, b""))
 
     def _abandon_headers(self, frames: list[Frame], flaw: Flaw) -> None:
-        if self._headers is not None:
-            frames.append(self._headers.flawed(flaw))
-            self._headers = None
+        if self._declared_length is not None:
+            frames.append(Frame(CONTENT_LENGTH, flaw))
+        elif self._in_headers:
+            # "Warning: x" looks like a header too, and its sender can only read lines.
+            frames.append(Frame(LINE, Flaw.STRAY_TEXT))
+        self._in_headers, self._declared_length = False, None

@@ -1,7 +1,7 @@
 """JSON-RPC 2.0 envelopes. Ids and params stay raw: one is echoed, the other decoded later."""
 
 import re
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 from msgspec import Raw
@@ -28,7 +28,6 @@ class RpcError(Exception):
     def __init__(self, code: int, message: str, data: object = None) -> None:
         super().__init__(message)
         self.code = code
-        self.message = message
         self.data = data
 
 
@@ -50,11 +49,12 @@ class Response(msgspec.Struct):
 
     id: Raw
     result: Raw
-    error: Raw
+    """Empty if it answered with an error."""
 
 
 class Malformed(msgspec.Struct):
-    error: RpcError
+    code: int
+    problem: str
     id: Raw | None = None
 
 
@@ -74,8 +74,8 @@ class Reply(msgspec.Struct, omit_defaults=True):
     error: ErrorObject | None = None
 
     @classmethod
-    def failure(cls, request_id: Raw | None, error: RpcError) -> "Reply":
-        return cls("2.0", request_id, error=ErrorObject(error.code, error.message, error.data))
+    def failure(cls, request_id: Raw | None, code: int, text: str, data: object = None) -> "Reply":
+        return cls("2.0", request_id, error=ErrorObject(code, text, data))
 
 
 class _Envelope(msgspec.Struct):
@@ -99,8 +99,8 @@ def encode_reply(reply: Reply | list[Reply]) -> bytes:
     try:
         return encode(reply)
     except UnicodeEncodeError:
-        error = RpcError(INTERNAL_ERROR, "The result holds a lone surrogate, which is not text")
-        return encode(Reply.failure(reply.id, error))
+        problem = "The result holds a lone surrogate, which is not text"
+        return encode(Reply.failure(reply.id, INTERNAL_ERROR, problem))
 
 
 def encode_call(method: str, params: object, request_id: str | None = None) -> bytes:
@@ -112,20 +112,19 @@ def encode_call(method: str, params: object, request_id: str | None = None) -> b
 def parse(body: bytes | Oversized | Flaw) -> Message | list[Message]:
     """Read one frame's body. Never raises: what is wrong comes back as `Malformed`."""
     if isinstance(body, Oversized):
-        return _malformed(INVALID_REQUEST, Flaw.TOO_LARGE.value, _id_of_oversized(body))
+        return Malformed(INVALID_REQUEST, Flaw.TOO_LARGE.value, _id_of_oversized(body))
     if isinstance(body, Flaw):
-        return _malformed(PARSE_ERROR, body.value)
+        return Malformed(PARSE_ERROR, body.value)
     try:
-        if body.isascii() or json_text.is_utf8(body):  # msgspec does not check inside Raw
-            try:
-                return _parse_json(body)
-            except msgspec.DecodeError:
-                pass
-        return _parse_json(json_text.repair(body))
+        try:
+            body.decode()  # msgspec does not check for UTF-8 inside Raw
+            return _parse_json(body)
+        except (UnicodeDecodeError, msgspec.DecodeError):
+            return _parse_json(json_text.repair(body))
     except msgspec.DecodeError as error:
-        return _malformed(PARSE_ERROR, f"Parse error: {error}")
+        return Malformed(PARSE_ERROR, f"Parse error: {error}")
     except RecursionError:
-        return _malformed(INVALID_REQUEST, _TOO_DEEP)
+        return Malformed(INVALID_REQUEST, _TOO_DEEP)
 
 
 def id_key(request_id: Raw) -> object:
@@ -146,29 +145,28 @@ def _id_of_oversized(body: Oversized) -> Raw | None:
     return envelope.id if isinstance(envelope, Request) else None
 
 
-def _parse_json(body: bytes, *, may_be_batch: bool = True) -> Message | list[Message]:
+def _parse_json(body: bytes) -> Message | list[Message]:
+    if not body.lstrip().startswith(b"["):
+        return _parse_message(body)
+    batch = [_parse_message(bytes(each)) for each in _decode_batch(body)]
+    return batch or Malformed(INVALID_REQUEST, "A batch must not be empty")
+
+
+def _parse_message(body: bytes) -> Message:
     try:
         envelope = _decode_envelope(body)
     except msgspec.ValidationError:
-        return _parse_non_object(body, may_be_batch=may_be_batch)
+        msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
+        return Malformed(INVALID_REQUEST, "A message must be a JSON object")
     if envelope.method is msgspec.UNSET and (envelope.result or envelope.error):
-        return Response(envelope.id, envelope.result, envelope.error)
+        return Response(envelope.id, envelope.result)
     if problem := _envelope_problem(envelope, body):
         readable = envelope.id and bytes(envelope.id)[0] in b'"-0123456789'
-        return _malformed(INVALID_REQUEST, problem, envelope.id if readable else None)
+        return Malformed(INVALID_REQUEST, problem, envelope.id if readable else None)
     params = envelope.params if envelope.params and envelope.params != NULL_ID else _NO_PARAMS
     if envelope.id:
         return Request(envelope.id, envelope.method, params)
     return Notification(envelope.method, params)
-
-
-def _parse_non_object(body: bytes, *, may_be_batch: bool) -> Message | list[Message]:
-    if may_be_batch and body.lstrip().startswith(b"["):
-        members = [_parse_json(bytes(each), may_be_batch=False) for each in _decode_batch(body)]
-        batch = cast("list[Message]", members)
-        return batch or _malformed(INVALID_REQUEST, "A batch must not be empty")
-    msgspec.json.decode(body, type=Raw)  # raises if this is not JSON at all
-    return _malformed(INVALID_REQUEST, "A message must be a JSON object")
 
 
 def _envelope_problem(envelope: _Envelope, body: bytes) -> str | None:
@@ -188,7 +186,3 @@ def _envelope_problem(envelope: _Envelope, body: bytes) -> str | None:
 def _is_whole_number(token: bytes) -> bool:
     is_number = token[0] in b"-0123456789"
     return is_number and (token[1:].isdigit() or float(token).is_integer())
-
-
-def _malformed(code: int, message: str, request_id: Raw | None = None) -> Malformed:
-    return Malformed(RpcError(code, message), request_id)

@@ -89,13 +89,13 @@ class HttpApp:
             raise HttpError(406, "Accept must list application/json and text/event-stream")
         message = messages.parse(await self._bodies.read(request))
         if isinstance(message, Malformed):
-            await request.respond(400, Reply.failure(message.id, message.error))
+            await request.respond(400, Reply.failure(message.id, message.code, message.problem))
             return
         try:
             connectionless = _is_connectionless(request, message)
         except RpcError as error:
             assert isinstance(message, Request)
-            await request.respond(400, Reply.failure(message.id, error))
+            await request.respond(400, Reply.failure(message.id, error.code, str(error)))
             return
         if connectionless:
             await self._answer_alone(request, message)

@@ -6,7 +6,7 @@ from typing import Any
 
 from thinkserver.protocol.client import Identity
 from thinkserver.wire import messages
-from thinkserver.wire.messages import Reply, RpcError
+from thinkserver.wire.messages import Reply
 
 Event = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]
@@ -20,7 +20,7 @@ class HttpError(Exception):
         super().__init__(message)
         self.status = status
         self.headers = headers or {}
-        self.reply = Reply.failure(None, RpcError(messages.INVALID_REQUEST, message))
+        self.reply = Reply.failure(None, messages.INVALID_REQUEST, message)
 
 
 class HttpRequest:
