@@ -12,6 +12,7 @@ from thinkserver.lenient.shape import Shape
 from thinkserver.log import Log
 from thinkserver.protocol.call import Call
 from thinkserver.protocol.changes import Changes, ListKind, list_topic, resource_topic
+from thinkserver.protocol.client import Identity
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.context import Context
 
@@ -158,6 +159,9 @@ class Catalog:
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or self.unlisted_tools.get(name)
+
+    def project_of(self, identity: Identity | None) -> str:
+        return identity.project if identity and identity.project else self.default_project
 
     def add(self, offer: Tool | Prompt | Resource) -> None:
         kind = _LISTS[type(offer)]

@@ -1,12 +1,16 @@
 """Who wants to hear that a resource or a list changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from threading import Lock
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
+from thinkserver.protocol.content import JsonObject, present
+from thinkserver.wire.messages import encode_call
+
 ListKind = Literal["tools", "prompts", "resources"]
+LIST_KINDS: tuple[str, ...] = get_args(ListKind)
 
 
 class Topic(Struct, frozen=True):
@@ -23,13 +27,16 @@ def resource_topic(uri: str) -> Topic:
     return Topic("notifications/resources/updated", uri)
 
 
-class Subscriber:
-    def __init__(self, project: str, tell: Callable[[Topic], None]) -> None:
-        self.project = project
-        self.tell = tell
-        self.topics: set[Topic] = set()
-        self.asked = False
-        """It asked to hear of resources. A handshake-era client is told of lists in any case."""
+class Subscriber(Struct, eq=False):
+    """A client in the handshake era, or one standing request under 2026-07-28."""
+
+    notify: Callable[[bytes], None] | None = None
+    meta: JsonObject | None = None
+    """Sent with each notification."""
+    project: str = ""
+    topics: set[Topic] = set()
+    asked: bool = False
+    """It asked to hear of resources. A handshake-era client is told of lists in any case."""
 
 
 class Changes:
@@ -52,15 +59,16 @@ class Changes:
         with self._lock:
             return {it.project for them in self._subscribers.values() for it in them if it.asked}
 
-    def subscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
+    def subscribe(self, subscriber: Subscriber, project: str, topics: Iterable[Topic]) -> None:
         with self._lock:
-            subscriber.topics.update(topics)
+            subscriber.project = project
             for topic in topics:
+                subscriber.topics.add(topic)
                 self._subscribers.setdefault(topic, set()).add(subscriber)
         if subscriber.asked:
             self.on_asking()
 
-    def unsubscribe(self, subscriber: Subscriber, *topics: Topic) -> None:
+    def unsubscribe(self, subscriber: Subscriber, topics: Iterable[Topic]) -> None:
         with self._lock:
             for topic in subscriber.topics.intersection(topics):
                 subscriber.topics.remove(topic)
@@ -74,5 +82,6 @@ class Changes:
         with self._lock:
             subscribers = tuple(self._subscribers.get(topic, ()))
         for subscriber in subscribers:
-            if project in (None, subscriber.project):
-                subscriber.tell(topic)
+            if subscriber.notify and project in (None, subscriber.project):
+                params = present(_meta=subscriber.meta, uri=topic.uri)
+                subscriber.notify(encode_call(topic.method, params))

@@ -4,7 +4,7 @@ Its coroutines suspend only where the `Channel` does, so a transport may step th
 That is how the stdio command does without asyncio.
 """
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,7 +22,8 @@ from thinkserver.protocol.call import (
     decode_params,
 )
 from thinkserver.protocol.catalog import Catalog, Serve
-from thinkserver.protocol.client import Channel, ClientState
+from thinkserver.protocol.changes import LIST_KINDS, list_topic
+from thinkserver.protocol.client import Channel, ClientState, Identity
 from thinkserver.protocol.content import JsonObject
 from thinkserver.protocol.methods import lifecycle, offers, subscriptions, tools
 from thinkserver.protocol.revisions import CAPABILITIES_KEY, MODERN, VERSION_KEY, Revision
@@ -78,15 +79,17 @@ class Dispatcher:
             return self._answer_batch(message, channel)
         return self._answer_one(message, channel)
 
-    def heed(self, notification: Notification, channel: Channel) -> None:
+    def heed(self, notification: Notification, identity: Identity | None) -> None:
         if notification.method == "notifications/initialized" and self.client.negotiated:
-            self.follow_lists(channel)
+            self.follow_lists(identity)
 
-    def follow_lists(self, channel: Channel) -> None:
-        subscriptions.follow_lists(self.catalog, self.client, channel, *subscriptions.LIST_KINDS)
+    def follow_lists(self, identity: Identity | None, kinds: Iterable[str] = LIST_KINDS) -> None:
+        """From now on, tell a handshake-era client when one of these lists changes."""
+        project = self.catalog.project_of(identity)
+        self.catalog.changes.subscribe(self.client.subscriber, project, map(list_topic, kinds))
 
     def close(self) -> None:
-        subscriptions.forget(self.catalog, self.client)
+        self.catalog.changes.unsubscribe(self.client.subscriber, self.client.subscriber.topics)
 
     async def _answer_batch(
         self, batch: list[Message], channel: Channel
@@ -99,7 +102,7 @@ class Dispatcher:
 
     async def _answer_one(self, message: Message, channel: Channel) -> Reply | None:
         if isinstance(message, Notification):
-            self.heed(message, channel)
+            self.heed(message, channel.identity)
         if not isinstance(message, Request):
             return self._refuse(message) if isinstance(message, Malformed) else None
         if self.catalog.log.verbose:
@@ -150,8 +153,8 @@ class Dispatcher:
         method = (_MODERN_METHODS if modern else _HANDSHAKE_METHODS).get(name)
         if method is None:
             raise RpcError(messages.METHOD_NOT_FOUND, f"Method not found: {name}")
-        if not modern and (kind := name.removesuffix("/list")) in subscriptions.LIST_KINDS:
-            subscriptions.follow_lists(self.catalog, self.client, call.channel, kind)
+        if not modern and (kind := name.removesuffix("/list")) in LIST_KINDS:
+            self.follow_lists(call.channel.identity, [kind])
         try:
             result = await method.serve(self.catalog, call)
         except InputRequired as need:

@@ -42,7 +42,7 @@ class BlockingServer:
             framing, message = arrival
             if self._standing:
                 self._drop_standing(cancelled_id(message))
-            self._dispatcher.client.notify = channels[framing].notify
+            self._dispatcher.client.subscriber.notify = channels[framing].notify
             answer = self._dispatcher.answer(message, channels[framing])
             if not self._finish(answer, framing) and isinstance(message, Request):
                 self._drop_standing(key := messages.id_key(message.id))

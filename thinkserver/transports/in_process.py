@@ -42,8 +42,7 @@ class Connection:
         self._request_ids = count(1)
 
     async def __aenter__(self) -> "Connection":
-        self._scheduler = Scheduler(self._catalog, ClientState())
-        self._scheduler.client.conversation = self._conversation
+        self._scheduler = Scheduler(self._catalog, ClientState(conversation=self._conversation))
         self._scheduler.send_unsolicited(self._send)
         return self
 

@@ -29,7 +29,7 @@ class Scheduler:
         self.tasks: dict[asyncio.Task[None], _Channel] = {}
         self.in_order = asyncio.Lock()  # first come, first served
         self.input_ended = asyncio.Event()
-        self._dispatcher = Dispatcher(catalog, client)
+        self.dispatcher = Dispatcher(catalog, client)
         self._running = asyncio.Semaphore(MAX_RUNNING)
         self._asked: dict[object, asyncio.Future[Response | None]] = {}
 
@@ -43,23 +43,19 @@ class Scheduler:
         """Start on `message`. Returns the task that will `deliver` its reply, if one may."""
         for each in message if isinstance(message, list) else [message]:
             self._settle_or_cancel(each)
-        channel = _Channel(self, identity, send, message if isinstance(message, Request) else None)
         if isinstance(message, Notification):
-            self._dispatcher.heed(message, channel)
+            self.dispatcher.heed(message, identity)
         if not isinstance(message, list) and not expects_reply(message):
             return None
+        channel = _Channel(self, identity, send, message if isinstance(message, Request) else None)
         task = channel.loop.create_task(self._answer(message, channel, deliver))
         self.tasks[task] = channel
         task.add_done_callback(self.tasks.pop)
         return task
 
-    def resume_handshake(self, identity: Identity | None) -> None:
-        """For a client that finished its handshake with another process."""
-        self._dispatcher.follow_lists(_Channel(self, identity, None, None))
-
     def send_unsolicited(self, send: Send) -> None:
         """Choose where notifications go that belong to no request."""
-        self.client.notify = _Channel(self, None, send, None).notify
+        self.client.subscriber.notify = _Channel(self, None, send, None).notify
 
     def cancel(self, task: asyncio.Task[None]) -> None:
         if channel := self.tasks.get(task):
@@ -76,7 +72,7 @@ class Scheduler:
     def disconnect(self) -> None:
         """Enough to close a scheduler that has no tasks."""
         self.end_input()
-        self._dispatcher.close()
+        self.dispatcher.close()
 
     async def close(self) -> None:
         """Cancel what is running, and wait until it has stopped."""
@@ -121,7 +117,7 @@ class Scheduler:
     ) -> None:
         async with self._running:
             try:
-                reply = await self._dispatcher.answer(message, channel)
+                reply = await self.dispatcher.answer(message, channel)
             except asyncio.CancelledError:
                 if channel.silenced or not isinstance(message, Request):
                     raise

@@ -161,7 +161,7 @@ class HttpSessions:
         if client is None:
             return None
         held = self._hold(session_id, Scheduler(self._catalog, client), identity)
-        held.scheduler.resume_handshake(identity)
+        held.scheduler.dispatcher.follow_lists(identity)  # its handshake was finished elsewhere
         return held
 
     def _hold(self, session_id: str, scheduler: Scheduler, identity: Identity | None) -> _Held:
