@@ -5,12 +5,15 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from thinkserver.api.server import Server
-from thinkserver.protocol.client import Identity
-from thinkserver.transports import async_stdio, streams
+from thinkserver.protocol.client import ClientState, Identity
+from thinkserver.transports.async_stdio import Descriptors
 from thinkserver.transports.http.access import Access, Identify
 from thinkserver.transports.http.app import HttpApp
 from thinkserver.transports.http.request import Event, Receive, Send
 from thinkserver.transports.http.sessions import IDLE_SECONDS, MAX_SESSIONS, HttpSessions
+from thinkserver.transports.scheduler import Scheduler
+from thinkserver.transports.standard_streams import protocol_descriptors
+from thinkserver.transports.streams import StreamServer
 
 
 async def serve_stream(
@@ -24,8 +27,9 @@ async def serve_stream(
 
     The client may be anyone, so its file tools are confined as they are over HTTP.
     """
+    scheduler = Scheduler(server._app.catalog, ClientState(remote=True))
     try:
-        await streams.serve(server._app.catalog, reader, writer, identity, remote=True)
+        await StreamServer(scheduler, reader, writer, identity).serve()
     finally:
         writer.close()
     # A writer made by hand over a pipe has no way to wait.
@@ -35,7 +39,10 @@ async def serve_stream(
 
 async def serve_stdio(server: Server) -> None:
     """Serve on stdin and stdout until input ends. Meanwhile `print` goes to stderr."""
-    await async_stdio.serve(server._app.catalog)
+    scheduler = Scheduler(server._app.catalog, ClientState())
+    with protocol_descriptors() as (source, sink):
+        both = Descriptors(source, sink)
+        await StreamServer(scheduler, both, both, None).serve()
 
 
 def asgi_app(

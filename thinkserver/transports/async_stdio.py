@@ -11,19 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from thinkserver.protocol.catalog import Catalog
-from thinkserver.transports import streams
-from thinkserver.transports.standard_streams import protocol_descriptors, read_some, write_all
+from thinkserver.transports.standard_streams import read_some, write_all
 from thinkserver.transports.threads import run_in_thread
 
 
-async def serve(catalog: Catalog) -> None:
-    with protocol_descriptors() as (source, sink):
-        both = _Descriptors(source, sink)
-        await streams.serve(catalog, both, both, None, remote=False)
-
-
-class _Descriptors:
+class Descriptors:
     def __init__(self, source: int, sink: int) -> None:
         self._source, self._sink = source, sink
         self._loop = asyncio.get_running_loop()

@@ -30,8 +30,9 @@ class Scheduler:
         self.in_order = asyncio.Lock()  # first come, first served
         self.input_ended = asyncio.Event()
         self.dispatcher = Dispatcher(catalog, client)
+        self.asked: dict[object, asyncio.Future[Response]] = {}
+        """The server's requests that await the client's response, by id."""
         self._running = asyncio.Semaphore(MAX_RUNNING)
-        self._asked: dict[object, asyncio.Future[Response | None]] = {}
 
     def receive(
         self,
@@ -65,9 +66,8 @@ class Scheduler:
     def end_input(self) -> None:
         """The client will send no more, so nothing may wait for it."""
         self.input_ended.set()
-        for asked in self._asked.values():
-            if not asked.done():
-                asked.set_result(None)
+        for asked in self.asked.values():
+            asked.cancel()
 
     def disconnect(self) -> None:
         """Enough to close a scheduler that has no tasks."""
@@ -86,25 +86,10 @@ class Scheduler:
         finally:
             self.disconnect()
 
-    async def ask(self, send: Send, method: str, params: object, timeout: float) -> Response:
-        # Random, because over HTTP the response may reach another process that is asking too.
-        request_id = f"server-{secrets.token_hex(8)}"
-        asked = self._asked[request_id] = asyncio.get_running_loop().create_future()
-        try:
-            if not self.input_ended.is_set():
-                send(messages.encode_call(method, params, request_id), False)
-                await asyncio.wait([asked], timeout=timeout)
-        finally:
-            del self._asked[request_id]
-        response: Response | None = asked.result() if asked.done() else None
-        if response is None:
-            raise ConnectionError("the client did not answer")
-        return response
-
     def _settle_or_cancel(self, message: Message) -> None:
         """Responses and cancellations act at once, ahead of the requests that wait."""
         if isinstance(message, Response):
-            asked = self._asked.get(messages.id_key(message.id))
+            asked = self.asked.get(messages.id_key(message.id))
             if asked and not asked.done():
                 asked.set_result(message)
         elif (request_id := cancelled_id(message)) is not None:
@@ -181,7 +166,19 @@ class _Channel:
     ) -> Response:
         if self._send is None:
             raise ConnectionError("this connection has no way to send the client a request")
-        return await self._scheduler.ask(self._send, method, params, timeout)
+        # Random, because over HTTP the response may reach another process that is asking too.
+        request_id = f"server-{secrets.token_hex(8)}"
+        asked: asyncio.Future[Response] = self.loop.create_future()
+        self._scheduler.asked[request_id] = asked
+        try:
+            if not self._scheduler.input_ended.is_set():
+                self._send(messages.encode_call(method, params, request_id), False)
+                await asyncio.wait([asked], timeout=timeout)
+        finally:
+            del self._scheduler.asked[request_id]
+        if asked.cancelled() or not asked.done():
+            raise ConnectionError("the client did not answer")
+        return asked.result()
 
     def request_blocking(self, method: str, params: object, timeout: float) -> Response:
         asking = self.request(method, params, timeout)

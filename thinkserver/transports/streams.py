@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-from thinkserver.protocol.catalog import Catalog
-from thinkserver.protocol.client import ClientState, Identity
+from thinkserver.protocol.client import Identity
 from thinkserver.transports.scheduler import MAX_RUNNING, Scheduler, expects_reply
 from thinkserver.transports.standard_streams import READ_SIZE
 from thinkserver.transports.threads import end_idle_threads, outlast_cancellation
@@ -30,14 +29,7 @@ class Writer(Protocol):
     async def drain(self) -> None: ...
 
 
-async def serve(
-    catalog: Catalog, reader: Reader, writer: Writer, identity: Identity | None, *, remote: bool
-) -> None:
-    """Return when input has ended and is answered, or when the client is gone."""
-    await _Stream(Scheduler(catalog, ClientState(remote=remote)), reader, writer, identity).serve()
-
-
-class _Stream:
+class StreamServer:
     def __init__(
         self, scheduler: Scheduler, reader: Reader, writer: Writer, identity: Identity | None
     ) -> None:
@@ -49,6 +41,7 @@ class _Stream:
         self._admitted: dict[asyncio.Task[None], int] = {}
 
     async def serve(self) -> None:
+        """Return when input has ended and is answered, or when the client is gone."""
         sides = [asyncio.create_task(side) for side in (self._read_all(), self._outbox.write_all())]
         try:
             done, _ = await asyncio.wait(sides, return_when=asyncio.FIRST_COMPLETED)

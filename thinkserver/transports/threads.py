@@ -57,10 +57,9 @@ async def run_in_thread(
         worker = _Worker()
     worker.jobs.put(job)
     cancellation = None
-    while not job.finished:
-        job.waiter = job.loop.create_future()
+    while not job.finished.is_set():
         try:
-            await job.waiter
+            await job.finished.wait()
         except asyncio.CancelledError as error:
             if on_cancel:
                 on_cancel()
@@ -98,11 +97,10 @@ async def outlast_cancellation(*futures: "asyncio.Future[Any]") -> None:
 class _Job(Generic[T]):
     value: T
     error: BaseException | None = None
-    finished = False
-    waiter: "asyncio.Future[None]"
 
     def __init__(self, function: Callable[[], T]) -> None:
         self.loop = asyncio.get_running_loop()
+        self.finished = asyncio.Event()
         self._function = function
         self._context = copy_context()
 
@@ -111,11 +109,6 @@ class _Job(Generic[T]):
             self.value = self._context.run(self._function)
         except BaseException as error:
             self.error = error
-
-    def finish(self) -> None:
-        self.finished = True
-        if not self.waiter.done():
-            self.waiter.set_result(None)
 
 
 class _Worker(Thread):
@@ -131,7 +124,7 @@ class _Worker(Thread):
             job.run()
             _idle.append(self)  # before the caller resumes, so that its next call finds this thread
             with suppress(RuntimeError):  # the loop has closed
-                job.loop.call_soon_threadsafe(job.finish)
+                job.loop.call_soon_threadsafe(job.finished.set)
             job = self._next_job()
 
     def _next_job(self) -> _Job[Any] | None:
