@@ -33,13 +33,6 @@ class Handshake(msgspec.Struct, frozen=True, array_like=True):
     capabilities: dict[str, Any]
     expires: float
 
-    def client(self) -> ClientState:
-        client = ClientState(remote=True)
-        client.connection_id = self.connection_id
-        client.negotiated = client.latest = REVISIONS[self.version]
-        client.capabilities = self.capabilities
-        return client
-
 
 class SignedIds:
     def __init__(self, key: bytes, lifetime_seconds: float) -> None:
@@ -64,13 +57,18 @@ class SignedIds:
 
     def take_up(self, session_id: str, identity: Identity | None) -> ClientState | None:
         handshake = self._seal_for(identity).unwrap(session_id, Handshake)
-        usable = (
-            handshake is not None
-            and handshake.version in REVISIONS
-            and handshake.expires > max(time.time(), self._forgotten_until)
-            and handshake.connection_id not in self._ended
+        if handshake is None or handshake.connection_id in self._ended:
+            return None
+        revision = REVISIONS.get(handshake.version)
+        if revision is None or handshake.expires <= max(time.time(), self._forgotten_until):
+            return None
+        return ClientState(
+            remote=True,
+            connection_id=handshake.connection_id,
+            negotiated=revision,
+            latest=revision,
+            capabilities=handshake.capabilities,
         )
-        return handshake.client() if handshake and usable else None
 
     def revoke(self, session_id: str, identity: Identity | None) -> None:
         if handshake := self._seal_for(identity).unwrap(session_id, Handshake):
