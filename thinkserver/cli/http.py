@@ -145,7 +145,6 @@ class _Forward(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         cause = record.exc_info and record.exc_info[1]
-        if isinstance(cause, Exception):
+        # Anything else is a request that was cancelled at shutdown.
+        if isinstance(cause, Exception | None):
             self._log.warning("http", message=record.getMessage().strip(), exc_info=cause)
-        elif cause is None:  # anything else is a request that was cancelled at shutdown
-            self._log.warning("http", message=record.getMessage().strip())
