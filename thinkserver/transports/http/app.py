@@ -1,16 +1,17 @@
 """The endpoint: tell the eras apart, and hand each message to its client's scheduler."""
 
 import asyncio
+import base64
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from thinkserver.protocol.call import decode_params
 from thinkserver.protocol.catalog import Catalog
 from thinkserver.protocol.client import ClientState
-from thinkserver.protocol.revisions import REVISIONS
-from thinkserver.transports.http import headers
+from thinkserver.protocol.revisions import HEADER_MISMATCH, REVISIONS
 from thinkserver.transports.http.access import Access
 from thinkserver.transports.http.bodies import BodyReader
-from thinkserver.transports.http.headers import SESSION_HEADER, VERSION_HEADER
 from thinkserver.transports.http.request import Event, HttpError, HttpRequest, Receive, Send
 from thinkserver.transports.http.responder import Responder
 from thinkserver.transports.http.sessions import HttpSessions
@@ -23,6 +24,10 @@ from thinkserver.wire.messages import Malformed, Message, Reply, Request, RpcErr
 
 MAX_CONNECTIONLESS = 16 * MAX_RUNNING
 WIND_DOWN_SECONDS = 0.5
+
+VERSION_HEADER = "mcp-protocol-version"
+SESSION_HEADER = "mcp-session-id"
+_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 
 
 class HttpApp:
@@ -92,7 +97,7 @@ class HttpApp:
             await request.respond(400, Reply.failure(message.id, message.code, message.problem))
             return
         try:
-            connectionless = _is_connectionless(request, message)
+            connectionless = _is_connectionless(request.headers, message)
         except RpcError as error:
             assert isinstance(message, Request)
             await request.respond(400, Reply.failure(message.id, error.code, str(error)))
@@ -126,7 +131,7 @@ class HttpApp:
         if succeeded and scheduler.client.negotiated:
             session_id = self._sessions.add(scheduler, request.identity)
             request.response_headers[SESSION_HEADER] = session_id
-        await responder.finish(modern=False)
+        await responder.finish()
 
     def _scheduler_of(self, request: HttpRequest) -> Scheduler:
         if SESSION_HEADER not in request.headers:
@@ -153,7 +158,7 @@ class HttpApp:
         if task and not await responder.relay(task, self._ticker):
             return
         if asks or responder.reply:
-            await responder.finish(modern=not scheduler.client.connected)
+            await responder.finish()
         else:
             await request.respond(202)
 
@@ -176,13 +181,43 @@ def _is_initialize(message: Message | list[Message]) -> bool:
     return isinstance(message, Request) and message.method == "initialize"
 
 
-def _is_connectionless(request: HttpRequest, message: Message | list[Message]) -> bool:
+def _is_connectionless(headers: Mapping[str, str], message: Message | list[Message]) -> bool:
     """Raises `RpcError` for a request whose headers and body disagree."""
-    in_header = request.headers.get(VERSION_HEADER)
+    in_header = headers.get(VERSION_HEADER)
     if isinstance(message, Request):
         params, meta = decode_params(message)
-        if meta.version and any(map(headers.needs_no_session, (meta.version, in_header))):
-            headers.check_mirrored(request.headers, message.method, params, meta.version)
+        if meta.version and any(map(_needs_no_session, (meta.version, in_header))):
+            _check_mirrored(headers, message.method, params, meta.version)
             return True
-    has_session = SESSION_HEADER in request.headers or _is_initialize(message)
-    return headers.needs_no_session(in_header) and not has_session
+    has_session = SESSION_HEADER in headers or _is_initialize(message)
+    return _needs_no_session(in_header) and not has_session
+
+
+def _needs_no_session(version: str | None) -> bool:
+    """An unknown version counts too: it gets -32022, and no demand for a handshake."""
+    return version is not None and (version not in REVISIONS or REVISIONS[version].modern)
+
+
+def _check_mirrored(
+    headers: Mapping[str, str], method: str, params: dict[str, Any], version: str
+) -> None:
+    """A proxy may route on the headers, so they must say what the body says."""
+    expected: dict[str, object] = {VERSION_HEADER: version}
+    if version in REVISIONS:
+        expected["mcp-method"] = method
+        if key := _NAMED_BY.get(method):
+            expected["mcp-name"] = params.get(key)
+    for name, value in expected.items():
+        if name not in headers:
+            raise RpcError(HEADER_MISMATCH, f"The {name} header is missing")
+        if (_decoded(headers[name]) if name == "mcp-name" else headers[name]) != value:
+            raise RpcError(HEADER_MISMATCH, f"The {name} header does not match the body")
+
+
+def _decoded(value: str) -> str:
+    try:
+        if value.startswith("=?base64?") and value.endswith("?="):
+            return base64.b64decode(value[len("=?base64?") : -len("?=")], validate=True).decode()
+    except ValueError:
+        raise RpcError(HEADER_MISMATCH, "The mcp-name header is not valid Base64") from None
+    return value

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from thinkserver.transports.http.headers import status_of
+from thinkserver.protocol import revisions
 from thinkserver.transports.http.request import HttpRequest
 from thinkserver.transports.http.ticker import Ticker
 from thinkserver.transports.scheduler import Scheduler
@@ -15,6 +15,15 @@ from thinkserver.wire.messages import Reply
 KEEP_ALIVE_SECONDS = 15
 QUICK_SECONDS = 0.25
 """Watching for the client to leave takes a task, which a request this quick does without."""
+
+_MALFORMED = {messages.PARSE_ERROR: 400, messages.INVALID_REQUEST: 400}
+_MODERN_STATUS = _MALFORMED | {
+    messages.INVALID_PARAMS: 400,
+    messages.METHOD_NOT_FOUND: 404,
+    revisions.HEADER_MISMATCH: 400,
+    revisions.MISSING_CAPABILITY: 400,
+    revisions.UNSUPPORTED_VERSION: 400,
+}
 
 
 class Responder:
@@ -54,15 +63,22 @@ class Responder:
                 self._gone.cancel()
                 await outlast_cancellation(self._gone)
 
-    async def finish(self, *, modern: bool) -> None:
+    async def finish(self) -> None:
         """With no reply, as after a cancellation, the response is a stream that just ends."""
         request, reply = self._request, self.reply
         if reply and request.accepts("application/json") and not request.streaming:
-            await request.respond(status_of(reply, modern=modern), reply)
+            await request.respond(self._status_of(reply), reply)
             return
         if reply:
             await request.send_event(messages.encode_reply(reply))
         await request.end_events()
+
+    def _status_of(self, reply: Reply | list[Reply]) -> int:
+        """In the handshake era 404 means that the session is over, so most errors travel as 200."""
+        if isinstance(reply, list) or reply.error is None:
+            return 200
+        statuses = _MALFORMED if self._scheduler.client.connected else _MODERN_STATUS
+        return statuses.get(reply.error.code, 200)
 
     async def _next_events(self) -> None:
         if not self._events:
