@@ -117,7 +117,9 @@ async def ask(call: Call, questions: Mapping[str, Question]) -> JsonObject:
 def _answers_from_retry(call: Call, questions: Mapping[str, Question]) -> JsonObject:
     """An answer counts only for the very question that the client was shown."""
     retry = call.read(_Retry)
-    state = _unseal(call, retry.request_state)
+    subject = [call.params.get(key) or None for key in ("name", "uri", "arguments")]
+    seal = Seal(call.state_key, [call.request.method, *subject], call.channel.identity)
+    state = _unseal(seal, retry.request_state)
     digests = {name: _digest(name, question) for name, question in questions.items()}
     for name, digest in digests.items():
         if digest in state.answers:  # an answer once given cannot be changed
@@ -132,7 +134,7 @@ def _answers_from_retry(call: Call, questions: Mapping[str, Question]) -> JsonOb
     if unanswered := [name for name in questions if digests[name] not in call.answers]:
         state = _RequestState([digests[name] for name in unanswered], call.answers)
         requests = {name: _as_request(questions[name]) for name in unanswered}
-        raise InputRequired(requests, _seal_for(call).wrap(state))
+        raise InputRequired(requests, seal.wrap(state))
     return {name: call.answers[digest] for name, digest in digests.items()}
 
 
@@ -181,15 +183,10 @@ def _check_answer(question: Question, answer: object) -> None:
         msgspec.convert(getattr(result, "content", None) or {}, question.form)
 
 
-def _unseal(call: Call, sealed: str | None) -> _RequestState:
-    state = _seal_for(call).unwrap(sealed, _RequestState) if sealed else _RequestState()
+def _unseal(seal: Seal, sealed: str | None) -> _RequestState:
+    state = seal.unwrap(sealed, _RequestState) if sealed else _RequestState()
     if state is None:
         raise RpcError(INVALID_PARAMS, "requestState was not issued here for this request and user")
     if state.expires < time.time():
         raise RpcError(INVALID_PARAMS, "requestState has expired; send the request afresh")
     return state
-
-
-def _seal_for(call: Call) -> Seal:
-    subject = [call.params.get(key) or None for key in ("name", "uri", "arguments")]
-    return Seal(call.state_key, [call.request.method, *subject], call.channel.identity)
