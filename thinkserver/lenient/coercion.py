@@ -182,6 +182,14 @@ def _other_spellings(name: str) -> tuple[str, str]:
     return snake, first + "".join(word.capitalize() for word in rest)
 
 
+class _Field(msgspec.Struct):
+    name: str
+    plain_type: type | None
+    coerce: Coercer
+    required: bool
+    zero_is_absent: bool
+
+
 class StructCoercer:
     """Gives each key its declared spelling, and drops unknown keys and placeholders."""
 
@@ -189,7 +197,7 @@ class StructCoercer:
         known[struct.cls] = self  # first, so that a Struct may contain itself
         self._keeps_unknown = struct.forbid_unknown_fields or struct.tag_field is not None
         declared = {
-            field.encode_name: (
+            field.encode_name: _Field(
                 field.encode_name,
                 _plain_type(field.type),
                 coercer_for(field.type, known),
@@ -200,7 +208,7 @@ class StructCoercer:
         }
         respelt = {other: declared[name] for name in declared for other in _other_spellings(name)}
         self._fields = respelt | declared
-        self._plain_types = {name: field[1] for name, field in declared.items()}
+        self._plain_types = {name: field.plain_type for name, field in declared.items()}
         self.spellings = self._fields.keys()
 
     def is_clean(self, sent: Any) -> bool:
@@ -220,7 +228,7 @@ class StructCoercer:
 
     def declared_name(self, key: object) -> str | None:
         field = self._fields.get(key.strip(_AROUND_KEYS)) if isinstance(key, str) else None
-        return field[0] if field else None
+        return field.name if field else None
 
     def __call__(self, sent: Any) -> Any:
         if not isinstance(sent, dict) and not isinstance(sent := unquoted(sent, "{"), dict):
@@ -232,15 +240,14 @@ class StructCoercer:
                 if self._keeps_unknown:
                     clean[key] = value
                 continue
-            name, plain_type, coerce, required, zero_is_absent = field
-            if not required and (value is None or value in ("", "null")):
+            if not field.required and (value is None or value in ("", "null")):
                 continue
-            if type(value) is not plain_type:
-                value = coerce(value)
-            if zero_is_absent and value == 0 and value is not False:
+            if type(value) is not field.plain_type:
+                value = field.coerce(value)
+            if field.zero_is_absent and value == 0 and value is not False:
                 continue
-            if clean.get(name) is None:
-                clean[name] = value
-            elif value is not None and value != clean[name]:
-                raise SpellingConflictError(f"{name} was sent in two spellings that disagree")
+            if clean.get(field.name) is None:
+                clean[field.name] = value
+            elif value is not None and value != clean[field.name]:
+                raise SpellingConflictError(f"{field.name} was sent in two spellings that disagree")
         return clean

@@ -121,11 +121,11 @@ class Resource(msgspec.Struct, frozen=True):
     def match(self, uri: str) -> dict[str, str] | None:
         """The variables' values if `uri` is this resource's (RFC 6570, level 1)."""
         literals = re.split(r"\{[^}]*\}", self.uri)
-        # A value stops at the character that follows it, which keeps matching linear.
-        pattern = re.escape(literals[0]) + "".join(
-            f"([^/{re.escape(after[:1]) if index < len(literals) - 1 else ''}]+){re.escape(after)}"
-            for index, after in enumerate(literals[1:], 1)
-        )
+        pattern = re.escape(literals[0])
+        for index, after in enumerate(literals[1:], 1):
+            # A value stops at the character that follows it, which keeps matching linear.
+            stop = after[:1] if index < len(literals) - 1 else ""
+            pattern += f"([^/{re.escape(stop)}]+){re.escape(after)}"
         found = re.fullmatch(pattern, uri)
         return found and dict(zip(self.variables, map(unquote, found.groups()), strict=True))
 

@@ -80,7 +80,8 @@ class _Flattener:
         required = [
             name for name, field in fields.items() if field.pop("x-required", name in declared)
         ]
-        for name in fields.keys() - required if self._purpose == "input" else ():
+        if self._purpose == "input":
             # Some models fill optional numbers with 0, and their host then refuses the call.
-            fields[name].pop("minimum", None)
+            for name in fields.keys() - required:
+                fields[name].pop("minimum", None)
         return node | {"properties": fields} | ({"required": required} if required else {})

@@ -113,8 +113,8 @@ def _get(url: str, shape: type[T]) -> T:
 def _signing_key(published: dict[str, Any]) -> Key:
     """One that names no algorithm serves all of its kind. It is empty if it serves none."""
     key = {}
-    for algorithm in ALGORITHMS if published.get("use", "sig") == "sig" else ():
-        if published.get("alg", algorithm) == algorithm:
+    for algorithm in ALGORITHMS:
+        if published.get("use", "sig") == "sig" and published.get("alg", algorithm) == algorithm:
             with suppress(jwt.PyJWTError, ValueError, TypeError):
                 key[algorithm] = jwt.PyJWK(published, algorithm)
     return key
