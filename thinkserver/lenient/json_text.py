@@ -51,7 +51,12 @@ def decode_file(data: bytes) -> Any:
     try:
         return decode(utf8)
     except msgspec.DecodeError as error:
-        raise msgspec.DecodeError(_with_line_number(str(error), repair(utf8))) from None
+        problem = str(error).removeprefix("JSON is malformed: ")
+    # An editor shows lines, and a byte's offset changed when the file was decoded.
+    if offset := re.search(r"\(byte (\d+)\)", problem):
+        line = repair(utf8).count(b"\n", 0, int(offset[1])) + 1
+        problem = problem.replace(offset[0], f"(line {line})")
+    raise msgspec.DecodeError(problem)
 
 
 def file_as_utf8(data: bytes) -> bytes:
@@ -68,12 +73,3 @@ def file_as_utf8(data: bytes) -> bytes:
     if not text.strip():
         raise msgspec.DecodeError("it is empty")
     return text.encode()
-
-
-def _with_line_number(problem: str, data: bytes) -> str:
-    """An editor shows lines, and a byte's offset changed when the file was decoded."""
-
-    def line_of(offset: re.Match[str]) -> str:
-        return "(line {})".format(data.count(b"\n", 0, int(offset[1])) + 1)
-
-    return re.sub(r"\(byte (\d+)\)", line_of, problem).removeprefix("JSON is malformed: ")
