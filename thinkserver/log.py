@@ -4,7 +4,7 @@ Events hold names, counts and causes. They never hold the text of a thought.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 LEVELS = ("debug", "info", "warning", "error")
@@ -30,7 +30,7 @@ def host_logger() -> Any:
 class Log:
     def __init__(self, level: str = "warning", open_logger: Callable[[], Any] = host_logger):
         self._levels = LEVELS[LEVELS.index(level) :]
-        self._open_logger = open_logger
+        self._logger = cache(open_logger)
         self.verbose = "debug" in self._levels
 
     def debug(self, event: str, **fields: object) -> None:
@@ -45,10 +45,6 @@ class Log:
     def exception(self, event: str, **fields: object) -> None:
         self._emit("error", event, {**fields, "exc_info": True})
 
-    @cached_property
-    def _logger(self) -> Any:
-        return self._open_logger()
-
     def _emit(self, level: str, event: str, fields: dict[str, object]) -> None:
         if level in self._levels:
-            getattr(self._logger, level)(event, **fields)
+            getattr(self._logger(), level)(event, **fields)
