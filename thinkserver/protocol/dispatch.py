@@ -4,10 +4,10 @@ Its coroutines suspend only where the `Channel` does, so a transport may step th
 That is how the stdio command does without asyncio.
 """
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -72,12 +72,28 @@ class Dispatcher:
         self.catalog = catalog
         self.client = client
 
-    def answer(
+    async def answer(
         self, message: Message | list[Message], channel: Channel
-    ) -> Coroutine[Any, Any, Reply | list[Reply] | None]:
+    ) -> Reply | list[Reply] | None:
         if isinstance(message, list):
-            return self._answer_batch(message, channel)
-        return self._answer_one(message, channel)
+            return await self._answer_batch(message, channel)
+        if isinstance(message, Notification):
+            self.heed(message, channel.identity)
+        if not isinstance(message, Request):
+            return self._refuse(message) if isinstance(message, Malformed) else None
+        if self.catalog.log.verbose:
+            self.catalog.log.debug("request", method=message.method)
+        try:
+            return Reply("2.0", message.id, await self._serve(message, channel))
+        except RpcError as error:
+            return Reply.failure(message.id, error.code, str(error), error.data)
+        except RefusedError as error:
+            return Reply.failure(message.id, messages.INVALID_PARAMS, str(error))
+        except ToolError as error:
+            return Reply.failure(message.id, messages.INTERNAL_ERROR, str(error))
+        except Exception:
+            self.catalog.log.exception("handler crashed", method=message.method)
+            return Reply.failure(message.id, messages.INTERNAL_ERROR, "Internal error")
 
     def heed(self, notification: Notification, identity: Identity | None) -> None:
         if notification.method == "notifications/initialized" and self.client.negotiated:
@@ -97,27 +113,8 @@ class Dispatcher:
         if not (self.client.negotiated and self.client.negotiated.batches):
             refusal = Malformed(messages.INVALID_REQUEST, "Batches exist only under 2025-03-26")
             return self._refuse(refusal)
-        replies = [await self._answer_one(_as_batch_member(each), channel) for each in batch]
-        return [reply for reply in replies if reply is not None] or None
-
-    async def _answer_one(self, message: Message, channel: Channel) -> Reply | None:
-        if isinstance(message, Notification):
-            self.heed(message, channel.identity)
-        if not isinstance(message, Request):
-            return self._refuse(message) if isinstance(message, Malformed) else None
-        if self.catalog.log.verbose:
-            self.catalog.log.debug("request", method=message.method)
-        try:
-            return Reply("2.0", message.id, await self._serve(message, channel))
-        except RpcError as error:
-            return Reply.failure(message.id, error.code, str(error), error.data)
-        except RefusedError as error:
-            return Reply.failure(message.id, messages.INVALID_PARAMS, str(error))
-        except ToolError as error:
-            return Reply.failure(message.id, messages.INTERNAL_ERROR, str(error))
-        except Exception:
-            self.catalog.log.exception("handler crashed", method=message.method)
-            return Reply.failure(message.id, messages.INTERNAL_ERROR, "Internal error")
+        replies = [await self.answer(_as_batch_member(each), channel) for each in batch]
+        return [reply for reply in replies if isinstance(reply, Reply)] or None
 
     async def _serve(self, request: Request, channel: Channel) -> JsonObject:
         params, meta = decode_params(request)
