@@ -33,16 +33,11 @@ def register(writer: Writer, here: Checkout) -> int:
             seen = replace(here, origin=here.origin or latest.origin, key=None)
             writer.save_checkout(replace(seen, repository=latest.repository))
         return latest.repository
-    own = set()
     for other in related:
-        if _is_earlier_state(here, other):
-            now = replace(other, origin=here.origin, main=here.main, clone_id=here.clone_id)
-            if now != other:
-                writer.save_checkout(now)
-        elif not _share_an_origin(here, other):
-            continue
-        own.add(other.repository)
-    own = own or {writer.create_repository()}
+        now = replace(other, origin=here.origin, main=here.main, clone_id=here.clone_id)
+        if _is_earlier_state(here, other) and now != other:
+            writer.save_checkout(now)
+    own = _recorded_in(here, related) or [writer.create_repository()]
     stored = {(_ties(other), other.repository) for other in _related(writer, here)}
     for repository in own:
         if (_ties(here), repository) not in stored:
@@ -52,12 +47,13 @@ def register(writer: Writer, here: Checkout) -> int:
 
 def choice_of(reader: Reader, here: Checkout) -> str | None:
     choices = reader.choices()
-    return next((choices[key] for key in _recorded_in(reader, here) if key in choices), None)
+    own = _recorded_in(here, _related(reader, here))
+    return next((choices[key] for key in own if key in choices), None)
 
 
 def choose(writer: Writer, here: Checkout, url: str | None) -> None:
     register(writer, here)
-    for key in _recorded_in(writer, here):
+    for key in _recorded_in(here, _related(writer, here)):
         writer.save_choice(key, url)
 
 
@@ -68,9 +64,8 @@ def checkout_of(reader: Reader, session: Session) -> Checkout:
     return replace(last, key=None, repository=0)
 
 
-def _recorded_in(reader: Reader, here: Checkout) -> list[int]:
+def _recorded_in(here: Checkout, related: list[Checkout]) -> list[int]:
     """What `register` picks from. It leaves out the repository of a former origin."""
-    related = _related(reader, here)
     if not here.is_known:
         return [latest.repository for latest in related[-1:]]
     own = (it for it in related if _is_earlier_state(here, it) or _share_an_origin(here, it))
