@@ -32,10 +32,7 @@ def to_clear(lookup: Lookup, address: Address | None, owner: str | None) -> list
 
 def trash(edit: Edit, session: Session) -> None:
     _check_is_own(edit.scope, session)
-    replaced = standing.bridge(edit.writer, session)  # a store in memory has no trash
-    edit.writer.trash(session.key)
-    for token in replaced:
-        standing.restate(edit.writer, token)
+    standing.take_out(edit.writer, session, edit.writer.trash)
 
 
 def restore(edit: Edit, session: Session) -> str:
@@ -57,16 +54,12 @@ def erase_unchanged(edit: Edit, seen: Session, for_good: bool) -> bool:
     """
     if (now := unchanged(edit, seen)) is None:
         return False
-    replaced = []
-    for version in edit.versions(now, trashed=None) if not now.trashed_at else [now]:
-        replaced += standing.bridge(edit.writer, version)
-        edit.writer.erase(version.key)
+    for version in [now] if now.trashed_at else edit.versions(now, trashed=None):
+        standing.take_out(edit.writer, version, edit.writer.erase)
     if for_good:
         bury(edit, now)
-    if now.source and for_good and not now.trashed_at:
-        edit.writer.bury(now.repository, now.source)
-    for token in replaced:
-        standing.restate(edit.writer, token)
+        if now.source and not now.trashed_at:
+            edit.writer.bury(now.repository, now.source)
     return True
 
 

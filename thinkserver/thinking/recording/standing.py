@@ -1,6 +1,7 @@
 """Work out a session's standing when it changes, and store it. `model.standing` has the rules."""
 
 from binascii import crc32
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -57,15 +58,17 @@ def known_by_name(name: str, holder: LinkEnd) -> LinkEnd:
     return LinkEnd(name, f"{_UNKNOWN}{holder.token}{crc32(name.encode()):08x}")
 
 
-def bridge(writer: Writer, session: Session) -> list[str]:
-    """Before a session goes, link what replaces it to what it replaced, whose tokens it returns."""
+def take_out(writer: Writer, session: Session, remove: Callable[[int], None]) -> None:
+    """Link what replaces it to what it replaced, before it goes: in memory there is no trash."""
     links = writer.links(session.token)
     earlier = [each.old for each in links if each.new.token == session.token]
     later = [each.new for each in links if each.old.token == session.token]
     for old in earlier if session.standing.conclusion else ():
         for new in later:
             writer.save_link(Link(old, new))
-    return [old.token for old in earlier]
+    remove(session.key)
+    for old in earlier:
+        restate(writer, old.token)
 
 
 def _with_conclusion(reader: Reader, session: Session) -> Standing:
