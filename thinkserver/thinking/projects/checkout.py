@@ -152,8 +152,8 @@ class _Inspection:
         main = shared.parent if shared.name == ".git" else shared
         here = Checkout("", main=storable(main), clone_id=clone_id_at(folder))
         # Every repository has the first of these, so it shows whether git has read this one.
-        settings = git.settings(folder, rf"^(core\.repositoryformatversion|{origins.KEYS})$") or []
-        files = {_real(setting.file) for setting in settings if setting.file}
+        settings, files = git.settings(folder, rf"^(core\.repositoryformatversion|{origins.KEYS})$")
+        files = set(map(_real, files))
         if _real(shared / "config") not in files:
             return replace(here, is_known=False)
         for file in files:

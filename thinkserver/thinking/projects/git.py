@@ -3,7 +3,8 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from thinkserver.thinking.projects import programs
 
@@ -12,30 +13,22 @@ _LOG = ("log", "--format=%H", "--root", "--no-show-signature")
 _NAMES = ("-z", "--name-status", "--no-color")
 
 
-class Setting(NamedTuple):
-    file: Path | None
-    key: str
-    value: str
-
-
-class FileChange(NamedTuple):
+class FileChange(msgspec.Struct, frozen=True):
     status: str
     """git's letter, such as D for deleted."""
     old: str
     new: str
 
 
-def settings(folder: Path, pattern: str) -> list[Setting] | None:
-    """Those whose keys match. Of a repository that it distrusts, git leaves out all."""
+def settings(folder: Path, pattern: str) -> tuple[list[str], set[Path]]:
+    """Those whose keys match, each as its key, a newline and its value, and their files.
+
+    Of a repository that it distrusts, git leaves out all.
+    """
     asked = ("config", "-z", "--show-origin", "--get-regexp", pattern)
-    if (printed := programs.run("git", asked, folder)) is None:
-        return None
-    fields, found = os.fsdecode(printed).split("\0"), []
-    for source, setting in zip(fields[::2], fields[1::2], strict=False):
-        kind, _, file = source.partition(":")
-        key, _, value = setting.partition("\n")
-        found.append(Setting(folder / file if kind == "file" else None, key, value))
-    return found
+    fields = os.fsdecode(programs.run("git", asked, folder) or b"").split("\0")
+    files = {folder / it.removeprefix("file:") for it in fields[::2] if it.startswith("file:")}
+    return fields[1::2], files
 
 
 def has_superproject(folder: Path) -> bool | None:

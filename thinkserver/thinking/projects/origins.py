@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from thinkserver.thinking.projects import programs
-from thinkserver.thinking.projects.git import Setting
 from thinkserver.thinking.projects.locating import storable
 
 KEYS = r"remote\..*\.url|url\..*\.insteadof"
@@ -32,11 +31,12 @@ _BITBUCKET_SERVER_FORMS = (
 )
 
 
-def remote_urls(settings: Iterable[Setting]) -> tuple[str, str] | None:
+def remote_urls(settings: Iterable[str]) -> tuple[str, str] | None:
     """Of `origin`, or else of the only remote: as git would use it, and as it is written."""
     urls: dict[str, str] = {}
     bases: dict[str, str] = {}
-    for _, key, value in settings:
+    for setting in settings:
+        key, _, value = setting.partition("\n")
         section, _, name = key.rpartition(".")[0].partition(".")
         if section == "remote" and value:
             urls.setdefault(name, value)
