@@ -89,7 +89,8 @@ class PostgresIndex:
         lowest, above = (0, 2**62) if session is None else map(_first_block, (session, session + 1))
         values = {"parts": self._parts, "lowest": lowest, "above": above, "limit": limit}
         found = self._db.execute(_HOLDING, values | {"groups": list(map(" ".join, groups))})
-        return [_first_places(msgspec.json.decode(rows or "[]"), limit) for (rows,) in found]
+        postings = (msgspec.json.decode(rows or "[]") for (rows,) in found)
+        return [list(islice(_places(rows), limit)) for rows in postings]
 
     def documents(self, places: Collection[Place]) -> dict[Place, str]:
         found = self._db.all(
@@ -109,10 +110,14 @@ class PostgresIndex:
 class LaggingIndex(PostgresIndex):
     """For a role that may only read: what the index lacks is indexed in memory."""
 
-    def __init__(self, db: Connection, repository: Repository, lacking: Slice) -> None:
-        """A heading that is `lacking` takes the place of the stored one."""
+    def __init__(self, db: Connection, repository: Repository, deadline: Deadline) -> None:
         super().__init__(db, repository)
-        self._lacking = lacking
+        self._lacking = lacking = Slice(PostgresReader(db), lambda *_: [])
+        """A heading that it has takes the place of the stored one."""
+        lagging = [lag for key in repository for lag in _lagging(db, key, 0, None)]
+        with deadline.catching_up() as briefly:
+            while rest := lagging[len(lacking.finished) :]:
+                lacking.take(rest, next(rooms(briefly)))
         self._places = defaultdict[str, set[Place]](set)
         for place, document in lacking.documents.items():
             for term in document.split(" "):
@@ -149,26 +154,18 @@ class LaggingIndex(PostgresIndex):
         return dict(Counter(super().session_lengths(sessions)) + added)
 
 
-def _block_and_bit(place: Place) -> tuple[int, int]:
-    block, offset = divmod(place[1], _POSITIONS_IN_A_BLOCK)
-    return _first_block(place[0]) + block, 1 << offset
-
-
 def _first_block(session: int) -> int:
     return session * _BLOCKS_IN_A_SESSION
 
 
-def _first_places(rows: Sequence[tuple[int, ...]], limit: int) -> list[Place]:
-    return list(islice((at for row in sorted(rows, reverse=True) for at in _places(*row)), limit))
-
-
-def _places(block: int, bits: int) -> Iterator[Place]:
+def _places(postings: Iterable[tuple[int, int]]) -> Iterator[Place]:
     """Highest first."""
-    session, nth = divmod(block, _BLOCKS_IN_A_SESSION)
-    while bits:
-        offset = bits.bit_length() - 1
-        yield session, nth * _POSITIONS_IN_A_BLOCK + offset
-        bits ^= 1 << offset
+    for block, bits in sorted(postings, reverse=True):
+        session, nth = divmod(block, _BLOCKS_IN_A_SESSION)
+        while bits:
+            offset = bits.bit_length() - 1
+            yield session, nth * _POSITIONS_IN_A_BLOCK + offset
+            bits ^= 1 << offset
 
 
 @contextmanager
@@ -182,15 +179,7 @@ def opened(
         except NotAllowedError:
             may_index = False
     with database.reading(deadline) as db:
-        if may_index:
-            yield PostgresIndex(db, repository)
-            return
-        lacking = Slice(PostgresReader(db), lambda *_: [])
-        lagging = [lag for key in repository for lag in _lagging(db, key, 0, None)]
-        with deadline.catching_up() as briefly:
-            while rest := lagging[len(lacking.finished) :]:
-                lacking.take(rest, next(rooms(briefly)))
-        yield LaggingIndex(db, repository, lacking)
+        yield PostgresIndex(db, repository) if may_index else LaggingIndex(db, repository, deadline)
 
 
 def forget_erased(database: Database, deadline: Deadline) -> None:
@@ -305,8 +294,9 @@ class _Part:
 def _postings(documents: dict[Place, str]) -> tuple[str, str, str]:
     """The terms, blocks and bits for `_POSTINGS`, as texts: psycopg adapts long lists slowly."""
     postings: defaultdict[tuple[str, int], int] = defaultdict(int)
-    for place, document in documents.items():
-        block, bit = _block_and_bit(place)
+    for (session, position), document in documents.items():
+        nth, offset = divmod(position, _POSITIONS_IN_A_BLOCK)
+        block, bit = _first_block(session) + nth, 1 << offset
         for term in set(document.split()):
             postings[term, block] |= bit
     blocks, bits = (block for _, block in postings), postings.values()
