@@ -11,7 +11,7 @@ from psycopg import errors
 from psycopg.abc import PQGen
 from psycopg.rows import TupleRow
 
-from thinkserver.stores.postgres.text import lock_number
+from thinkserver.stores.postgres.text import digest
 from thinkserver.thinking.model.errors import StoreError, UnusableStoreError
 
 T = TypeVar("T")
@@ -61,7 +61,8 @@ class Connection(psycopg.Connection[TupleRow]):
 
     def take_lock(self, *names: str) -> None:
         """Until the transaction ends."""
-        self.run("SELECT pg_advisory_xact_lock(%s)", lock_number(*names))
+        number = int.from_bytes(digest("thinkserver", *names)[:8], "big", signed=True)
+        self.run("SELECT pg_advisory_xact_lock(%s)", number)
 
     def _watched(self, steps: PQGen[T]) -> PQGen[T]:
         """psycopg resumes `steps` ten times a second, whether the socket is ready or not."""

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -103,11 +103,9 @@ class Database:
                     " to have happened"
                 ) from error
 
-    @contextmanager
-    def untouched(self, deadline: Deadline) -> Iterator[Connection]:
+    def untouched(self, deadline: Deadline) -> AbstractContextManager[Connection]:
         """In no transaction, and with the schema as it was found."""
-        with self._transaction(None, deadline) as db:
-            yield db
+        return self._transaction(None, deadline)
 
     def close(self) -> None:
         with self._opening:

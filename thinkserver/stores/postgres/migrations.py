@@ -20,14 +20,12 @@ WORDS_VERSION = 2
 _OLDEST_SERVER = 14
 _OTHER_DATABASE = "Choose another database with --store."
 
-# Less its word index and the indexes that the next format builds anew.
+# Less its word index, and what the next format builds or sets anew.
 _FORMAT_1 = """
     CREATE TABLE store (
         format integer NOT NULL,
         shared_key bytea  -- with which replicas sign what they hand to clients
     );
-    ALTER TABLE store REPLICA IDENTITY FULL;  -- or a publication of all tables refuses updates
-    INSERT INTO store VALUES (0, NULL);
     CREATE TABLE commits (  -- counted in many rows, so that writers do not wait for each other
         slot integer PRIMARY KEY,
         count bigint NOT NULL
@@ -121,7 +119,7 @@ _FORMAT_1 = """
     CREATE TABLE inherited (address_digest bytea PRIMARY KEY);
 """
 _FORMAT_2 = """
-    ALTER TABLE store REPLICA IDENTITY FULL;
+    ALTER TABLE store REPLICA IDENTITY FULL;  -- or a publication of all tables refuses updates
     CREATE TABLE repositories (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
     ALTER TABLE checkouts RENAME birthmark TO clone_id;
     ALTER TABLE checkouts ADD repository bigint;
@@ -260,7 +258,7 @@ def _to_format_1(db: Connection, _: Upgrade) -> None:
     if not db.one("SELECT true FROM pg_namespace WHERE nspname = %s", SCHEMA):
         db.run(f"CREATE SCHEMA {SCHEMA}")  # IF NOT EXISTS would need the right to, even so
     db.run(_FORMAT_1)
-    db.run("UPDATE store SET shared_key = %s", os.urandom(32))
+    db.run("INSERT INTO store VALUES (0, %s)", os.urandom(32))
 
 
 def _to_format_2(db: Connection, upgrade: Upgrade) -> None:
@@ -324,12 +322,11 @@ def format_of(db: Connection) -> int:
 def migrate(db: Connection) -> None:
     """One transaction, which another process may have run first."""
     db.silence, upgrade = LONG_WORK_SECONDS, Upgrade()
-    if format_of(db) < FORMAT:
-        db.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {SCHEMA}")
-        db.take_lock("migration")
-        if (version := format_of(db)) < FORMAT:
-            for step in _MIGRATIONS[version:]:
-                step(db, upgrade)
-            upgrade.finish(PostgresWriter(db))
-            db.run("UPDATE store SET format = %s", FORMAT)
-        db.run("COMMIT")
+    db.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {SCHEMA}")
+    db.take_lock("migration")
+    if (version := format_of(db)) < FORMAT:
+        for step in _MIGRATIONS[version:]:
+            step(db, upgrade)
+        upgrade.finish(PostgresWriter(db))
+        db.run("UPDATE store SET format = %s", FORMAT)
+    db.run("COMMIT")

@@ -59,11 +59,9 @@ class PostgresStore:
             ((version, read_only, size),) = db.all(
                 "SELECT split_part(current_setting('server_version'), ' ', 1),"
                 " current_setting('transaction_read_only')::boolean"
-                " OR EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace(%s)"
-                " AND relkind = 'r' AND NOT has_table_privilege(oid, 'INSERT')),"
-                " (SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
-                " WHERE relkind = 'r' AND relnamespace = to_regnamespace(%s))",
-                migrations.SCHEMA,
+                " OR bool_or(NOT has_table_privilege(oid, 'INSERT')),"
+                " sum(pg_total_relation_size(oid))"
+                " FROM pg_class WHERE relkind = 'r' AND relnamespace = to_regnamespace(%s)",
                 migrations.SCHEMA,
             )
             facts = size is not None, not read_only, int(size or 0)

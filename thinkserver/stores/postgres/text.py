@@ -40,8 +40,3 @@ def digest(*names: str) -> bytes:
 
 def digest_if_any(name: str | None) -> bytes | None:
     return None if name is None else digest(name)
-
-
-def lock_number(*names: str) -> int:
-    """For an advisory lock."""
-    return int.from_bytes(digest("thinkserver", *names)[:8], "big", signed=True)
