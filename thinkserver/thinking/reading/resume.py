@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError
-from thinkserver.thinking.model.session import LISTED, Entry, Session
+from thinkserver.thinking.model.session import LISTED, Decision, Entry, Session
 from thinkserver.thinking.model.standing import rewound_by
-from thinkserver.thinking.projects.file_history import FileHistory, histories_of
+from thinkserver.thinking.projects.file_history import histories_of
 from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.entries import SessionReader, shown
 from thinkserver.thinking.reading.lookup import Lookup
@@ -34,8 +34,8 @@ def resume(lookup: Lookup, session: Session, start: int | None, budget: int, *, 
     """Never longer than `budget`. Reads only what it shows, however long the session is."""
     if start is not None and start > session.last:
         raise InvalidInputError(f"start must be at most {session.last}, the session's last thought")
-    files = lookup.files(session) if start is None else ()
-    page = _Page(lookup, session, histories_of(session, files, lookup.scope.project.folder), budget)
+    decision = lookup.decision(session, whole=True)
+    page = _Page(lookup, decision, decision.files if start is None else (), budget)
     if start is None:
         page.fill_with_essentials(alone=alone)
     else:
@@ -45,12 +45,12 @@ def resume(lookup: Lookup, session: Session, start: int | None, budget: int, *, 
 
 class _Page:
     def __init__(
-        self, lookup: Lookup, session: Session, files: Sequence[FileHistory], budget: int
+        self, lookup: Lookup, decision: Decision, files: Sequence[str], budget: int
     ) -> None:
         self._lookup = lookup
-        self._session = session
+        self._decision = decision
+        self._session = session = decision.session
         self._reading = SessionReader(lookup.reader, session)
-        self._decision = lookup.decision(session, whole=True)
         self._budget = budget
         branches = self._reading.branches()
         self._branches = [it for it in branches if not rewound_by(it.first, session.standing)]
@@ -178,7 +178,7 @@ class _Page:
         facts += summary.origin_note(self._decision, self._lookup.scope.project.name)
         return " · ".join([*facts, f"to continue: {to_continue}"])
 
-    def _facts(self, files: Sequence[FileHistory]) -> Iterator[str]:
+    def _facts(self, files: Sequence[str]) -> Iterator[str]:
         about = self._session.about
         if about.title:
             yield f"Title: {self._decision.headline}"
@@ -194,7 +194,8 @@ class _Page:
             newest = _as_many_as_fit(described, len(self._branches), self._budget // 4, "earlier")
             yield f"Branches: {'; '.join(reversed(newest))}"
         if files:
-            fates = ((label(it.path, 200), it.in_words()) for it in files)
+            histories = histories_of(self._session, files, self._lookup.scope.project.folder)
+            fates = ((label(it.path, 200), it.in_words()) for it in histories)
             described = (f"{path} ({fate})" if fate else path for path, fate in fates)
             listed = _as_many_as_fit(described, len(files), self._budget // 8, "more")
             at = f" at {about.commit[:7]}" if about.commit else ""
