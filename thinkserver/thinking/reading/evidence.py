@@ -7,13 +7,13 @@ Where the disk or git cannot tell, a decision holds.
 """
 
 import os
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from thinkserver.thinking.model.session import Fingerprints, Session, Surviving
 from thinkserver.thinking.model.store import Reader
-from thinkserver.thinking.projects import commits, git, source
-from thinkserver.thinking.projects.file_history import Moves, histories_of
+from thinkserver.thinking.projects import git, source
 
 _KEPT_FILES = 200
 
@@ -24,7 +24,6 @@ class Evidence:
         self._folder = folder
         self._holds: dict[int, bool] = {}
         self._lines_in = lru_cache(_KEPT_FILES)(lambda path: source.lines_in(folder, path))
-        self._moves = Moves(folder) if folder else None
         self.at_hand: dict[str, Fingerprints] = {}
         """The lines of the file that is read or edited, under each path that they have had.
 
@@ -41,22 +40,28 @@ class Evidence:
         if self._folder is None:
             return True
         if session.origin == "commit":
-            return commits.is_ancestor(self._folder, session.version or "") is not False
+            from thinkserver.thinking.projects.commits import is_ancestor
+
+            return is_ancestor(self._folder, session.version or "") is not False
         here = source.digest_of(self._folder, session.name)
         return here is not None and session.version in (here, None)
 
     def is_merged(self, session: Session, branch: str) -> bool:
         """Whether the work of its branch has come here: its lines, or else its last commit."""
+        from thinkserver.thinking.projects.commits import is_ancestor
+
         if self._folder is None:
             return False
         if self._written(session):
             return self.holds(session)
         tip = git.ask(self._folder, "rev-parse", "-q", "--verify", f"refs/heads/{branch}")
         commit = tip.strip() if tip else session.about.commit
-        return bool(commit and commits.is_ancestor(self._folder, commit))
+        return bool(commit and is_ancestor(self._folder, commit))
 
     def surviving(self, session: Session) -> Surviving | None:
         """None if it wrote no lines, or if the disk cannot tell. A moved file is followed."""
+        from thinkserver.thinking.projects.file_history import histories_of
+
         written = self._written(session)
         if not (self._folder and written):
             return None
@@ -94,10 +99,17 @@ class Evidence:
         """Asked last, since it takes git to follow a file that is not in its place."""
         if self._there(path) is not None:
             return False
-        if (now := self._moves and self._moves.place_of(path, session)) is None:
+        if (now := self._place_of(path, session)) is None:
             return True
         there = self._there(now) if now else frozenset()
         return there is None or not lines.isdisjoint(there)
+
+    @cached_property
+    def _place_of(self) -> Callable[[str, Session], str | None]:
+        from thinkserver.thinking.projects.file_history import Moves
+
+        assert self._folder is not None
+        return Moves(self._folder).place_of
 
     def _written(self, session: Session) -> dict[str, Fingerprints]:
         return {path: lines for path, lines in self._reader.lines(session.key).items() if lines}
