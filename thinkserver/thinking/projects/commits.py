@@ -72,7 +72,9 @@ def patches(folder: Path, commits: Collection[str]) -> Iterator[tuple[str, Itera
 
     def commit_of(line: str) -> str:
         nonlocal commit
-        return (commit := line[1:].strip()) if line.startswith("\0") else commit
+        if line.startswith("\0"):
+            commit = line[1:].strip()
+        return commit
 
     for name, lines in groupby(_printed(folder, asked) if commits else (), commit_of):
         yield name, diffs.files(lines)

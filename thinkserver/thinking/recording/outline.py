@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model.session import Branch
-from thinkserver.thinking.model.store import Reader, Row
+from thinkserver.thinking.model.store import Reader, Row, Tail
 from thinkserver.thinking.model.thought import MAIN_LINE, Thought, side_branch
 
 
@@ -25,10 +25,11 @@ class Placed(msgspec.Struct):
 class Outline:
     """The numbers and branches of one session, read from the store only as they are needed."""
 
-    def __init__(self, last: int = 0, stored: tuple[Reader, int] | None = None) -> None:
+    def __init__(self, reader: Reader, tail: Tail) -> None:
         self.changed_branches: dict[str, Branch] = {}
-        self._last = last
-        self._stored = stored if last else None
+        self._key = tail.key
+        self._last = tail.last
+        self._stored = reader if tail.last else None
         self._numbered: dict[int, dict[str | None, int]] = {}
         self._numbers_read: set[int] = set()
         self._stored_parents: dict[str, str | None] | None = None
@@ -56,7 +57,7 @@ class Outline:
     ) -> None:
         branch = self.changed_branches.get(name)
         if branch is None and self._stored:
-            branch = next(iter(self._stored[0].branches(self._stored[1], name)), None)
+            branch = next(iter(self._stored.branches(self._key, name)), None)
         branch = branch or Branch(name, "open", None, position, position)
         if fork and branch.origin is None:
             branch = replace(branch, origin=fork[0], parent=fork[1])
@@ -83,7 +84,7 @@ class Outline:
         added = self._numbered.setdefault(number, {})
         if self._stored and number not in self._numbers_read:
             self._numbers_read.add(number)
-            stored = self._stored[0].numbered(self._stored[1], number)
+            stored = self._stored.numbered(self._key, number)
             kept = {name: at for name, at in stored.items() if name not in added}
             self._numbered[number] = kept | added
         return self._numbered[number]
@@ -92,7 +93,7 @@ class Outline:
         if name in self.changed_branches:
             return self.changed_branches[name].parent
         if self._stored_parents is None:
-            stored = self._stored[0].branches(self._stored[1]) if self._stored else []
+            stored = self._stored.branches(self._key) if self._stored else []
             self._stored_parents = {branch.name: branch.parent for branch in stored}
         return self._stored_parents.get(name)
 

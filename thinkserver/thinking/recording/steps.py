@@ -151,11 +151,11 @@ def complete(edit: Edit, done: Recorded, head: Head, files: Sequence[str]) -> No
 
 def _place(edit: Edit, connection: ConnectionState, before: Conversation, step: Step) -> _Place:
     scope, chains, thought = edit.scope, before.chains, step.thoughts[0]
-    if step.name and step.by_numbers:
-        return _place_by_name(edit, chains, step.name, thought)
-    if step.name or not step.by_numbers:
+    if not step.by_numbers:
         address = scope.address(step.name) if step.name else connection.current(edit)
         return _at(edit, address, address and chains.named(address))
+    if step.name:
+        return _place_by_name(edit, chains, step.name, thought)
     if connection.one_default and connection.connected and not scope.conversation:
         return _at(edit, scope.address(DEFAULT_SESSION), None)
     choice = chains.choose(thought, partial(_last_text, edit))

@@ -104,11 +104,12 @@ def append(
 
     `files` says of each name whether it is a path from the root already.
     """
-    writer, outline = edit.writer, Outline(tail.last, (edit.writer, tail.key))
+    writer, outline = edit.writer, Outline(edit.writer, tail)
     rows, changes_standing = [], tail.concluded
     for thought in thoughts:
         thought.timestamp = thought.timestamp or clock.now()
-        rows.append((placed := outline.add(thought)).row)
+        placed = outline.add(thought)
+        rows.append(placed.row)
         changes_standing |= bool(placed.row.revises or thought.branch_status or thought.concludes)
     writer.append(tail, rows)
     if outline.changed_branches:
