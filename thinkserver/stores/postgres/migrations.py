@@ -231,6 +231,7 @@ _FORMAT_3 = """
     ) WHERE trashed_at IS NULL;
     CREATE INDEX by_origin ON sessions (repository, origin, recency);
     ALTER TABLE mentions ADD removed bytea;
+    CREATE INDEX without_lines ON mentions (path_digest, session) WHERE coalesce(lines, '') = '';
 
     CREATE TABLE aliases (  -- each key by which a followed decision is known again
         key text COLLATE "C",
@@ -240,11 +241,13 @@ _FORMAT_3 = """
     );
     CREATE TABLE authors (  -- the fingerprints in mentions.lines, to look them up
         line bigint,
+        path_digest bytea,
         session bigint,
-        PRIMARY KEY (line, session)
+        PRIMARY KEY (line, path_digest, session)
     );
     INSERT INTO authors SELECT DISTINCT get_byte(lines, at) + (get_byte(lines, at + 1) << 8)
-            + (get_byte(lines, at + 2) << 16) + (get_byte(lines, at + 3)::bigint << 24), session
+            + (get_byte(lines, at + 2) << 16) + (get_byte(lines, at + 3)::bigint << 24),
+            path_digest, session
         FROM mentions, generate_series(0, length(lines) - 4, 4) at;
     CREATE TABLE attentions (
         digest bytea PRIMARY KEY,
