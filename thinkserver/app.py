@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from zlib import crc32
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkserver.log import Log
@@ -32,7 +33,7 @@ INSTALLING_TEAM = (
 )
 
 
-class App(NamedTuple):
+class App(Struct, frozen=True):
     catalog: "Catalog"
     journal: Journal
     shared_key: Callable[[], bytes] | None

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import COMMAND, make_empty_repository, output, run
+from thinkserver.cli import arguments, main
 
 PROBLEM = "Why does the nightly invoice export to the warehouse time out?"
 DECISION = "Upload the invoice export to the warehouse after the commit."
@@ -263,10 +264,31 @@ def test_a_read_of_a_file_with_no_decision_asks_no_git_and_loads_no_recall(tmp_p
         text=True,
     )
     assert (done.stdout, " sqlite3\n" in done.stderr) == ("", True)
-    heavy = ["thinkserver.thinking.recall.answering", "thinkserver.thinking.text.reasons"]
+    parts = ("recall.answering", "text.reasons", "reading.lookup", "recording.writing")
+    heavy = ["argparse", *(f"thinkserver.thinking.{it}" for it in parts)]
     if sys.version_info >= (3, 11):
         heavy.append("subprocess")
     assert [name for name in heavy if f" {name}\n" in done.stderr] == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "--storage-dir a --toolsets all --project b",
+        "--storage-dir a --storage-dir b",
+        "hook codex",
+        "hook claude-code --storage-dir a --project b",
+        "hook gemini --storage-dir=a --no-capture",
+    ],
+)
+def test_a_line_that_is_spared_argparse_reads_as_it_would_there(line):
+    assert vars(main._parse(line.split())) == vars(arguments.parse(line.split()))
+
+
+@pytest.mark.parametrize("line", ["--storage-dir", "--project --memory", "hook", "hook nobody"])
+def test_a_line_that_only_looks_plain_is_refused(line):
+    assert "--help)" in run(*line.split()).stderr
 
 
 def doctor(host):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
+from thinkserver.thinking import corrections
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE as DEADLINE
 from thinkserver.thinking.model.deadline import Deadline
@@ -187,7 +188,7 @@ def test_the_version_changes_with_everything(store):
     changes = [
         lambda: add(store, "s", "one"),
         lambda: add(store, "s", "two"),
-        lambda: mine.rename("s", "A title"),
+        lambda: corrections.rename(mine, "s", "A title"),
         lambda: add(store, "t", "one"),
         lambda: mine.clear(Address("p", "s")),
         lambda: mine.erase([mine.session("t")]),
@@ -228,7 +229,7 @@ def test_the_word_index_follows_the_store(store):
     assert holding("red", limit=2) == [(two.key, 1), (one, 3)]
     assert holding("red", "fox", session=one) == [(one, 1)]
     for title in ("Pink", "Blue"):
-        journal(store).rename("one", title)
+        corrections.rename(journal(store), "one", title)
         assert holding(title.lower()) == [(one, 0)]
     assert holding("pink") == []
     journal(store).erase([two])

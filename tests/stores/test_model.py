@@ -11,6 +11,7 @@ from hypothesis.stateful import (
 )
 from msgspec.structs import replace
 
+from thinkserver.thinking import corrections
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.project import Project
 from thinkserver.thinking.model.scope import Scope
@@ -189,8 +190,8 @@ class Links(RuleBasedStateMachine):
     @rule(data=st.data())
     def retire_or_reinstate(self, data):
         number = self.pick(data, self.live)
-        change = self.journal.reinstate if number in self.retired else self.journal.retire
-        change(str(number))
+        change = corrections.reinstate if number in self.retired else corrections.retire
+        change(self.journal, str(number))
         self.retired ^= {number}
 
     @precondition(lambda self: self.live)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.team.support import connect, sql, until
+from thinkserver.thinking import corrections
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE as DEADLINE
 from thinkserver.thinking.model.deadline import Deadline
@@ -121,7 +122,7 @@ def test_the_index_takes_long_sessions_in_slices(store, journal):
     journal.load("large", chain(*["all " + "filler " * 140_000] * 4))
     for number in range(150):
         journal.load(str(number), chain("all"))
-    journal.rename("long", "w3 title")
+    corrections.rename(journal, "long", "w3 title")
     with store.words((journal.session("long").repository,), DEADLINE) as index:
         assert len(index.holding([["all"]], 1000)[0]) == index.size().thoughts == 554
         assert index.holding([["w3", "all"]], 99) == [[(key, at) for at in range(396, 0, -7)]]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tests.support import commit, git, output, run
 from thinkserver.app import journal_for
+from thinkserver.thinking import corrections
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.session import About, Contents
 from thinkserver.thinking.model.store import ConversationKey
@@ -43,9 +44,8 @@ class Agent:
 
     def ask(self, method, *arguments):
         with closing(journal_for(self._options)) as journal:
-            return getattr(journal.seen_by(replace(journal.scope, **self._scope)), method)(
-                *arguments
-            )
+            seen = journal.seen_by(replace(journal.scope, **self._scope))
+            return (method if callable(method) else getattr(type(seen), method))(seen, *arguments)
 
     def decide(self, name, *texts, replaces=None):
         for number, text in enumerate(texts, 1):
@@ -174,7 +174,7 @@ def test_only_what_is_still_true_is_given(agent, author):
     agent().decide("streaming", "Stream it.", replaces="batching")
     assert agent().given("read", path="export.py", lines=(1, 3)) == ["streaming"]
     for name in ("streaming", "batching"):
-        author.ask("retire", name)
+        author.ask(corrections.retire, name)
     assert agent().read(PROBLEM) == agent().edit(LINE, "") == []
 
 

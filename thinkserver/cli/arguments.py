@@ -6,16 +6,16 @@ import re
 from typing import Any, NoReturn
 
 from thinkserver.cli import console
+from thinkserver.cli.settings import DEFAULT_RATE_LIMIT, UsageError, count
+from thinkserver.hosts.names import HOSTS
 from thinkserver.log import LEVELS
 from thinkserver.thinking.model.store_url import without_password
 from thinkserver.thinking.model.thought import MAX_NAME_LENGTH
 from thinkserver.toolsets.options import GUARD_MODES, TOOL_NAMES
 from thinkserver.version import __version__
 
-HOSTS = ("claude-desktop", "claude-code", "vscode", "cursor", "codex", "copilot", "gemini", "pi")
 FORMATS = ("text", "markdown", "mermaid", "html")
 _REVIEWS = ("text", "markdown")
-DEFAULT_RATE_LIMIT = 3000
 
 _GROUPS = {
     "every day": {
@@ -66,10 +66,6 @@ _ALL = " ".join([_SERVER, *COMMANDS])
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-class UsageError(Exception):
-    """A bad flag or setting. The message is one line, and the exit code 2."""
-
-
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # Abbreviations are off because a later flag would break them.
@@ -84,10 +80,11 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.RawDescriptionHelpFormatter(prog, width=(console.columns() or 100) - 2)
 
 
-def positive(text: str) -> int:
-    if not re.fullmatch(r"\s*0*[1-9][0-9]{0,14}\s*", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
+def _count(text: str) -> int:
+    try:
+        return count(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _text(argument: str) -> str:
@@ -150,7 +147,7 @@ _ARGUMENTS = (
     _Argument("sessions", "--commits", "list the followed commits instead"),
     _Argument("sessions", "--trash", "list the cleared and replaced ones"),
     _Argument("search", "words WORDS", nargs="+", type=_text),
-    _Argument("search", "--limit N", "default: 10", type=positive, default=10),
+    _Argument("search", "--limit N", "default: 10", type=_count, default=10),
     _Argument("show", "session SESSION", "default: the latest", nargs="?", type=_text),
     _Argument("show", "--format", "default: text", choices=FORMATS, default="text"),
     _Argument("show", "--original", "show what was masked or redacted"),
@@ -249,8 +246,8 @@ _ARGUMENTS = (
 )
 _OF_STAGES = (
     _Argument(_SERVING, "--seq-think-storage-dir DIR", "as --storage-dir"),
-    _Argument(_SERVING, "--seq-think-max-bytes N", "of a result (default: 51200)", type=positive),
-    _Argument(_SERVING, "--seq-think-max-lines N", "of a result (default: 2000)", type=positive),
+    _Argument(_SERVING, "--seq-think-max-bytes N", "of a result (default: 51200)", type=_count),
+    _Argument(_SERVING, "--seq-think-max-lines N", "of a result (default: 2000)", type=_count),
     _Argument(_SERVING, "--seq-think-config-file FILE", "read instead of pi's settings files"),
     _Argument(_SERVING, "--seq-think-config FILE", "deprecated name of --seq-think-config-file"),
 )
@@ -267,7 +264,7 @@ _OF_LOGINS = (
         _SERVER,
         "--rate-limit N",
         f"requests a minute for each user (default: {DEFAULT_RATE_LIMIT})",
-        type=positive,
+        type=_count,
     ),
 )
 
@@ -278,8 +275,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         usage="%(prog)s COMMAND [options]\n       %(prog)s [options]",
         description=_overview(),
     )
-    # A host waits for the server and for hooks, so each is spared the grammar of all the rest.
-    first = argv[0] if argv else "--"
+    first = argv[0] if argv else "--"  # it is spared the grammar of all the rest
     if first not in COMMANDS:
         parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
         _add_arguments(parser, _SERVER)
@@ -299,6 +295,13 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if parsed.command == "retire" and parsed.by is not None and parsed.undo:
         raise UsageError("--by is not allowed with --undo")
     return parsed
+
+
+def code_for(parsed: argparse.Namespace) -> tuple[str, str]:
+    """The module of `cli.commands`, and the function."""
+    if parsed.command == "import" and parsed.source:
+        return IMPORTS[parsed.source]
+    return COMMANDS[parsed.command][0], f"run_{parsed.command}"
 
 
 def _overview() -> str:
@@ -332,10 +335,3 @@ def _check_import(parsed: argparse.Namespace) -> None:
             raise UsageError(f"{name} does not go with {other}")
     if parsed.remove and (parsed.file or parsed.since):
         raise UsageError("--remove takes all of them out, and goes with no folder or --since")
-
-
-def with_hosts_toolsets(given: argparse.Namespace) -> argparse.Namespace:
-    """Unless others are named, pi gets the tools that its own extension has."""
-    if getattr(given, "host", None) != "pi" or hasattr(given, "toolsets"):
-        return given
-    return argparse.Namespace(**vars(given), toolsets="stages")

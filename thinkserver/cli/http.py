@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from thinkserver.app import INSTALLING_TEAM, App
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import say
 from thinkserver.cli.kept_secret import kept_secret
-from thinkserver.cli.settings import Login, Settings
+from thinkserver.cli.settings import Login, Settings, UsageError
 from thinkserver.log import Log
 from thinkserver.team.call_log import log_call
 from thinkserver.team.routes import MCP_PATH, Health, Routes

@@ -10,8 +10,8 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from thinkserver.cli.arguments import UsageError, parse, with_hosts_toolsets
-from thinkserver.cli.settings import Settings, resolve
+from thinkserver.cli.arguments import parse
+from thinkserver.cli.settings import Settings, UsageError, resolve, with_hosts_toolsets
 from thinkserver.hosts.host import Document, Host, table
 from thinkserver.hosts.names import TOOLS
 from thinkserver.setup import commands

@@ -3,17 +3,22 @@
 import os
 import signal
 import sys
-from argparse import Namespace
 from importlib import import_module
 from io import TextIOWrapper
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, NoReturn, cast
 
-from thinkserver.cli import arguments, settings
-from thinkserver.cli.arguments import UsageError
+from thinkserver.cli import settings
 from thinkserver.cli.console import say
+from thinkserver.cli.settings import UsageError
+from thinkserver.hosts.names import HOSTS
 from thinkserver.thinking.model.errors import ThinkingError
 
+if TYPE_CHECKING:
+    from argparse import Namespace
+
 _KILLED_BY_SIGPIPE = 141
+_PLAIN_FLAGS = {"--storage-dir": "storage_dir", "--toolsets": "toolsets", "--project": "project"}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -23,15 +28,19 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_on_signal)
-    argv = sys.argv[1:] if argv is None else argv
-    code = _exit_code(argv)
+    given = sys.argv[1:] if argv is None else argv
+    code = _exit_code(given)
+    if given[:1] != ["hook"]:
+        return code
     # To a host, a hook's other exit codes mean that the prompt or the tool call is to be refused.
-    return 0 if argv[:1] == ["hook"] else code
+    if argv is None:
+        os._exit(0)  # all is flushed and closed, and the host would wait for Python to tidy up
+    return 0
 
 
 def _exit_code(argv: list[str]) -> int:
     try:
-        return _run(arguments.parse(argv))
+        return _run(_parse(argv))
     except UsageError as error:
         say(f"thinkserver: {error}")
         return 2
@@ -48,10 +57,23 @@ def _exit_code(argv: list[str]) -> int:
         return 1
 
 
-def _run(parsed: Namespace) -> int:
+def _parse(argv: list[str]) -> "Namespace":
+    """What `setup` usually writes needs no argparse, which would add a tenth to a host's wait."""
+    is_hook = len(argv) > 1 and argv[0] == "hook" and argv[1] in HOSTS
+    flags = argv[2:] if is_hook else argv
+    names, values = [_PLAIN_FLAGS.get(it, "") for it in flags[::2]], flags[1::2]
+    if all(names) and len(names) == len(values) and not any(it.startswith("-") for it in values):
+        given = {"command": "hook", "host": argv[1]} if is_hook else {"command": None}
+        return cast("Namespace", SimpleNamespace(**given, **dict(zip(names, values, strict=True))))
+    from thinkserver.cli.arguments import parse
+
+    return parse(argv)
+
+
+def _run(parsed: "Namespace") -> int:
     if hasattr(parsed, "no_token") and not hasattr(parsed, "http"):
         raise UsageError("--no-token goes with --http")
-    resolved = settings.resolve(arguments.with_hosts_toolsets(parsed))
+    resolved = settings.resolve(settings.with_hosts_toolsets(parsed))
     if parsed.command is None:
         from thinkserver.cli.serve import serve
 
@@ -63,10 +85,12 @@ def _run(parsed: Namespace) -> int:
     return run(parsed, resolved)
 
 
-def run(parsed: Namespace, resolved: settings.Settings) -> int:
-    module, function = arguments.COMMANDS[parsed.command][0], f"run_{parsed.command}"
-    if parsed.command == "import" and parsed.source:
-        module, function = arguments.IMPORTS[parsed.source]
+def run(parsed: "Namespace", resolved: settings.Settings) -> int:
+    module, function = "hook", "run_hook"
+    if parsed.command != "hook":
+        from thinkserver.cli.arguments import code_for
+
+        module, function = code_for(parsed)
     command = getattr(import_module(f"thinkserver.cli.commands.{module}"), function)
     return int(command(parsed, resolved))
 

@@ -6,6 +6,8 @@ import signal
 from contextlib import closing, redirect_stderr, suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from thinkserver.app import App, assemble
 from thinkserver.cli.console import uses_colour
 from thinkserver.cli.diagnostics import Stderr, open_log
@@ -58,7 +60,7 @@ def serve(settings: Settings, http_address: tuple[str, int] | None, *, no_token:
 def _on_chosen_store(app: App) -> App:
     """So that /healthz speaks of the store that the calls use."""
     chosen = app.router.journal(app.router.route(app.journal.scope.project, None, Deadline()))
-    return app._replace(journal=chosen) if chosen.shared else app
+    return replace(app, journal=chosen) if chosen.shared else app
 
 
 def _draw_boxes(stderr: Stderr, colour: bool, news: News) -> None:

@@ -1,16 +1,15 @@
 """Settle each setting from flags, the environment and files, and remember which it was."""
 
 import os
-from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkserver.cli.arguments import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.cli.variables import UnknownVariableError, expand
 from thinkserver.thinking import DEFAULT_WINDOW
 from thinkserver.thinking.model.errors import InvalidInputError
@@ -37,16 +36,24 @@ from thinkserver.toolsets.options import (
     choose_toolsets,
 )
 
+if TYPE_CHECKING:
+    from argparse import Namespace
+
 T = TypeVar("T")
 
 DEFAULT_STORAGE_DIR = "~/.mcp_sequential_thinking"
+DEFAULT_RATE_LIMIT = 3000
 
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
 )
 
 
-class Offer(NamedTuple):
+class UsageError(Exception):
+    """A bad flag or setting. The message is one line, and the exit code 2."""
+
+
+class Offer(Struct, frozen=True):
     """A value that one source has for a setting."""
 
     value: Any
@@ -56,7 +63,7 @@ class Offer(NamedTuple):
     """What the source calls it."""
 
 
-class Login(NamedTuple):
+class Login(Struct, frozen=True):
     """How the users of an HTTP server log in."""
 
     issuer: str
@@ -66,7 +73,7 @@ class Login(NamedTuple):
     rate_limit: int
 
 
-class Settings(NamedTuple):
+class Settings(Struct, frozen=True):
     options: Options
     storage_dir: Path
     """Where the store is, even if this server is to run in memory."""
@@ -83,7 +90,7 @@ class Settings(NamedTuple):
         return replace(self.options, storage_dir=self.storage_dir, store=None, follows_choice=False)
 
 
-def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Settings:
+def resolve(arguments: "Namespace", environment: Mapping[str, str] = os.environ) -> Settings:
     """Raises `UsageError`."""
     sources = _Sources(arguments, environment)
     flag, env, choose = sources.flag, sources.env, sources.choose
@@ -121,13 +128,13 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         off=choose("off", _switch, False, env("THINKSERVER_OFF")),
         off_switch=None if login else _off_switch(sources.chosen["storage_dir"]),
         serves_file_tools=login is None,
-        window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
+        window=choose("window", count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
         files_root=choose(
             "files_root", lambda it: it and sources.path(it), None, flag("files_root")
         ),
-        max_bytes=choose("max_bytes", _count, DEFAULT_MAX_BYTES, *staged["max_bytes"], lax=True),
-        max_lines=choose("max_lines", _count, DEFAULT_MAX_LINES, *staged["max_lines"], lax=True),
+        max_bytes=choose("max_bytes", count, DEFAULT_MAX_BYTES, *staged["max_bytes"], lax=True),
+        max_lines=choose("max_lines", count, DEFAULT_MAX_LINES, *staged["max_lines"], lax=True),
         sources={name: offer.source for name, offer in sources.chosen.items()},
     )
     # Boxes would break a stream of JSON lines. And stderr is often kept in a log, which is no place
@@ -143,6 +150,13 @@ def resolve(arguments: Namespace, environment: Mapping[str, str] = os.environ) -
         sources.warnings,
         login,
     )
+
+
+def with_hosts_toolsets(given: "Namespace") -> "Namespace":
+    """Unless others are named, pi gets the tools that its own extension has."""
+    if getattr(given, "host", None) != "pi" or hasattr(given, "toolsets"):
+        return given
+    return type(given)(**vars(given), toolsets="stages")
 
 
 def _default_folder() -> Path:
@@ -162,7 +176,7 @@ def _off_switch(storage_dir: Offer) -> OffSwitch:
     return OffSwitch(*(reversed(folders) if storage_dir.source == "flag" else folders))
 
 
-def _login(arguments: Namespace) -> Login | None:
+def _login(arguments: "Namespace") -> Login | None:
     given = vars(arguments)
     flags = {"oauth_issuer", "public_url", "oauth_audience", "oauth_claim", "rate_limit"}
     if not given.keys() & flags:
@@ -181,7 +195,7 @@ def _login(arguments: Namespace) -> Login | None:
 
 
 class _Sources:
-    def __init__(self, arguments: Namespace, environment: Mapping[str, str]) -> None:
+    def __init__(self, arguments: "Namespace", environment: Mapping[str, str]) -> None:
         self._arguments = arguments
         self._environment = environment
         self._is_for_a_host = arguments.command in ("config", "setup")
@@ -210,12 +224,12 @@ class _Sources:
         for offer in (*given, Offer(default, "default", setting)):
             try:
                 value = read(offer.value)
-            except (ValueError, ArgumentTypeError, OSError, RuntimeError) as error:
+            except (ValueError, OSError, RuntimeError) as error:
                 if not lax:
                     raise UsageError(f"{offer.name}: {error}") from None
                 self.warnings.append(f"{offer.name} is ignored: {error}")
             else:
-                self.chosen[setting] = offer._replace(value=value)
+                self.chosen[setting] = replace(offer, value=value)
                 break
         return value
 
@@ -262,7 +276,7 @@ class _Sources:
             offers.append(self.env(STORE_VARIABLE))
         url = self.choose("store", self._store_url, None, *offers)
         chosen = self.chosen["store"]
-        self.chosen["store"] = chosen._replace(value=url and without_password(url))
+        self.chosen["store"] = replace(chosen, value=url and without_password(url))
         if url == LOCAL:
             return None
         memory = self.flag("memory") if chosen.source == "flag" else self.env("THINKSERVER_MEMORY")
@@ -281,7 +295,7 @@ class _Sources:
         for offer in (self.flag("project"), self.env("THINKSERVER_PROJECT")):
             try:
                 if offer.value is not None:
-                    given = offer._replace(value=expand(offer.value, self._environment))
+                    given = replace(offer, value=expand(offer.value, self._environment))
                     self.project_as_given = given.value
                     return self._choose_project(partial(find_project, shared=shared), given), False
             except UnknownVariableError as error:
@@ -304,7 +318,7 @@ class _Sources:
         if not offer.value.strip():
             raise UsageError(f"{offer.name}: it must not be empty")
         project = self.choose("project", read, None, offer)
-        self.chosen["project"] = offer._replace(value=project.name)
+        self.chosen["project"] = replace(offer, value=project.name)
         return project
 
     def of_stages(self, project: str) -> dict[str, list[Offer]]:
@@ -316,7 +330,7 @@ class _Sources:
         if given and not given.name.lower().endswith("file"):
             current = custom[0 if given.source == "flag" else 2].name
             self.warnings.append(f"{given.name} is deprecated; use {current}")
-        files = pi_settings.read(given and given.value, project, self.warnings)
+        files = pi_settings.read(given.value if given else None, project, self.warnings)
 
         def offers(setting: str, variable: str, key: str) -> list[Offer]:
             in_files = [Offer(f.values.get(key), f.source, f"{key} in {f.path}") for f in files]
@@ -353,8 +367,11 @@ def _toolsets(text: str) -> tuple[str, ...]:
     return toolsets
 
 
-def _count(value: object) -> int:
-    return positive(str(value).removesuffix(".0"))
+def count(value: object) -> int:
+    digits = str(value).strip().removesuffix(".0").lstrip("0")
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= 15):
+        raise ValueError(f"{str(value)!r} is not a whole number above 0")
+    return int(digits)
 
 
 def _switch(value: object) -> bool:

@@ -209,11 +209,13 @@ class Answering:
             _forks_met.discard(conversation)
 
     def _note(self, text: str) -> Document:
+        from thinkserver.thinking.corrections import note
+
         try:
             with self._journal(self._event.cwd) as journal:
                 # The person asked for this, so unlike a recall it is worth a short wait.
                 patient = journal.seen_by(journal.scope, Deadline(lock_wait=2))
-                name = patient.note(text).address.name
+                name = note(patient, text).address.name
         except ThinkingError as error:
             outcome, advice = f"NOT recorded. {error}", "Tell them so, and why."
         else:

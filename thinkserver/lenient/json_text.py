@@ -38,7 +38,10 @@ def decode(data: bytes) -> Any:
     """Decode JSON from anywhere. Raises `msgspec.DecodeError`."""
     if nests_too_deep(data):
         raise msgspec.DecodeError(f"JSON nests deeper than {MAX_NESTING} levels")
-    return _decoder.decode(repair(data))
+    try:
+        return _decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return _decoder.decode(repair(data))
 
 
 def indented(value: object) -> bytes:

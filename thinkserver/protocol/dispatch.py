@@ -7,7 +7,6 @@ That is how the stdio command does without asyncio.
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 import msgspec
 
@@ -31,7 +30,7 @@ from thinkserver.wire import messages
 from thinkserver.wire.messages import Malformed, Message, Notification, Reply, Request, RpcError
 
 
-class _Method(NamedTuple):
+class _Method(msgspec.Struct):
     serve: Callable[[Catalog, Call], Awaitable[JsonObject]]
     cache_ms: int | None = None
     """How long a 2026-07-28 client may keep the result, for the methods that must say."""

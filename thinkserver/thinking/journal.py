@@ -1,7 +1,12 @@
-"""The one way to a store: a scope's view of it. It owns the transactions, and holds no rule."""
+"""The one way to a store: a scope's view of it. It owns the transactions, and holds no rule.
+
+Most hooks only learn that a file has no decision, so a method loads the rules that it needs.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,7 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking import DEFAULT_WINDOW
-from thinkserver.thinking.model import clock, errors
+from thinkserver.thinking.model import errors
 from thinkserver.thinking.model.deadline import DEFAULT_DEADLINE, Deadline
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError, ThinkingError
 from thinkserver.thinking.model.scope import Scope
@@ -35,24 +40,19 @@ from thinkserver.thinking.model.store import (
     Writer,
 )
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.projects import checkout, mentions, repository
+from thinkserver.thinking.projects import checkout
 from thinkserver.thinking.projects.programs import TimeLimit
-from thinkserver.thinking.reading import paging
 from thinkserver.thinking.reading.authors import may_have_any
-from thinkserver.thinking.reading.entries import SessionReader, for_a_team, masked, shown
-from thinkserver.thinking.reading.lookup import Lookup, SessionId
 from thinkserver.thinking.recall.moment import Moment, Recalled
-from thinkserver.thinking.recording import corrections, edits, removal, steps
+from thinkserver.thinking.recording import edits
 from thinkserver.thinking.recording.conversation import ConnectionState
-from thinkserver.thinking.recording.edits import Backlog
-from thinkserver.thinking.recording.steps import Change, Recorded, Step
-from thinkserver.thinking.recording.writing import Edit
-from thinkserver.thinking.text.masking import mask
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
+    from thinkserver.thinking.reading.lookup import Lookup, SessionId
+    from thinkserver.thinking.reading.paging import Page, Paging
     from thinkserver.thinking.recall.answer import Answer
+    from thinkserver.thinking.recording.steps import Change, Recorded, Step
+    from thinkserver.thinking.recording.writing import Edit
     from thinkserver.thinking.sources.following import Follower
     from thinkserver.thinking.transfer.copying import Copied
     from thinkserver.thinking.transfer.loading import Mode
@@ -91,14 +91,14 @@ class Journal(msgspec.Struct, frozen=True):
     connection: ConnectionState = msgspec.field(default_factory=ConnectionState)
     is_off: bool = False
     """It says nothing unasked, and takes new sessions only if its store is in memory."""
-    backlog: Backlog | None = None
+    backlog: edits.Backlog | None = None
 
     def seen_by(
         self,
         scope: Scope,
         deadline: Deadline | None = None,
         connection: ConnectionState | None = None,
-    ) -> "Journal":
+    ) -> Journal:
         if self._store.shared and not (scope.logged_in or scope.project.machine):
             from thinkserver.thinking.projects.sharing import project_here, shared_project
 
@@ -144,6 +144,8 @@ class Journal(msgspec.Struct, frozen=True):
     @contextmanager
     def look(self) -> Iterator[Lookup]:
         """One snapshot."""
+        from thinkserver.thinking.reading.lookup import Lookup
+
         self._record_backlog()
         with TimeLimit():
             here = checkout.inspect(self.scope.project)
@@ -153,6 +155,8 @@ class Journal(msgspec.Struct, frozen=True):
     @contextmanager
     def edit(self) -> Iterator[Edit]:
         """One transaction."""
+        from thinkserver.thinking.recording.writing import Edit
+
         here = checkout.inspect(self.scope.project)
         with self._write() as writer:
             yield Edit(writer, self.scope, here)
@@ -179,26 +183,26 @@ class Journal(msgspec.Struct, frozen=True):
         with self._store.read(self.deadline) as reader:
             if not reader.choices():  # as for most people, who are spared asking git
                 return None
+        from thinkserver.thinking.projects.repository import choice_of
+
         with self.look() as lookup:
-            return repository.choice_of(lookup.reader, lookup.here)
+            return choice_of(lookup.reader, lookup.here)
 
     # Writing
 
     def record(self, step: Step) -> Recorded:
+        from thinkserver.thinking.recording import steps, writing
+
         scope, connection, sent = self.scope, self.connection, step.thoughts
-        for thought in sent:
-            thought.author, thought.timestamp = thought.author or scope.user, clock.now()
-        if self._store.shared:
-            title = step.title and mask(step.title)
-            step = replace(step, thoughts=list(map(masked, sent)), title=title)
-        files, last = self._files_in(step.thoughts, step.files), sent[-1]
+        step, files = steps.as_stored(step, scope, is_shared=self._store.shared)
+        last = sent[-1]
         folder, wants_head = scope.project.folder, sent[0].number == 1 or last.concludes
         here = (checkout.inspect if wants_head else checkout.last_inspected)(scope.project)
         head = checkout.head(folder) if folder and wants_head else _NO_HEAD
         try:
             with self._write() as writer:
                 step.is_set_aside = bool(step.replaces and self._store.outage)
-                edit = Edit(writer, scope, here)
+                edit = writing.Edit(writer, scope, here)
                 done, after = steps.record(edit, connection, step, files, head, self.window)
                 state = connection.save(writer, key := connection.key(scope), after)
         except StoreError as error:
@@ -215,17 +219,19 @@ class Journal(msgspec.Struct, frozen=True):
             listener(News(scope, done.address.name, () if self.is_off else sent, done.is_new))
         return done
 
-    def load(self, name: str, contents: Contents, mode: "Mode" = "extend") -> Change:
+    def load(self, name: str, contents: Contents, mode: Mode = "extend") -> Change:
         """All or nothing. The thoughts keep their own ids and times."""
+        from thinkserver.thinking.projects import mentions
+        from thinkserver.thinking.reading.entries import for_a_team
         from thinkserver.thinking.transfer import loading
 
         if self._lasts:
             self.refuse_if_off()
         contents = for_a_team(contents) if self._store.shared else contents
-        files = self._files_in(() if contents.files else contents.thoughts, ())
+        files = mentions.of_thoughts(() if contents.files else contents.thoughts, self.scope)
         with self.edit() as edit:
             change = loading.load(edit, self.scope.address(name), contents, files, mode)
-        self._announce([change])
+        self._announce(*change)
         return change
 
     def may_adopt(self, name: str) -> bool:
@@ -234,42 +240,9 @@ class Journal(msgspec.Struct, frozen=True):
         with self.look() as lookup:
             return loading.may_adopt(lookup, self.scope.address(name))
 
-    def note(
-        self,
-        text: str,
-        title: str | None = None,
-        files: Sequence[str] = (),
-        replaces: str | None = None,
-    ) -> Recorded:
-        """A person's own decision. It is no step of the conversation that it may come from."""
-        self.refuse_if_off()
-        if replaces is not None:
-            with self.look() as lookup:
-                lookup.existing(replaces)
-        thought = corrections.in_own_words(text, self._person())
-        own = self.seen_by(replace(self.scope, conversation=None), connection=ConnectionState())
-        return own.record(Step([thought], None, title, replaces, by_numbers=False, files=files))
-
-    def rename(self, session_id: SessionId, title: str) -> None:
-        title = mask(title) if self._store.shared else title
-        self._correct(session_id, lambda edit, it: corrections.rename(edit, it, title))
-
-    def conclude(self, session_id: SessionId, text: str) -> None:
-        said = corrections.in_own_words(text, self._person())
-        said, files = masked(said) if self._store.shared else said, self._files_in([said], ())
-        self._correct(session_id, lambda edit, it: corrections.conclude(edit, it, said, files))
-
-    def retire(self, session_id: SessionId, by: SessionId | None = None) -> None:
-        author = self._person()
-        self._correct(session_id, lambda edit, it: corrections.retire(edit, it, author, by))
-
-    def reinstate(self, session_id: SessionId) -> None:
-        author = self._person()
-        self._correct(session_id, lambda edit, it: corrections.reinstate(edit, it, author))
-
     # Following the repository's own commits and records
 
-    def follower(self) -> "Follower":
+    def follower(self) -> Follower:
         from thinkserver.thinking.sources.following import Follower
 
         if (folder := self.scope.project.folder) is None:
@@ -330,7 +303,9 @@ class Journal(msgspec.Struct, frozen=True):
             session = lookup.find(session_id)
             return (session, lookup.contents(session)) if session else None
 
-    def page(self, address: Address | None, wanted: paging.Paging) -> paging.Page:
+    def page(self, address: Address | None, wanted: Paging) -> Page:
+        from thinkserver.thinking.reading import paging
+
         with self.look() as lookup:
             session = lookup.find(address)
             return paging.page(lookup.reader, session, wanted) if session else paging.Page()
@@ -406,6 +381,8 @@ class Journal(msgspec.Struct, frozen=True):
         self, cursor: str | None, *, everywhere: bool = False
     ) -> tuple[list[tuple[Session, Entry]], str, bool]:
         """Some of the thoughts since `cursor` (None is now), the next cursor, and if more wait."""
+        from thinkserver.thinking.reading.entries import SessionReader, shown
+
         with self.look() as lookup:
             places, cursor = lookup.reader.recorded_after(cursor)
             keys = {"keys": {key for key, _ in places}}
@@ -415,8 +392,8 @@ class Journal(msgspec.Struct, frozen=True):
         return [(session, shown(entry)) for session, entry in found], cursor, bool(places)
 
     def copy_to(
-        self, target: "Journal", sessions: list[Session], *, dry_run: bool = False
-    ) -> Iterator["Copied"]:
+        self, target: Journal, sessions: list[Session], *, dry_run: bool = False
+    ) -> Iterator[Copied]:
         """Each in a transaction of its own."""
         from thinkserver.thinking.transfer.copying import copy
 
@@ -426,6 +403,8 @@ class Journal(msgspec.Struct, frozen=True):
 
     def clear(self, address: Address | None, *, and_all_named: bool = False) -> list[Session]:
         """Move a session to the trash, and return what went."""
+        from thinkserver.thinking.recording import removal
+
         owner = self.connection.owner if and_all_named else None
         with self.look() as lookup:  # with nothing to clear, no store is created
             if not (removal.to_clear(lookup, address, owner) or self.scope.read_only):
@@ -441,11 +420,14 @@ class Journal(msgspec.Struct, frozen=True):
             after = replace(before, chains=before.chains.without([it.address for it in sessions]))
             state = connection.save(edit.writer, key, after)
         connection.keep(key, state, after)
-        self._announce([Change(session, None) for session in sessions])
+        for session in sessions:
+            self._announce(session, None)
         return sessions
 
     def erase(self, sessions: Sequence[Session], *, for_good: bool = True) -> list[Session]:
         """Those that are still as they were read, which it returns. Follow it with `scrub`."""
+        from thinkserver.thinking.recording import removal
+
         erased = []
         for portion in removal.in_portions(sessions):
             with self.edit() as edit:
@@ -466,12 +448,12 @@ class Journal(msgspec.Struct, frozen=True):
                 " unless THINKSERVER_OFF is set."
             )
 
-    def _write(self) -> "AbstractContextManager[Writer]":
+    def _write(self) -> AbstractContextManager[Writer]:
         if self.scope.read_only:
             raise InvalidInputError("You may only read in this project, so nothing was changed.")
         return self._store.write(self.deadline)
 
-    def _recalled(self, moment: Moment, ask: Callable[[Lookup, Deadline], "Answer"]) -> Recalled:
+    def _recalled(self, moment: Moment, ask: Callable[[Lookup, Deadline], Answer]) -> Recalled:
         """Its write is tried once, and a reader may do it."""
         with self.look() as lookup:
             answer, within = ask(lookup, self.deadline), lookup.repository
@@ -516,32 +498,12 @@ class Journal(msgspec.Struct, frozen=True):
         query = SessionQuery(within=None if everywhere else lookup.repository, **narrowing)
         return list(islice(lookup.listed(query, state), query.limit))
 
-    def _correct(self, session_id: SessionId, change: Callable[[Edit, Session], None]) -> None:
-        """A person's word is on every version of a decision."""
-        with self.edit() as edit:
-            edit.locked(edit.existing(session_id))
-            session, *others = edit.versions(edit.existing(session_id))
-            change(edit, session)
-            for version in others:
-                with suppress(InvalidInputError):  # such as that this one is not retired
-                    change(edit, version)
-        self._announce([Change(session, None)])
-
-    def _person(self) -> str:
-        from thinkserver.thinking.projects.sharing import local_user
-
-        return self.scope.user or local_user(self.scope.project)
-
-    def _files_in(self, thoughts: Sequence[Thought], paths: Sequence[str]) -> dict[str, bool]:
-        files = {}
-        if (folder := self.scope.project.folder) or self.scope.logged_in:
-            for thought in thoughts:
-                files.update(mentions.named_in(thought.unredacted().text, folder))
-        return files | dict.fromkeys(paths, True) if paths else files
-
     def _complete(self, done: Recorded, head: checkout.Head) -> None:
         """git runs between two transactions. If this fails, readers look the names up instead."""
-        tree = mentions.WorkTree(self.scope.project.folder)
+        from thinkserver.thinking.projects.mentions import WorkTree
+        from thinkserver.thinking.recording import steps
+
+        tree = WorkTree(self.scope.project.folder)
         if done.unresolved and not tree.can_be_listed:
             done.unresolved = ()
         if done.unresolved or head.commit:
@@ -549,8 +511,7 @@ class Journal(msgspec.Struct, frozen=True):
             with suppress(StoreError), self.edit() as edit:
                 steps.complete(edit, done, head, files)
 
-    def _announce(self, changes: Sequence[Change]) -> None:
-        for before, after in changes:
-            if (session := after or before) and before != after:
-                for listener in self.listeners:
-                    listener(News(self.scope, session.name, (), not (before and after)))
+    def _announce(self, before: Session | None, after: Session | None) -> None:
+        if (session := after or before) and before != after:
+            for listener in self.listeners:
+                listener(News(self.scope, session.name, (), not (before and after)))

@@ -166,8 +166,7 @@ def _put_in(journal: Journal, waiting: _Waiting, edits: list[_Edited]) -> None:
 
 
 def _repository(journal: Journal) -> str:
-    here = checkout.inspect(journal.scope.project)
-    return here.main or here.project
+    return checkout.inspect(journal.scope.project).clone
 
 
 def _waiting_in(file: Path) -> _Waiting | None:

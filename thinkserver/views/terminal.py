@@ -4,12 +4,13 @@ import re
 import unicodedata
 from functools import cache
 
+from thinkserver.thinking.text.patterns import deferred
 from thinkserver.thinking.text.wording import visible
 
 BOLD, DIM, GREEN, YELLOW, BLUE = 1, 2, 32, 33, 34
 
 # Controls, and the marks that break a line or reverse the text around them.
-UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+UNSAFE = deferred("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PRINTABLE_ASCII = bytes(range(32, 127))
 
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from thinkserver.thinking import corrections
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import Session, Transcript
@@ -97,11 +98,11 @@ def _correct(journal: Journal, query: Query, form: dict[str, str]) -> Reply:
             content = session_page.content(journal, session, query, draft=text)
             return Reply(pages.page(content, query), HTTPStatus.CONFLICT)
         case "conclude":
-            journal.conclude(session, text)
+            corrections.conclude(journal, session, text)
         case "retire":
-            journal.retire(session)
+            corrections.retire(journal, session)
         case "reinstate":
-            journal.reinstate(session)
+            corrections.reinstate(journal, session)
         case _:
             raise InvalidInputError("The viewer has no such action.")
     return Reply("", HTTPStatus.SEE_OTHER, headers={"Location": query.address(addresses.SESSION)})

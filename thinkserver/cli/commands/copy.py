@@ -6,10 +6,9 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from thinkserver import app
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, named_session, point_elsewhere
 from thinkserver.cli.console import progress, report, say
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError
 from thinkserver.thinking.model.session import RECORDED, Session
@@ -26,7 +25,7 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
         with closing(app.choices_for(settings.local)) as choices:
             # If the target was chosen for this repository, what it lacks is in the local store.
             if choices.choice() == without_password(options.store):
-                settings = settings._replace(options=settings.local)
+                settings = replace(settings, options=settings.local)
     with command_journal(settings) as source, closing(app.journal_for(options)) as target:
         origin, destination = (each.status().location for each in (source, target))
         if origin == destination:

@@ -5,14 +5,15 @@ from argparse import Namespace
 from thinkserver.cli.commands.finding import command_journal, named_session, project_path
 from thinkserver.cli.console import report
 from thinkserver.cli.settings import Settings
+from thinkserver.thinking import corrections
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.text.wording import quoted
 
 
 def run_note(arguments: Namespace, settings: Settings) -> int:
-    files = [_file(given, settings) for given in arguments.files]
+    title, files = arguments.title or None, [_file(given, settings) for given in arguments.files]
     with command_journal(settings) as journal:
-        recorded = journal.note(arguments.text, arguments.title or None, files, arguments.replaces)
+        recorded = corrections.note(journal, arguments.text, title, files, arguments.replaces)
     report(recorded.address.name)
     return 0
 
@@ -20,7 +21,7 @@ def run_note(arguments: Namespace, settings: Settings) -> int:
 def run_conclude(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = named_session(journal, arguments.session)
-        journal.conclude(session, arguments.text)
+        corrections.conclude(journal, session, arguments.text)
     done = "has this as its conclusion now" if session.standing.concluded else "is concluded"
     report(f"{quoted(session.name)} {done}.")
     return 0
@@ -30,10 +31,10 @@ def run_retire(arguments: Namespace, settings: Settings) -> int:
     with command_journal(settings) as journal:
         session = named_session(journal, arguments.session)
         if arguments.undo:
-            journal.reinstate(session)
+            corrections.reinstate(journal, session)
         else:
             by = None if arguments.by is None else named_session(journal, arguments.by)
-            journal.retire(session, by)
+            corrections.retire(journal, session, by)
     report(f"{quoted(session.name)} is {'no longer ' if arguments.undo else ''}retired.")
     return 0
 
@@ -42,7 +43,7 @@ def run_rename(arguments: Namespace, settings: Settings) -> int:
     title = arguments.title
     with command_journal(settings) as journal:
         session = named_session(journal, arguments.session)
-        journal.rename(session, title)
+        corrections.rename(journal, session, title)
     report(f"{quoted(session.name)} is now titled {quoted(title)}." if title else "Title removed.")
     return 0
 

@@ -14,10 +14,10 @@ import msgspec
 
 from thinkserver.app import journal_for
 from thinkserver.cli import launching
-from thinkserver.cli.arguments import UsageError, parse
+from thinkserver.cli.arguments import parse
 from thinkserver.cli.commands import first_run
 from thinkserver.cli.console import report
-from thinkserver.cli.settings import Offer, Settings
+from thinkserver.cli.settings import Offer, Settings, UsageError
 from thinkserver.hosts.host import Document, Host
 from thinkserver.hosts.known import HOSTS
 from thinkserver.protocol import revisions

@@ -6,10 +6,9 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, project_path
 from thinkserver.cli.console import progress, report, say
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.errors import InvalidInputError
 from thinkserver.thinking.model.session import Origin

@@ -1,8 +1,6 @@
 """`hook`. The host waits for it before a prompt or a thought, so it loads little."""
 
-import gc
 import sys
-from argparse import Namespace
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -23,11 +21,13 @@ from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.projects.locating import project_around
 
 if TYPE_CHECKING:
+    from argparse import Namespace
+
     from thinkserver.hosts.capturing import Window
     from thinkserver.thinking.journal import Journal
 
 
-def run_hook(arguments: Namespace, settings: Settings) -> int:
+def run_hook(arguments: "Namespace", settings: Settings) -> int:
     host = HOSTS[arguments.host]
     try:
         sent = sys.stdin.buffer.read().lstrip(BOM_UTF8)  # Cursor on Windows may send two
@@ -38,7 +38,6 @@ def run_hook(arguments: Namespace, settings: Settings) -> int:
             console.emit_json(msgspec.json.encode(answer))
     except Exception as error:  # nothing that goes wrong here may stop the user's work
         console.say(f"thinkserver: the hook gave nothing: {error}")
-    gc.freeze()  # or Python goes through every loaded object on its way out
     return 0
 
 

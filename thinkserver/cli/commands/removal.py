@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from thinkserver.app import journal_for
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, in_trash, no_such_session
 from thinkserver.cli.console import confirm, report, say
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model import clock
 from thinkserver.thinking.model.errors import InvalidInputError, StoreError

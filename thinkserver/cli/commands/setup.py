@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from thinkserver.app import choices_for, journal_for
 from thinkserver.cli import console, launching
-from thinkserver.cli.arguments import UsageError, parse, with_hosts_toolsets
+from thinkserver.cli.arguments import parse
 from thinkserver.cli.commands import first_run
 from thinkserver.cli.console import report, say
 from thinkserver.cli.main import run
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError, with_hosts_toolsets
 from thinkserver.hosts.host import RESTART
 from thinkserver.hosts.known import HOSTS, VS_CODES_OWN_LIST
 from thinkserver.hosts.names import ENTRY_NAME, TOOLS

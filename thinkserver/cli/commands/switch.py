@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.console import report, say
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError
 from thinkserver.setup import at_url, shell
 
 

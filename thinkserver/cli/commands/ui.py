@@ -34,7 +34,7 @@ def run_ui(arguments: Namespace, settings: Settings) -> int:
     options = replace(settings.options, storage_dir=settings.storage_dir)
     key = f"{_key(settings)} {options.store or ''}"  # another store gets another viewer
 
-    own = settings._replace(options=replace(options, follows_choice=False))
+    own = replace(settings, options=replace(options, follows_choice=False))
     with command_journal(own) as journal, closing(app.router_for(options)) as router:
 
         def routed(own: Journal) -> Journal:
@@ -67,7 +67,7 @@ def _first_steps(settings: Settings, project: Project) -> str:
     """For a project with no decision. Each command is a block, and fills the viewer's store."""
     project = find_project(project.folder) if project.folder else project
     options = replace(settings.options, project=project, project_as_given=None)
-    there = settings._replace(options=options)
+    there = replace(settings, options=options)
     is_given = settings.chosen["storage_dir"].source == "flag"
     flag = f" --storage-dir {shlex.quote(str(settings.storage_dir))}" if is_given else ""
     state, remedy = first_run.state_and_remedy(there)

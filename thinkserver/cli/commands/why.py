@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from thinkserver.cli import console
-from thinkserver.cli.arguments import UsageError
 from thinkserver.cli.commands.finding import command_journal, project_path
 from thinkserver.cli.commands.listing import PATIENT, as_json
-from thinkserver.cli.settings import Settings
+from thinkserver.cli.settings import Settings, UsageError
 from thinkserver.lenient import json_text
 from thinkserver.thinking.journal import Journal
 from thinkserver.thinking.model.session import Decision

@@ -1,8 +1,11 @@
 """The format on disk, as the steps that lead to it. docs/storage.md describes the result."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from itertools import chain
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from thinkserver.stores.rows import TO_ORIGINS, stored_lines
 from thinkserver.stores.sqlite.writer import SqliteWriter
@@ -11,7 +14,9 @@ from thinkserver.thinking.model.project import Checkout
 from thinkserver.thinking.model.store import fold_name
 from thinkserver.thinking.projects.checkout import inspect
 from thinkserver.thinking.projects.locating import stored_project
-from thinkserver.thinking.transfer.upgrading import Upgrade
+
+if TYPE_CHECKING:
+    from thinkserver.thinking.transfer.upgrading import Upgrade
 
 APPLICATION_ID = int.from_bytes(b"thnk", "big")
 OTHER_FOLDER = "or choose another folder with --storage-dir."
@@ -281,6 +286,8 @@ def check_not_newer(version: int) -> None:
 
 def migrate(db: Connection) -> None:
     """One transaction, which another process may have run first."""
+    from thinkserver.thinking.transfer.upgrading import Upgrade
+
     listed = db.execute("SELECT DISTINCT project FROM sessions") if format_of(db) in (1, 2) else ()
     upgrade = Upgrade({name: inspect(stored_project(name)) for (name,) in list(listed)})  # runs git
     db.execute("BEGIN IMMEDIATE")

@@ -33,6 +33,11 @@ class Checkout(msgspec.Struct, frozen=True):
     """False where the folder is gone or git gave no answer. The stored answer then counts."""
 
     @property
+    def clone(self) -> str:
+        """The same for all its work trees."""
+        return self.main or self.project
+
+    @property
     def as_origin(self) -> str:
         """The `origin` of a clone that was made from this one, if this one has none."""
         machine = (self.main or "").partition(":")[0]  # `on` puts it before an origin only once

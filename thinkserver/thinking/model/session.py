@@ -11,7 +11,7 @@ DEFAULT_SESSION = "default"
 Origin = Literal["thoughts", "conversation", "commit", "record"]
 
 
-class Traits(NamedTuple):
+class Traits(msgspec.Struct, frozen=True):
     is_at_start: bool
     is_listed: bool
     """In lists that do not ask for its origin."""

@@ -12,7 +12,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.store import Mention
+from thinkserver.thinking.model.thought import Thought
 from thinkserver.thinking.projects import git
 from thinkserver.thinking.projects.locating import from_root, is_work_tree
 
@@ -28,6 +30,14 @@ _PLAIN = rf"{_DRIVE}[\w./\\~@+-]+"
 _ROUTE_PART = r"\$|\[\[[\w.=-]{1,60}\]\]|\[[\w.=-]{1,60}\]|\([\w.$-]{1,60}\)"
 _WORD = rf"(?:{_PLAIN}|{_ROUTE_PART})+"
 _FILE_NAME = r"(?:.*/)?(?:(?:[^/]{2,}|[^/]?(?=\.\w\w|\.[ch]))\.[A-Za-z]\w{0,11}|[A-Z]\w+file)"
+
+
+def of_thoughts(thoughts: Iterable[Thought], scope: Scope) -> dict[str, bool]:
+    files: dict[str, bool] = {}
+    if (folder := scope.project.folder) or scope.logged_in:
+        for thought in thoughts:
+            files |= named_in(thought.unredacted().text, folder)
+    return files
 
 
 def named_in(text: str, folder: Path | None) -> dict[str, bool]:

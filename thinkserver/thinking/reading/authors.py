@@ -3,11 +3,14 @@
 import heapq
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from thinkserver.thinking.model.session import Fingerprints
 from thinkserver.thinking.model.store import Reader
 from thinkserver.thinking.projects import source
-from thinkserver.thinking.reading.lookup import Lookup
+
+if TYPE_CHECKING:  # a read of a file with no decision needs none
+    from thinkserver.thinking.reading.lookup import Lookup
 
 _NEWEST, _MOST_ON_A_FILE = 32, 500
 _MOST_LOOKED_UP = 400
@@ -24,7 +27,7 @@ def may_have_any(reader: Reader, folder: Path | None, path: str) -> bool:
 
 
 def on_file(
-    lookup: Lookup, path: str, there: Fingerprints, asked: Fingerprints
+    lookup: "Lookup", path: str, there: Fingerprints, asked: Fingerprints
 ) -> dict[int, Fingerprints]:
     """What each of the newest wrote. `there` are the file's lines, and `asked` those that matter.
 
@@ -56,7 +59,7 @@ def on_file(
     return found
 
 
-def _still_on(lookup: Lookup, path: str, there: Fingerprints) -> dict[int, Fingerprints]:
+def _still_on(lookup: "Lookup", path: str, there: Fingerprints) -> dict[int, Fingerprints]:
     """A file that many have changed is asked about by its lines, since most of theirs are gone."""
     found = lookup.reader.on_file(path, lookup.repository, _NEWEST)
     if len(found) == _NEWEST:

@@ -10,16 +10,16 @@ from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import Session
 from thinkserver.thinking.model.store import ConversationKey, WordIndex, Writer
 from thinkserver.thinking.projects import source
-from thinkserver.thinking.reading import review, summary
+from thinkserver.thinking.reading import summary
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.recall import by_code, by_words, choosing, lines, listener, starting
+from thinkserver.thinking.recall import lines, listener, starting
 from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.listener import Listener
 from thinkserver.thinking.recall.moment import Moment, Recalled
-from thinkserver.thinking.recall.scoring import terms_of
 from thinkserver.thinking.recording import edits
 from thinkserver.thinking.recording.conversation import ConnectionState
-from thinkserver.thinking.text import diffs, fingerprints, reasons
+from thinkserver.thinking.text import fingerprints, reasons
+from thinkserver.thinking.text.function_words import terms_of
 
 _MOST_AT_ONCE, _MOST_IN_A_DIFF = 3, 50
 _MOST_BEFORE_READS_END = 2
@@ -82,6 +82,8 @@ def remember(
 def _on_prompt(
     lookup: Lookup, heard: Listener, moment: Moment, base: Answer, deadline: Deadline
 ) -> Answer:
+    from thinkserver.thinking.recall import by_code, by_words
+
     is_persons = moment.kind == "prompt"
     subject = is_persons and reasons.says_something(moment.text)
     if subject and heard.conversation.chains.open:
@@ -110,6 +112,8 @@ def _on_prompt(
 
 
 def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    from thinkserver.thinking.recall import by_code
+
     focus = heard.attention.focus
     whole = source.read(lookup.scope.project.folder, moment.path)
     read, text = by_code.few_lines(whole, moment.lines)
@@ -125,6 +129,8 @@ def _on_read(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
 
 
 def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    from thinkserver.thinking.recall import by_code
+
     text = source.read(lookup.scope.project.folder, moment.path)
     touched, change = fingerprints.of_edit(moment.old, moment.new, text)
     file = by_code.File(lookup, moment.path, heard.attention.focus, heard.own, touched)
@@ -144,6 +150,10 @@ def _on_edit(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> A
 
 
 def _on_diff(lookup: Lookup, heard: Listener, moment: Moment, base: Answer) -> Answer:
+    from thinkserver.thinking.reading import review
+    from thinkserver.thinking.recall import choosing
+    from thinkserver.thinking.text import diffs
+
     files = list(islice(diffs.files(moment.text.split("\n")), _MOST_IN_A_DIFF))
     changed = review.taken_out(lookup, files)
     in_force = (choosing.best(lookup, {it.key: 1}, heard.own | heard.told) for it in changed)

@@ -12,8 +12,9 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.reading.why import holders
 from thinkserver.thinking.recall import choosing
 from thinkserver.thinking.recall.listener import Focus, hashed
-from thinkserver.thinking.recall.scoring import MOST_SCORED, Scores, Terms, score, terms_of
-from thinkserver.thinking.text import function_words, passages
+from thinkserver.thinking.recall.scoring import MOST_SCORED, Scores, Terms, score
+from thinkserver.thinking.text import passages
+from thinkserver.thinking.text.function_words import GO_AHEAD, terms_of
 from thinkserver.thinking.text.masking import MASK, mask
 
 _LEAD = 0.57
@@ -74,7 +75,7 @@ def _names(lines: Sequence[str], by_line: Sequence[Terms]) -> Iterator[str]:
     yield from filter(passages.is_identifier, passages.functions_in_frames(lines))
     for line, terms in zip(lines[:2], by_line, strict=False):
         for name in filter(passages.is_identifier, passages.tokens(line)):
-            others = terms.keys() - terms_of(name).keys() - function_words.GO_AHEAD
+            others = terms.keys() - terms_of(name).keys() - GO_AHEAD
             if name.startswith("#") or len(others) <= _MOST_OTHER_TERMS:
                 yield name
 

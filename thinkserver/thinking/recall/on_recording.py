@@ -8,7 +8,8 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.recall import choosing, lines
 from thinkserver.thinking.recall.answer import Answer, has_others
 from thinkserver.thinking.recall.moment import Recalled
-from thinkserver.thinking.recall.scoring import score, terms_of
+from thinkserver.thinking.recall.scoring import score
+from thinkserver.thinking.text.function_words import terms_of
 from thinkserver.thinking.text.wording import quoted
 
 _READ_CHARACTERS = 900

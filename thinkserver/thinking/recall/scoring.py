@@ -6,18 +6,17 @@ and long texts meet the same bars.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import chain, islice
+from itertools import chain
 
 import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import WordIndex
 from thinkserver.thinking.search.ranking import Matches, summed
-from thinkserver.thinking.text import function_words, words
+from thinkserver.thinking.text import words
 
 Terms = Mapping[str, float]
 
-_READ_CHARACTERS, _MOST_TERMS = 2000, 32
 _DEPTH = 300
 """Of a term's newest places. Deeper ones cost time, and hardly change what is recalled."""
 MOST_SCORED = 200
@@ -37,10 +36,6 @@ class Scores(msgspec.Struct, frozen=True):
     """What each of the text's terms is worth, on the same scale."""
     are_few: bool
     """The repository has only a few sessions."""
-
-
-def terms_of(text: str) -> Terms:
-    return dict(islice(function_words.terms(text[:_READ_CHARACTERS]).items(), _MOST_TERMS))
 
 
 def score(

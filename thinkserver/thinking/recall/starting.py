@@ -8,7 +8,6 @@ from thinkserver.thinking.model.session import AT_START, Session, State
 from thinkserver.thinking.model.store import ConversationKey, SessionQuery
 from thinkserver.thinking.reading.entries import SessionReader
 from thinkserver.thinking.reading.lookup import Lookup
-from thinkserver.thinking.reading.resume import resume
 from thinkserver.thinking.recall import lines
 from thinkserver.thinking.recall.moment import Moment, Recalled
 from thinkserver.thinking.recording.conversation import Conversation
@@ -55,6 +54,8 @@ def after_compaction(
     lookup: Lookup, moment: Moment, parent: str | None
 ) -> tuple[Recalled, frozenset[int]]:
     """Also the keys of its own sessions for which there was no room."""
+    from thinkserver.thinking.reading.resume import resume
+
     own = [it for it in own_sessions(lookup, parent) if it.state != "retired"]
     stepped = [it for it in own if it.origin != "conversation"]
     if not stepped:  # the host's own summary has what was said
@@ -75,6 +76,8 @@ def after_compaction(
 
 
 def on_delegating(lookup: Lookup, problem: Session | None) -> Recalled:
+    from thinkserver.thinking.reading.resume import resume
+
     if problem is None or lookup.as_here(problem).state in ("replaced", "retired"):
         return Recalled()
     heading = "thinkserver: the reasoning so far of the agent that delegated this task."

@@ -7,6 +7,7 @@ reach another process with each call, so theirs is kept in the store, and saved 
 import os
 from binascii import crc32
 from collections import deque
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,8 +15,10 @@ from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import DEFAULT_SESSION, Address, Session
 from thinkserver.thinking.model.store import ConversationKey, Reader, Writer
 from thinkserver.thinking.model.thought import Thought
-from thinkserver.thinking.reading.lookup import Lookup, SessionId
 from thinkserver.thinking.recording.placement import Chains
+
+if TYPE_CHECKING:  # a read of a file with no decision needs none
+    from thinkserver.thinking.reading.lookup import Lookup, SessionId
 
 _COMPARED_CHARACTERS = 4096
 _REMEMBERED = 18
@@ -110,7 +113,7 @@ class ConnectionState:
         else:
             self._last_saved = {key: (state, new)}
 
-    def current(self, lookup: Lookup) -> Address | None:
+    def current(self, lookup: "Lookup") -> Address | None:
         """Where a thought goes that names no session and follows no chain. None starts one."""
         scope = lookup.scope
         if self.one_default or not (self.connected or scope.conversation):
@@ -118,12 +121,12 @@ class ConnectionState:
         chain = self.load(lookup.reader, self.key(scope)).chains.current
         return chain.address if chain else None
 
-    def latest(self, lookup: Lookup) -> Session | None:
+    def latest(self, lookup: "Lookup") -> Session | None:
         """The session that this caller last wrote to, else the latest one around."""
         chain = self.load(lookup.reader, self.key(lookup.scope)).chains.latest
         return lookup.find(chain.address if chain else None) or lookup.latest()
 
-    def meant(self, lookup: Lookup, session_id: SessionId) -> SessionId:
+    def meant(self, lookup: "Lookup", session_id: "SessionId") -> "SessionId":
         """What an id means to this caller. The planning tools call the current one `default`."""
         if not isinstance(session_id, str):
             return session_id

@@ -10,14 +10,18 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkserver.thinking.model import clock
+from thinkserver.thinking.model.scope import Scope
 from thinkserver.thinking.model.session import DEFAULT_SESSION, About, Address, Session
 from thinkserver.thinking.model.store import Mention, SessionQuery, Tail, fold_name
 from thinkserver.thinking.model.thought import Thought
+from thinkserver.thinking.projects import mentions
 from thinkserver.thinking.projects.checkout import Head
+from thinkserver.thinking.reading.entries import masked
 from thinkserver.thinking.recording import standing, writing
 from thinkserver.thinking.recording.conversation import ConnectionState, Conversation
 from thinkserver.thinking.recording.placement import COMPARED_CHARACTERS, Chain, Chains
 from thinkserver.thinking.recording.writing import Edit
+from thinkserver.thinking.text.masking import mask
 
 RESTART_SECONDS = 12 * 3600
 _SESSIONS_TO_CONSIDER = 50
@@ -74,6 +78,16 @@ class _Place(msgspec.Struct):
     chain: Chain | None = None
     is_guess: bool = False
     asked_as: str | None = None
+
+
+def as_stored(step: Step, scope: Scope, *, is_shared: bool) -> tuple[Step, dict[str, bool]]:
+    """Signed, dated and fit for its store, with the files that it is about."""
+    for thought in step.thoughts:
+        thought.author, thought.timestamp = thought.author or scope.user, clock.now()
+    if is_shared:
+        title = step.title and mask(step.title)
+        step = replace(step, thoughts=list(map(masked, step.thoughts)), title=title)
+    return step, mentions.of_thoughts(step.thoughts, scope) | dict.fromkeys(step.files, True)
 
 
 def record(

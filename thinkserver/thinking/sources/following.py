@@ -62,7 +62,7 @@ class Follower(msgspec.Struct):
     def _followed(self) -> dict[Origin, tuple[Followed, Progress]]:
         with self.look() as lookup:
             asked = lookup.reader.followed(lookup.repository, self.member)
-            read = lookup.reader.followed(lookup.repository, _clone(lookup))
+            read = lookup.reader.followed(lookup.repository, lookup.here.clone)
         found = {}
         for origin in (it for it in ORIGINS if it in asked):
             followed = msgspec.json.decode(asked[origin], type=Followed)
@@ -87,12 +87,8 @@ class Follower(msgspec.Struct):
         for portion in reader.portions(asked):
             with self.edit() as edit:
                 versions.put_all(edit, portion.found)
-                _save(edit, _clone(edit), f"{origin} progress", progress)
+                _save(edit, edit.here.clone, f"{origin} progress", progress)
             yield portion
-
-
-def _clone(lookup: Lookup) -> str:
-    return lookup.here.main or lookup.here.project
 
 
 def _save(edit: Edit, place: str, kind: str, state: Followed | Progress | None) -> None:

@@ -3,10 +3,12 @@
 # ruff: noqa: RUF001
 
 import re
+from itertools import islice
 
 from thinkserver.thinking.text import words
 from thinkserver.thinking.text.patterns import deferred
 
+_READ_CHARACTERS, _MOST_TERMS = 2000, 32
 # How agents open on any subject, and the frames around a traceback's and a diff's own words.
 _STOCK = deferred(
     r"(?im)\bthe user\b|\bstep.by.step\b|traceback \(most recent call last\)|, line \d+, in\b"
@@ -79,6 +81,11 @@ def terms(text: str) -> dict[str, float]:
             skipped |= language
     weights = words.query(" ".join(it for it in found if it.casefold() not in skipped)).weights
     return {term: it for term, it in weights.items() if len(term) > 1 or term.isascii()}
+
+
+def terms_of(text: str) -> dict[str, float]:
+    """Its first ones."""
+    return dict(islice(terms(text[:_READ_CHARACTERS]).items(), _MOST_TERMS))
 
 
 def is_english(text: str) -> bool:
