@@ -16,6 +16,7 @@ _FAILED_COMMAND = r"Exit code \d+\n"
 _OUR_HOOK = r"thinkserver(\.exe)?[\W_]+(args\W+)?hook\b"
 """In a handler as Python prints it, whether it runs the command or calls the tool."""
 _ASKED_BY = rb'"requestSessionId":"([\w-]{1,64})"'
+_ANSWERED = b'"type":"assistant"'
 _DECLINED = "the user said:\n"
 _parents: dict[str, str | None] = {}
 
@@ -124,10 +125,11 @@ def _forked_from(event: Event) -> str | None:
     own = event.session_id
     if event.agent_id or not (own and event.transcript_path):
         return None
-    if own not in _parents and (
-        named := re.findall(_ASKED_BY, host.ends_of(event.transcript_path))
-    ):
-        _parents[own] = next((it for it in map(bytes.decode, reversed(named)) if it != own), None)
+    if own not in _parents:
+        turns = host.ends_of(event.transcript_path)
+        named = map(bytes.decode, reversed(re.findall(_ASKED_BY, turns)))
+        if (parent := next((it for it in named if it != own), None)) or _ANSWERED in turns:
+            _parents[own] = parent
     return _parents.get(own)
 
 
