@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 from urllib.parse import unquote
 
 import msgspec
@@ -59,7 +59,7 @@ class Handler:
         return call.channel.run(function, ordered=self.ordered)
 
 
-class Hints(NamedTuple):
+class Hints(msgspec.Struct, frozen=True):
     """A tool's annotations. The defaults are the specification's, which assume the worst."""
 
     read_only: bool = False
@@ -88,7 +88,7 @@ class Prompt(msgspec.Struct, frozen=True):
     completers: dict[str, Completer] = {}
 
 
-class Listed(NamedTuple):
+class Listed(msgspec.Struct, frozen=True):
     """One of a template's resources, as `resources/list` shows it."""
 
     uri: str

@@ -7,7 +7,9 @@ transaction, and a deadline is noticed between two of them.
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from thinkserver.thinking.model.deadline import Deadline
 from thinkserver.thinking.model.store import Place, Reader
@@ -19,7 +21,7 @@ _THOUGHTS_AT_ONCE = 32
 _FIRST_ROOM, _LARGEST_ROOM, _THOUGHT_COST, _SESSION_COST = 100_000, 3_000_000, 100, 500
 
 
-class Extent(NamedTuple):
+class Extent(msgspec.Struct, frozen=True):
     """How much of a session there is, in the store or in the index. In the trash there is none."""
 
     first: int = 1
@@ -31,7 +33,7 @@ class Extent(NamedTuple):
         return self.last - self.first + 1
 
 
-class Lag(NamedTuple):
+class Lag(msgspec.Struct, frozen=True):
     key: int
     stored: Extent
     indexed: Extent
@@ -91,7 +93,7 @@ class Slice:
                 if (room := room - len(text) - _THOUGHT_COST) <= 0:
                     last = row.position
                     break
-        self.extents[key] = reached = stored._replace(last=last)
+        self.extents[key] = reached = Extent(stored.first, last, stored.heading)
         self.sessions += bool(reached.last) - bool(indexed.last)
         self.thoughts += reached.thoughts - indexed.thoughts
         return room - _SESSION_COST

@@ -31,7 +31,7 @@ Arguments = TypeVar("Arguments", bound=msgspec.Struct)
 READS = Hints(read_only=True, destructive=False, idempotent=True, open_world=False)
 # Hosts ask for approval on every call of a tool that is not read-only, and a thought changes
 # nothing but the server's own journal. The reference server makes the same choice.
-RECORDS = READS._replace(idempotent=False)
+RECORDS = Hints(read_only=True, destructive=False, idempotent=False, open_world=False)
 CLEARS = Hints(read_only=False, destructive=True, idempotent=True, open_world=False)
 
 MAX_PAGE_BYTES = 2 * 1024 * 1024

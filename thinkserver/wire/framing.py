@@ -4,7 +4,6 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from enum import Enum
-from typing import NamedTuple
 
 import msgspec
 
@@ -15,7 +14,7 @@ _LEFT_BRACE = ord("{")
 _HEADER = re.compile(rb"([A-Za-z][\w-]*)[ \t]*:(.*)", re.DOTALL)
 
 
-class Framing(NamedTuple):
+class Framing(msgspec.Struct, frozen=True):
     """How a frame came, and so how its reply goes."""
 
     wrap: Callable[[bytes], bytes]

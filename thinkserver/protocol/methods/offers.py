@@ -116,7 +116,7 @@ async def list_resources(catalog: Catalog, call: Call) -> JsonObject:
         page, following = await call.channel.run(next_page, ordered=template.handler.ordered)
     except ValueError:
         raise invalid_cursor() from None
-    listed += [_fields(template) | item._asdict() for item in page]
+    listed += [_fields(template) | msgspec.structs.asdict(item) for item in page]
     return present(resources=listed, nextCursor=following)
 
 

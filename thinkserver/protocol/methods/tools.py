@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+import msgspec
 from msgspec import Raw
 
 from thinkserver.lenient.shape import ShapeError
@@ -60,7 +61,7 @@ def is_ordered(catalog: Catalog, call: Call) -> bool:
 
 def _definition(tool: Tool, call: Call) -> JsonObject:
     revision = call.revision
-    hints = dict(zip(_HINT_KEYS, tool.hints, strict=True))
+    hints = dict(zip(_HINT_KEYS, msgspec.structs.astuple(tool.hints), strict=True))
     output = tool.output if revision.structured_output else None
     meta = dict(tool.meta)
     for extension, more in tool.extension_meta.items():

@@ -12,7 +12,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from thinkserver.disk.birth_time import birth_time
 from thinkserver.stores.sqlite.lock_file import lock
@@ -24,7 +25,7 @@ _NOTE_BYTES = 200
 _SHARING_VIOLATION = 32
 
 
-class _Inodes(NamedTuple):
+class _Inodes(msgspec.Struct, frozen=True):
     """0 for a file that is not there."""
 
     file: int = 0
@@ -75,7 +76,8 @@ class FileSet:
             if (now := self._inodes()) != noted:
                 with suppress(OSError):  # a full disk must not stop the store from being read
                     os.lseek(note, 0, os.SEEK_SET)
-                    os.write(note, (b"%d %d %d %d %d" % (*now, time.time_ns())).ljust(_NOTE_BYTES))
+                    facts = *msgspec.structs.astuple(now), time.time_ns()
+                    os.write(note, (b"%d %d %d %d %d" % facts).ljust(_NOTE_BYTES))
                     os.fsync(note)  # the log will outlast a power cut, and so must this
 
     @contextmanager

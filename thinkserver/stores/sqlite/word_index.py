@@ -12,6 +12,7 @@ from sqlite3 import Connection, DatabaseError
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from thinkserver.stores.indexing import SESSIONS_AT_ONCE, Extent, Lag, Slice, rooms
 from thinkserver.stores.sqlite.failures import when_unlocked
@@ -200,7 +201,7 @@ class SqliteIndex:
         db.executemany(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE"
             " SET first = ?2, last = ?3, heading = ?4, length = length + ?5",
-            [(key, *extent, new.lengths[key]) for key, extent in new.extents.items()],
+            [(key, *astuple(it), new.lengths[key]) for key, it in new.extents.items()],
         )
         db.executemany("DELETE FROM sessions WHERE id = ? AND NOT last", zip(new.extents))
         marks = [lag.mark for lag in new.finished if lag.mark]

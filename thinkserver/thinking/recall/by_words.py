@@ -12,7 +12,7 @@ from thinkserver.thinking.reading.lookup import Lookup
 from thinkserver.thinking.reading.why import holders
 from thinkserver.thinking.recall import choosing
 from thinkserver.thinking.recall.listener import Focus, hashed
-from thinkserver.thinking.recall.scoring import MOST_SCORED, Scores, Terms, score
+from thinkserver.thinking.recall.scoring import Scores, Terms, score
 from thinkserver.thinking.text import passages
 from thinkserver.thinking.text.function_words import GO_AHEAD, terms_of
 from thinkserver.thinking.text.masking import MASK, mask
@@ -27,7 +27,7 @@ LEAST_BEST = 0.5
 """A prompt that matches nothing well is taken to have a best score of this much."""
 _BEST_FEW = 5
 # These bound the work, and what is kept with the conversation.
-_MOST_TERMS, _MOST_NAMES = 160, 8
+_MOST_SCORED, _MOST_TERMS, _MOST_NAMES = 200, 160, 8
 
 
 def about(
@@ -42,7 +42,7 @@ def about(
             by_line.append(terms)
     ends = 2 if passages.is_long(text) else 0  # a question comes after a paste, or before it
     texts = [opening, *by_line] if ends or len(lines) > 1 else [opening]
-    scored = score(index, texts, own, deadline)
+    scored = score(index, texts, own, _MOST_SCORED, deadline)
     asked, pasted = scored[: 1 + ends], [it.sessions for it in scored[1 + ends :]]
 
     def candidates() -> Iterator[Session | None]:
@@ -86,7 +86,7 @@ def _focus(asked: Sequence[Scores]) -> Focus:
     for each in asked:
         scores |= {key: max(it, scores.get(key, 0)) for key, it in each.sessions.items()}
         terms |= {hashed(term): round(it, 3) for term, it in each.terms.items()}
-    kept = heapq.nlargest(MOST_SCORED, scores, key=scores.__getitem__)
+    kept = heapq.nlargest(_MOST_SCORED, scores, key=scores.__getitem__)
     falling = [round(scores[key], 3) for key in kept]
     bar = max([LEAST_BEST, *falling[:1]])
     if asked[0].are_few and falling:  # few files have a decision then, so the file itself says much

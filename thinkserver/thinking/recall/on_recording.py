@@ -13,6 +13,8 @@ from thinkserver.thinking.text.function_words import terms_of
 from thinkserver.thinking.text.wording import quoted
 
 _READ_CHARACTERS = 900
+_MOST_SCORED = 50
+"""Only a leader and its few rivals count here."""
 
 
 def answer(lookup: Lookup, key: int, deadline: Deadline) -> Answer:
@@ -29,7 +31,7 @@ def answer(lookup: Lookup, key: int, deadline: Deadline) -> Answer:
     told = lookup.reader.told(conversation) if conversation and not conclusion else set()
 
     def search(lookup: Lookup, index: WordIndex) -> Answer:
-        (scores,) = score(index, [terms_of("\n".join(texts))], {key}, deadline)
+        (scores,) = score(index, [terms_of("\n".join(texts))], {key}, _MOST_SCORED, deadline)
         earlier = choosing.leader(lookup, scores.sessions, {key})
         if earlier is None or earlier.key in told or not choosing.gives_a_reason(lookup, earlier):
             return Answer()

@@ -5,7 +5,7 @@ and long texts meet the same bars.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
 import msgspec
@@ -19,8 +19,6 @@ Terms = Mapping[str, float]
 
 _DEPTH = 300
 """Of a term's newest places. Deeper ones cost time, and hardly change what is recalled."""
-MOST_SCORED = 200
-"""For one text: the sessions that have most of its terms. So a large store costs little more."""
 _FEW_SESSIONS, _LEAST_LENGTH = 20, 400
 """With only a session or two, no word would count as rare and no session as long. So a repository
 is taken to have so many sessions of so many terms."""
@@ -39,9 +37,12 @@ class Scores(msgspec.Struct, frozen=True):
 
 
 def score(
-    index: WordIndex, texts: Sequence[Terms], besides: Set[int], deadline: Deadline
+    index: WordIndex, texts: Sequence[Terms], besides: Set[int], most: int, deadline: Deadline
 ) -> list[Scores]:
-    """It asks the index once for all the texts, and leaves out the sessions `besides`."""
+    """It asks the index once for all the texts, and leaves out the sessions `besides`.
+
+    For each text it scores the `most` that have most of its terms, so a large store costs little.
+    """
     matches = Matches(index, words.Query(dict.fromkeys(chain(*texts), 1), []), _DEPTH, deadline)
     count = max(_FEW_SESSIONS, matches.size.sessions - len(besides))
     floor = _FLOOR * math.log(2 * count + 1)
@@ -58,16 +59,16 @@ def score(
         return {term: value / divisor for term, value in worth.items()}
 
     worths = list(map(worth_of, texts))
-    keys = {key for worth in worths for key in _likeliest(matches, worth)} - besides
+    keys = {key for worth in worths for key in _likeliest(matches, worth)[:most]} - besides
     usual_length = max(_LEAST_LENGTH, matches.size.terms / count)
     counts = matches.session_counts(keys, usual_length, for_a_title=1 - power)
     return [Scores(summed(counts, it), it, count == _FEW_SESSIONS) for it in worths]
 
 
-def _likeliest(matches: Matches, worth: Terms) -> Iterable[int]:
+def _likeliest(matches: Matches, worth: Terms) -> list[int]:
     """By the terms that they have, however often and in however long a text."""
     rough: dict[int, float] = {}
     for term, value in worth.items():
         for key in matches.postings[term].by_session:
             rough[key] = rough.get(key, 0) + value
-    return sorted(rough, key=rough.__getitem__, reverse=True)[:MOST_SCORED]
+    return sorted(rough, key=rough.__getitem__, reverse=True)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+
+import msgspec
 
 from thinkserver.thinking.text import words
 from thinkserver.thinking.text.patterns import deferred
@@ -40,7 +41,7 @@ _MARKUP = deferred(r"\*\*|\]\([^()\s]{0,300}\)|\[(?=[^\[\]]{1,200}\]\()|[\u2600-
 _CODE_SIGNS = deferred(r"[{};]$|\):$|^\w+ ?:?= |^\S+ \S+ :?= |://\S{60}")
 
 
-class Sentence(NamedTuple):
+class Sentence(msgspec.Struct, frozen=True):
     text: str
     heading: str
     """The last heading before it, with the lead-in of its list and its own label."""
