@@ -9,7 +9,6 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, NoReturn, cast
 
 from thinkserver.cli import settings
-from thinkserver.cli.console import say
 from thinkserver.cli.settings import UsageError
 from thinkserver.hosts.names import HOSTS
 from thinkserver.thinking.model.errors import ThinkingError
@@ -42,19 +41,22 @@ def _exit_code(argv: list[str]) -> int:
     try:
         return _run(_parse(argv))
     except UsageError as error:
-        say(f"thinkserver: {error}")
-        return 2
+        return _complain(error, 2)
     except BrokenPipeError:
         return _KILLED_BY_SIGPIPE
     except ThinkingError as error:
-        say(f"thinkserver: {error}")
-        return 1
+        return _complain(error)
     except MemoryError:
-        say("thinkserver: there is not enough memory for this, and nothing was changed")
-        return 1
+        return _complain("there is not enough memory for this, and nothing was changed")
     except OSError as error:
-        say(f"thinkserver: {f'{error.filename}: {error.strerror}' if error.filename else error}")
-        return 1
+        return _complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+
+
+def _complain(cause: object, code: int = 1) -> int:
+    from thinkserver.cli.console import say
+
+    say(f"thinkserver: {cause}")
+    return code
 
 
 def _parse(argv: list[str]) -> "Namespace":
@@ -81,7 +83,7 @@ def _run(parsed: "Namespace") -> int:
     if hasattr(parsed, "http"):
         raise UsageError(f"--http does not go with {parsed.command}")
     for warning in resolved.warnings:
-        say(f"thinkserver: {warning}")
+        _complain(warning)
     return run(parsed, resolved)
 
 

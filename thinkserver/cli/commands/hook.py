@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from thinkserver.cli import console
 from thinkserver.cli.settings import Settings
 from thinkserver.hosts.answering import Answering
 from thinkserver.hosts.host import Event, Host
 from thinkserver.hosts.known import HOSTS
 from thinkserver.lenient import json_text
 from thinkserver.thinking.model.deadline import Deadline
+from thinkserver.thinking.model.errors import ThinkingError
 from thinkserver.thinking.projects.locating import project_around
 
 if TYPE_CHECKING:
@@ -35,9 +35,11 @@ def run_hook(arguments: "Namespace", settings: Settings) -> int:
         journal = partial(_journal_for, host, settings, event)
         window = cache(partial(_window, settings.options.turns_dir))
         if answer := Answering(host, event, journal, window=window).answer():
-            console.emit_json(msgspec.json.encode(answer))
+            from thinkserver.cli.console import emit_json
+
+            emit_json(msgspec.json.encode(answer))
     except Exception as error:  # nothing that goes wrong here may stop the user's work
-        console.say(f"thinkserver: the hook gave nothing: {error}")
+        raise ThinkingError(f"the hook gave nothing: {error}") from None
     return 0
 
 

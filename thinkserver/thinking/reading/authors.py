@@ -1,6 +1,5 @@
 """The decisions that name a file, wrote in it, or wrote lines that have since moved to it."""
 
-import heapq
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +40,7 @@ def on_file(
     unexplained = (asked if found else asked or there).difference(*found.values())
     looked_up = sorted(unexplained)[:_MOST_LOOKED_UP]
     counts = reader.authors(looked_up, lookup.repository) if looked_up else {}
-    for key in heapq.nlargest(_MOST_FOLLOWED, counts, key=counts.__getitem__):
+    for key in sorted(counts, key=counts.__getitem__, reverse=True)[:_MOST_FOLLOWED]:
         for former, written in reader.lines(key).items():
             if former in lookup.evidence.at_hand or not (moved := written & there):
                 continue
