@@ -175,6 +175,13 @@ def test_retiring_a_successor_revives_nothing_and_erasing_it_does(host):
     assert "eight workers" in prompted(PROBLEM)
 
 
+def test_a_line_does_not_say_a_notes_first_sentence_twice(host):
+    output("note", f"Use Redis for it. {PROBLEM}")
+    output("note", "Keep the queue in order.", "--title", "Ordering")
+    told = started()
+    assert (told.count("Use Redis for it."), told.count("Ordering")) == (1, 1)
+
+
 def test_a_corrected_note_is_told_without_its_old_text(host):
     for title in (), ("--title", "Use Redis for the invoice export"):
         name = output("note", f"Use Redis. {PROBLEM}", *title).strip()

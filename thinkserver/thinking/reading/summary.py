@@ -118,8 +118,11 @@ def on_files(decision: Decision, paths: Collection[str]) -> Decision:
 
 
 def _is_titled(decision: Decision) -> bool:
-    """Otherwise its title is only its first sentence."""
-    return decision.session.origin == "thoughts" or bool(decision.session.about.title)
+    """Otherwise its title is only the first sentence of what follows it."""
+    if decision.session.origin != "thoughts":
+        return bool(decision.session.about.title)
+    outcome = " ".join((decision.conclusion or decision.last).thought.text[:200].split())
+    return not f"{outcome} ".startswith(f"{decision.headline} ")
 
 
 def _reasons(given: Sequence[Reason], limit: int, about: Set[str]) -> str:
