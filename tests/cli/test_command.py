@@ -107,3 +107,9 @@ def test_the_default_path_imports_little(start):
         "thinkserver.transports.http",
     }
     assert not loaded & heavy
+
+
+@pytest.mark.parametrize("limit", ["0", "5.0", "-1", "1" * 16])
+def test_a_flag_takes_only_a_whole_number_above_zero(limit):
+    done = run("search", "x", f"--limit={limit}")
+    assert (done.returncode, "is not a whole number above 0" in done.stderr) == (2, True)

@@ -6,7 +6,7 @@ import re
 from typing import Any, NoReturn
 
 from thinkserver.cli import console
-from thinkserver.cli.settings import DEFAULT_RATE_LIMIT, UsageError, count
+from thinkserver.cli.settings import DEFAULT_RATE_LIMIT, UsageError, positive
 from thinkserver.hosts.names import HOSTS
 from thinkserver.log import LEVELS
 from thinkserver.thinking.model.store_url import without_password
@@ -82,7 +82,7 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
 
 def _count(text: str) -> int:
     try:
-        return count(text)
+        return positive(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -128,13 +128,13 @@ def resolve(arguments: "Namespace", environment: Mapping[str, str] = os.environ)
         off=choose("off", _switch, False, env("THINKSERVER_OFF")),
         off_switch=None if login else _off_switch(sources.chosen["storage_dir"]),
         serves_file_tools=login is None,
-        window=choose("window", count, DEFAULT_WINDOW, *windows, lax=True),
+        window=choose("window", _count, DEFAULT_WINDOW, *windows, lax=True),
         guard=choose("guard", lambda mode: mode, "redact", flag("guard")),
         files_root=choose(
             "files_root", lambda it: it and sources.path(it), None, flag("files_root")
         ),
-        max_bytes=choose("max_bytes", count, DEFAULT_MAX_BYTES, *staged["max_bytes"], lax=True),
-        max_lines=choose("max_lines", count, DEFAULT_MAX_LINES, *staged["max_lines"], lax=True),
+        max_bytes=choose("max_bytes", _count, DEFAULT_MAX_BYTES, *staged["max_bytes"], lax=True),
+        max_lines=choose("max_lines", _count, DEFAULT_MAX_LINES, *staged["max_lines"], lax=True),
         sources={name: offer.source for name, offer in sources.chosen.items()},
     )
     # Boxes would break a stream of JSON lines. And stderr is often kept in a log, which is no place
@@ -367,10 +367,14 @@ def _toolsets(text: str) -> tuple[str, ...]:
     return toolsets
 
 
-def count(value: object) -> int:
-    digits = str(value).strip().removesuffix(".0").lstrip("0")
+def _count(value: object) -> int:
+    return positive(str(value).removesuffix(".0"))
+
+
+def positive(text: str) -> int:
+    digits = text.strip().lstrip("0")
     if not (digits.isascii() and digits.isdigit() and len(digits) <= 15):
-        raise ValueError(f"{str(value)!r} is not a whole number above 0")
+        raise ValueError(f"{text!r} is not a whole number above 0")
     return int(digits)
 
 

@@ -5,13 +5,13 @@ from typing import cast
 
 
 class _Deferred:
-    def __init__(self, pattern: str, flags: int) -> None:
-        self._arguments = pattern, flags
+    def __init__(self, pattern: str) -> None:
+        self._pattern = pattern
 
     def __getattr__(self, name: str) -> object:
-        setattr(self, name, found := getattr(re.compile(*self._arguments), name))
+        setattr(self, name, found := getattr(re.compile(self._pattern), name))
         return found
 
 
-def deferred(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    return cast("re.Pattern[str]", _Deferred(pattern, flags))
+def deferred(pattern: str) -> re.Pattern[str]:
+    return cast("re.Pattern[str]", _Deferred(pattern))

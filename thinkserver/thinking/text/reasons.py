@@ -133,7 +133,7 @@ def names_a_cause(text: str) -> bool:
 
 def says_something(prompt: str) -> bool:
     """Not so "yes, go ahead", which goes on with whatever is in hand."""
-    subject = function_words.terms_of(prompt).keys() - function_words.GO_AHEAD
+    subject = function_words.terms(prompt[:2000]).keys() - function_words.GO_AHEAD
     return len(subject) >= (1 if _WISH.search(prompt[:2000].lower()) else 2)
 
 
